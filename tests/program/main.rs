@@ -5,6 +5,7 @@ mod docs;
 mod exec;
 mod fixtures;
 mod patch;
+mod released;
 mod render;
 mod saved;
 mod selection;

@@ -34,7 +34,7 @@ fn workload(sandbox: &Sandbox, command: &str) -> Value {
     found
 }
 
-fn read(sandbox: &Sandbox, file: &str) -> Value {
+pub fn read(sandbox: &Sandbox, file: &str) -> Value {
     workload(sandbox, &format!("-f {file} --type merge -p {{}}"))
 }
 

@@ -1,0 +1,72 @@
+//! Today's code against what each release did, as `tools/record-release` stored it.
+
+use serde_json::Value;
+
+use crate::fixtures::files_in;
+use crate::patch::{has_kubectl, read};
+use crate::support::Sandbox;
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+/// Runs `test` on each case in one list of every record, in a folder that holds the case's files.
+fn each_recorded(list: &str, test: impl Fn(&Sandbox, &Value)) {
+    for file in files_in("released") {
+        let record: Value = serde_json::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
+        let cases = record[list].as_array().unwrap();
+        assert!(!cases.is_empty());
+        for case in cases {
+            let sandbox = Sandbox::new();
+            for files in [&record["files"], &case["files"]] {
+                for (name, content) in files.as_object().into_iter().flatten() {
+                    sandbox.write(name, text(content));
+                }
+            }
+            test(&sandbox, case);
+        }
+    }
+}
+
+#[test]
+fn every_flag_variable_and_template_gives_what_it_gave() {
+    each_recorded("commands", |sandbox, case| {
+        let ran = sandbox.run(text(&case["script"]));
+        assert!(case["status"] == ran.status && case["stdout"] == ran.stdout, "{case:#}\n{ran:#?}");
+    });
+}
+
+#[test]
+fn what_it_patched_is_checked_undone_and_patched_again() {
+    if !has_kubectl() {
+        return;
+    }
+    each_recorded("patches", |sandbox, case| {
+        let (original, flags) = (text(&case["file"]), text(&case["flags"]));
+        sandbox.write("patched", text(&case["patched"]));
+        assert_eq!(sandbox.run("podinit check patched").ok(), "", "{original} {flags}");
+
+        sandbox.run("podinit patch patched --undo --emit manifest >undone").ok();
+        assert_eq!(read(sandbox, "undone"), read(sandbox, original), "{original} {flags}");
+        assert!(!sandbox.read("undone").contains("podinit"), "{original} {flags}");
+
+        sandbox.run(&format!("podinit patch patched {flags} --emit manifest >again")).ok();
+        sandbox.run(&format!("podinit patch {original} {flags} --emit manifest >fresh")).ok();
+        assert_eq!(read(sandbox, "again"), read(sandbox, "fresh"), "{original} {flags}");
+    });
+}
+
+#[test]
+fn a_command_that_lost_its_released_wrapper_is_found() {
+    each_recorded("patches", |sandbox, case| {
+        let flags = text(&case["flags"]);
+        if case["file"] != "pod.json" || flags.contains("env-file") {
+            return;
+        }
+        let mut pod: Value = serde_json::from_str(text(&case["patched"])).unwrap();
+        let containers = pod["spec"]["containers"].as_array_mut().unwrap();
+        containers.iter_mut().find(|container| container["name"] == "app").unwrap()["command"] = ["/v2"].into();
+        let ran = sandbox.write("lost", pod.to_string()).run("podinit check lost");
+        assert!(ran.status == 1 && ran.stdout.contains("podinit-wiring"), "{flags}: {ran:#?}");
+    });
+}
