@@ -7,13 +7,15 @@ mod cli;
 mod error;
 #[cfg(all(any(test, fuzzing), target_os = "linux"))]
 pub mod fuzz;
+mod input;
 mod manifest;
 mod net;
 mod patch;
+mod paths;
 #[cfg(test)]
 #[path = "../tests/support/prerequisite.rs"]
 mod prerequisite;
 mod render;
-mod text;
+mod wording;
 
 pub use cli::run;

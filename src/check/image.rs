@@ -17,6 +17,6 @@ impl<'a> Image<'a> {
     }
 
     pub fn name(&self) -> &'a str {
-        crate::text::basename(self.path)
+        crate::paths::basename(self.path)
     }
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::image::Image;
 use super::{Fault, Rule, Subject, Symptom};
 use crate::manifest::workload::{Container, container_mut, field_mut, items, named, push, text};
-use crate::text::{basename, below, clip};
+use crate::paths::{basename, below};
+use crate::wording::clip;
 
 pub const RULE: Rule =
     Rule { name: "multus-cni-bin", summary: "Thick Multus cannot see the node's CNI plugin folder", check, diagnose };

@@ -42,7 +42,7 @@ fn is_shell_only(image: &Image) -> bool {
         Some((owner, _)) => {
             let by_architecture = ["amd64", "arm64v8", "arm32v7", "arm32v6"].contains(&owner)
                 && matches!(image.registry, "" | "docker.io");
-            crate::text::basename(owner) == "library" || by_architecture
+            crate::paths::basename(owner) == "library" || by_architecture
         }
     };
     let kubernetes_own = image.path == "busybox" && ["registry.k8s.io", "k8s.gcr.io"].contains(&image.registry);

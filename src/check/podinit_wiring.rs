@@ -8,8 +8,9 @@ use super::{Fault, Rule, Subject, Symptom};
 use crate::manifest::kubelet;
 use crate::manifest::record::{ANNOTATION, NAME, Record, is_wrapper};
 use crate::manifest::workload::{Container, container_mut, edit_list, items, text};
+use crate::paths::basename;
 use crate::render::{Job, Template, Via};
-use crate::text::{basename, clip};
+use crate::wording::clip;
 
 pub const RULE: Rule = Rule {
     name: "podinit-wiring",
@@ -186,7 +187,7 @@ fn handover_faults(
             }
         }
     }
-    let names = crate::text::listing(call.job.values.names());
+    let names = crate::wording::listing(call.job.values.names());
     if let Some(record) = record {
         for (wired, container) in
             record.containers.iter().filter_map(|w| Some((w, others.iter().find(|c| c.name == w.name)?)))

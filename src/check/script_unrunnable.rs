@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
 use crate::manifest::workload::{Container, set, text};
-use crate::text::basename;
+use crate::paths::basename;
 
 pub const RULE: Rule = Rule {
     name: "script-unrunnable",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Fault, Rule, Subject};
 use crate::manifest::workload::{items, text};
-use crate::text::suggestion;
+use crate::wording::suggestion;
 
 pub const RULE: Rule = Rule {
     name: "volume-mismatch",

@@ -13,8 +13,8 @@ use super::{Cli, Command, output};
 use crate::check::report::{self, Unreadable};
 use crate::check::{Checker, RULES, RenderCall};
 use crate::error::{self, misuse};
+use crate::input;
 use crate::manifest::{self, Emit, Manifest, Object, Rewrite};
-use crate::text;
 
 pub const EXAMPLE: &str = "Examples:
   podinit check deploy/
@@ -119,13 +119,13 @@ fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, anyhow::Error)) -> 
         if !named {
             search(path, &mut files, skip);
             if files.is_empty() {
-                skip(&text::input_name(path), anyhow!("{} holds no .yaml, .yml or .json file", path.display()));
+                skip(&input::input_name(path), anyhow!("{} holds no .yaml, .yml or .json file", path.display()));
             }
         }
         for file in files {
-            match text::read_document(&file) {
-                Ok(content) => inputs.push(Input(text::input_name(&file), content, named)),
-                Err(error) => skip(&text::input_name(&file), error),
+            match input::read_document(&file) {
+                Ok(content) => inputs.push(Input(input::input_name(&file), content, named)),
+                Err(error) => skip(&input::input_name(&file), error),
             }
         }
     }
@@ -134,7 +134,7 @@ fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, anyhow::Error)) -> 
 
 fn search(folder: &Path, files: &mut BTreeSet<PathBuf>, skip: &mut dyn FnMut(&str, anyhow::Error)) {
     let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
-    let entries = entries.map_err(|error| skip(&text::input_name(folder), error));
+    let entries = entries.map_err(|error| skip(&input::input_name(folder), error));
     for entry in
         entries.into_iter().flatten().flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
     {

@@ -10,7 +10,7 @@ use nix::libc;
 use nix::sys::signal::{SigHandler, Signal, signal};
 
 use crate::error;
-use crate::text::clip;
+use crate::wording::clip;
 
 /// kubelet copies the last 2,048 bytes and 80 lines of a failed container's log into its status.
 const ERROR_BYTES: usize = 2000;

@@ -10,10 +10,10 @@ use super::args::{self, Select, ValueArgs, process_env};
 use super::output;
 use crate::check::ConfigMaps;
 use crate::error::misuse;
+use crate::input;
 use crate::manifest::{Emit, Manifest, Object, Rewrite};
 use crate::patch::{self, Entrypoint, Mount, Options, Patched, Resources, TemplateMap};
 use crate::render::{self, Job, Template, Via};
-use crate::text;
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -90,7 +90,7 @@ pub fn run(args: &Args) -> Result<()> {
         misuse!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
     }
     let options = args.image.as_ref().filter(|_| !args.undo).map(|image| options(args, image)).transpose()?;
-    let (name, input) = (text::input_name(path), text::read_document(path)?);
+    let (name, input) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &input)?;
     let workload = manifest.workload(args.workload.as_deref())?;
 
@@ -135,11 +135,11 @@ fn options(args: &Args, image: &str) -> Result<Options> {
             "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest, or use --configmap NAME"
         );
     }
-    if args.templates.iter().any(|path| text::is_stdin(path)) {
+    if args.templates.iter().any(|path| input::is_stdin(path)) {
         misuse!("a template needs a name to be a ConfigMap's key; give a file in place of -");
     }
     for (n, mount) in args.mounts.iter().enumerate() {
-        if args.mounts.iter().take(n).any(|other| text::overlap(&mount.path, &other.path)) {
+        if args.mounts.iter().take(n).any(|other| crate::paths::overlap(&mount.path, &other.path)) {
             misuse!("--mount uses {} twice, or one folder inside another; give each its own", mount.path);
         }
     }
@@ -154,7 +154,7 @@ fn options(args: &Args, image: &str) -> Result<Options> {
     let mode = args.mode.into_iter().flat_map(|mode| ["--mode".into(), format!("{mode:04o}")]);
     let entrypoint = match &args.image_config {
         Some(path) => {
-            let config = Entrypoint::from_image_config(&text::read_document(path)?);
+            let config = Entrypoint::from_image_config(&input::read_document(path)?);
             Some(config.with_context(|| format!("cannot use the --image-config {}", path.display()))?)
         }
         None => (!args.entrypoint.is_empty()).then(|| Entrypoint { entrypoint: args.entrypoint.clone(), cmd: None }),

@@ -10,9 +10,10 @@ use super::args::{self, Choice, Lookup, Select, ValueArgs, process_env};
 use super::output;
 use crate::check::RenderCall;
 use crate::error::misuse;
+use crate::input::is_stdin;
 use crate::render::write::{Staged, cannot_write, create_folder};
 use crate::render::{Job, Rendered, Template, Via, shell};
-use crate::text::{is_stdin, listing};
+use crate::wording::listing;
 
 pub const EXAMPLE: &str = "Examples:
   podinit render --nic ens33

@@ -27,7 +27,7 @@ use serde_json::Value;
 use node::Node;
 pub use rewrite::Rewrite;
 
-use crate::text::{listing, suggestion};
+use crate::wording::{listing, suggestion};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Emit {
@@ -117,7 +117,7 @@ impl<'t> Manifest<'t> {
                 )
             }
             ([], Some(wanted)) => {
-                let hint = suggestion(crate::text::basename(wanted), all.iter().map(Object::name));
+                let hint = suggestion(crate::paths::basename(wanted), all.iter().map(Object::name));
                 bail!("{name} has no workload {wanted}{hint}\n  seen: {}", choices(&all))
             }
             _ => bail!("{name} holds several workloads\n  seen: {}\n  try:  --workload KIND/NAME", choices(&found)),

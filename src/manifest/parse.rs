@@ -8,7 +8,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
 use super::node::{Body, Node, Style};
 use super::splice::line_start;
-use crate::text::{BOM, MIB};
+use crate::input::{BOM, MIB};
 
 const DEEPEST: usize = 200;
 /// What a node weighs against the alias allowance, besides its text.

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value, json};
 
 use super::workload::{CONTAINER_LISTS, container_mut, containers, field_mut, items, named, set, text};
-use crate::text::below;
+use crate::paths::below;
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The name of both the init container and its emptyDir.

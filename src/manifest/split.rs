@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use crate::text::BOM;
+use crate::input::BOM;
 
 /// Each document's bytes, with its leading `---`, and the line it starts on.
 pub fn documents(text: &str) -> Vec<(Range<usize>, usize)> {

@@ -110,7 +110,7 @@ impl<'v> Container<'v> {
     /// The mount that `path` lies on, and the rest of the path below it.
     pub fn mount_of<'p>(&self, path: &'p str) -> Option<(&'v Value, &'p str)> {
         let mounts = self.list("volumeMounts").iter().filter(|mount| text(&mount["mountPath"]).starts_with('/'));
-        let holding = mounts.filter_map(|mount| Some((mount, crate::text::below(path, text(&mount["mountPath"]))?)));
+        let holding = mounts.filter_map(|mount| Some((mount, crate::paths::below(path, text(&mount["mountPath"]))?)));
         holding.min_by_key(|(_, rest)| rest.len())
     }
 }

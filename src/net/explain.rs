@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use super::node::{Link, Node, State};
 use super::select::{Candidate, RouteFault, Selection, Verdict};
 use super::selector::{Name, RouteQuery};
-use crate::text::{listing, nearest};
+use crate::wording::{listing, nearest};
 
 /// What the process knows of the pod around it.
 #[derive(Debug, Default)]

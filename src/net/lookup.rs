@@ -11,7 +11,7 @@ use super::select::{Selection, select};
 use super::selector::Selector;
 use super::{explain, saved};
 use crate::error::misuse;
-use crate::text;
+use crate::input;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Want {
@@ -44,8 +44,8 @@ impl Finder {
     }
 
     pub fn saved(path: &Path) -> Result<Self> {
-        let node = saved::parse(&text::read_document(path)?);
-        let node = node.with_context(|| format!("cannot use {}", text::input_name(path)))?;
+        let node = saved::parse(&input::read_document(path)?);
+        let node = node.with_context(|| format!("cannot use {}", input::input_name(path)))?;
         Ok(Self { saved: Some(node), ..Self::live(Duration::ZERO, |_| ()) })
     }
 

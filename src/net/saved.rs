@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 use super::node::{Address, Flags, Link, Node, State};
-use crate::text::BOM;
+use crate::input::BOM;
 
 const SAVE: &str = "save the output of `ip -j addr`";
 

@@ -7,7 +7,7 @@ use crate::manifest::workload::{container_mut, containers, items};
 
 /// Where `before` already holds an entry of `after` plus the server's defaults, keeps it as it is.
 pub fn keep(before: &Value, after: &mut Value, image: &str) {
-    let tag = crate::text::basename(image).split('@').next().and_then(|name| name.split_once(':')).map(|(_, tag)| tag);
+    let tag = crate::paths::basename(image).split('@').next().and_then(|name| name.split_once(':')).map(|(_, tag)| tag);
     let floating = tag.map_or(!image.contains('@'), |tag| tag == "latest");
     let pull_policy = if floating { "Always" } else { "IfNotPresent" };
     let keep_in = |old: &Value, new: Option<&mut Value>| {

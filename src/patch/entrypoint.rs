@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
-use crate::text::BOM;
+use crate::input::BOM;
 
 pub struct Entrypoint {
     pub entrypoint: Vec<String>,

@@ -19,7 +19,8 @@ pub use options::{Mount, Options, Resources, TemplateMap};
 use crate::manifest::Object;
 use crate::manifest::record::{ANNOTATION, FOLDER, NAME, Record};
 use crate::manifest::workload::{self, Container, containers, edit_list, field_mut, items, named, push, text};
-use crate::text::{below, listing, suggestion};
+use crate::paths::below;
+use crate::wording::{listing, suggestion};
 
 pub struct Patched {
     pub after: Value,

@@ -8,11 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::entrypoint::Entrypoint;
 use super::init::{PROGRAM, TEMPLATE_FOLDER};
+use crate::input::MIB;
 use crate::manifest::Object;
 use crate::manifest::record::FOLDER;
 use crate::manifest::workload::{field_mut, set};
+use crate::paths::overlap;
 use crate::render::{Job, Via};
-use crate::text::{MIB, overlap};
 
 pub struct Options {
     pub image: String,

@@ -8,7 +8,7 @@ use super::Options;
 use crate::manifest::Object;
 use crate::manifest::workload::{Container, items, named, text};
 use crate::render::{Via, is_shell_name};
-use crate::text::listing;
+use crate::wording::listing;
 
 pub fn about_workload(object: Object, value: &Value) -> Vec<String> {
     let mut warnings = Vec::new();
@@ -60,7 +60,7 @@ pub fn about_wrapped(target: &Container, stale: &BTreeSet<&str>, options: &Optio
             named(&target.value["env"], variable).is_some() || command.iter().any(|word| text(word).contains(variable))
         };
         if let Some(variable) = options.job.values.names().find(sees) {
-            let field = crate::text::basename(field);
+            let field = crate::paths::basename(field);
             let what = if field.ends_with("Probe") { field.into() } else { format!("{field} hook") };
             warnings.push(format!(
                 "the {what} of container {name} will see the old value of {variable}; --via env-file reaches it"

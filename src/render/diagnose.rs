@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, ErrorKind};
 use super::source::Template;
 use crate::error::{status, with_status};
 use crate::net::Selector;
-use crate::text::{clip, nearest, suggestion};
+use crate::wording::{clip, nearest, suggestion};
 
 /// The starts of minijinja's messages that name types only. Others may quote a value.
 const VALUE_FREE: [&str; 14] = [

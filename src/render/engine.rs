@@ -16,7 +16,7 @@ use super::facts::Facts;
 use super::shell::{self, Piece};
 use super::source::{Template, prepare};
 use super::{OUTPUT_LIMIT, filters, guard};
-use crate::text::MIB;
+use crate::input::MIB;
 
 /// One unit is an instruction, or 64 bytes of data.
 const FUEL: u64 = 1_000_000;

@@ -12,8 +12,9 @@ use super::diagnose::{certain, ours};
 use super::filters::from_json;
 use super::guard;
 use crate::error::{misuse, usage};
+use crate::input::{self, MIB};
 use crate::net::{FLAGS, Finder, Nic, Request, Selector, Want};
-use crate::text::{self, MIB, listing, suggestion};
+use crate::wording::{listing, suggestion};
 
 /// What a rehearsal sees in place of any value that only the node knows.
 pub const STAND_IN: &str = "192.0.2.1";
@@ -86,7 +87,7 @@ impl Facts {
         }
         self.remembered(format!("file {path}"), || {
             // `./` keeps a file named `-` from meaning standard input.
-            let text = text::read_bytes(&Path::new(".").join(path), MIB).and_then(text::utf8);
+            let text = input::read_bytes(&Path::new(".").join(path), MIB).and_then(input::utf8);
             let name = || if is_spelled_out(state, path) { path } else { "the file at the computed path" };
             text.map(Value::from).with_context(|| format!("cannot read {}", name())).map_err(ours)
         })

@@ -9,7 +9,7 @@ use regex_lite::{Captures, Regex};
 use serde_json::Value as Json;
 
 use super::diagnose::ours;
-use crate::text::BOM;
+use crate::input::BOM;
 
 pub fn install(env: &mut Environment) {
     let of_text = [

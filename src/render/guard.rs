@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use nix::libc;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
-use crate::text::MIB;
+use crate::input::MIB;
 
 /// With the program and a full 8 MiB stack, this stays inside the init container's 32Mi.
 const MEMORY: usize = 20 * MIB;

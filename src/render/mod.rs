@@ -20,8 +20,8 @@ pub use source::prepare;
 pub use source::{Template, gather};
 
 use crate::error::misuse;
+use crate::input::MIB;
 use crate::net::{Finder, Nic, Selector};
-use crate::text::MIB;
 use engine::Engine;
 use facts::Facts;
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use crate::text::{self, BOM, MIB, basename};
+use crate::input::{self, BOM, MIB};
+use crate::paths::basename;
 
 const DEEPEST_FOLDER: usize = 8;
 
@@ -67,8 +68,8 @@ impl Template {
 
     /// The templates at `path`: a file, `-`, or a folder such as a mounted ConfigMap.
     pub fn load(path: &Path) -> Result<Vec<Self>> {
-        if text::is_stdin(path) {
-            return Ok(vec![Self::whole_file("", text::input_name(path), read(path)?, Neighbours::None)]);
+        if input::is_stdin(path) {
+            return Ok(vec![Self::whole_file("", input::input_name(path), read(path)?, Neighbours::None)]);
         }
         let (folder, mut names) = locate(path)?;
         if path.is_dir() {
@@ -168,10 +169,10 @@ fn list(folder: &Path, prefix: &str, names: &mut Vec<String>) -> Result<()> {
 }
 
 fn read(path: &Path) -> Result<String> {
-    text::read_bytes(path, MIB)
-        .and_then(text::utf8)
+    input::read_bytes(path, MIB)
+        .and_then(input::utf8)
         .and_then(|text| clean(&text))
-        .with_context(|| format!("cannot read the template {}", text::input_name(path)))
+        .with_context(|| format!("cannot read the template {}", input::input_name(path)))
 }
 
 fn clean(text: &str) -> Result<String> {

@@ -6,7 +6,7 @@ mod lexer;
 
 use std::fmt;
 
-use crate::text::basename;
+use crate::paths::basename;
 use lexer::{Lexer, Place};
 
 /// A stretch of a script: the author's text, or the value with this number.

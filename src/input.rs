@@ -1,4 +1,4 @@
-//! Reading text as people save it, and wording lists and suggestions.
+//! Reading files and standard input, within a limit on their size.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -66,57 +66,4 @@ pub fn utf8(bytes: Vec<u8>) -> Result<String> {
         let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
         anyhow!("line {line} is not UTF-8 text; save it as UTF-8")
     })
-}
-
-/// The name that `wanted` is most likely a slip for.
-pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let lower = wanted.to_lowercase();
-    let allowed = wanted.len().div_ceil(3).min(wanted.len().saturating_sub(1));
-    names
-        .into_iter()
-        .filter(|&name| name != wanted && name.len().abs_diff(wanted.len()) <= allowed)
-        .map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name))
-        .filter(|&(distance, _)| distance <= allowed)
-        .min()
-        .map(|(_, name)| name)
-}
-
-/// `"; did you mean X?"`, or nothing.
-pub fn suggestion<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(wanted, names).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
-}
-
-/// A comma-separated list short enough for a pod's status.
-pub fn listing<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(12).map(|item| item.as_ref().to_owned()).collect();
-    match items.count() {
-        _ if shown.is_empty() => "none".into(),
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// Cuts `text` to at most `limit` bytes, marking the cut.
-pub fn clip(text: &str, limit: usize) -> String {
-    if text.len() <= limit {
-        return text.into();
-    }
-    let kept = (0..=limit.saturating_sub(3)).rev().find_map(|end| text.get(..end));
-    format!("{}...", kept.unwrap_or_default())
-}
-
-/// The last part of a slash-separated path.
-pub fn basename(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// What is left of `path` inside `folder`: empty for the folder itself.
-pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    Path::new(path).strip_prefix(folder).ok()?.to_str()
-}
-
-/// Whether two paths are the same, or one lies inside the other.
-pub fn overlap(a: &str, b: &str) -> bool {
-    below(a, b).or(below(b, a)).is_some()
 }

@@ -1,0 +1,39 @@
+//! Lists and suggestions for messages.
+
+/// The name that `wanted` is most likely a misspelling of.
+pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let lower = wanted.to_lowercase();
+    let allowed = wanted.len().div_ceil(3).min(wanted.len().saturating_sub(1));
+    names
+        .into_iter()
+        .filter(|&name| name != wanted && name.len().abs_diff(wanted.len()) <= allowed)
+        .map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min()
+        .map(|(_, name)| name)
+}
+
+/// `"; did you mean X?"`, or nothing.
+pub fn suggestion<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(wanted, names).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+}
+
+/// A comma-separated list short enough for a pod's status.
+pub fn listing<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(12).map(|item| item.as_ref().to_owned()).collect();
+    match items.count() {
+        _ if shown.is_empty() => "none".into(),
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Cuts `text` to at most `limit` bytes, marking the cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let kept = (0..=limit.saturating_sub(3)).rev().find_map(|end| text.get(..end));
+    format!("{}...", kept.unwrap_or_default())
+}
