@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use crate::diagnostic::{Context, Result, bail, failure};
 
 pub const MIB: usize = 1 << 20;
 pub const BOM: char = '\u{feff}';
@@ -20,7 +20,7 @@ pub fn input_name(path: &Path) -> String {
 
 /// Reads a file, or standard input for `-`. Errors do not name the path: the caller decides that.
 pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    let too_large = || anyhow!("it is larger than the limit of {} MiB", limit / MIB);
+    let too_large = || failure!("it is larger than the limit of {} MiB", limit / MIB);
     let mut bytes = Vec::new();
     let reader: &mut dyn Read = if is_stdin(path) {
         &mut io::stdin()
@@ -64,6 +64,6 @@ pub fn utf8(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).map_err(|error| {
         let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
         let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
-        anyhow!("line {line} is not UTF-8 text; save it as UTF-8")
+        failure!("line {line} is not UTF-8 text; save it as UTF-8")
     })
 }

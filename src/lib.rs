@@ -4,7 +4,7 @@
 
 mod check;
 mod cli;
-mod error;
+mod diagnostic;
 #[cfg(all(any(test, fuzzing), target_os = "linux"))]
 pub mod fuzz;
 mod input;

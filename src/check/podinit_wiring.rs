@@ -1,10 +1,10 @@
 //! podinit's own wiring, after time and upgrades have been at it.
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::image::Image;
 use super::{Fault, Rule, Subject, Symptom};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::manifest::kubelet;
 use crate::manifest::record::{ANNOTATION, NAME, Record, is_wrapper};
 use crate::manifest::workload::{Container, container_mut, edit_list, items, text};
@@ -124,8 +124,8 @@ fn check_init(subject: &Subject, init: &Container, args: &[&str], record: Option
     faults
 }
 
-fn first_line(error: &anyhow::Error) -> String {
-    clip(format!("{error:#}").lines().next().unwrap_or_default(), 300)
+fn first_line(error: &Diagnostic) -> String {
+    clip(error.message().lines().next().unwrap_or_default(), 300)
 }
 
 /// The templates that the container sees at `path`, if the input holds their ConfigMap.

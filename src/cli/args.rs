@@ -3,10 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::output;
-use crate::error::{misuse, usage};
+use crate::diagnostic::{Result, bail_usage, usage};
 use crate::net::{FLAGS, Finder, Request, Selector};
 use crate::render::Values;
 
@@ -85,7 +83,7 @@ impl Select {
                 match (flag, value.trim().to_lowercase().as_str()) {
                     ("exclude" | "family", "") | ("default-route", "false" | "0" | "no") => continue,
                     ("default-route", word) if !matches!(word, "true" | "1" | "yes") => {
-                        misuse!("{variable} wants true or false")
+                        bail_usage!("{variable} wants true or false")
                     }
                     _ => request.0.push((flag, value.trim().into())),
                 }
@@ -106,7 +104,7 @@ fn duration(text: &str) -> Result<Duration> {
     let seconds = text.trim().parse().map(Duration::from_secs);
     seconds
         .or_else(|_| humantime::parse_duration(text.trim()))
-        .map_err(|_| usage(format!("--wait wants a duration like 30s or 2m, not '{text}'")))
+        .map_err(|_| usage!("--wait wants a duration like 30s or 2m, not '{text}'"))
 }
 
 impl Choice {

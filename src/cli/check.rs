@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use serde_json::Value;
@@ -12,7 +11,7 @@ use serde_json::Value;
 use super::{Cli, Command, output};
 use crate::check::report::{self, Unreadable};
 use crate::check::{Checker, RULES, RenderCall};
-use crate::error::{self, misuse};
+use crate::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
 use crate::input;
 use crate::manifest::{self, Emit, Manifest, Object, Rewrite};
 
@@ -59,14 +58,13 @@ struct Input(String, String, bool);
 /// A manifest, by its position among the readable ones, an object in it, and that object mended.
 type Fix<'m> = (usize, Object<'m>, Value);
 
-pub fn run(args: &Args) -> Result<u8> {
+pub fn run(args: &Args) -> Result<ExitStatus> {
     if args.paths.is_empty() && std::io::stdin().is_terminal() {
-        misuse!("nothing to check; give files or folders, or pipe in `kubectl get pods,events -o yaml`");
+        bail_usage!("nothing to check; give files or folders, or pipe in `kubectl get pods,events -o yaml`");
     }
     let mut unreadable = Vec::new();
-    let mut skip = |file: &str, error: anyhow::Error| {
-        unreadable.push(Unreadable { file: file.into(), message: format!("{error:#}") })
-    };
+    let mut skip =
+        |file: &str, error: Diagnostic| unreadable.push(Unreadable { file: file.into(), message: format!("{error}") });
     let inputs = read_inputs(&args.paths, &mut skip);
     let parsed = inputs.iter().filter_map(|input| parse(input).map_err(|error| skip(&input.0, error)).ok());
     let manifests: Vec<Manifest> = parsed.collect();
@@ -90,7 +88,7 @@ pub fn run(args: &Args) -> Result<u8> {
     unreadable.iter().for_each(|input| output::say(&input.message));
     if let Some(name) = args.workload.as_ref().filter(|_| !looked) {
         let all: Vec<Object> = manifests.iter().flat_map(Manifest::workloads).collect();
-        misuse!("the input has no workload {name}\n  seen: {}", manifest::choices(&all));
+        return Err(usage!("the input has no workload {name}").saw(manifest::choices(&all)));
     }
 
     let colour = |is_terminal: bool| is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
@@ -107,10 +105,16 @@ pub fn run(args: &Args) -> Result<u8> {
         Format::Json => output::print_json(&report::json(&findings, &unreadable))?,
         Format::Sarif => output::print_json(&report::sarif(&findings, &unreadable))?,
     }
-    Ok(if unreadable.is_empty() { u8::from(!findings.is_empty()) } else { error::USAGE })
+    Ok(if !unreadable.is_empty() {
+        ExitStatus::Usage
+    } else if findings.is_empty() {
+        ExitStatus::Success
+    } else {
+        ExitStatus::Failure
+    })
 }
 
-fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, anyhow::Error)) -> Vec<Input> {
+fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, Diagnostic)) -> Vec<Input> {
     let stdin = [PathBuf::from("-")];
     let mut inputs = Vec::new();
     for path in if paths.is_empty() { &stdin } else { paths } {
@@ -119,7 +123,7 @@ fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, anyhow::Error)) -> 
         if !named {
             search(path, &mut files, skip);
             if files.is_empty() {
-                skip(&input::input_name(path), anyhow!("{} holds no .yaml, .yml or .json file", path.display()));
+                skip(&input::input_name(path), failure!("{} holds no .yaml, .yml or .json file", path.display()));
             }
         }
         for file in files {
@@ -132,7 +136,7 @@ fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, anyhow::Error)) -> 
     inputs
 }
 
-fn search(folder: &Path, files: &mut BTreeSet<PathBuf>, skip: &mut dyn FnMut(&str, anyhow::Error)) {
+fn search(folder: &Path, files: &mut BTreeSet<PathBuf>, skip: &mut dyn FnMut(&str, Diagnostic)) {
     let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
     let entries = entries.map_err(|error| skip(&input::input_name(folder), error));
     for entry in
@@ -169,10 +173,9 @@ fn fixed(manifests: &[Manifest], fixes: Vec<Fix>, emit: Emit) -> Result<String> 
         (Emit::Json, [(_, object, after)]) => Ok(object.json_patch(after)),
         (Emit::Strategic | Emit::Json, several) => {
             let objects: Vec<Object> = several.iter().map(|(_, object, _)| *object).collect();
-            misuse!(
-                "several workloads have fixes, and a patch is for one\n  seen: {}\n  try:  --workload KIND/NAME, or --emit manifest",
-                manifest::choices(&objects)
-            )
+            Err(usage!("several workloads have fixes, and a patch is for one")
+                .saw(manifest::choices(&objects))
+                .advise("--workload KIND/NAME, or --emit manifest"))
         }
         (Emit::Manifest, _) => {
             let mut rewrites: Vec<Rewrite> = manifests.iter().map(Rewrite::new).collect();

@@ -7,11 +7,9 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
-
 use super::args::{Select, ValueArgs, process_env};
 use super::output;
-use crate::error::{misuse, with_status};
+use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
 use crate::render::{Job, Via};
 
 pub const EXAMPLE: &str = "Examples:
@@ -35,8 +33,8 @@ pub struct Args {
 }
 
 /// Returns only if the command could not be started.
-pub fn run(args: &Args) -> Result<u8> {
-    let Some((program, arguments)) = args.command.split_first() else { misuse!("no command follows --") };
+pub fn run(args: &Args) -> Result<ExitStatus> {
+    let Some((program, arguments)) = args.command.split_first() else { bail_usage!("no command follows --") };
     let choice = args.select.resolve(&process_env)?;
     let values = args.values.resolve(&choice, false)?;
     let job = Job { selector: choice.selector.clone(), values, templates: Vec::new(), handover: None };
@@ -52,11 +50,15 @@ pub fn run(args: &Args) -> Result<u8> {
         .envs(variables.iter().map(|(name, value)| (name, value)))
         .exec();
     let (status, advice) = match error.kind() {
-        ErrorKind::NotFound => (127, "check its path, PATH, and that its interpreter or loader is in the image"),
-        ErrorKind::ArgumentListTooLong => (126, "a variable can hold 128 KiB; render larger values to a file"),
-        _ => (126, "check its execute bit, its architecture, and that its volume is not noexec"),
+        ErrorKind::NotFound => {
+            (ExitStatus::NotFound, "check its path, PATH, and that its interpreter or loader is in the image")
+        }
+        ErrorKind::ArgumentListTooLong => {
+            (ExitStatus::CannotExecute, "a variable can hold 128 KiB; render larger values to a file")
+        }
+        _ => (ExitStatus::CannotExecute, "check its execute bit, its architecture, and that its volume is not noexec"),
     };
-    Err(with_status(status, format!("cannot run {}: {error}\n  try:  {advice}", program.display())))
+    Err(failure!("cannot run {}: {error}", program.display()).advise(advice).with_status(status))
 }
 
 /// One pass, so that a value is never searched for references. kubelet has already dealt with `$$`.

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::args::{Select, process_env};
 use super::output;
-use crate::error;
+use crate::diagnostic::{Context, ExitStatus, Result, bail};
 use crate::net::{Answer, Nic, Selector, Want};
 
 pub const EXAMPLE: &str = "Examples:
@@ -33,7 +32,7 @@ pub struct Args {
     select: Select,
 }
 
-pub fn run(args: &Args) -> Result<u8> {
+pub fn run(args: &Args) -> Result<ExitStatus> {
     let choice = args.select.resolve(&process_env)?;
     let selector = choice.selector.as_ref().ok_or_else(Selector::missing)?;
     let ask = |from: Option<&Path>, heading: &str| {
@@ -53,7 +52,7 @@ pub fn run(args: &Args) -> Result<u8> {
     } else {
         output::print(&nics.iter().map(|nic| format!("{}\n", nic.ip())).collect::<String>())?;
     }
-    Ok(0)
+    Ok(ExitStatus::Success)
 }
 
 fn to_json(nics: &[Nic], all: bool) -> Value {
@@ -84,14 +83,14 @@ fn node_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 type Ask<'a> = &'a dyn Fn(Option<&Path>, &str) -> Result<Vec<Nic>>;
 
-fn fleet(args: &Args, files: &[PathBuf], ask: Ask) -> Result<u8> {
+fn fleet(args: &Args, files: &[PathBuf], ask: Ask) -> Result<ExitStatus> {
     let mut rows = Vec::new();
     for file in files {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let node = name.strip_suffix(".json").unwrap_or(&name).to_owned();
         let nics = match ask(Some(file), &format!("{node}: ")) {
-            Err(error) if error::status(&error) == error::USAGE => return Err(error),
-            other => other.map_err(|error| format!("{error:#}")),
+            Err(error) if error.status() == ExitStatus::Usage => return Err(error),
+            other => other.map_err(|error| format!("{error}")),
         };
         rows.push((node, file, nics));
     }
@@ -118,5 +117,5 @@ fn fleet(args: &Args, files: &[PathBuf], ask: Ask) -> Result<u8> {
     if !failed.is_empty() {
         output::say(&format!("{} of {} nodes have no answer", failed.len(), rows.len()));
     }
-    Ok(u8::from(!failed.is_empty()))
+    Ok(if failed.is_empty() { ExitStatus::Success } else { ExitStatus::Failure })
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use crate::diagnostic::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 

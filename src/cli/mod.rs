@@ -12,10 +12,8 @@ mod render;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use crate::diagnostic::{ExitStatus, Result};
 use clap::{Parser, Subcommand};
-
-use crate::error;
 
 /// Hands a Kubernetes pod the address of a named NIC, or says why it cannot
 #[derive(Parser)]
@@ -59,27 +57,31 @@ enum Command {
 pub fn run() -> ExitCode {
     output::end_on_signals();
     crate::render::guard::enable();
-    ExitCode::from(dispatch().unwrap_or_else(|error| output::fail(&error)))
+    let status = dispatch().unwrap_or_else(|error| {
+        output::report_error(&error);
+        error.status()
+    });
+    ExitCode::from(status as u8)
 }
 
-fn dispatch() -> Result<u8> {
+fn dispatch() -> Result<ExitStatus> {
     output::open_log_file()?;
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) if error.use_stderr() => {
             output::stderr(error.to_string().trim_end());
-            return Ok(error::USAGE);
+            return Ok(ExitStatus::Usage);
         }
-        Err(help) => return output::print(&format!("{}\n", help.to_string().trim_end())).map(|()| 0),
+        Err(help) => return output::print(&format!("{}\n", help.to_string().trim_end())).map(|()| ExitStatus::Success),
     };
     match command {
-        Command::Render(args) => render::run(&args).map(|()| 0),
+        Command::Render(args) => render::run(&args).map(|()| ExitStatus::Success),
         Command::Exec(args) => exec::run(&args),
         Command::Ip(args) => ip::run(&args),
-        Command::Patch(args) => patch::run(&args).map(|()| 0),
+        Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
         Command::Check(args) => check::run(&args),
         #[cfg(feature = "manuals")]
-        Command::Manuals { folder } => manuals::write(&folder).map(|()| 0),
+        Command::Manuals { folder } => manuals::write(&folder).map(|()| ExitStatus::Success),
     }
 }
 

@@ -5,11 +5,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
 use nix::libc;
 use nix::sys::signal::{SigHandler, Signal, signal};
 
-use crate::error;
+use crate::diagnostic::{Context, Diagnostic, Result};
 use crate::wording::clip;
 
 /// kubelet copies the last 2,048 bytes and 80 lines of a failed container's log into its status.
@@ -50,15 +49,18 @@ pub fn say(text: &str) {
     stderr(&format!("podinit: {text}"));
 }
 
-/// Reports an error, and returns its exit status.
-pub fn fail(error: &anyhow::Error) -> u8 {
-    let message = format!("{error:#}");
-    let lines: Vec<&str> = message.lines().take(ERROR_LINES).collect();
-    // Long lines give way, so that the advice at the end stays.
-    let shortened = |limit| lines.iter().map(|line| clip(line, limit)).collect::<Vec<_>>().join("\n");
-    let fitting = [ERROR_BYTES, 600, 300, 150].into_iter().map(shortened).find(|text| text.len() <= ERROR_BYTES);
-    say(&fitting.unwrap_or_else(|| clip(&message, ERROR_BYTES)));
-    error::status(error)
+/// Prints an error, shortened so that all of it reaches the pod's status.
+pub fn report_error(error: &Diagnostic) {
+    let whole = error.to_string();
+    // Long lines are cut first, so that the advice at the end stays.
+    for line_limit in [ERROR_BYTES, 600, 300, 150] {
+        let lines: Vec<String> = whole.lines().take(ERROR_LINES).map(|line| clip(line, line_limit)).collect();
+        let shortened = lines.join("\n");
+        if shortened.len() <= ERROR_BYTES {
+            return say(&shortened);
+        }
+    }
+    say(&clip(&whole, ERROR_BYTES));
 }
 
 pub fn print(text: &str) -> Result<()> {

@@ -4,12 +4,10 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-
 use super::args::{self, Select, ValueArgs, process_env};
 use super::output;
 use crate::check::ConfigMaps;
-use crate::error::misuse;
+use crate::diagnostic::{Context, Result, bail, bail_usage};
 use crate::input;
 use crate::manifest::{Emit, Manifest, Object, Rewrite};
 use crate::patch::{self, Entrypoint, Mount, Options, Patched, Resources, TemplateMap};
@@ -87,7 +85,7 @@ fn image(text: &str) -> Result<String, &'static str> {
 pub fn run(args: &Args) -> Result<()> {
     let path = args.file.as_deref().unwrap_or(Path::new("-"));
     if args.file.is_none() && std::io::stdin().is_terminal() {
-        misuse!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
+        bail_usage!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
     }
     let options = args.image.as_ref().filter(|_| !args.undo).map(|image| options(args, image)).transpose()?;
     let (name, input) = (input::input_name(path), input::read_document(path)?);
@@ -131,22 +129,22 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn options(args: &Args, image: &str) -> Result<Options> {
     if !args.templates.is_empty() && args.emit != Emit::Manifest {
-        misuse!(
+        bail_usage!(
             "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest, or use --configmap NAME"
         );
     }
     if args.templates.iter().any(|path| input::is_stdin(path)) {
-        misuse!("a template needs a name to be a ConfigMap's key; give a file in place of -");
+        bail_usage!("a template needs a name to be a ConfigMap's key; give a file in place of -");
     }
     for (n, mount) in args.mounts.iter().enumerate() {
         if args.mounts.iter().take(n).any(|other| crate::paths::overlap(&mount.path, &other.path)) {
-            misuse!("--mount uses {} twice, or one folder inside another; give each its own", mount.path);
+            bail_usage!("--mount uses {} twice, or one folder inside another; give each its own", mount.path);
         }
     }
     let choice = args.select.resolve(&process_env)?;
     let values = args.values.resolve(&choice, args.configmap.is_some() || !args.templates.is_empty())?;
     if args.via == Via::Exec && values.names().next().is_none() {
-        misuse!("--via exec has no value to hand over; give a selector or --set, or use --via script");
+        bail_usage!("--via exec has no value to hand over; give a selector or --set, or use --via script");
     }
     let wait = choice.wait.unwrap_or(DEFAULT_WAIT);
     let wait =
@@ -199,7 +197,7 @@ fn add_templates(args: &Args, manifest: &Manifest, workload: Object, options: &m
     if let Some(files) = files {
         options.job.templates = Template::from_files(&files)?;
         if options.job.templates.is_empty() {
-            anyhow::bail!("there is no template to write (names that begin with _ are only included)");
+            bail!("there is no template to write (names that begin with _ are only included)");
         }
     }
     Ok(())

@@ -4,12 +4,10 @@ use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use super::args::{self, Choice, Lookup, Select, ValueArgs, process_env};
 use super::output;
 use crate::check::RenderCall;
-use crate::error::misuse;
+use crate::diagnostic::{Result, bail_usage};
 use crate::input::is_stdin;
 use crate::render::write::{Staged, cannot_write, create_folder};
 use crate::render::{Job, Rendered, Template, Via, shell};
@@ -54,10 +52,10 @@ impl Args {
     fn plan(&self, env: Lookup) -> Result<(Choice, Job)> {
         let choice = self.select.resolve(env)?;
         if self.templates.iter().chain(&self.from).filter(|path| is_stdin(path)).count() > 1 {
-            misuse!("standard input can be read only once; give a file in place of one -");
+            bail_usage!("standard input can be read only once; give a file in place of one -");
         }
         if self.output_dir.is_some() && self.templates.iter().any(|path| is_stdin(path)) {
-            misuse!("--template - has no name to write under --output-dir; use --output FILE");
+            bail_usage!("--template - has no name to write under --output-dir; use --output FILE");
         }
         // Copying the binary is work of its own, and the main container may bring its own selector.
         let values = self.values.resolve(&choice, !self.templates.is_empty() || self.via == Via::Exec)?;
@@ -88,13 +86,13 @@ pub fn run(args: &Args) -> Result<()> {
     if args.output_dir.is_none() {
         match job.templates.as_mut_slice() {
             [] if args.via == Via::Exec && args.output.is_none() && std::io::stdout().is_terminal() => {
-                misuse!("--via exec writes a copy of the binary; give --output-dir DIR")
+                bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR")
             }
             [] => {}
             [only] => {
                 only.is_script = args.output_file().is_some_and(|path| shell::is_script(&path.to_string_lossy(), ""))
             }
-            several => misuse!(
+            several => bail_usage!(
                 "there are {} templates, and only one can go to stdout or --output; use --output-dir DIR",
                 several.len()
             ),

@@ -21,12 +21,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
-use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
 use node::Node;
 pub use rewrite::Rewrite;
 
+use crate::diagnostic::{Result, bail, failure};
 use crate::wording::{listing, suggestion};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -73,7 +73,7 @@ impl<'t> Manifest<'t> {
         let mut allowance = parse::alias_allowance(text.len());
         for (range, first_line) in split::documents(text) {
             let root = parse::document(&text[range.clone()], first_line, &mut allowance);
-            let Some(root) = root.map_err(|fault| anyhow!("{name}:{fault}"))? else { continue };
+            let Some(root) = root.map_err(|fault| failure!("{name}:{fault}"))? else { continue };
             manifest.has_content |= !matches!(root.body, node::Body::Scalar(_, node::Style::Absent));
             manifest.kinds.extend(root.get("kind").and_then(Node::text).map(String::from));
             if !objects_in(&root, "").is_empty() {
@@ -110,17 +110,14 @@ impl<'t> Manifest<'t> {
                 bail!("{name} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output")
             }
             _ if all.is_empty() => {
-                bail!(
-                    "{name} holds no workload; wanted a {}\n  seen: {}",
-                    listing(workload::KINDS.map(|(kind, ..)| kind)),
-                    listing(&self.kinds)
-                )
+                Err(failure!("{name} holds no workload; wanted a {}", listing(workload::KINDS.map(|(kind, ..)| kind)))
+                    .saw(listing(&self.kinds)))
             }
             ([], Some(wanted)) => {
                 let hint = suggestion(crate::paths::basename(wanted), all.iter().map(Object::name));
-                bail!("{name} has no workload {wanted}{hint}\n  seen: {}", choices(&all))
+                Err(failure!("{name} has no workload {wanted}{hint}").saw(choices(&all)))
             }
-            _ => bail!("{name} holds several workloads\n  seen: {}\n  try:  --workload KIND/NAME", choices(&found)),
+            _ => Err(failure!("{name} holds several workloads").saw(choices(&found)).advise("--workload KIND/NAME")),
         }
     }
 }
@@ -199,7 +196,7 @@ impl<'m> Object<'m> {
     pub fn strategic_patch(&self, after: &Value) -> Result<String> {
         let before = self.value();
         let patch = strategic::patch(&before, &edit::diff(&before, after));
-        Ok(yaml::document(&patch.map_err(|fault| anyhow!("{}: {self}: {fault}", self.at("")))?))
+        Ok(yaml::document(&patch.map_err(|fault| failure!("{}: {self}: {fault}", self.at("")))?))
     }
 
     pub fn json_patch(&self, after: &Value) -> String {

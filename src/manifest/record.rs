@@ -4,10 +4,10 @@
 //! pod template, so that `kubectl rollout undo` moves it together with the wiring it describes. It
 //! holds what was added rather than the old command, which therefore can never come back stale.
 
-use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value, json};
 
 use super::workload::{CONTAINER_LISTS, container_mut, containers, field_mut, items, named, set, text};
+use crate::diagnostic::{Result, bail, failure};
 use crate::paths::below;
 
 pub const ANNOTATION: &str = "podinit/undo";
@@ -86,7 +86,7 @@ impl Record {
             })
         };
         let damaged =
-            || anyhow!("its {ANNOTATION} annotation is damaged; restore it, or take it and the wiring out by hand");
+            || failure!("its {ANNOTATION} annotation is damaged; restore it, or take it and the wiring out by hand");
         record().filter(|_| stored["version"] == VERSION).map(Some).ok_or_else(damaged)
     }
 
@@ -150,11 +150,11 @@ impl Record {
                 self.containers.iter().any(|wired| wired.name == container.name) && container.words().any(is_wrapper);
             let reads_it = container.list("env").iter().any(reads_env_file);
             if runs_it || reads_it || container.list("volumeMounts").iter().any(is_ours) {
-                bail!(
-                    "container {} has changed since it was patched, and would still need {FOLDER}\n  \
-                     try:  take that use out by hand first",
+                return Err(failure!(
+                    "container {} has changed since it was patched, and would still need {FOLDER}",
                     container.name
-                );
+                )
+                .advise("take that use out by hand first"));
             }
         }
         Ok(())

@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow};
 use serde_json::Value;
 
 use super::node::Node;
 use super::splice::{Shared, Splicer};
 use super::yaml::Manner;
 use super::{Document, Manifest, Object, edit, parse};
+use crate::diagnostic::{Result, failure};
 
 pub struct Rewrite<'m> {
     manifest: &'m Manifest<'m>,
@@ -80,10 +80,8 @@ fn edited(file: &str, text: &str, document: &Document, changes: &Changes) -> Res
         let before = object.value();
         first_line.get_or_insert(object.node.line);
         splicer.object(object.node, &edit::diff(&before, after), after).map_err(|Shared(line)| {
-            anyhow!(
-                "{file}:{line}: {object} must change here, but an alias shares this anchor and would change too\n  \
-                 try:  write the aliases out in full, {INSTEAD}"
-            )
+            failure!("{file}:{line}: {object} must change here, but an alias shares this anchor and would change too")
+                .advise(format!("write the aliases out in full, {INSTEAD}"))
         })?;
     }
     let reads_as_meant = |edited: &String| {
@@ -91,11 +89,11 @@ fn edited(file: &str, text: &str, document: &Document, changes: &Changes) -> Res
         matches!(reread, Ok(Some(root)) if agrees(&document.root, &root, changes))
     };
     splicer.finish().filter(reads_as_meant).ok_or_else(|| {
-        anyhow!(
-            "{file}:{}: this object's YAML cannot be edited in place without changing its meaning\n  \
-             try:  write it without aliases, tags and `?` keys, {INSTEAD}",
+        failure!(
+            "{file}:{}: this object's YAML cannot be edited in place without changing its meaning",
             first_line.unwrap_or_default()
         )
+        .advise(format!("write it without aliases, tags and `?` keys, {INSTEAD}"))
     })
 }
 

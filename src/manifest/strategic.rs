@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 
 use super::edit::{Edit, Step, merge_key};
 use super::workload::items;
+use crate::diagnostic::{Result, failure};
 
 pub fn patch(before: &Value, edits: &[Edit]) -> Result<Value> {
     let mut patch = Map::new();
@@ -38,11 +38,11 @@ fn merged_list(name: &str, key: &str, before: &Value, edits: &[Edit]) -> Result<
     let mut seen = BTreeSet::new();
     for item in items(before) {
         if !item[key].as_str().is_some_and(|id| seen.insert(id)) {
-            bail!(
-                "{name} has a duplicate or missing {key} ({}), which a strategic merge patch cannot address\n  \
-                 try:  --emit json or --emit manifest",
+            return Err(failure!(
+                "{name} has a duplicate or missing {key} ({}), which a strategic merge patch cannot address",
                 item[key]
-            );
+            )
+            .advise("--emit json or --emit manifest"));
         }
     }
     let (mut changed, mut deleted) = (Vec::new(), Vec::new());

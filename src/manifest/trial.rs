@@ -57,9 +57,9 @@ fn mutate(value: &mut Value, choose: Choose) {
 }
 
 /// Edits the `spec` of the first object in `text`. Panics if the result is wrong; a refusal is an `Err`.
-pub fn edit_at_random(text: &str, choose: Choose) -> anyhow::Result<String> {
+pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<String> {
     let manifest = Manifest::parse("trial", text)?;
-    let Some(object) = manifest.objects().next() else { anyhow::bail!("no object") };
+    let Some(object) = manifest.objects().next() else { crate::diagnostic::bail!("no object") };
     let mut after = object.value();
     for _ in 0..=choose(5) {
         mutate(super::workload::field_mut(&mut after, "spec"), choose);

@@ -1,9 +1,9 @@
 //! The parts of a workload that `patch` and `check` read, over plain JSON values.
 
-use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 
 use super::Object;
+use crate::diagnostic::{Result, bail};
 
 /// Each kind, kubectl's short name for it, and where its pod's `metadata` and `spec` are.
 pub const KINDS: [(&str, &str, &str); 7] = [

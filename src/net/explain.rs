@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use super::node::{Link, Node, State};
 use super::select::{Candidate, RouteFault, Selection, Verdict};
 use super::selector::{Name, RouteQuery};
+use crate::diagnostic::Diagnostic;
 use crate::wording::{listing, nearest};
 
 /// What the process knows of the pod around it.
@@ -82,10 +83,9 @@ impl Refusal {
         refusal
     }
 
-    pub fn message(&self) -> String {
-        let seen = self.seen.iter().map(|line| format!("\n  seen: {line}"));
-        let advice = self.advice.iter().map(|line| format!("\n  try:  {line}"));
-        self.headline.clone() + &seen.chain(advice).collect::<String>()
+    pub fn into_diagnostic(self) -> Diagnostic {
+        let diagnostic = self.seen.into_iter().fold(Diagnostic::new(self.headline), Diagnostic::saw);
+        self.advice.into_iter().fold(diagnostic, Diagnostic::advise)
     }
 
     fn advise(&mut self, advice: impl Into<String>) {

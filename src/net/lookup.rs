@@ -3,14 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-
 use super::explain::{Refusal, Surroundings};
 use super::node::{Nic, Node};
 use super::select::{Selection, select};
 use super::selector::Selector;
 use super::{explain, saved};
-use crate::error::misuse;
+use crate::diagnostic::{Context, Result, bail_usage};
 use crate::input;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -53,7 +51,7 @@ impl Finder {
     pub fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
         match &self.saved {
             Some(_) if selector.route.is_some() => {
-                misuse!("saved `ip -j addr` output holds no routes; with --from, select by --nic, --mac or --cidr")
+                bail_usage!("saved `ip -j addr` output holds no routes; with --from, select by --nic, --mac or --cidr")
             }
             Some(node) => Ok(self.answer(&select(node, selector), want, &Surroundings::default())),
             None => self.find_live(selector, want),
@@ -61,14 +59,16 @@ impl Finder {
     }
 
     fn answer(&self, selection: &Selection, want: Want, surroundings: &Surroundings) -> Answer {
-        let nics = chosen(selection, want).ok_or_else(|| anyhow!(Refusal::of(selection, surroundings).message()));
+        let nics = chosen(selection, want).ok_or_else(|| Refusal::of(selection, surroundings).into_diagnostic());
         Answer { nics, explanation: if self.explains { explain(selection) } else { Vec::new() } }
     }
 
     #[cfg(not(target_os = "linux"))]
     fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
         if selector.route.is_some() || selector.mac.is_some() || !self.wait.is_zero() {
-            anyhow::bail!("--mac, --default-route, --route-to and --wait need Linux; here, select by --nic or --cidr");
+            crate::diagnostic::bail!(
+                "--mac, --default-route, --route-to and --wait need Linux; here, select by --nic or --cidr"
+            );
         }
         Ok(self.answer(&select(&super::portable::read()?, selector), want, &Surroundings::default()))
     }

@@ -1,10 +1,10 @@
 //! Names and addresses where there is no netlink, such as on an operator's Mac.
 
-use anyhow::{Context, Result};
 use if_addrs::{IfAddr, IfOperStatus};
 use ipnet::IpNet;
 
 use super::node::{Address, Flags, Link, Node, State};
+use crate::diagnostic::{Context, Result};
 
 pub fn read() -> Result<Node> {
     let mut node = Node::default();

@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
 use ipnet::IpNet;
 use serde_json::Value;
 
 use super::node::{Address, Flags, Link, Node, State};
+use crate::diagnostic::{Result, bail, failure};
 use crate::input::BOM;
 
 const SAVE: &str = "save the output of `ip -j addr`";
 
 pub fn parse(text: &str) -> Result<Node> {
     let json: Value = serde_json::from_str(text.trim_start_matches(BOM))
-        .map_err(|error| anyhow::anyhow!("it is not JSON ({error}); {SAVE}"))?;
+        .map_err(|error| failure!("it is not JSON ({error}); {SAVE}"))?;
     let Value::Array(mut entries) = json else { bail!("it is not a list of links; {SAVE}") };
     // Some iproute2 versions print a stub for each link that a filter left out.
     entries.retain(|entry| !entry.as_object().is_some_and(|o| o.keys().all(|key| key == "addr_info")));
@@ -31,7 +31,7 @@ pub fn parse(text: &str) -> Result<Node> {
         };
         for info in infos.iter().filter(|info| is_ip(info)) {
             let address = address(info, link.index);
-            node.addresses.push(address.with_context(|| format!("an address of {} is malformed; {SAVE}", link.name))?);
+            node.addresses.push(address.ok_or_else(|| failure!("an address of {} is malformed; {SAVE}", link.name))?);
         }
         node.links.push(link);
     }

@@ -3,13 +3,12 @@
 use std::fmt;
 use std::net::IpAddr;
 
-use anyhow::Result;
 use glob::Pattern;
 use ipnet::IpNet;
 use regex_lite::Regex;
 
 use super::node::{Family, Mac};
-use crate::error::{misuse, usage};
+use crate::diagnostic::{Diagnostic, Result, bail_usage, usage};
 
 /// Every selection flag. The last two only narrow what the others select.
 pub const FLAGS: [&str; 8] = ["nic", "nic-regex", "mac", "cidr", "default-route", "route-to", "exclude", "family"];
@@ -43,12 +42,12 @@ pub enum Name {
 impl Name {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         if text.contains(char::is_whitespace) {
-            misuse!("--{flag} '{text}' holds a space, which no link name does; separate entries with commas");
+            bail_usage!("--{flag} '{text}' holds a space, which no link name does; separate entries with commas");
         }
         if !text.contains(['*', '?', '[']) {
             return Ok(Self::Exact(text.into()));
         }
-        let pattern = Pattern::new(text).map_err(|e| usage(format!("--{flag} '{text}' is not a glob: {}", e.msg)));
+        let pattern = Pattern::new(text).map_err(|e| usage!("--{flag} '{text}' is not a glob: {}", e.msg));
         Ok(Self::Glob(pattern?))
     }
 
@@ -96,10 +95,9 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn missing() -> anyhow::Error {
-        usage(
-            "no selector says which address is wanted\n  \
-             try:  --nic NAME, --cidr NET, --mac, --nic-regex, --route-to or --default-route; \
+    pub fn missing() -> Diagnostic {
+        usage!("no selector says which address is wanted").advise(
+            "--nic NAME, --cidr NET, --mac, --nic-regex, --route-to or --default-route; \
              or set PODINIT_NIC, PODINIT_CIDR and so on",
         )
     }
@@ -125,7 +123,9 @@ impl Selector {
             for entry in value.split(|c| is_list && c == ',').map(str::trim) {
                 match (*flag, entry) {
                     (_, "") => {
-                        misuse!("--{flag} is blank or has a blank entry, which never means \"any\"; give it a value")
+                        bail_usage!(
+                            "--{flag} is blank or has a blank entry, which never means \"any\"; give it a value"
+                        )
                     }
                     ("family", "4") => family = Some(Family::V4),
                     ("family", "6") => family = Some(Family::V6),
@@ -138,7 +138,7 @@ impl Selector {
     }
 
     fn add(&mut self, flag: &str, entry: &str) -> Result<()> {
-        let invalid = |wanted: &str| usage(format!("--{flag} wants {wanted}, not '{entry}'"));
+        let invalid = |wanted: &str| usage!("--{flag} wants {wanted}, not '{entry}'");
         let network = || {
             let net = entry.parse::<IpNet>().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from));
             net.map(|net| net.trunc()).map_err(|_| invalid("a network like 10.9.0.0/24 or an address"))
@@ -157,7 +157,7 @@ impl Selector {
             "mac" => self.mac = Some(entry.parse().map_err(|()| invalid("an address like 02:00:5e:10:00:0a"))?),
             "cidr" => self.networks.push(network()?),
             "default-route" | "route-to" if self.route.is_some() => {
-                misuse!("--default-route and --route-to ask about different routes; give one")
+                bail_usage!("--default-route and --route-to ask about different routes; give one")
             }
             "default-route" => self.route = Some(RouteQuery::Default),
             "route-to" => {
@@ -180,16 +180,18 @@ impl Selector {
         let family = match asked.or(routed) {
             Some(family) => family,
             None if has(Family::V4) && has(Family::V6) => {
-                misuse!("--cidr mixes IPv4 and IPv6; add --family 4 or --family 6")
+                bail_usage!("--cidr mixes IPv4 and IPv6; add --family 4 or --family 6")
             }
             None if has(Family::V6) => Family::V6,
             None => Family::V4,
         };
         if routed.is_some_and(|routed| routed != family) {
-            misuse!("--family asks for {family}, but the --route-to address is not {family}; drop --family");
+            bail_usage!("--family asks for {family}, but the --route-to address is not {family}; drop --family");
         }
         if !self.networks.is_empty() && !has(family) {
-            misuse!("an {family} address is wanted, but --cidr has no {family} network; check --family and --route-to");
+            bail_usage!(
+                "an {family} address is wanted, but --cidr has no {family} network; check --family and --route-to"
+            );
         }
         Ok(family)
     }

@@ -1,8 +1,8 @@
 //! What an image runs, for a container that has no `command` to put a wrapper before.
 
-use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
+use crate::diagnostic::{Result, bail, failure};
 use crate::input::BOM;
 
 pub struct Entrypoint {
@@ -16,7 +16,7 @@ impl Entrypoint {
     pub fn from_image_config(text: &str) -> Result<Self> {
         const WANTED: &str = "wanted the output of `docker inspect`, `skopeo inspect --config` or `crane config`";
         let json: Value = serde_json::from_str(text.trim_start_matches(BOM))
-            .map_err(|e| anyhow!("it is not JSON ({e}); {WANTED}"))?;
+            .map_err(|e| failure!("it is not JSON ({e}); {WANTED}"))?;
         let image = match json.as_array().map(Vec::as_slice) {
             Some([image]) => image,
             Some(images) => bail!("it describes {} images; inspect just one", images.len()),

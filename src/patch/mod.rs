@@ -10,12 +10,12 @@ mod options;
 mod target;
 mod warnings;
 
-use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
 pub use entrypoint::Entrypoint;
 pub use options::{Mount, Options, Resources, TemplateMap};
 
+use crate::diagnostic::{Context, Result, bail, failure};
 use crate::manifest::Object;
 use crate::manifest::record::{ANNOTATION, FOLDER, NAME, Record};
 use crate::manifest::workload::{self, Container, containers, edit_list, field_mut, items, named, push, text};
@@ -87,18 +87,18 @@ fn change(
     edit: impl FnOnce(&mut Value, &mut Vec<String>) -> Result<Option<Record>>,
 ) -> Result<Patched> {
     if object.is_frozen() {
-        bail!(
-            "{}: {object} is live, and a running {}'s containers cannot change\n  \
-             try:  patch its owner, or the manifest it was made from, and create it again",
+        return Err(failure!(
+            "{}: {object} is live, and a running {}'s containers cannot change",
             object.at("/kind"),
             object.kind
-        );
+        )
+        .advise("patch its owner, or the manifest it was made from, and create it again"));
     }
     let mut after = object.value();
     let mut warnings = warnings::about_workload(object, &after);
     let pointer = workload::template_pointer(object.kind).unwrap_or_default();
     let pod =
-        after.pointer_mut(pointer).ok_or_else(|| anyhow!("{}: {object} has no pod template", object.at(pointer)))?;
+        after.pointer_mut(pointer).ok_or_else(|| failure!("{}: {object} has no pod template", object.at(pointer)))?;
     workload::check_shape(object, pointer, pod)?;
     let earlier =
         edit(pod, &mut warnings).with_context(|| format!("{}: {object}", object.at(&format!("{pointer}/spec"))))?;
@@ -120,12 +120,12 @@ fn targets<'v>(pod: &'v Value, wanted: &[String]) -> Result<Vec<Container<'v>>> 
         wanted.push(match (items(&pod["spec"]["containers"]), annotated) {
             ([only], _) => text(&only["name"]),
             (_, Some(name)) => name,
-            _ => bail!("it has several containers\n  seen: {}\n  try:  --container NAME", listing(names())),
+            _ => return Err(failure!("it has several containers").saw(listing(names())).advise("--container NAME")),
         });
     }
     for name in &wanted {
         match names().filter(|known| known == name).count() {
-            0 => bail!("it has no container {name}{}\n  seen: {}", suggestion(name, names()), listing(names())),
+            0 => return Err(failure!("it has no container {name}{}", suggestion(name, names())).saw(listing(names()))),
             1 => {}
             _ => bail!("it has two containers named {name}; rename one"),
         }
@@ -136,22 +136,22 @@ fn targets<'v>(pod: &'v Value, wanted: &[String]) -> Result<Vec<Container<'v>>> 
 fn refuse_clashes(pod: &Value, targets: &[Container], options: &Options) -> Result<()> {
     const ADVICE: &str = "rename it; if it is wiring written by hand, take that out first";
     if containers(pod).any(|container| container.name == NAME) {
-        bail!("it already has a container named {NAME} that `podinit patch` did not add\n  try:  {ADVICE}");
+        return Err(failure!("it already has a container named {NAME} that `podinit patch` did not add").advise(ADVICE));
     }
     for volume in init::volumes(options) {
         let name = text(&volume["name"]);
         let mounted = containers(pod).any(|container| named(&container.value["volumeMounts"], name).is_some());
         if mounted || named(&pod["spec"]["volumes"], name).is_some() {
-            bail!("it already has a volume named {name} that `podinit patch` did not add\n  try:  {ADVICE}");
+            return Err(
+                failure!("it already has a volume named {name} that `podinit patch` did not add").advise(ADVICE)
+            );
         }
     }
     for target in targets {
         let mut paths = target.list("volumeMounts").iter().map(|mount| text(&mount["mountPath"]));
         if let Some(path) = paths.find(|path| below(path, FOLDER).is_some()) {
-            bail!(
-                "container {} already mounts {path}, and podinit needs {FOLDER}\n  try:  mount that volume elsewhere",
-                target.name
-            );
+            return Err(failure!("container {} already mounts {path}, and podinit needs {FOLDER}", target.name)
+                .advise("mount that volume elsewhere"));
         }
     }
     Ok(())

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 
 use super::entrypoint::Entrypoint;
 use super::init::{PROGRAM, TEMPLATE_FOLDER};
+use crate::diagnostic::{Result, bail};
 use crate::input::MIB;
 use crate::manifest::Object;
 use crate::manifest::record::FOLDER;

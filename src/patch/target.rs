@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::{Options, init, warnings};
+use crate::diagnostic::{Result, failure};
 use crate::manifest::kubelet;
 use crate::manifest::record::{FOLDER, NAME, Wired};
 use crate::manifest::workload::{Container, edit_list, items, named, push, set, text};
@@ -79,24 +79,23 @@ fn refuse_stale_arguments(target: &Container, stale: &BTreeSet<&str>, options: &
     let values = &options.job.values;
     let references: Vec<String> = target.words().flat_map(kubelet::references).collect();
     if let Some(name) = references.iter().find(|name| stale.contains(name.as_str())) {
-        bail!(
-            "its arguments use $({name}), which kubelet builds from the old value of a handed-over variable\n  try:  {ENV_FILE}"
-        );
+        return Err(failure!(
+            "its arguments use $({name}), which kubelet builds from the old value of a handed-over variable"
+        )
+        .advise(ENV_FILE));
     }
     match references.iter().find(|name| values.contains(name)) {
         Some(name) if options.via == Via::Script => {
-            bail!(
-                "its arguments use $({name}), which kubelet expands before the script can set it\n  try:  --via exec, or {ENV_FILE}"
-            )
+            return Err(failure!("its arguments use $({name}), which kubelet expands before the script can set it")
+                .advise(format!("--via exec, or {ENV_FILE}")));
         }
         _ => {}
     }
     let literal =
         |word: &str, name: &str| kubelet::expand(word, |_| Some(String::new())).contains(&format!("$({name})"));
     match values.names().find(|name| options.via == Via::Exec && target.words().any(|word| literal(word, name))) {
-        Some(name) => bail!(
-            "its arguments hold $$({name}) as plain text, which `podinit exec` would replace\n  try:  --via script, or {ENV_FILE}"
-        ),
+        Some(name) => Err(failure!("its arguments hold $$({name}) as plain text, which `podinit exec` would replace")
+            .advise(format!("--via script, or {ENV_FILE}"))),
         None => Ok(()),
     }
 }
@@ -110,17 +109,14 @@ fn take_image_command(
 ) -> Result<()> {
     let image = target.image();
     let Some(known) = &options.entrypoint else {
-        bail!(
-            "it has no command, and the entrypoint of its image is never guessed\n  \
-             try:  --entrypoint ARG for each word of it; or --image-config FILE, from \
-             `skopeo inspect --config docker://{image}`; or --via env-file, which needs neither"
-        )
+        return Err(failure!("it has no command, and the entrypoint of its image is never guessed").advise(format!("--entrypoint ARG for each word of it; or --image-config FILE, from `skopeo inspect --config docker://{image}`; or --via env-file, which needs neither")));
     };
     if let Some(other) = all.iter().find(|other| other.list("command").is_empty() && other.image() != image) {
-        bail!(
-            "it and {} have no command and different images, but only one entrypoint can be given\n  try:  give one a command, or --via env-file",
+        return Err(failure!(
+            "it and {} have no command and different images, but only one entrypoint can be given",
             other.name
-        );
+        )
+        .advise("give one a command, or --via env-file"));
     }
     // An image's words never went through kubelet's expansion, and from now on they will.
     let escaped = |words: &[String]| words.iter().map(|word| kubelet::escape(word)).collect();
@@ -181,9 +177,8 @@ fn supply_exec(container: &mut Value, wired: &mut Wired, options: &Options) -> R
     for mount in init::input_mounts(options).filter(|_| mentioned("file")) {
         let path = text(&mount["mountPath"]);
         if items(&container["volumeMounts"]).iter().any(|own| text(&own["mountPath"]).trim_end_matches('/') == path) {
-            bail!(
-                "it already mounts {path}, which --set would read under --via exec\n  try:  another folder for --mount"
-            );
+            return Err(failure!("it already mounts {path}, which --set would read under --via exec")
+                .advise("another folder for --mount"));
         }
         push(container, "volumeMounts", mount);
     }

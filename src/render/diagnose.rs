@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use anyhow::anyhow;
 use minijinja::{Environment, Error, ErrorKind};
 
 use super::source::Template;
-use crate::error::{status, with_status};
+use crate::diagnostic::{Diagnostic, failure};
 use crate::net::Selector;
 use crate::wording::{clip, nearest, suggestion};
 
@@ -36,25 +35,25 @@ const FILTERS: &str = "hostport regex_search regex_replace b64encode b64decode f
 /// An error of podinit's own, on its way through minijinja.
 #[derive(Debug)]
 struct Ours {
-    error: anyhow::Error,
+    error: Diagnostic,
     certain: bool,
 }
 
 impl fmt::Display for Ours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", self.error)
+        self.error.fmt(f)
     }
 }
 
 impl std::error::Error for Ours {}
 
 /// Wraps an error whose text is fit for a log.
-pub fn ours(error: anyhow::Error) -> Error {
+pub fn ours(error: Diagnostic) -> Error {
     Error::from(ErrorKind::InvalidOperation).with_source(Ours { error, certain: false })
 }
 
 /// The same, for a fault of the template itself, which no other node or value would mend.
-pub fn certain(error: anyhow::Error) -> Error {
+pub fn certain(error: Diagnostic) -> Error {
     Error::from(ErrorKind::InvalidOperation).with_source(Ours { error, certain: true })
 }
 
@@ -95,35 +94,43 @@ pub fn is_certain(error: &Error) -> bool {
     }
 }
 
-pub fn explain(error: &Error, template: &Template, env: &Environment) -> anyhow::Error {
+pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnostic {
     let place = chain(error).filter_map(|error| Some((error.name()?, error.line()?))).last();
     let source = place.and_then(|(name, _)| source_of(template, name)).unwrap_or_default();
-    let (code, message) = match cause(error) {
-        (_, Some(ours)) => (status(&ours.error), ours.to_string()),
-        (error, _) => match undefined(error)
-            .filter(|name| name.split(['.', '[']).next().is_some_and(|root| source.contains(root)))
-        {
-            Some("ip" | "nic") => (status(&Selector::missing()), Selector::missing().to_string()),
-            Some(name) => (1, format!("{name} is undefined{}", undefined_hint(name, &source, env))),
-            None => (1, describe(error, &source, env)),
-        },
+    let diagnostic = match cause(error) {
+        (_, Some(ours)) => ours.error.clone(),
+        (error, None) => translate(error, &source, env),
     };
     match place {
-        Some((name, line)) => with_status(code, located(template, name, line, &message)),
-        None => anyhow!("{}: {message}", template.origin),
+        Some((name, line)) => located(diagnostic, template, name, line),
+        None => diagnostic.context(&template.origin),
     }
+}
+
+/// One of minijinja's own errors in podinit's words.
+fn translate(error: &Error, source: &str, env: &Environment) -> Diagnostic {
+    match undefined(error) {
+        Some(name) if !source.contains(root_of(name)) => Diagnostic::new(describe(error, source, env)),
+        Some("ip" | "nic") => Selector::missing(),
+        Some(name) => failure!("{name} is undefined{}", undefined_hint(name, source, env)),
+        None => Diagnostic::new(describe(error, source, env)),
+    }
+}
+
+/// The `nic` of `nic.name`.
+fn root_of(expression: &str) -> &str {
+    expression.split(['.', '[']).next().unwrap_or(expression)
 }
 
 fn source_of(template: &Template, name: &str) -> Option<String> {
     if name == template.origin { Some(template.text.clone()) } else { template.neighbours.read(name).ok()? }
 }
 
-/// `file:line: message`, with the template's line under the message's first.
-pub fn located(template: &Template, name: &str, line: usize, message: &str) -> String {
+/// Puts `file:line` before the message, and shows that line of the template under it.
+pub fn located(diagnostic: Diagnostic, template: &Template, name: &str, line: usize) -> Diagnostic {
     let source = source_of(template, name).unwrap_or_default();
     let text = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
-    format!("{name}:{line}: {first}\n  {line:>4} | {}{rest}", clip(text, 200))
+    diagnostic.context(format!("{name}:{line}")).with_source_line(line, clip(text, 200))
 }
 
 fn describe(error: &Error, source: &str, env: &Environment) -> String {

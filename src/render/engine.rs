@@ -7,7 +7,6 @@
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use anyhow::{Result, anyhow};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value};
 
@@ -16,6 +15,7 @@ use super::facts::Facts;
 use super::shell::{self, Piece};
 use super::source::{Template, prepare};
 use super::{OUTPUT_LIMIT, filters, guard};
+use crate::diagnostic::{Diagnostic, Result, failure};
 use crate::input::MIB;
 
 /// One unit is an instruction, or 64 bytes of data.
@@ -92,19 +92,19 @@ impl<'a> Engine<'a> {
         let pieces = guard::paused(|| pieces(&marked, &values, &plain)).map_err(|offset| self.rewritten_at(offset))?;
         drop(plain);
         if guard::paused(|| shell::longest_result(&pieces)) > room {
-            return Err(anyhow!("{}: {}", self.template.origin, too_long()));
+            return Err(too_long().context(&self.template.origin));
         }
         match guard::paused(|| shell::assemble(&pieces)) {
             Ok(script) => Ok(script),
             Err(refusal) => {
                 lock(&marks).refuse = Some(refusal);
                 let located = self.pass(Some(&marks), usize::MAX).err();
-                Err(located.unwrap_or_else(|| anyhow!("{}: {refusal}", self.template.origin)))
+                Err(located.unwrap_or_else(|| refusal.diagnostic().context(&self.template.origin)))
             }
         }
     }
 
-    fn rewritten_at(&self, offset: usize) -> anyhow::Error {
+    fn rewritten_at(&self, offset: usize) -> Diagnostic {
         let locate = || {
             let env = self.environment(None).ok()?;
             let (_, spans) = env.get_template(&self.template.origin).ok()?.render_with_spans(()).ok()?;
@@ -112,10 +112,12 @@ impl<'a> Engine<'a> {
             Some((span.name().to_owned(), span.line()))
         };
         let (name, line) = locate().unwrap_or_else(|| (self.template.origin.clone(), 1));
-        let message = "a filter or test works on the output of a block or macro that holds a value, \
-            so that value cannot be quoted for the shell";
-        let advice = "apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}";
-        anyhow!("{}\n  try:  {advice}", diagnose::located(self.template, &name, line, message))
+        let diagnostic = failure!(
+            "a filter or test works on the output of a block or macro that holds a value, \
+             so that value cannot be quoted for the shell"
+        )
+        .advise("apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}");
+        diagnose::located(diagnostic, self.template, &name, line)
     }
 
     fn pass(&self, marks: Option<&Arc<Mutex<Marks>>>, room: usize) -> Result<String> {
@@ -128,7 +130,7 @@ impl<'a> Engine<'a> {
         match env.get_template(&self.template.origin)?.render_captured_to((), &mut output) {
             Err(_) if output.full => Err(certain(too_long())),
             Err(error) => Err(error),
-            Ok(_) => String::from_utf8(output.bytes).map_err(|_| ours(anyhow!("the output is not UTF-8 text"))),
+            Ok(_) => String::from_utf8(output.bytes).map_err(|_| ours(failure!("the output is not UTF-8 text"))),
         }
     }
 
@@ -173,7 +175,7 @@ fn format(out: &mut Output, state: &mut State, value: &Value, marks: Option<&Mut
     let mut marks = lock(marks);
     let number = marks.values.len();
     if let Some(refusal) = marks.refuse.filter(|refusal| refusal.value == number) {
-        return Err(ours(anyhow!("{refusal}")));
+        return Err(ours(refusal.diagnostic()));
     }
     marks.values.push(value.to_string());
     Ok(write!(out, "{MARK}{number}{MARK}")?)
@@ -202,8 +204,8 @@ fn above_shebang(text: &str) -> usize {
     if trimmed.starts_with("#!") { text.len() - trimmed.len() } else { 0 }
 }
 
-fn too_long() -> anyhow::Error {
-    anyhow!("the rendered output passes the limit of {} MiB; look for a runaway loop", OUTPUT_LIMIT / MIB)
+fn too_long() -> Diagnostic {
+    failure!("the rendered output passes the limit of {} MiB; look for a runaway loop", OUTPUT_LIMIT / MIB)
 }
 
 struct Bounded {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow};
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::diagnose::{certain, ours};
 use super::filters::from_json;
 use super::guard;
-use crate::error::{misuse, usage};
+use crate::diagnostic::{Context, Result, bail, bail_usage, failure, usage};
 use crate::input::{self, MIB};
 use crate::net::{FLAGS, Finder, Nic, Request, Selector, Want};
 use crate::wording::{listing, suggestion};
@@ -68,7 +67,7 @@ impl Facts {
         let mut selector = Selector::parse(&request).map_err(|error| match spelled {
             true => certain(error),
             false => {
-                ours(anyhow!("the computed value of {} is not a valid selector; try it with `podinit ip`", keywords()))
+                ours(failure!("the computed value of {} is not a valid selector; try it with `podinit ip`", keywords()))
             }
         })?;
         let key = format!("{want:?} {selector}");
@@ -114,7 +113,7 @@ impl Facts {
         for (name, want, shape) in lookups {
             let facts = self.clone();
             env.add_function(name, move |state: &State, unnamed: Option<Value>, kwargs: Kwargs| match unnamed {
-                Some(_) => Err(certain(usage(format!("{name}() takes keyword arguments: {name}(nic=\"ens33\")")))),
+                Some(_) => Err(certain(usage!("{name}() takes keyword arguments: {name}(nic=\"ens33\")"))),
                 None => shape(facts.lookup(state, &kwargs, want)?),
             });
         }
@@ -134,19 +133,19 @@ fn request(kwargs: &Kwargs) -> Result<Request> {
     for keyword in kwargs.args() {
         let Some((flag, _)) = FLAGS.into_iter().zip(&keywords).find(|(_, known)| *known == keyword) else {
             let hint = suggestion(keyword, keywords.iter().map(String::as_str));
-            misuse!("a look-up takes only {}{hint}", listing(&keywords))
+            bail_usage!("a look-up takes only {}{hint}", listing(&keywords))
         };
         let value: Value = kwargs.peek(keyword)?;
         let values = if value.kind() == ValueKind::Seq { value.try_iter()?.collect() } else { vec![value] };
         if values.is_empty() && flag != "exclude" || values.iter().any(|value| value.is_undefined() || value.is_none())
         {
-            anyhow::bail!("{keyword}= is undefined or empty, which never means \"any\"; give it a value");
+            bail!("{keyword}= is undefined or empty, which never means \"any\"; give it a value");
         }
         let given = values.iter().filter(|value| flag != "default-route" || value.is_true());
         request.0.extend(given.map(|value| (flag, value.to_string())));
     }
     if !request.selects() {
-        misuse!("a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\"");
+        bail_usage!("a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\"");
     }
     Ok(request)
 }
@@ -163,7 +162,7 @@ impl Object for Env {
         }
         Some(match std::env::var_os(key.as_str()?)?.into_string() {
             Ok(text) => text.into(),
-            Err(_) => ours(anyhow!("the environment variable is not UTF-8 text; encode it as base64")).into(),
+            Err(_) => ours(failure!("the environment variable is not UTF-8 text; encode it as base64")).into(),
         })
     }
 

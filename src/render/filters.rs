@@ -1,6 +1,5 @@
 //! The filters that podinit adds to minijinja's. None of their errors repeats its input.
 
-use anyhow::anyhow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::{Kwargs, ValueKind};
@@ -9,6 +8,7 @@ use regex_lite::{Captures, Regex};
 use serde_json::Value as Json;
 
 use super::diagnose::ours;
+use crate::diagnostic::{Result, failure};
 use crate::input::BOM;
 
 pub fn install(env: &mut Environment) {
@@ -38,7 +38,7 @@ pub fn install(env: &mut Environment) {
 pub fn has_text(state: &mut State, value: &Value) -> Result<(), Error> {
     if value.is_none() {
         let advice = "`| default(\"…\", true)`, or test it with {% if %}";
-        return Err(ours(anyhow!("this value is none, which has no text\n  try:  {advice}")));
+        return Err(ours(failure!("this value is none, which has no text").advise(advice)));
     }
     is_whole(state, value)
 }
@@ -57,14 +57,14 @@ fn is_whole(state: &mut State, value: &Value) -> Result<(), Error> {
 }
 
 fn hostport(host: String, port: String) -> Result<String, Error> {
-    let port: u16 = port.trim().parse().map_err(|_| ours(anyhow!("hostport wants a port from 0 to 65535")))?;
+    let port: u16 = port.trim().parse().map_err(|_| ours(failure!("hostport wants a port from 0 to 65535")))?;
     Ok(if host.contains(':') && !host.starts_with('[') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
 }
 
 fn regex(state: &State, pattern: &str) -> Result<Regex, Error> {
     state.consume_fuel(pattern.len() as u64)?;
     // regex-lite's messages are fixed text.
-    Regex::new(pattern).map_err(|error| ours(anyhow!("bad regular expression: {error}")))
+    Regex::new(pattern).map_err(|error| ours(failure!("bad regular expression: {error}")))
 }
 
 /// The text of a group, by number or name; none if it took no part in the match.
@@ -72,7 +72,7 @@ fn group<'a>(regex: &Regex, captures: &Captures<'a>, name: &str) -> Result<Optio
     let index = name.parse().ok().or_else(|| regex.capture_names().position(|known| known == Some(name)));
     match index.filter(|&index| index < regex.captures_len()) {
         Some(index) => Ok(captures.get(index).map(|found| found.as_str())),
-        None => Err(ours(anyhow!("the regular expression has no such group; give its number or its name"))),
+        None => Err(ours(failure!("the regular expression has no such group; give its number or its name"))),
     }
 }
 
@@ -116,14 +116,14 @@ fn b64decode(text: String) -> Result<String, Error> {
     // Wrapped lines, missing padding and the URL-safe alphabet are all in common use.
     let mut standard: String = text.split_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
     standard += &"==="[..standard.len().next_multiple_of(4) - standard.len()];
-    let bytes = STANDARD.decode(standard).map_err(|_| ours(anyhow!("b64decode's input is not base64")))?;
-    String::from_utf8(bytes).map_err(|_| ours(anyhow!("b64decode's result is not UTF-8 text")))
+    let bytes = STANDARD.decode(standard).map_err(|_| ours(failure!("b64decode's input is not base64")))?;
+    String::from_utf8(bytes).map_err(|_| ours(failure!("b64decode's result is not UTF-8 text")))
 }
 
 fn fromjson(text: String) -> Result<Value, Error> {
     let json = serde_json::from_str(text.trim_start_matches(BOM));
     json.map(from_json)
-        .map_err(|e| ours(anyhow!("fromjson's input is not JSON at line {}, column {}", e.line(), e.column())))
+        .map_err(|e| ours(failure!("fromjson's input is not JSON at line {}, column {}", e.line(), e.column())))
 }
 
 /// minijinja's own marks its result as safe, which a shell script would take as leave to run it.

@@ -1,9 +1,7 @@
 //! The variables to hand over, and the ways of handing them over.
 
-use anyhow::{Result, bail};
-
 use super::source::Template;
-use crate::error::misuse;
+use crate::diagnostic::{Result, bail, bail_usage};
 
 const DEFAULT_VAR: &str = "X_NODE_IP";
 
@@ -93,13 +91,13 @@ impl Values {
         let mut values = Self::default();
         for name in vars {
             if name.contains('=') {
-                misuse!("--var takes a name only; for NAME=TEMPLATE use --set");
+                bail_usage!("--var takes a name only; for NAME=TEMPLATE use --set");
             }
             values.push("--var", name, None)?;
         }
         for set in sets {
             let Some((name, text)) = set.split_once('=') else {
-                misuse!("--set wants NAME=TEMPLATE, such as 'MGMT_IP={{{{ find_ip(nic=\"eno1\") }}}}'")
+                bail_usage!("--set wants NAME=TEMPLATE, such as 'MGMT_IP={{{{ find_ip(nic=\"eno1\") }}}}'")
             };
             values.push("--set", name, Some(Template::value(name, text)))?;
         }
@@ -111,10 +109,10 @@ impl Values {
 
     fn push(&mut self, flag: &str, name: &str, template: Option<Template>) -> Result<()> {
         if !is_shell_name(&name.replace(['.', '-'], "_")) || name.starts_with('-') {
-            misuse!("{flag} '{name}' is not a variable's name; use letters, digits and _, and no digit first");
+            bail_usage!("{flag} '{name}' is not a variable's name; use letters, digits and _, and no digit first");
         }
         if self.contains(name) {
-            misuse!("the variable {name} is given twice; keep one --var or --set for it");
+            bail_usage!("the variable {name} is given twice; keep one --var or --set for it");
         }
         self.0.push((name.into(), template));
         Ok(())

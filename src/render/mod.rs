@@ -12,14 +12,12 @@ pub mod write;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-
 pub use handover::{Values, Via, is_shell_name};
 #[cfg(any(test, fuzzing))]
 pub use source::prepare;
 pub use source::{Template, gather};
 
-use crate::error::misuse;
+use crate::diagnostic::{Result, bail, bail_usage};
 use crate::input::MIB;
 use crate::net::{Finder, Nic, Selector};
 use engine::Engine;
@@ -120,7 +118,7 @@ impl Job {
         if self.handover == Some(Via::Script)
             && let Some((name, _)) = self.values.iter().find(|(name, _)| !is_shell_name(name))
         {
-            misuse!("a shell cannot export {name}; use letters, digits and _ only, or --via exec");
+            bail_usage!("a shell cannot export {name}; use letters, digits and _ only, or --via exec");
         }
         for (n, template) in self.templates.iter().enumerate() {
             if let Some(other) = self.templates.iter().take(n).find(|t| t.output_name() == template.output_name()) {

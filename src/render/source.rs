@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-
+use crate::diagnostic::{Context, Result, bail, failure};
 use crate::input::{self, BOM, MIB};
 use crate::paths::basename;
 
@@ -249,7 +248,7 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
     for (start, stretch) in literal_stretches(text) {
         if let Some((at, tag)) = erb_tag(stretch) {
             let line = text[..start + at].matches('\n').count() + 1;
-            bail!("{origin}:{line}: this is an ERB tag, and templates are Jinja\n  try:  {}", erb_hint(tag));
+            return Err(failure!("{origin}:{line}: this is an ERB tag, and templates are Jinja").advise(erb_hint(tag)));
         }
         prepared += &text[done..start];
         prepared += &stretch.replace("${#", "${{ '{#' | safe }}");

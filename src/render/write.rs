@@ -7,10 +7,10 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
 use tempfile::TempPath;
 
 use super::Content;
+use crate::diagnostic::{Diagnostic, Result, failure};
 
 impl Content {
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -39,7 +39,9 @@ pub struct Staged(Vec<(TempPath, PathBuf)>);
 impl Staged {
     pub fn add(&mut self, target: &Path, content: &Content, mode: Option<u32>) -> Result<()> {
         if target.is_dir() {
-            bail!("cannot write {}: it is a folder\n  try:  --output-dir, or another name", target.display());
+            return Err(
+                failure!("cannot write {}: it is a folder", target.display()).advise("--output-dir, or another name")
+            );
         }
         let folder = target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mode = match (content, mode) {
@@ -54,10 +56,8 @@ impl Staged {
         };
         self.0.push((stage().map_err(|error| cannot_write(target, &error))?, target.into()));
         if matches!(content, Content::Program) && is_noexec(folder) {
-            bail!(
-                "{} is mounted noexec, so --via exec could not start from it\n  try:  another volume, or --via script or env-file",
-                folder.display()
-            );
+            return Err(failure!("{} is mounted noexec, so --via exec could not start from it", folder.display())
+                .advise("another volume, or --via script or env-file"));
         }
         Ok(())
     }
@@ -93,7 +93,7 @@ fn is_noexec(_: &Path) -> bool {
     false
 }
 
-pub fn cannot_write(target: &Path, error: &io::Error) -> anyhow::Error {
+pub fn cannot_write(target: &Path, error: &io::Error) -> Diagnostic {
     use io::ErrorKind::*;
     let advice = match error.kind() {
         ReadOnlyFilesystem => "mount an emptyDir there, without readOnly".into(),
@@ -109,5 +109,5 @@ pub fn cannot_write(target: &Path, error: &io::Error) -> anyhow::Error {
         ResourceBusy => "mount its folder instead of the file: a mount point cannot be replaced".into(),
         _ => "another path".into(),
     };
-    anyhow!("cannot write {}: {error}\n  try:  {advice}", target.display())
+    failure!("cannot write {}: {error}", target.display()).advise(advice)
 }

@@ -5,7 +5,6 @@ mod socket;
 
 use std::net::IpAddr;
 
-use anyhow::{Context, Result, bail};
 use nix::errno::Errno;
 use nix::libc;
 
@@ -14,6 +13,7 @@ use socket::{Socket, attribute};
 
 use super::node::{Address, Family, Link, Node, Route};
 use super::selector::{RouteQuery, Selector};
+use crate::diagnostic::{Context, Result, bail};
 
 const RTEXT_FILTER_SKIP_STATS: u32 = 8;
 const RTM_F_CLONED: u32 = 0x200;

@@ -3,13 +3,13 @@
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
 use nix::errno::Errno;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{self, AddressFamily, MsgFlags, NetlinkAddr, SockFlag, SockProtocol, SockType};
 
 use super::decode::{self, HEADER};
+use crate::diagnostic::{Context, Result, failure};
 
 /// How long a dump that keeps being disturbed is tried again.
 const DUMP_PATIENCE: Duration = Duration::from_secs(5);
@@ -132,11 +132,11 @@ impl Socket {
                 return Ok(items);
             }
             if started.elapsed() > DUMP_PATIENCE {
-                bail!(
-                    "the network changed during every reading for {} seconds\n  \
-                     try:  an exact --nic, which reads that link only",
+                return Err(failure!(
+                    "the network changed during every reading for {} seconds",
                     DUMP_PATIENCE.as_secs()
-                );
+                )
+                .advise("an exact --nic, which reads that link only"));
             }
             previous = filtered.then_some(items);
         }

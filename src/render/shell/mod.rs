@@ -4,8 +4,7 @@ mod code;
 mod heredoc;
 mod lexer;
 
-use std::fmt;
-
+use crate::diagnostic::{Diagnostic, Result, failure};
 use crate::paths::basename;
 use lexer::{Lexer, Place};
 
@@ -22,15 +21,12 @@ pub struct Refusal {
     place: Option<&'static str>,
 }
 
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Refusal {
+    pub fn diagnostic(self) -> Diagnostic {
         match self.place {
-            None => write!(f, "the value holds a NUL byte, which a shell cannot\n  try:  `| b64encode`"),
-            Some(place) => write!(
-                f,
-                "the value has characters that are special {place}, where it cannot be quoted\n  \
-                 try:  assign it first (v={{{{ … }}}}) and use $v here; `| safe` inserts it as shell code"
-            ),
+            None => failure!("the value holds a NUL byte, which a shell cannot").advise("`| b64encode`"),
+            Some(place) => failure!("the value has characters that are special {place}, where it cannot be quoted")
+                .advise("assign it first (v={{ … }}) and use $v here; `| safe` inserts it as shell code"),
         }
     }
 }
