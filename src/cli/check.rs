@@ -53,7 +53,7 @@ pub struct Args {
 }
 
 /// An input's name and text, and whether it was asked for by name rather than found in a folder.
-struct Input(String, String, bool);
+struct Input(String, file_content::TextData, bool);
 
 /// A manifest, by its position among the readable ones, an object in it, and that object mended.
 type Fix<'m> = (usize, Object<'m>, Value);
@@ -158,7 +158,7 @@ fn search(folder: &Path, files: &mut BTreeSet<PathBuf>, skip: &mut dyn FnMut(&st
 fn parse(Input(name, content, named): &Input) -> Result<Manifest<'_>> {
     let manifest = Manifest::parse(name, content)?;
     // Empty stdin is what a failed `kubectl get` leaves, and must not pass for a clean bill.
-    let suspect = manifest.has_content || name == "<stdin>" && content.trim().is_empty();
+    let suspect = manifest.has_content || name == "<stdin>" && content.data.trim().is_empty();
     if *named && suspect && !manifest.has_objects() {
         bail!("{name} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output");
     }

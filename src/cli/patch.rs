@@ -152,7 +152,7 @@ fn options(args: &Args, image: &str) -> Result<Options> {
     let mode = args.mode.into_iter().flat_map(|mode| ["--mode".into(), format!("{mode:04o}")]);
     let entrypoint = match &args.image_config {
         Some(path) => {
-            let config = Entrypoint::from_image_config(&input::read_document(path)?);
+            let config = Entrypoint::from_image_config(&input::read_document(path)?.data);
             Some(config.with_context(|| format!("cannot use the --image-config {}", path.display()))?)
         }
         None => (!args.entrypoint.is_empty()).then(|| Entrypoint { entrypoint: args.entrypoint.clone(), cmd: None }),

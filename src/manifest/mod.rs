@@ -44,6 +44,7 @@ pub struct Manifest<'t> {
     /// How messages name the input.
     pub name: &'t str,
     text: &'t str,
+    encoding: file_content::Encoding,
     documents: Vec<Document<'t>>,
     /// The kinds of its documents, of interest or not.
     kinds: BTreeSet<String>,
@@ -68,8 +69,16 @@ pub struct Object<'m> {
 }
 
 impl<'t> Manifest<'t> {
-    pub fn parse(name: &'t str, text: &'t str) -> Result<Self> {
-        let mut manifest = Self { name, text, documents: Vec::new(), kinds: BTreeSet::new(), has_content: false };
+    pub fn parse(name: &'t str, input: &'t file_content::TextData) -> Result<Self> {
+        let text = input.data.as_str();
+        let mut manifest = Self {
+            name,
+            text,
+            encoding: input.encoding,
+            documents: Vec::new(),
+            kinds: BTreeSet::new(),
+            has_content: false,
+        };
         let mut allowance = parse::alias_allowance(text.len());
         for (range, first_line) in split::documents(text) {
             let root = parse::document(&text[range.clone()], first_line, &mut allowance);

@@ -8,7 +8,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
 use super::node::{Body, Node, Style};
 use super::splice::line_start;
-use crate::input::{BOM, MIB};
+use crate::input::MIB;
 
 const DEEPEST: usize = 200;
 /// What a node weighs against the alias allowance, besides its text.
@@ -246,7 +246,7 @@ impl<'t> Builder<'t> {
     fn skip_blanks(&self, at: usize) -> usize {
         let mut rest = self.text.get(at..).unwrap_or_default();
         loop {
-            rest = rest.trim_start_matches([' ', '\t', '\r', '\n', BOM]);
+            rest = rest.trim_start_matches([' ', '\t', '\r', '\n']);
             if !rest.starts_with('#') {
                 return self.text.len() - rest.len();
             }

@@ -46,6 +46,9 @@ impl<'m> Rewrite<'m> {
     pub fn finish(self) -> Result<String> {
         let text = self.manifest.text;
         let mut output = String::with_capacity(text.len() + 4096);
+        if self.manifest.encoding == file_content::Encoding::Utf8Bom {
+            output.push(super::split::BOM);
+        }
         let mut done = 0;
         for (index, document) in self.manifest.documents.iter().enumerate() {
             let own = &text[document.range.clone()];

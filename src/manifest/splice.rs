@@ -123,7 +123,7 @@ impl<'t> Splicer<'t> {
 
     fn column(&self, at: usize) -> usize {
         let line = self.text.get(line_start(self.text, at)..at).unwrap_or_default();
-        line.trim_start_matches(crate::input::BOM).chars().count()
+        line.chars().count()
     }
 
     fn edit(&mut self, node: &Node, seat: Seat, edits: &[Edit], after: &Value) -> Result<(), Shared> {

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use crate::input::BOM;
+/// YAML lets any document begin with a byte order mark, as one does where files were joined.
+pub const BOM: char = '\u{feff}';
 
 /// Each document's bytes, with its leading `---`, and the line it starts on.
 pub fn documents(text: &str) -> Vec<(Range<usize>, usize)> {
@@ -15,7 +16,8 @@ pub fn documents(text: &str) -> Vec<(Range<usize>, usize)> {
     let document = |(&start, &end): (&usize, &usize)| {
         let first_line = line;
         line += text.as_bytes()[start..end].iter().filter(|&&byte| byte == b'\n').count();
-        (start..end, first_line)
+        let content = text[start..end].trim_start_matches(BOM);
+        (end - content.len()..end, first_line)
     };
     starts.iter().zip(starts.iter().skip(1)).map(document).collect()
 }
@@ -25,15 +27,14 @@ pub fn is_json(text: &str) -> bool {
 }
 
 fn json_starts(text: &str) -> Option<Vec<usize>> {
-    let body = text.trim_start_matches(BOM);
-    if !body.trim_start().starts_with('{') {
+    if !text.trim_start().starts_with('{') {
         return None;
     }
-    let mut stream = serde_json::Deserializer::from_str(body).into_iter::<IgnoredAny>();
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let mut starts = vec![0];
     while let Some(value) = stream.next() {
         value.ok()?;
-        starts.push(text.len() - body.get(stream.byte_offset()..)?.trim_start().len());
+        starts.push(text.len() - text.get(stream.byte_offset()..)?.trim_start().len());
     }
     Some(starts)
 }

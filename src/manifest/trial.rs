@@ -58,7 +58,8 @@ fn mutate(value: &mut Value, choose: Choose) {
 
 /// Edits the `spec` of the first object in `text`. Panics if the result is wrong; a refusal is an `Err`.
 pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<String> {
-    let manifest = Manifest::parse("trial", text)?;
+    let input = crate::input::decode(text.as_bytes())?;
+    let manifest = Manifest::parse("trial", &input)?;
     let Some(object) = manifest.objects().next() else { crate::diagnostic::bail!("no object") };
     let mut after = object.value();
     for _ in 0..=choose(5) {
@@ -70,7 +71,8 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<S
     let mut rewrite = Rewrite::new(&manifest);
     rewrite.change(object, after.clone());
     let edited = rewrite.finish()?;
-    let reread = Manifest::parse("edited", &edited).unwrap_or_else(|error| panic!("{error}\n{edited}"));
+    let output = crate::input::decode(edited.as_bytes())?;
+    let reread = Manifest::parse("edited", &output).unwrap_or_else(|error| panic!("{error}\n{edited}"));
     let others = manifest.objects().skip(1).map(|other| other.value());
     assert!(reread.objects().map(|object| object.value()).eq([after].into_iter().chain(others)), "{edited}");
     Ok(edited)
@@ -142,8 +144,9 @@ mod tests {
                 ),
             };
             let text = format!("{head}{body}{tail}");
+            let input = crate::input::decode(text.as_bytes()).unwrap();
             let manifest =
-                Manifest::parse("generated", &text).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
+                Manifest::parse("generated", &input).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
             assert_eq!(manifest.objects().next().unwrap().value()["spec"], spec, "seed {seed}\n{text}");
 
             let edited = edit_at_random(&text, choose).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));

@@ -42,7 +42,7 @@ impl Finder {
     }
 
     pub fn saved(path: &Path) -> Result<Self> {
-        let node = saved::parse(&input::read_document(path)?);
+        let node = saved::parse(&input::read_document(path)?.data);
         let node = node.with_context(|| format!("cannot use {}", input::input_name(path)))?;
         Ok(Self { saved: Some(node), ..Self::live(Duration::ZERO, |_| ()) })
     }

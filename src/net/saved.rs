@@ -7,13 +7,11 @@ use serde_json::Value;
 
 use super::node::{Address, Flags, Link, Node, State};
 use crate::diagnostic::{Result, bail, failure};
-use crate::input::BOM;
 
 const SAVE: &str = "save the output of `ip -j addr`";
 
 pub fn parse(text: &str) -> Result<Node> {
-    let json: Value = serde_json::from_str(text.trim_start_matches(BOM))
-        .map_err(|error| failure!("it is not JSON ({error}); {SAVE}"))?;
+    let json: Value = serde_json::from_str(text).map_err(|error| failure!("it is not JSON ({error}); {SAVE}"))?;
     let Value::Array(mut entries) = json else { bail!("it is not a list of links; {SAVE}") };
     // Some iproute2 versions print a stub for each link that a filter left out.
     entries.retain(|entry| !entry.as_object().is_some_and(|o| o.keys().all(|key| key == "addr_info")));

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::diagnostic::{Result, bail, failure};
-use crate::input::BOM;
 
 pub struct Entrypoint {
     pub entrypoint: Vec<String>,
@@ -15,8 +14,7 @@ impl Entrypoint {
     /// Reads the JSON of `docker inspect`, `skopeo inspect --config` or `crane config`.
     pub fn from_image_config(text: &str) -> Result<Self> {
         const WANTED: &str = "wanted the output of `docker inspect`, `skopeo inspect --config` or `crane config`";
-        let json: Value = serde_json::from_str(text.trim_start_matches(BOM))
-            .map_err(|e| failure!("it is not JSON ({e}); {WANTED}"))?;
+        let json: Value = serde_json::from_str(text).map_err(|e| failure!("it is not JSON ({e}); {WANTED}"))?;
         let image = match json.as_array().map(Vec::as_slice) {
             Some([image]) => image,
             Some(images) => bail!("it describes {} images; inspect just one", images.len()),

@@ -86,7 +86,9 @@ impl Facts {
         }
         self.remembered(format!("file {path}"), || {
             // `./` keeps a file named `-` from meaning standard input.
-            let text = input::read_bytes(&Path::new(".").join(path), MIB).and_then(input::utf8);
+            let bytes = input::read_bytes(&Path::new(".").join(path), MIB);
+            // The content is a value, such as a password, so every byte of it is kept.
+            let text = bytes.and_then(|bytes| String::from_utf8(bytes).map_err(|error| input::not_utf8(&error)));
             let name = || if is_spelled_out(state, path) { path } else { "the file at the computed path" };
             text.map(Value::from).with_context(|| format!("cannot read {}", name())).map_err(ours)
         })

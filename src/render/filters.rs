@@ -1,5 +1,7 @@
 //! The filters that podinit adds to minijinja's. None of their errors repeats its input.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::{Kwargs, ValueKind};
@@ -8,8 +10,8 @@ use regex_lite::{Captures, Regex};
 use serde_json::Value as Json;
 
 use super::diagnose::ours;
-use crate::diagnostic::{Result, failure};
-use crate::input::BOM;
+use crate::diagnostic::{Context, Result, failure};
+use crate::input;
 
 pub fn install(env: &mut Environment) {
     let of_text = [
@@ -120,8 +122,9 @@ fn b64decode(text: String) -> Result<String, Error> {
     String::from_utf8(bytes).map_err(|_| ours(failure!("b64decode's result is not UTF-8 text")))
 }
 
-fn fromjson(text: String) -> Result<Value, Error> {
-    let json = serde_json::from_str(text.trim_start_matches(BOM));
+fn fromjson(text: Cow<str>) -> Result<Value, Error> {
+    let text = input::decode(text.as_bytes()).context("fromjson's input is not JSON").map_err(ours)?;
+    let json = serde_json::from_str(&text.data);
     json.map(from_json)
         .map_err(|e| ours(failure!("fromjson's input is not JSON at line {}, column {}", e.line(), e.column())))
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::{Context, Result, bail, failure};
-use crate::input::{self, BOM, MIB};
+use crate::input::{self, MIB};
 use crate::paths::basename;
 
 const DEEPEST_FOLDER: usize = 8;
@@ -42,7 +42,7 @@ impl Neighbours {
                 let path = folder.join(name);
                 (inside && path.is_file()).then(|| read(&path)).transpose()
             }
-            Self::Memory(files) => files.get(name).map(|text| clean(text)).transpose(),
+            Self::Memory(files) => files.get(name).map(|text| clean(text.as_bytes())).transpose(),
             Self::None => Ok(None),
         }
     }
@@ -88,7 +88,7 @@ impl Template {
     pub fn from_files(files: &BTreeMap<String, String>) -> Result<Vec<Self>> {
         let neighbours = Neighbours::Memory(Arc::new(files.clone()));
         let load = |(name, text): (&String, &String)| {
-            let text = clean(text).with_context(|| format!("cannot use the template {name}"))?;
+            let text = clean(text.as_bytes()).with_context(|| format!("cannot use the template {name}"))?;
             Ok(Self::whole_file(name, name.clone(), text, neighbours.clone()))
         };
         files.iter().filter(|(name, _)| !is_partial(name)).map(load).collect()
@@ -169,17 +169,18 @@ fn list(folder: &Path, prefix: &str, names: &mut Vec<String>) -> Result<()> {
 
 fn read(path: &Path) -> Result<String> {
     input::read_bytes(path, MIB)
-        .and_then(input::utf8)
-        .and_then(|text| clean(&text))
+        .and_then(|bytes| clean(&bytes))
         .with_context(|| format!("cannot read the template {}", input::input_name(path)))
 }
 
-fn clean(text: &str) -> Result<String> {
+fn clean(saved: &[u8]) -> Result<String> {
+    let text = input::decode(saved)?.data;
+    // The engine marks values with NUL, so a template must have none.
     if text.contains('\0') {
-        bail!("it holds NUL bytes, as binary and UTF-16 files do; save it as UTF-8 text");
+        return Err(input::holds_nul());
     }
     let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
-    Ok(text.trim_start_matches(BOM).replace(line_end, "\n"))
+    Ok(text.replace(line_end, "\n"))
 }
 
 /// The text outside Jinja's tags and raw blocks, each stretch with its offset.

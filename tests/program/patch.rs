@@ -96,6 +96,23 @@ fn the_same_flags_change_nothing_and_undo_gives_the_same_bytes_back() {
 }
 
 #[test]
+fn files_from_powershell_and_files_joined_with_their_marks_are_read() {
+    let sandbox = Sandbox::new().with_examples();
+    let clean = sandbox.read("examples/demo/daemonset.yaml");
+    let patch = format!("podinit patch in {FLAGS} --emit manifest");
+    let wanted = sandbox.write("in", &clean).run(&patch).ok();
+
+    let marked = format!("\u{feff}{clean}");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        sandbox.write("in", marked.encode_utf16().flat_map(order).collect::<Vec<_>>());
+        assert_eq!(sandbox.run(&patch).ok(), wanted);
+    }
+    for joint in ["kind: Secret\n---\n\u{feff}", "kind: Secret\n\u{feff}---\n"] {
+        assert_eq!(sandbox.write("in", format!("{joint}{clean}")).run(&patch).ok(), format!("{joint}{wanted}"));
+    }
+}
+
+#[test]
 fn bad_input_is_refused() {
     each_case("patch-refusals.toml", |case| {
         let spec = case["spec"].as_str().unwrap_or("{containers: [{name: app, command: [/app]}]}");

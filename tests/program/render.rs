@@ -63,7 +63,8 @@ fn templates_as_people_save_them_give_one_script() {
         );
     }
     sandbox.write("t", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    sandbox.run(&format!("{RENDER} --template t")).fails(1, &["UTF-16", "UTF-8"]);
+    assert_eq!(sandbox.run(&format!("{RENDER} --template t")).ok(), sandbox.read("out"));
+    sandbox.run(&format!("tail -c +3 t | {RENDER} --template -")).fails(1, &["UTF-16", "UTF-8"]);
     sandbox.write("t", b"\n# caf\xe9").run(&format!("{RENDER} --template t")).fails(1, &["line 2", "UTF-8"]);
     sandbox.write("t", "x".repeat((1 << 20) + 1)).run(&format!("{RENDER} --template t")).fails(1, &["1 MiB"]);
 }
