@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::{BASE64, BASE64_NOPAD};
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, State, Value, filters};
 use regex_lite::{Captures, Regex};
@@ -18,7 +17,7 @@ pub fn install(env: &mut Environment) {
         ("hostport", Value::from_function(hostport)),
         ("regex_search", Value::from_function(regex_search)),
         ("regex_replace", Value::from_function(regex_replace)),
-        ("b64encode", Value::from_function(|text: String| STANDARD.encode(text))),
+        ("b64encode", Value::from_function(|text: String| BASE64.encode(text.as_bytes()))),
         ("b64decode", Value::from_function(b64decode)),
         ("fromjson", Value::from_function(fromjson)),
         // These of minijinja's own would turn an undefined value into nothing, even in strict mode.
@@ -116,9 +115,14 @@ fn regex_replace(state: &State, text: String, pattern: &str, replacement: String
 
 fn b64decode(text: String) -> Result<String, Error> {
     // Wrapped lines, missing padding and the URL-safe alphabet are all in common use.
-    let mut standard: String = text.split_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
-    standard += &"==="[..standard.len().next_multiple_of(4) - standard.len()];
-    let bytes = STANDARD.decode(standard).map_err(|_| ours(failure!("b64decode's input is not base64")))?;
+    let mut dialect = BASE64_NOPAD.specification();
+    dialect.ignore = " \t\r\n".into();
+    dialect.translate.from = "-_".into();
+    dialect.translate.to = "+/".into();
+    let base64 = dialect.encoding().map_err(|error| ours(failure!("{error}")))?;
+    let bytes = base64
+        .decode(text.trim_end().trim_end_matches('=').as_bytes())
+        .map_err(|_| ours(failure!("b64decode's input is not base64")))?;
     String::from_utf8(bytes).map_err(|_| ours(failure!("b64decode's result is not UTF-8 text")))
 }
 
