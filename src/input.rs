@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use file_content::{TextData, TextDataError};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::diagnostic::{Context, Diagnostic, Result, failure};
 
@@ -70,4 +71,18 @@ pub fn not_utf8(error: &std::string::FromUtf8Error) -> Diagnostic {
     let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
     let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
     failure!("line {line} is not UTF-8 text; save it as UTF-8")
+}
+
+pub fn is_hidden(entry: &DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// The files that `walk` finds, by name. `skip` leaves out a file, or a directory with all in it.
+pub fn files_in(walk: WalkDir, skip: fn(&DirEntry) -> bool) -> impl Iterator<Item = Result<PathBuf>> {
+    let entries = walk.min_depth(1).sort_by_file_name().into_iter().filter_entry(move |entry| !skip(entry));
+    entries.filter_map(|entry| match entry {
+        Ok(entry) if entry.path().is_dir() => None,
+        Ok(entry) => Some(Ok(entry.into_path())),
+        Err(error) => Some(Err(error.into())),
+    })
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Cli, Command, output};
 use crate::check::report::{self, Unreadable};
 use crate::check::{Checker, RULES, RenderCall};
-use crate::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
+use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
 use crate::input;
 use crate::manifest::{self, Emit, Manifest, Object, Rewrite};
 
@@ -137,20 +137,15 @@ fn read_inputs(paths: &[PathBuf], skip: &mut dyn FnMut(&str, Diagnostic)) -> Vec
 }
 
 fn search(folder: &Path, files: &mut BTreeSet<PathBuf>, skip: &mut dyn FnMut(&str, Diagnostic)) {
-    let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
-    let entries = entries.map_err(|error| skip(&input::input_name(folder), error));
-    for entry in
-        entries.into_iter().flatten().flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-    {
-        let path = entry.path();
-        // A link to a folder is not followed, so there can be no loop.
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            search(&path, files, skip);
-        } else if path
-            .extension()
-            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
-        {
-            files.insert(path);
+    for found in input::files_in(walkdir::WalkDir::new(folder), input::is_hidden) {
+        match found {
+            Ok(path) => {
+                let ending = path.extension().unwrap_or_default();
+                if ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)) {
+                    files.insert(path);
+                }
+            }
+            Err(error) => skip(&input::input_name(folder), error),
         }
     }
 }

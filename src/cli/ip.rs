@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use walkdir::WalkDir;
+
 use super::args::{Select, process_env};
 use super::output;
-use crate::diagnostic::{Context, ExitStatus, Result, bail};
+use crate::diagnostic::{ExitStatus, Result, bail};
+use crate::input;
 use crate::net::{Answer, Nic, Selector, Want};
 
 pub const EXAMPLE: &str = "Examples:
@@ -69,10 +72,8 @@ fn node_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             files.push(path.clone());
             continue;
         }
-        let entries = std::fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let inside: std::collections::BTreeSet<PathBuf> =
-            visible.map(|entry| entry.path()).filter(|file| !file.is_dir()).collect();
+        let inside: Vec<PathBuf> =
+            input::files_in(WalkDir::new(path).max_depth(1), input::is_hidden).collect::<Result<_>>()?;
         if inside.is_empty() {
             bail!("{} holds no files; save each node's `ip -j addr` output there", path.display());
         }

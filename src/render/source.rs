@@ -1,15 +1,15 @@
 //! Finding templates, and making a template as someone saved it equal to a clean one.
 
 use std::collections::BTreeMap;
-use std::fs;
+
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+
+use walkdir::{DirEntry, WalkDir};
 
 use crate::diagnostic::{Context, Result, bail, failure};
 use crate::input::{self, MIB};
 use crate::paths::basename;
-
-const DEEPEST_FOLDER: usize = 8;
 
 #[derive(Clone)]
 pub struct Template {
@@ -113,12 +113,10 @@ pub fn gather(paths: &[PathBuf]) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
     for path in paths {
         let (folder, mut names) = locate(path)?;
-        let mut partials: Vec<String> = fs::read_dir(folder.join("."))
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-            .filter(|name| is_partial(name) && !names.contains(name) && folder.join(name).is_file())
-            .collect();
+        let beside = input::files_in(WalkDir::new(folder.join(".")).max_depth(1), input::is_hidden).flatten();
+        let mut partials: Vec<String> =
+            beside.filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
+        partials.retain(|name| is_partial(name) && !names.contains(name));
         while let Some(name) = names.pop() {
             let text = read(&folder.join(&name))?;
             names.extend(partials.extract_if(.., |partial| text.contains(partial.as_str())));
@@ -137,9 +135,7 @@ fn is_partial(name: &str) -> bool {
 /// A folder, and the names in it that `path` stands for.
 fn locate(path: &Path) -> Result<(PathBuf, Vec<String>)> {
     if path.is_dir() {
-        let mut names = Vec::new();
-        list(path, "", &mut names).with_context(|| format!("cannot read the template folder {}", path.display()))?;
-        names.sort();
+        let names = names_in(path).with_context(|| format!("cannot read the template folder {}", path.display()))?;
         return Ok((path.into(), names));
     }
     match (path.parent(), path.file_name().and_then(|name| name.to_str())) {
@@ -148,23 +144,24 @@ fn locate(path: &Path) -> Result<(PathBuf, Vec<String>)> {
     }
 }
 
-fn list(folder: &Path, prefix: &str, names: &mut Vec<String>) -> Result<()> {
-    if prefix.matches('/').count() > DEEPEST_FOLDER {
-        bail!("{prefix} is nested over {DEEPEST_FOLDER} deep; does a link point back up?");
-    }
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let Ok(name) = entry.file_name().into_string() else {
-            bail!("the name of {} is not UTF-8", entry.path().display())
+/// The files below a directory, by their paths from it.
+fn names_in(directory: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for file in input::files_in(WalkDir::new(directory).follow_links(true), is_bookkeeping) {
+        let file = file?;
+        let Some(name) = file.strip_prefix(directory)?.to_str() else {
+            bail!("the name of {} is not UTF-8", file.display())
         };
-        // kubelet keeps a ConfigMap's real files in `..data` and a dated twin, behind links.
-        match (entry.path().is_dir(), name.starts_with('.')) {
-            (true, false) => list(&entry.path(), &format!("{prefix}{name}/"), names)?,
-            (false, _) if !name.starts_with("..") && name != ".DS_Store" => names.push(format!("{prefix}{name}")),
-            _ => {}
-        }
+        names.push(name.to_owned());
     }
-    Ok(())
+    Ok(names)
+}
+
+/// kubelet keeps a ConfigMap's real files in `..data` and a dated twin, behind links. A hidden
+/// file such as `.env` is a template like any other.
+fn is_bookkeeping(entry: &DirEntry) -> bool {
+    let name = entry.file_name().as_encoded_bytes();
+    name.starts_with(b"..") || name == b".DS_Store" || input::is_hidden(entry) && entry.file_type().is_dir()
 }
 
 fn read(path: &Path) -> Result<String> {

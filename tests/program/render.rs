@@ -112,6 +112,13 @@ fn a_mounted_config_map_renders_all_or_nothing() {
 }
 
 #[test]
+fn a_link_that_points_back_up_is_refused() {
+    let sandbox = with_node();
+    sandbox.write("map/inner/a", "").run("ln -s .. map/inner/up").ok();
+    sandbox.run(&format!("{RENDER} --template map --output-dir out")).fails(1, &["loop", "map/inner/up"]);
+}
+
+#[test]
 fn bad_usage_is_refused_before_any_work() {
     let sandbox = with_node();
     sandbox.write("a", "").write("b", "");
