@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::args::{Select, ValueArgs, process_env};
+use super::args::{SelectArgs, ValueArgs, process_env};
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
 use crate::render::{Job, Via};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     #[command(flatten)]
-    select: Select,
+    select: SelectArgs,
     #[command(flatten)]
     values: ValueArgs,
 }
@@ -35,10 +35,10 @@ pub struct Args {
 /// Returns only if the command could not be started.
 pub fn run(args: &Args) -> Result<ExitStatus> {
     let Some((program, arguments)) = args.command.split_first() else { bail_usage!("no command follows --") };
-    let choice = args.select.resolve(&process_env)?;
-    let values = args.values.resolve(&choice, false)?;
-    let job = Job { selector: choice.selector.clone(), values, templates: Vec::new(), handover: None };
-    let rendered = job.run(choice.finder(args.from.as_deref())?)?;
+    let query = args.select.resolve(&process_env)?;
+    let values = args.values.resolve(&query, false)?;
+    let job = Job { selector: query.selector.clone(), values, templates: Vec::new(), handover: None };
+    let rendered = job.run(super::args::finder(&query, args.from.as_deref())?)?;
     let variables = &rendered.variables;
     variables.iter().try_for_each(|(name, value)| Via::Exec.check_value(name, value))?;
     if let Some(nic) = &rendered.nic {

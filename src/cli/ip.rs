@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use walkdir::WalkDir;
 
-use super::args::{Select, process_env};
+use super::args::{SelectArgs, process_env};
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail};
 use crate::input;
@@ -32,14 +32,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     #[command(flatten)]
-    select: Select,
+    select: SelectArgs,
 }
 
 pub fn run(args: &Args) -> Result<ExitStatus> {
-    let choice = args.select.resolve(&process_env)?;
-    let selector = choice.selector.as_ref().ok_or_else(Selector::missing)?;
+    let query = args.select.resolve(&process_env)?;
+    let selector = query.selector.as_ref().ok_or_else(Selector::missing)?;
     let ask = |from: Option<&Path>, heading: &str| {
-        let mut finder = choice.finder(from)?;
+        let mut finder = super::args::finder(&query, from)?;
         finder.explains = args.explain;
         let Answer { nics, explanation } = finder.find(selector, if args.all { Want::All } else { Want::One })?;
         explanation.iter().for_each(|line| output::stderr(&format!("{heading}{line}")));

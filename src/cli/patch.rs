@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::args::{self, Select, ValueArgs, process_env};
+use super::args::{self, SelectArgs, ValueArgs, process_env};
 use super::output;
 use crate::check::ConfigMaps;
 use crate::diagnostic::{Context, Result, bail, bail_usage};
@@ -72,7 +72,7 @@ pub struct Args {
     #[arg(long)]
     undo: bool,
     #[command(flatten)]
-    select: Select,
+    select: SelectArgs,
     #[command(flatten)]
     values: ValueArgs,
 }
@@ -141,12 +141,12 @@ fn options(args: &Args, image: &str) -> Result<Options> {
             bail_usage!("--mount uses {} twice, or one folder inside another; give each its own", mount.path);
         }
     }
-    let choice = args.select.resolve(&process_env)?;
-    let values = args.values.resolve(&choice, args.configmap.is_some() || !args.templates.is_empty())?;
+    let query = args.select.resolve(&process_env)?;
+    let values = args.values.resolve(&query, args.configmap.is_some() || !args.templates.is_empty())?;
     if args.via == Via::Exec && values.names().next().is_none() {
         bail_usage!("--via exec has no value to hand over; give a selector or --set, or use --via script");
     }
-    let wait = choice.wait.unwrap_or(DEFAULT_WAIT);
+    let wait = query.wait.unwrap_or(DEFAULT_WAIT);
     let wait =
         if wait.subsec_nanos() == 0 { format!("{}s", wait.as_secs()) } else { format!("{}ms", wait.as_millis()) };
     let mode = args.mode.into_iter().flat_map(|mode| ["--mode".into(), format!("{mode:04o}")]);
@@ -157,13 +157,14 @@ fn options(args: &Args, image: &str) -> Result<Options> {
         }
         None => (!args.entrypoint.is_empty()).then(|| Entrypoint { entrypoint: args.entrypoint.clone(), cmd: None }),
     };
-    let job = Job { selector: choice.selector, values, templates: Vec::new(), handover: Some(args.via) };
+    let select = query.selector.as_ref().map(|selector| selector.spec.to_args()).unwrap_or_default();
+    let job = Job { selector: query.selector, values, templates: Vec::new(), handover: Some(args.via) };
     job.rehearse()?;
     Ok(Options {
         image: image.into(),
         via: args.via,
         job,
-        select: choice.request.to_args(),
+        select,
         render: ["--wait".into(), wait].into_iter().chain(mode).collect(),
         containers: args.containers.clone(),
         entrypoint,

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use super::args::{self, Choice, Lookup, Select, ValueArgs, process_env};
+use super::args::{self, SelectArgs, ValueArgs, process_env};
 use super::output;
 use crate::check::RenderCall;
 use crate::diagnostic::{Result, bail_usage};
@@ -42,15 +42,15 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     #[command(flatten)]
-    select: Select,
+    select: SelectArgs,
     #[command(flatten)]
     values: ValueArgs,
 }
 
 impl Args {
     /// All that can be settled without reading a file.
-    fn plan(&self, env: Lookup) -> Result<(Choice, Job)> {
-        let choice = self.select.resolve(env)?;
+    fn plan(&self, env: crate::net::Environment) -> Result<(crate::net::Query, Job)> {
+        let query = self.select.resolve(env)?;
         if self.templates.iter().chain(&self.from).filter(|path| is_stdin(path)).count() > 1 {
             bail_usage!("standard input can be read only once; give a file in place of one -");
         }
@@ -58,10 +58,10 @@ impl Args {
             bail_usage!("--template - has no name to write under --output-dir; use --output FILE");
         }
         // Copying the binary is work of its own, and the main container may bring its own selector.
-        let values = self.values.resolve(&choice, !self.templates.is_empty() || self.via == Via::Exec)?;
+        let values = self.values.resolve(&query, !self.templates.is_empty() || self.via == Via::Exec)?;
         let handover = (self.output_dir.is_some() || self.templates.is_empty()).then_some(self.via);
-        let job = Job { selector: choice.selector.clone(), values, templates: Vec::new(), handover };
-        Ok((choice, job))
+        let job = Job { selector: query.selector.clone(), values, templates: Vec::new(), handover };
+        Ok((query, job))
     }
 
     fn output_file(&self) -> Option<&Path> {
@@ -79,7 +79,7 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (choice, mut job) = args.plan(&process_env)?;
+    let (query, mut job) = args.plan(&process_env)?;
     for path in &args.templates {
         job.templates.extend(Template::load(path)?);
     }
@@ -98,7 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
             ),
         }
     }
-    let rendered = job.run(choice.finder(args.from.as_deref())?)?;
+    let rendered = job.run(super::args::finder(&query, args.from.as_deref())?)?;
 
     // Not renamed into place, because the termination log is a mount point. Opened first, so
     // that a bad path fails the run while the old files still stand.

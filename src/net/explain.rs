@@ -138,12 +138,12 @@ impl Refusal {
         if shown.is_empty() {
             shown = links.iter().collect();
         }
-        let name = |link: &&Link| match (&selection.selector.mac, &link.mac) {
+        let name = |link: &&Link| match (&selection.selector.spec.mac, &link.mac) {
             (Some(_), Some(mac)) => format!("{} ({mac})", link.name),
             _ => link.name.clone(),
         };
         self.seen.push(format!("no link matches; this node has {}", listing(shown.iter().map(name))));
-        for wanted in selection.selector.names.iter().filter_map(Name::exact) {
+        for wanted in selection.selector.spec.nic.iter().filter_map(Name::exact) {
             if let Some(similar) = nearest(wanted, links.iter().flat_map(Link::names)) {
                 self.advise(format!("did you mean {similar}?"));
             }
@@ -153,9 +153,9 @@ impl Refusal {
 
     fn no_address(&mut self, selection: &Selection) {
         let Selection { node, selector, candidates, .. } = selection;
-        let by_link = !selector.names.is_empty()
-            || selector.regex.is_some()
-            || selector.mac.is_some()
+        let by_link = !selector.spec.nic.is_empty()
+            || selector.spec.nic_regex.is_some()
+            || selector.spec.mac.is_some()
             || selector.route.is_some();
         for link in selection.links.iter().filter(|_| by_link).take(4) {
             let ours = || candidates.iter().filter(|c| c.link.index == link.index);

@@ -65,7 +65,7 @@ impl Finder {
 
     #[cfg(not(target_os = "linux"))]
     fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
-        if selector.route.is_some() || selector.mac.is_some() || !self.wait.is_zero() {
+        if selector.route.is_some() || selector.spec.mac.is_some() || !self.wait.is_zero() {
             crate::diagnostic::bail!(
                 "--mac, --default-route, --route-to and --wait need Linux; here, select by --nic or --cidr"
             );

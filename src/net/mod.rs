@@ -14,4 +14,4 @@ mod selector;
 pub use explain::explain;
 pub use lookup::{Answer, Finder, Want};
 pub use node::Nic;
-pub use selector::{FLAGS, Request, Selector};
+pub use selector::{Arity, Environment, KEYS, Key, Query, Role, Selector, SelectorSpec};

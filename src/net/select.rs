@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
 use super::node::{Address, Family, Link, Nic, Node, Route, RouteKind, State};
-use super::selector::{Name, RouteQuery, Selector};
+use super::selector::{Exclusion, Name, RouteQuery, Selector};
 
 /// What became of a candidate, best first. Those before `Excluded` are usable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,10 +91,11 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
     };
     let entry = deciding_entry(node, selector);
     let by_traits = |link: &Link| {
-        selector.regex.as_ref().is_none_or(|regex| link.names().any(|name| regex.is_match(name)))
-            && (selector.mac.is_none() || selector.mac == link.mac)
+        selector.spec.nic_regex.as_ref().is_none_or(|regex| link.names().any(|name| regex.matches(name)))
+            && (selector.spec.mac.is_none() || selector.spec.mac == link.mac)
     };
-    let by_name = |link: &Link| selector.names.is_empty() || entry.is_some_and(|e| link.names().any(|n| e.matches(n)));
+    let by_name =
+        |link: &Link| selector.spec.nic.is_empty() || entry.is_some_and(|e| link.names().any(|n| e.matches(n)));
     let on_route = |link: &Link| routes.iter().flat_map(|route| &route.hops).any(|hop| hop.link == link.index);
     let by_route = |link: &Link| selector.route.is_none() || on_route(link);
     let is_source = |address: &Address| routes.iter().any(|route| route.source == Some(address.ip()));
@@ -105,7 +106,7 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
     let screen = Screen {
         selector,
         subnets: Subnets::of(node),
-        explicit: entry.is_some_and(|e| e.exact().is_some()) || selector.mac.is_some() || selector.route.is_some(),
+        explicit: entry.is_some_and(|e| e.exact().is_some()) || selector.spec.mac.is_some() || selector.route.is_some(),
     };
     for address in &node.addresses {
         let Some(&link) = links.get(&address.link) else { continue };
@@ -138,7 +139,7 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
 fn deciding_entry<'a>(node: &Node, selector: &'a Selector) -> Option<&'a Name> {
     let is_link = |entry: &Name| node.links.iter().flat_map(Link::names).any(|name| entry.matches(name));
     let is_label = |entry: &Name| node.addresses.iter().filter_map(|a| a.label.as_deref()).any(|l| entry.matches(l));
-    let entries = || selector.names.iter();
+    let entries = || selector.spec.nic.iter();
     // A label without a colon comes last, so that plain names never need the whole node's addresses.
     entries().find(|e| is_link(e) || e.looks_like_label() && is_label(e)).or_else(|| entries().find(|e| is_label(e)))
 }
@@ -172,16 +173,18 @@ impl Screen<'_> {
         ];
         let Self { selector, .. } = self;
         let ip = address.ip();
-        let asked_within = |range: &IpNet| selector.networks.iter().any(|net| net.contains(&ip) && range.contains(net));
-        let excluded = |name: &str| selector.excluded_names.iter().any(|entry| entry.matches(name));
+        let asked_within =
+            |range: &IpNet| selector.spec.cidr.iter().any(|net| net.contains(&ip) && range.contains(net));
+        let excluded = selector.spec.exclude.iter().any(|exclusion| match exclusion {
+            Exclusion::Name(entry) => link.names().chain(address.alias(link)).any(|name| entry.matches(name)),
+            Exclusion::Network(network) => network.contains(&ip),
+        });
 
         if Family::of(ip) != selector.family {
             Verdict::OtherFamily
-        } else if !selector.networks.is_empty() && !selector.networks.iter().any(|net| net.contains(&ip)) {
+        } else if !selector.spec.cidr.is_empty() && !selector.spec.cidr.iter().any(|net| net.contains(&ip)) {
             Verdict::OutsideCidr
-        } else if link.names().chain(address.alias(link)).any(excluded)
-            || selector.excluded_networks.iter().any(|net| net.contains(&ip))
-        {
+        } else if excluded {
             Verdict::Excluded
         } else if !self.explicit && link.is_plumbing() {
             Verdict::Plumbing

@@ -12,7 +12,7 @@ use super::filters::from_json;
 use super::guard;
 use crate::diagnostic::{Context, Result, bail, bail_usage, failure, usage};
 use crate::input::{self, MIB};
-use crate::net::{FLAGS, Finder, Nic, Request, Selector, Want};
+use crate::net::{Arity, Finder, KEYS, Key, Nic, Role, Selector, SelectorSpec, Want};
 use crate::wording::{listing, suggestion};
 
 /// What a rehearsal sees in place of any value that only the node knows.
@@ -60,19 +60,22 @@ impl Facts {
 
     /// The list of NICs that a call's keyword arguments select.
     fn lookup(&self, state: &State, kwargs: &Kwargs, want: Want) -> Result<Value, Error> {
-        let request = request(kwargs).map_err(certain)?;
+        let arguments = selector_arguments(kwargs).map_err(certain)?;
         // An argument that the template does not spell out may come from the environment or a file.
-        let spelled = request.0.iter().all(|(flag, value)| *flag == "default-route" || is_spelled_out(state, value));
-        let keywords = || listing(kwargs.args());
-        let mut selector = Selector::parse(&request).map_err(|error| match spelled {
-            true => certain(error),
-            false => {
-                ours(failure!("the computed value of {} is not a valid selector; try it with `podinit ip`", keywords()))
+        let spelled_out = arguments.iter().all(|(_, text)| is_spelled_out(state, text));
+        let keywords = listing(kwargs.args());
+        let mut selector = match selector_from(&arguments) {
+            Ok(selector) => selector,
+            Err(error) if spelled_out => return Err(certain(error)),
+            Err(_) => {
+                return Err(ours(failure!(
+                    "the computed value of {keywords} is not a valid selector; try it with `podinit ip`"
+                )));
             }
-        })?;
+        };
         let key = format!("{want:?} {selector}");
-        if !spelled {
-            selector.description = format!("the computed {}", keywords());
+        if !spelled_out {
+            selector.description = format!("the computed {keywords}");
         }
         self.remembered(key, || {
             state.consume_fuel(LOOKUP_FUEL)?;
@@ -129,27 +132,40 @@ fn is_spelled_out(state: &State, text: &str) -> bool {
     state.get_template(state.name()).is_ok_and(|template| template.source().contains(text))
 }
 
-fn request(kwargs: &Kwargs) -> Result<Request> {
-    let keywords = FLAGS.map(|flag| flag.replace('-', "_"));
-    let mut request = Request::default();
+/// A look-up's keyword arguments, with a list as one argument for each of its items.
+fn selector_arguments(kwargs: &Kwargs) -> Result<Vec<(&'static Key, String)>> {
+    let mut arguments = Vec::new();
     for keyword in kwargs.args() {
-        let Some((flag, _)) = FLAGS.into_iter().zip(&keywords).find(|(_, known)| *known == keyword) else {
-            let hint = suggestion(keyword, keywords.iter().map(String::as_str));
-            bail_usage!("a look-up takes only {}{hint}", listing(&keywords))
+        let Some(key) = KEYS.iter().find(|key| key.keyword == keyword) else {
+            let keywords = KEYS.iter().map(|key| key.keyword);
+            bail_usage!("a look-up takes only {}{}", listing(keywords.clone()), suggestion(keyword, keywords))
         };
         let value: Value = kwargs.peek(keyword)?;
         let values = if value.kind() == ValueKind::Seq { value.try_iter()?.collect() } else { vec![value] };
-        if values.is_empty() && flag != "exclude" || values.iter().any(|value| value.is_undefined() || value.is_none())
-        {
+        let lacks_value = values.iter().any(|value| value.is_undefined() || value.is_none());
+        if lacks_value || values.is_empty() && keyword != "exclude" {
             bail!("{keyword}= is undefined or empty, which never means \"any\"; give it a value");
         }
-        let given = values.iter().filter(|value| flag != "default-route" || value.is_true());
-        request.0.extend(given.map(|value| (flag, value.to_string())));
+        for value in values {
+            if key.arity != Arity::Switch {
+                arguments.push((key, value.to_string()));
+            } else if value.is_true() {
+                arguments.push((key, String::new()));
+            }
+        }
     }
-    if !request.selects() {
+    if !arguments.iter().any(|(key, _)| key.role == Role::Selects) {
         bail_usage!("a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\"");
     }
-    Ok(request)
+    Ok(arguments)
+}
+
+fn selector_from(arguments: &[(&'static Key, String)]) -> Result<Selector> {
+    let mut spec = SelectorSpec::default();
+    for (key, text) in arguments {
+        spec.set(key, text)?;
+    }
+    Selector::new(spec)
 }
 
 #[derive(Debug)]

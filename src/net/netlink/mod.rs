@@ -57,10 +57,10 @@ impl Kernel {
 
     /// Just enough of the node to choose as `read_for` would, if the selector names its links exactly.
     pub fn read_named(&mut self, selector: &Selector) -> Result<Option<Node>> {
-        if selector.route.is_some() || selector.names.is_empty() {
+        if selector.route.is_some() || selector.spec.nic.is_empty() {
             return Ok(None);
         }
-        for entry in &selector.names {
+        for entry in &selector.spec.nic {
             let Some(name) = entry.exact().filter(|name| !entry.looks_like_label() && name.len() <= LONGEST_NAME)
             else {
                 return Ok(None);
@@ -79,7 +79,7 @@ impl Kernel {
         }
         // No link has any of the names, but a label might.
         let labelled =
-            |a: &Address| a.label.as_deref().is_some_and(|l| selector.names.iter().any(|name| name.matches(l)));
+            |a: &Address| a.label.as_deref().is_some_and(|l| selector.spec.nic.iter().any(|name| name.matches(l)));
         Ok(self.addresses(Family::V4, None, &labelled)?.is_empty().then(Node::default))
     }
 

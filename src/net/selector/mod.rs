@@ -1,0 +1,78 @@
+//! Which address the user asks for.
+
+mod query;
+mod spec;
+mod value;
+
+use std::fmt;
+use std::net::IpAddr;
+
+pub use query::{Environment, Query};
+pub use spec::{KEYS, Key, Role, SelectorSpec};
+pub use value::{Arity, Exclusion, Name};
+
+use super::node::Family;
+use crate::diagnostic::{Diagnostic, Result, bail_usage, usage};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RouteQuery {
+    Default,
+    To(IpAddr),
+}
+
+/// Selectors that are known to fit together.
+#[derive(Debug, Clone)]
+pub struct Selector {
+    pub spec: SelectorSpec,
+    pub family: Family,
+    pub route: Option<RouteQuery>,
+    /// How messages name this selector.
+    pub description: String,
+}
+
+impl Selector {
+    pub fn new(spec: SelectorSpec) -> Result<Self> {
+        if !spec.selects() {
+            return Err(Self::missing());
+        }
+        let route = match (spec.default_route, spec.route_to) {
+            (true, Some(_)) => bail_usage!("--default-route and --route-to ask about different routes; give one"),
+            (true, None) => Some(RouteQuery::Default),
+            (false, destination) => destination.map(RouteQuery::To),
+        };
+        Ok(Self { family: family_of(&spec)?, route, description: spec.to_args().join(" "), spec })
+    }
+
+    pub fn missing() -> Diagnostic {
+        usage!("no selector says which address is wanted").advise(
+            "--nic NAME, --cidr NET, --mac, --nic-regex, --route-to or --default-route; \
+             or set PODINIT_NIC, PODINIT_CIDR and so on",
+        )
+    }
+}
+
+fn family_of(spec: &SelectorSpec) -> Result<Family> {
+    let cidr_has_v4 = spec.cidr.iter().any(|network| network.addr().is_ipv4());
+    let cidr_has_v6 = spec.cidr.iter().any(|network| network.addr().is_ipv6());
+    let routed = spec.route_to.map(Family::of);
+    let family = match spec.family.or(routed) {
+        Some(family) => family,
+        None if cidr_has_v4 && cidr_has_v6 => bail_usage!("--cidr mixes IPv4 and IPv6; add --family 4 or --family 6"),
+        None if cidr_has_v6 => Family::V6,
+        None => Family::V4,
+    };
+    if routed.is_some_and(|routed| routed != family) {
+        bail_usage!("--family asks for {family}, but the --route-to address is not {family}; drop --family");
+    }
+    let cidr_has_family = if family == Family::V4 { cidr_has_v4 } else { cidr_has_v6 };
+    if !spec.cidr.is_empty() && !cidr_has_family {
+        bail_usage!("an {family} address is wanted, but --cidr has no {family} network; check --family and --route-to");
+    }
+    Ok(family)
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.description)
+    }
+}

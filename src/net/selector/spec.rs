@@ -1,0 +1,120 @@
+//! The selectors, each declared once.
+//!
+//! A field's declaration also gives it its flag, its `PODINIT_*` variable, its keyword in templates
+//! and its key in a wiring file. All of those reach it through [`SelectorSpec::set`].
+
+use std::net::IpAddr;
+
+use super::value::{Arity, Exclusion, Field, Name, Network, WholeName};
+use crate::diagnostic::{Result, bail_usage};
+use crate::net::node::{Family, Mac};
+
+/// What a selector does on its own.
+#[derive(Debug, PartialEq)]
+pub enum Role {
+    /// It says which address is wanted.
+    Selects,
+    /// It only takes away from what the others select.
+    Narrows,
+}
+
+/// The description of one field of [`SelectorSpec`].
+#[derive(Debug)]
+pub struct Key {
+    /// The field's name, which is also its keyword in templates.
+    pub keyword: &'static str,
+    /// The long flag, without its dashes.
+    pub flag: &'static str,
+    pub value_name: &'static str,
+    pub help: &'static str,
+    pub role: Role,
+    pub arity: Arity,
+    read: fn(&mut SelectorSpec, &str) -> Result<()>,
+}
+
+macro_rules! selector_spec {
+    ($(#[doc = $help:literal] $field:ident: $type:ty => ($role:ident, $flag:literal, $value_name:literal),)*) => {
+        /// What the user asked for. Each value is valid, but they may not fit together.
+        #[derive(Debug, Default, Clone)]
+        pub struct SelectorSpec {
+            $(#[doc = $help] pub $field: $type,)*
+            /// The values as the user wrote them, for messages and for the arguments that `patch` writes.
+            written: Vec<(&'static Key, String)>,
+        }
+
+        pub static KEYS: &[Key] = &[$(Key {
+            keyword: stringify!($field),
+            flag: $flag,
+            value_name: $value_name,
+            help: $help.trim_ascii(),
+            role: Role::$role,
+            arity: <$type as Field>::ARITY,
+            read: |spec, text| spec.$field.read($flag, text),
+        }),*];
+    };
+}
+
+selector_spec! {
+    /// A link by name, altname, label or glob; the first entry that matches decides
+    nic: Vec<Name> => (Selects, "nic", "A[,B]..."),
+    /// Links whose whole name matches
+    nic_regex: Option<WholeName> => (Selects, "nic-regex", "RE"),
+    /// Links with this hardware address
+    mac: Option<Mac> => (Selects, "mac", "MAC"),
+    /// Addresses inside any of these networks
+    cidr: Vec<Network> => (Selects, "cidr", "NET[,NET]..."),
+    /// The link of the default route
+    default_route: bool => (Selects, "default-route", ""),
+    /// The link that reaches this address, other than by the default route
+    route_to: Option<IpAddr> => (Selects, "route-to", "IP"),
+    /// Take candidates away, by name, glob, address or network
+    exclude: Vec<Exclusion> => (Narrows, "exclude", "WHAT"),
+    /// The address family [default: that of --cidr or --route-to, else 4]
+    family: Option<Family> => (Narrows, "family", "4|6"),
+}
+
+impl Key {
+    pub fn variable(&self) -> String {
+        format!("PODINIT_{}", self.keyword.to_uppercase())
+    }
+}
+
+impl SelectorSpec {
+    /// Gives a field a value, or adds to it if it is a list. A switch is turned on whatever the text.
+    pub fn set(&mut self, key: &'static Key, text: &str) -> Result<()> {
+        if key.arity != Arity::Many && self.has(key) {
+            bail_usage!("--{} takes one value, and was given several", key.flag);
+        }
+        (key.read)(self, text)?;
+        self.written.push((key, text.to_owned()));
+        Ok(())
+    }
+
+    pub fn has(&self, key: &Key) -> bool {
+        self.written.iter().any(|(given, _)| given.flag == key.flag)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty()
+    }
+
+    /// Whether it says which address is wanted, rather than only narrowing a choice.
+    pub fn selects(&self) -> bool {
+        self.written.iter().any(|(key, _)| key.role == Role::Selects)
+    }
+
+    /// The same selectors as command-line arguments.
+    pub fn to_args(&self) -> Vec<String> {
+        let mut args = Vec::new();
+        for (Key { flag, arity, .. }, text) in &self.written {
+            if *arity == Arity::Switch {
+                args.push(format!("--{flag}"));
+            } else if text.starts_with('-') {
+                args.push(format!("--{flag}={text}"));
+            } else {
+                args.extend([format!("--{flag}"), text.clone()]);
+            }
+        }
+        args
+    }
+}
