@@ -17,5 +17,6 @@ mod paths;
 mod prerequisite;
 mod render;
 mod wording;
+mod yaml;
 
 pub use cli::run;

@@ -5,7 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::edit::{Edit, Step, merge_key};
+use super::workload::merge_key;
+use crate::yaml::{Edit, Segment};
 
 pub fn patch(before: &Value, edits: &[Edit]) -> String {
     let mut operations = Vec::new();
@@ -27,29 +28,29 @@ fn emit(operations: &mut Vec<Value>, path: &str, before: &Value, key: Option<&st
     for edit in edits {
         let step = match *edit {
             Edit::Set(step, _) | Edit::Remove(step) | Edit::Within(step, ..) => step,
-            Edit::Insert(index, _) => Step::Index(index),
+            Edit::Insert(index, _) => Segment::Index(index),
         };
         let here = match step {
-            Step::Key(name) => format!("{path}/{}", name.replace('~', "~0").replace('/', "~1")),
-            Step::Index(index) => format!("{path}/{}", index + inserted - removed),
+            Segment::Key(name) => format!("{path}/{}", name.replace('~', "~0").replace('/', "~1")),
+            Segment::Index(index) => format!("{path}/{}", index + inserted - removed),
         };
-        let old = step.of(before);
+        let old = step.child_of(before);
         match (step, key, old) {
-            (Step::Key(_), ..) if !matches!(edit, Edit::Within(..)) => {
+            (Segment::Key(_), ..) if !matches!(edit, Edit::Within(..)) => {
                 operations.push(operation("test", &here, old.unwrap_or(&Value::Null)));
             }
-            (Step::Index(_), Some(key), Some(old)) => {
+            (Segment::Index(_), Some(key), Some(old)) => {
                 operations.push(operation("test", &format!("{here}/{key}"), &old[key]))
             }
             // Appending to a list that is still as it was: its last item stands in for the position.
-            (Step::Index(index @ 1..), Some(key), None) if inserted + removed == 0 => {
+            (Segment::Index(index @ 1..), Some(key), None) if inserted + removed == 0 => {
                 operations.push(operation("test", &format!("{path}/{}/{key}", index - 1), &before[index - 1][key]));
             }
             _ => {}
         }
         match *edit {
             // `add` also replaces a map's field, and works where the server dropped a null.
-            Edit::Set(Step::Key(_), value) => operations.push(operation("add", &here, value)),
+            Edit::Set(Segment::Key(_), value) => operations.push(operation("add", &here, value)),
             Edit::Set(_, value) => operations.push(operation("replace", &here, value)),
             Edit::Insert(_, value) => {
                 operations.push(operation("add", &here, value));
@@ -59,9 +60,13 @@ fn emit(operations: &mut Vec<Value>, path: &str, before: &Value, key: Option<&st
                 operations.push(json!({ "op": "remove", "path": here }));
                 removed += 1;
             }
-            Edit::Within(_, ref edits, _) => {
-                emit(operations, &here, old.unwrap_or(&Value::Null), merge_key(step), edits)
-            }
+            Edit::Within(_, ref edits, _) => emit(
+                operations,
+                &here,
+                old.unwrap_or(&Value::Null),
+                if let Segment::Key(list) = step { merge_key(list) } else { None },
+                edits,
+            ),
         }
     }
 }

@@ -1,32 +1,24 @@
 //! Kubernetes manifests: parsed with positions, changed through one list of edits, and emitted as
 //! a strategic merge patch, a JSON patch or the edited text.
 
-mod edit;
 mod json_patch;
 pub mod kubelet;
-mod node;
-mod parse;
 pub mod record;
 mod rewrite;
-mod scalar;
-mod splice;
-mod split;
 mod strategic;
 #[cfg(any(test, fuzzing))]
 pub mod trial;
 pub mod workload;
-mod yaml;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::ops::Range;
 
 use serde_json::Value;
 
-use node::Node;
+use crate::diagnostic::{Result, bail, failure};
+use crate::yaml::{self, Cause, Conventions, Document, Stream, SyntaxError, YamlNode as Node};
 pub use rewrite::Rewrite;
 
-use crate::diagnostic::{Result, bail, failure};
 use crate::wording::{listing, suggestion};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -43,21 +35,21 @@ pub enum Emit {
 pub struct Manifest<'t> {
     /// How messages name the input.
     pub name: &'t str,
-    text: &'t str,
-    encoding: file_content::Encoding,
-    documents: Vec<Document<'t>>,
+    stream: Stream<'t>,
     /// The kinds of its documents, of interest or not.
     kinds: BTreeSet<String>,
     /// Whether it holds more than comments and empty documents.
     pub has_content: bool,
 }
 
-/// A document that holds an object of interest. The others are only checked for syntax.
-struct Document<'t> {
-    range: Range<usize>,
-    first_line: usize,
-    root: Node<'t>,
-}
+pub const HELM: &str = "this looks like a Helm template that was not rendered; pipe `helm template` in instead";
+
+const CONVENTIONS: Conventions = Conventions {
+    merge_key: workload::merge_key,
+    is_generated: |identity| identity.contains(record::NAME),
+    sample_map: "spec",
+    sample_list: "containers",
+};
 
 /// A workload, ConfigMap or Event: a document, or an item of a `List`.
 #[derive(Clone, Copy)]
@@ -70,26 +62,17 @@ pub struct Object<'m> {
 
 impl<'t> Manifest<'t> {
     pub fn parse(name: &'t str, input: &'t file_content::TextData) -> Result<Self> {
-        let text = input.data.as_str();
-        let mut manifest = Self {
-            name,
-            text,
-            encoding: input.encoding,
-            documents: Vec::new(),
-            kinds: BTreeSet::new(),
-            has_content: false,
-        };
-        let mut allowance = parse::alias_allowance(text.len());
-        for (range, first_line) in split::documents(text) {
-            let root = parse::document(&text[range.clone()], first_line, &mut allowance);
-            let Some(root) = root.map_err(|fault| failure!("{name}:{fault}"))? else { continue };
-            manifest.has_content |= !matches!(root.body, node::Body::Scalar(_, node::Style::Absent));
-            manifest.kinds.extend(root.get("kind").and_then(Node::text).map(String::from));
-            if !objects_in(&root, "").is_empty() {
-                manifest.documents.push(Document { range, first_line, root });
-            }
+        let (mut kinds, mut has_content) = (BTreeSet::new(), false);
+        let stream = Stream::parse(input, |root| {
+            has_content |= !root.is_absent();
+            kinds.extend(root.get("kind").and_then(Node::text).map(String::from));
+            !objects_in(root, "").is_empty()
+        });
+        match stream {
+            Ok(stream) => Ok(Self { name, stream, kinds, has_content }),
+            Err(SyntaxError { line, cause: Cause::GoTemplate }) => bail!("{name}:{line}: {HELM}"),
+            Err(SyntaxError { line, cause: Cause::Other(message) }) => bail!("{name}:{line}: {message}"),
         }
-        Ok(manifest)
     }
 
     pub fn has_objects(&self) -> bool {
@@ -97,7 +80,7 @@ impl<'t> Manifest<'t> {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
-        self.documents.iter().enumerate().flat_map(|(document, Document { root, .. })| {
+        self.stream.documents.iter().enumerate().flat_map(|(document, Document { root, .. })| {
             let file = self.name;
             objects_in(root, "").into_iter().map(move |(node, kind)| Object { file, document, node, kind })
         })
@@ -204,13 +187,13 @@ impl<'m> Object<'m> {
     /// The patch that turns this object into `after`.
     pub fn strategic_patch(&self, after: &Value) -> Result<String> {
         let before = self.value();
-        let patch = strategic::patch(&before, &edit::diff(&before, after));
-        Ok(yaml::document(&patch.map_err(|fault| failure!("{}: {self}: {fault}", self.at("")))?))
+        let patch = strategic::patch(&before, &yaml::diff(&before, after, &CONVENTIONS));
+        Ok(yaml::to_document(&patch.map_err(|fault| failure!("{}: {self}: {fault}", self.at("")))?))
     }
 
     pub fn json_patch(&self, after: &Value) -> String {
         let before = self.value();
-        json_patch::patch(&before, &edit::diff(&before, after))
+        json_patch::patch(&before, &yaml::diff(&before, after, &CONVENTIONS))
     }
 }
 

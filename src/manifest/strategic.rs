@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::edit::{Edit, Step, merge_key};
 use super::workload::items;
+use super::workload::merge_key;
 use crate::diagnostic::{Result, failure};
+use crate::yaml::{Edit, Segment};
 
 pub fn patch(before: &Value, edits: &[Edit]) -> Result<Value> {
     let mut patch = Map::new();
     for edit in edits {
         let (name, value) = match *edit {
-            Edit::Set(Step::Key(name), value) => (name, value.clone()),
+            Edit::Set(Segment::Key(name), value) => (name, value.clone()),
             // A field that is merely left out survives on the server, as `value` would beside `valueFrom`.
-            Edit::Remove(Step::Key(name)) => (name, Value::Null),
-            Edit::Within(Step::Key(name), ref edits, Value::Object(_)) => (name, self::patch(&before[name], edits)?),
-            Edit::Within(step @ Step::Key(name), ref edits, after) => match merge_key(step) {
+            Edit::Remove(Segment::Key(name)) => (name, Value::Null),
+            Edit::Within(Segment::Key(name), ref edits, Value::Object(_)) => (name, self::patch(&before[name], edits)?),
+            Edit::Within(Segment::Key(name), ref edits, after) => match merge_key(name) {
                 None => (name, after.clone()),
                 Some(key) => {
                     // Without the order, new items go first.
@@ -50,11 +51,11 @@ fn merged_list(name: &str, key: &str, before: &Value, edits: &[Edit]) -> Result<
         match *edit {
             Edit::Insert(_, item) | Edit::Set(_, item) => changed.push(item.clone()),
             Edit::Remove(step) => {
-                deleted.extend(step.of(before).map(|old| json!({ key: old[key], "$patch": "delete" })))
+                deleted.extend(step.child_of(before).map(|old| json!({ key: old[key], "$patch": "delete" })))
             }
             Edit::Within(step, ref edits, after) => {
                 let mut item = Map::from_iter([(key.into(), after[key].clone())]);
-                if let Value::Object(fields) = patch(step.of(before).unwrap_or(&Value::Null), edits)? {
+                if let Value::Object(fields) = patch(step.child_of(before).unwrap_or(&Value::Null), edits)? {
                     item.extend(fields);
                 }
                 changed.push(item.into());

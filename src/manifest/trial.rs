@@ -80,37 +80,37 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<S
 
 #[cfg(test)]
 mod tests {
-    use super::super::yaml::Manner;
     use super::*;
+    use crate::yaml::Format;
 
     /// `value` after a key's colon, in a random mix of block and flow style, with comments.
-    fn write(value: &Value, column: usize, manner: &Manner, choose: Choose) -> String {
-        let inner = column + if value.is_array() { manner.list_step } else { manner.step };
+    fn write(value: &Value, column: usize, format: &Format, choose: Choose) -> String {
+        let inner = column + if value.is_array() { format.list_indent } else { format.map_indent };
         let mut text = String::new();
         match value {
             Value::Object(map) if !map.is_empty() && choose(4) > 0 => {
                 for (key, value) in map {
-                    let comment = if choose(4) == 0 { manner.line(choose(8)) + "# note" } else { String::new() };
-                    let key = manner.block(&key.as_str().into(), 0);
-                    text += &format!("{comment}{}{key}:{}", manner.line(inner), write(value, inner, manner, choose));
+                    let comment = if choose(4) == 0 { format.line(choose(8)) + "# note" } else { String::new() };
+                    let key = format.block(&key.as_str().into(), 0);
+                    text += &format!("{comment}{}{key}:{}", format.line(inner), write(value, inner, format, choose));
                 }
             }
             Value::Array(items) if !items.is_empty() && choose(4) > 0 => {
                 for item in items {
-                    text += &manner.line(inner);
+                    text += &format.line(inner);
                     text += &match choose(2) {
-                        0 => manner.item(item, inner),
-                        _ => format!("-{}", write(item, inner + 1, manner, choose)),
+                        0 => format.item(item, inner),
+                        _ => format!("-{}", write(item, inner + 1, format, choose)),
                     };
                 }
             }
-            Value::String(_) => text = Manner { literals: true, ..*manner }.after_colon(value, column + 8),
+            Value::String(_) => text = Format { literals: true, ..*format }.after_colon(value, column + 8),
             Value::Null if choose(2) == 0 => {}
             _ => {
                 let indent = " ".repeat(column + 1);
                 text = format!(
                     " {}{}",
-                    manner.flow(value, [None, Some(&*indent)][choose(2)]),
+                    format.flow(value, [None, Some(&*indent)][choose(2)]),
                     ["", "  # why", " "][choose(3)]
                 );
             }
@@ -124,12 +124,12 @@ mod tests {
             let mut rng = fastrand::Rng::with_seed(seed);
             let choose = &mut |below: usize| rng.usize(..below);
             let newline = ["\n", "\r\n"][choose(2)];
-            let manner = Manner { newline, step: 1 + choose(4), list_step: choose(4), ..Manner::default() };
+            let format = Format { newline, map_indent: 1 + choose(4), list_indent: choose(4), ..Format::default() };
             let spec =
                 json!({ "a": random_value(choose, 3), "env": [random_value(choose, 2), random_value(choose, 2)] });
             let (head, body, tail) = match choose(5) {
                 0 => {
-                    let json = Manner { json: true, ..manner };
+                    let json = Format { json: true, ..format };
                     (
                         "{\"kind\": \"Pod\", \"spec\": ".to_owned(),
                         json.flow(&spec, [None, Some("")][choose(2)]),
@@ -139,7 +139,7 @@ mod tests {
                 _ => (
                     format!("{}kind: Secret\n---\n# head\nkind: 'Pod'\nspec:", ["", "\u{feff}"][choose(2)])
                         .replace('\n', newline),
-                    write(&spec, 0, &manner, choose),
+                    write(&spec, 0, &format, choose),
                     ["", "\nstatus: {x: 0644}\n---\nkind:   Pod # other\n"][choose(2)].replace('\n', newline),
                 ),
             };

@@ -18,6 +18,15 @@ pub const KINDS: [(&str, &str, &str); 7] = [
 
 pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
+/// The field that identifies the items of a list, for the lists that Kubernetes merges by one.
+pub fn merge_key(list: &str) -> Option<&'static str> {
+    match list {
+        "containers" | "initContainers" | "volumes" | "env" | "imagePullSecrets" => Some("name"),
+        "volumeMounts" => Some("mountPath"),
+        _ => None,
+    }
+}
+
 pub fn template_pointer(kind: &str) -> Option<&'static str> {
     KINDS.iter().find(|(name, ..)| *name == kind).map(|(.., pointer)| *pointer)
 }
@@ -165,7 +174,7 @@ pub fn check_shape(workload: Object, pointer: &str, pod: &Value) -> Result<()> {
     }
     for container in containers(pod) {
         if container.name.contains("{{") || container.image().contains("{{") {
-            bail!("{}: {}", workload.at(&format!("{pointer}{}/image", container.pointer)), super::parse::HELM);
+            bail!("{}: {}", workload.at(&format!("{pointer}{}/image", container.pointer)), super::HELM);
         }
         let mut words = ["command", "args"].map(|list| format!("{}/{list}", container.pointer)).into_iter();
         if let Some(field) = words.find(|field| !list_of(field, Value::is_string)) {

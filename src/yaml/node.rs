@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::scalar;
 
-pub struct Node<'t> {
+pub struct YamlNode<'t> {
     /// Where its entry begins: the `-` of a block item, the `:` before a value, else its first
     /// anchor, tag or character.
     pub lead: u32,
@@ -19,22 +19,22 @@ pub struct Node<'t> {
 }
 
 pub enum Body<'t> {
-    Scalar(Cow<'t, str>, Style),
+    Scalar(Cow<'t, str>, Quoting),
     List {
         flow: bool,
-        items: Box<[Node<'t>]>,
+        items: Box<[YamlNode<'t>]>,
     },
     Map {
         flow: bool,
-        entries: Box<[[Node<'t>; 2]]>,
+        entries: Box<[[YamlNode<'t>; 2]]>,
     },
     /// A node with an anchor. It is shared if an alias also holds it.
-    Anchored(Rc<Node<'t>>),
-    Alias(Rc<Node<'t>>),
+    Anchored(Rc<YamlNode<'t>>),
+    Alias(Rc<YamlNode<'t>>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Style {
+pub enum Quoting {
     /// Nothing was written, as in `key:`.
     Absent,
     Plain,
@@ -44,7 +44,7 @@ pub enum Style {
     Other,
 }
 
-impl<'t> Node<'t> {
+impl<'t> YamlNode<'t> {
     /// The node itself, past an anchor or alias.
     pub fn content(&self) -> &Self {
         match &self.body {
@@ -53,10 +53,20 @@ impl<'t> Node<'t> {
         }
     }
 
+    /// Whether nothing was written, as after the colon of `key:`.
+    pub fn is_absent(&self) -> bool {
+        matches!(self.body, Body::Scalar(_, Quoting::Absent))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.content().body, Body::Map { .. })
+    }
+
+    /// A scalar as it was written, unless it is null.
     pub fn text(&self) -> Option<&str> {
         match &self.content().body {
-            Body::Scalar(_, Style::Absent) => None,
-            Body::Scalar(text, Style::Plain) if scalar::is_null(text) => None,
+            Body::Scalar(_, Quoting::Absent) => None,
+            Body::Scalar(text, Quoting::Plain) if scalar::is_null(text) => None,
             Body::Scalar(text, _) => Some(text),
             _ => None,
         }
@@ -79,7 +89,7 @@ impl<'t> Node<'t> {
     /// This node as a map's key in JSON, where `on` is `"true"`.
     pub fn key(&self) -> Cow<'_, str> {
         match &self.content().body {
-            Body::Scalar(text, Style::Plain) => {
+            Body::Scalar(text, Quoting::Plain) => {
                 scalar::resolve(text).map_or(Cow::Borrowed(text), |v| v.to_string().into())
             }
             Body::Scalar(text, _) => Cow::Borrowed(text),
@@ -88,7 +98,7 @@ impl<'t> Node<'t> {
     }
 
     pub fn is_merge_key(&self) -> bool {
-        matches!(&self.body, Body::Scalar(text, Style::Plain) if text == "<<")
+        matches!(&self.body, Body::Scalar(text, Quoting::Plain) if text == "<<")
     }
 
     /// The maps that this value of a `<<` key merges in, the strongest first.
@@ -96,11 +106,14 @@ impl<'t> Node<'t> {
         if matches!(self.content().body, Body::List { .. }) { self.items() } else { std::slice::from_ref(self) }
     }
 
-    /// The entry that gives `key` its value. As in kubectl, the last one wins, merged in or not.
+    /// The entry that gives `key` its value. The last one wins, merged in or not.
     pub fn entry(&self, key: &str) -> Option<&[Self; 2]> {
-        self.entries().iter().rev().find_map(|entry @ [name, value]| match name.is_merge_key() {
-            true => value.merged().iter().find_map(|map| map.entry(key)),
-            false => (name.key() == key).then_some(entry),
+        self.entries().iter().rev().find_map(|entry @ [name, value]| {
+            if name.is_merge_key() {
+                value.merged().iter().find_map(|map| map.entry(key))
+            } else {
+                (name.key() == key).then_some(entry)
+            }
         })
     }
 
@@ -108,6 +121,7 @@ impl<'t> Node<'t> {
         self.entry(key).map(|[_, value]| value)
     }
 
+    /// The line of the field at a JSON pointer, or of the nearest one above it that exists.
     pub fn line_of(&self, pointer: &str) -> usize {
         let (mut node, mut line) = (self, self.line);
         for step in pointer.split('/').skip(1) {
@@ -124,8 +138,8 @@ impl<'t> Node<'t> {
     pub fn to_value(&self) -> Value {
         match &self.body {
             Body::Anchored(node) | Body::Alias(node) => node.to_value(),
-            Body::Scalar(_, Style::Absent) => Value::Null,
-            Body::Scalar(text, Style::Plain) => scalar::resolve(text).unwrap_or_else(|| text.as_ref().into()),
+            Body::Scalar(_, Quoting::Absent) => Value::Null,
+            Body::Scalar(text, Quoting::Plain) => scalar::resolve(text).unwrap_or_else(|| text.as_ref().into()),
             Body::Scalar(text, _) => text.as_ref().into(),
             Body::List { items, .. } => items.iter().map(Self::to_value).collect(),
             Body::Map { .. } => {
@@ -139,7 +153,9 @@ impl<'t> Node<'t> {
     fn fill(&self, map: &mut Map<String, Value>) {
         for [key, value] in self.entries() {
             if key.is_merge_key() {
-                value.merged().iter().rev().for_each(|merged| merged.fill(map));
+                for merged in value.merged().iter().rev() {
+                    merged.fill(map);
+                }
             } else {
                 map.insert(key.key().into_owned(), value.to_value());
             }

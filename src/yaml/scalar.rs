@@ -1,8 +1,8 @@
-//! Scalars as Kubernetes reads them, which is YAML 1.1: `0644` is octal and `on` is true.
+//! Scalars as YAML 1.1 has them: `0644` is octal and `on` is true.
 
 use serde_json::{Number, Value};
 
-use super::node::Style;
+use super::node::Quoting;
 
 pub fn is_null(plain: &str) -> bool {
     matches!(plain, "" | "~" | "null" | "Null" | "NULL")
@@ -30,10 +30,15 @@ fn number(text: &str) -> Option<Number> {
         _ if magnitude.starts_with('0') => (8, magnitude),
         _ => (10, magnitude),
     };
-    let whole = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+')).map(i128::from);
-    let whole = whole.and_then(|n| Number::from_i128(if text.starts_with('-') { -n } else { n }));
+    // Rust would take a second sign, as in `-+1`, for part of the digits.
+    if !digits.starts_with('+')
+        && let Ok(magnitude) = u64::from_str_radix(digits, radix).map(i128::from)
+        && let Some(whole) = Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
+    {
+        return Some(whole);
+    }
     // `from_f64` turns down the `inf` and `nan` that Rust would also parse.
-    whole.or_else(|| Number::from_f64(text.parse().ok()?))
+    Number::from_f64(text.parse().ok()?)
 }
 
 pub fn is_printable(c: char) -> bool {
@@ -54,9 +59,9 @@ fn may_be_plain(text: &str) -> bool {
 }
 
 /// `text` as a one-line scalar, in the `preferred` style if that can hold it.
-pub fn write(text: &str, preferred: Style) -> String {
-    let single = preferred == Style::Single || preferred != Style::Double && text.contains('"');
-    if preferred == Style::Plain && may_be_plain(text) {
+pub fn write(text: &str, preferred: Quoting) -> String {
+    let single = preferred == Quoting::Single || preferred != Quoting::Double && text.contains('"');
+    if preferred == Quoting::Plain && may_be_plain(text) {
         text.into()
     } else if single && text.chars().all(is_printable) {
         format!("'{}'", text.replace('\'', "''"))
@@ -71,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn reads_numbers_and_booleans_as_kubernetes_does() {
+    fn reads_numbers_and_booleans_as_yaml_1_1_does() {
         let cases = "0644=420 0o755=493 0x1F=31 1_000=1000 -5=-5 +5=5 0=0 089=89.0 1.5=1.5 .5=0.5 1e3=1000.0 5.=5.0 on=true N=false";
         for (plain, json) in cases.split(' ').filter_map(|case| case.split_once('=')) {
             assert_eq!(resolve(plain).unwrap().to_string(), json, "{plain}");

@@ -1,37 +1,38 @@
-//! Writing new YAML or JSON in the manner of the text around it.
+//! Writing new YAML or JSON in the style of the text around it.
 
 use serde_json::Value;
 
-use super::node::Style;
+use super::node::Quoting;
 use super::scalar;
 
 #[derive(Clone, Copy)]
-pub struct Manner {
+pub struct Format {
     pub newline: &'static str,
     /// How far a map is indented under its key.
-    pub step: usize,
-    /// How far a list's dashes are.
-    pub list_step: usize,
+    pub map_indent: usize,
+    /// How far a list's dashes are indented under its key.
+    pub list_indent: usize,
     pub json: bool,
     /// Multi-line strings may be block scalars. Inside an existing document one could swallow a comment.
     pub literals: bool,
 }
 
-impl Default for Manner {
+impl Default for Format {
     fn default() -> Self {
-        Self { newline: "\n", step: 2, list_step: 2, json: false, literals: false }
+        Self { newline: "\n", map_indent: 2, list_indent: 2, json: false, literals: false }
     }
 }
 
-pub fn document(value: &Value) -> String {
-    Manner::default().block(value, 0) + "\n"
+pub fn to_document(value: &Value) -> String {
+    Format::default().block(value, 0) + "\n"
 }
 
 fn is_nested(value: &Value) -> bool {
     value.as_array().is_some_and(|items| !items.is_empty()) || value.as_object().is_some_and(|map| !map.is_empty())
 }
 
-impl Manner {
+impl Format {
+    /// A line break, and the blanks that lead to `column`.
     pub fn line(&self, column: usize) -> String {
         self.newline.to_owned() + &" ".repeat(column)
     }
@@ -43,7 +44,7 @@ impl Manner {
             Value::Object(map) if is_nested(value) => {
                 map.iter().map(|(key, value)| self.entry(key, value, column)).collect()
             }
-            Value::String(text) => return scalar::write(text, Style::Plain),
+            Value::String(text) => return scalar::write(text, Quoting::Plain),
             other => return other.to_string(),
         };
         lines.join(&self.line(column))
@@ -54,16 +55,16 @@ impl Manner {
     }
 
     pub fn entry(&self, key: &str, value: &Value, column: usize) -> String {
-        format!("{}:{}", scalar::write(key, Style::Plain), self.after_colon(value, column))
+        format!("{}:{}", scalar::write(key, Quoting::Plain), self.after_colon(value, column))
     }
 
     /// What follows the colon of a key at `column`.
     pub fn after_colon(&self, value: &Value, column: usize) -> String {
-        let inner = column + if value.is_array() { self.list_step } else { self.step };
+        let inner = column + if value.is_array() { self.list_indent } else { self.map_indent };
         match value.as_str().and_then(|text| text.strip_suffix('\n')) {
             Some(text) if self.literals && fits_literal(text) => {
-                let line = |line: &str| self.line(if line.is_empty() { 0 } else { inner }) + line;
-                " |".to_owned() + &text.split('\n').map(line).collect::<String>()
+                let lines = text.split('\n').map(|line| self.line(if line.is_empty() { 0 } else { inner }) + line);
+                format!(" |{}", lines.collect::<String>())
             }
             _ if is_nested(value) => self.line(inner) + &self.block(value, inner),
             _ => format!(" {}", self.block(value, inner)),
@@ -73,7 +74,7 @@ impl Manner {
     /// `value` in flow style: over several lines if the place's `indent` is given.
     pub fn flow(&self, value: &Value, indent: Option<&str>) -> String {
         let unit =
-            if indent.is_some_and(|indent| indent.ends_with('\t')) { "\t".into() } else { " ".repeat(self.step) };
+            if indent.is_some_and(|indent| indent.ends_with('\t')) { "\t".into() } else { " ".repeat(self.map_indent) };
         let deeper = indent.map(|indent| indent.to_owned() + &unit);
         let inner = deeper.as_deref();
         let (open, parts, close): (_, Vec<String>, _) = match value {
@@ -81,21 +82,26 @@ impl Manner {
             Value::Object(map) => {
                 ('{', map.iter().map(|(key, value)| self.flow_entry(key, value, inner)).collect(), '}')
             }
-            Value::String(text) => return scalar::write(text, Style::Double),
+            Value::String(text) => return scalar::write(text, Quoting::Double),
             other => return other.to_string(),
         };
-        match indent.zip(inner).filter(|_| !parts.is_empty()) {
-            None => format!("{open}{}{close}", parts.join(", ")),
-            Some((indent, inner)) => {
+        match indent.zip(inner) {
+            Some((indent, inner)) if !parts.is_empty() => {
                 let newline = self.newline;
-                format!("{open}{newline}{inner}{}{newline}{indent}{close}", parts.join(&format!(",{newline}{inner}")))
+                let lines = parts.join(&format!(",{newline}{inner}"));
+                format!("{open}{newline}{inner}{lines}{newline}{indent}{close}")
             }
+            _ => format!("{open}{}{close}", parts.join(", ")),
         }
     }
 
     pub fn flow_entry(&self, key: &str, value: &Value, indent: Option<&str>) -> String {
         let bare = !self.json && key.bytes().all(|byte| byte.is_ascii_alphabetic());
-        format!("{}: {}", scalar::write(key, if bare { Style::Plain } else { Style::Double }), self.flow(value, indent))
+        format!(
+            "{}: {}",
+            scalar::write(key, if bare { Quoting::Plain } else { Quoting::Double }),
+            self.flow(value, indent)
+        )
     }
 }
 

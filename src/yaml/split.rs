@@ -1,4 +1,4 @@
-//! Cutting the input into documents, as kubectl does: at `---`, or between JSON objects.
+//! Cutting the input into documents: at `---`, or between JSON objects.
 
 use std::ops::Range;
 
@@ -7,25 +7,26 @@ use serde::de::IgnoredAny;
 /// YAML lets any document begin with a byte order mark, as one does where files were joined.
 pub const BOM: char = '\u{feff}';
 
-/// Each document's bytes, with its leading `---`, and the line it starts on.
+/// Each document's bytes, with its leading `---`, and the line that it starts on.
 pub fn documents(text: &str) -> Vec<(Range<usize>, usize)> {
     let mut starts = json_starts(text).unwrap_or_else(|| yaml_starts(text));
     starts.push(text.len());
     starts.dedup();
+    let mut documents = Vec::new();
     let mut line = 1;
-    let document = |(&start, &end): (&usize, &usize)| {
-        let first_line = line;
-        line += text.as_bytes()[start..end].iter().filter(|&&byte| byte == b'\n').count();
+    for (&start, &end) in starts.iter().zip(starts.iter().skip(1)) {
         let content = text[start..end].trim_start_matches(BOM);
-        (end - content.len()..end, first_line)
-    };
-    starts.iter().zip(starts.iter().skip(1)).map(document).collect()
+        documents.push((end - content.len()..end, line));
+        line += content.bytes().filter(|&byte| byte == b'\n').count();
+    }
+    documents
 }
 
 pub fn is_json(text: &str) -> bool {
     json_starts(text).is_some()
 }
 
+/// Where each object begins, if the text is nothing but JSON.
 fn json_starts(text: &str) -> Option<Vec<usize>> {
     if !text.trim_start().starts_with('{') {
         return None;
@@ -42,19 +43,22 @@ fn json_starts(text: &str) -> Option<Vec<usize>> {
 fn yaml_starts(text: &str) -> Vec<usize> {
     let mut starts = vec![0];
     let mut offset = 0;
-    let mut after_directive = false;
+    let mut previous_line = "";
+    // Directives stand above the `---` of the document that they belong to.
+    let mut in_directives = false;
     for line in text.split_inclusive('\n') {
         let bare = line.trim_start_matches(BOM);
-        let marker =
+        let is_marker =
             bare.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\r', '\n']));
-        let directive = bare.starts_with("%YAML ") || bare.starts_with("%TAG ");
-        // A BOM below a `---` is where a file was joined on.
-        let joined = line.starts_with(BOM)
-            && starts.last().is_some_and(|&start| offset - start <= 5 && text[start..offset].trim() == "---");
-        if (marker || directive) && !after_directive || joined {
+        let is_directive = bare.starts_with("%YAML ") || bare.starts_with("%TAG ");
+        let begins_joined_file = line.starts_with(BOM) && previous_line.trim_end() == "---";
+        if begins_joined_file || (is_marker || is_directive) && !in_directives {
             starts.push(offset);
         }
-        after_directive = directive || after_directive && !marker;
+        if is_marker || is_directive {
+            in_directives = is_directive;
+        }
+        previous_line = line;
         offset += line.len();
     }
     starts
