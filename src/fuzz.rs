@@ -1,7 +1,7 @@
 //! The bodies of the fuzz targets. The tests replay the inputs that once broke them.
 
-use crate::manifest::trial;
 use crate::net::netlink::decode;
+use crate::patch::emit::random_edits;
 use crate::render::prepare;
 use crate::render::shell::{Piece, assemble};
 
@@ -42,7 +42,7 @@ pub fn manifest(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let (choices, text) = text.split_once('\n').unwrap_or_default();
     let mut choices = choices.bytes();
-    let _ = trial::edit_at_random(text, &mut |below| usize::from(choices.next().unwrap_or(0)) % below);
+    let _ = random_edits::edit_at_random(text, &mut |below| usize::from(choices.next().unwrap_or(0)) % below);
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ mod diagnostic;
 #[cfg(all(any(test, fuzzing), target_os = "linux"))]
 pub mod fuzz;
 mod input;
-mod manifest;
+mod k8s;
 mod net;
 mod patch;
 mod paths;
@@ -16,6 +16,7 @@ mod paths;
 #[path = "../tests/support/prerequisite.rs"]
 mod prerequisite;
 mod render;
+mod wiring;
 mod wording;
 mod yaml;
 

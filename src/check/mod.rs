@@ -2,7 +2,6 @@
 //!
 //! A false alarm is worse than a miss, so a rule speaks only where the input holds the evidence.
 
-mod image;
 mod multus_cni_bin;
 mod no_command;
 mod podinit_wiring;
@@ -13,17 +12,16 @@ mod symptom;
 mod volume_mismatch;
 mod wrong_architecture;
 
+use crate::k8s::value::text;
+use crate::k8s::{ConfigMaps, Container, Manifest, Object};
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 pub use podinit_wiring::{ParseRender, RenderCall};
-pub use subject::ConfigMaps;
+
 use subject::Subject;
 use symptom::Symptom;
-
-use crate::manifest::workload::{self, text};
-use crate::manifest::{Manifest, Object};
 
 const IGNORE: &str = "podinit/ignore";
 
@@ -64,14 +62,9 @@ impl Fault {
         Self { pointer: pointer.into(), container: None, message: message.into(), remedy: remedy.into(), fix: None }
     }
 
-    fn in_container(
-        container: &workload::Container,
-        field: &str,
-        message: impl AsRef<str>,
-        remedy: impl Into<String>,
-    ) -> Self {
+    fn in_container(container: &Container, field: &str, message: impl AsRef<str>, remedy: impl Into<String>) -> Self {
         let message = format!("container {} {}", container.name, message.as_ref());
-        Self { container: Some(container.name.into()), ..Self::new(container.pointer.clone() + field, message, remedy) }
+        Self { container: Some(container.name.into()), ..Self::new(container.pointer() + field, message, remedy) }
     }
 
     fn fixed_by(self, fix: impl Fn(&mut Value) + 'static) -> Self {
@@ -117,7 +110,7 @@ impl<'m> Checker<'m> {
 
     /// The findings on one object, and the object with every certain fix made if there is one.
     pub fn check(&mut self, object: Object<'m>) -> (Vec<Finding>, Option<Value>) {
-        match workload::template_pointer(object.kind) {
+        match object.pod_pointer {
             Some(pointer) => self.check_workload(object, pointer),
             None if object.kind == "Event" => (self.check_event(object).into_iter().collect(), None),
             None => (Vec::new(), None),
@@ -159,11 +152,11 @@ impl<'m> Checker<'m> {
         let mut findings = Vec::new();
         for (rule, mut fault) in faults {
             let fix = fault.fix.take();
-            let fixable = fix.is_some() && !object.is_frozen();
+            let fixable = fix.is_some() && !object.is_immutable();
             if let Some((fix, pod)) = fix.zip(value.pointer_mut(pointer)).filter(|_| fixable) {
                 fix(pod);
                 fixed = true;
-            } else if object.is_frozen() {
+            } else if object.is_immutable() {
                 fault.remedy += "; a live pod cannot change, so do that in its workload or manifest";
             }
             findings.push(Finding { fixable, ..finding(object, pointer, rule, fault) });
@@ -189,7 +182,7 @@ fn diagnose(symptom: &Symptom) -> Option<(&'static str, Fault)> {
 
 fn finding(object: Object, pod_pointer: &str, rule: &'static str, fault: Fault) -> Finding {
     Finding {
-        file: object.file().into(),
+        file: object.file.into(),
         line: object.line(&format!("{pod_pointer}{}", fault.pointer)),
         rule,
         object: object.to_string(),

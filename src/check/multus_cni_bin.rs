@@ -1,10 +1,11 @@
 //! Thick Multus looks for other CNI plugins from inside its own container.
 
+use crate::k8s::image::Image;
+use crate::k8s::value::{field_mut, items, named, push, text};
+use crate::k8s::{Container, container_mut};
 use serde_json::{Value, json};
 
-use super::image::Image;
 use super::{Fault, Rule, Subject, Symptom};
-use crate::manifest::workload::{Container, container_mut, field_mut, items, named, push, text};
 use crate::paths::{basename, below};
 use crate::wording::clip;
 
@@ -16,8 +17,7 @@ const USUAL_VOLUME: &str = "cnibin";
 
 fn is_thick(container: &Container) -> bool {
     let image = Image::parse(container.image());
-    let by_default =
-        container.list("command").is_empty() && image.name().contains("multus") && image.tag.contains("thick");
+    let by_default = container.command().is_empty() && image.name().contains("multus") && image.tag.contains("thick");
     !container.is_init
         && (by_default
             || container.words().flat_map(str::split_whitespace).any(|word| basename(word) == "multus-daemon"))
@@ -37,11 +37,11 @@ fn sees(subject: &Subject, container: &Container, folder: &str) -> bool {
 
 /// The folders that the daemon is told to search.
 fn configured(subject: &Subject, container: &Container) -> Vec<String> {
-    let volumes = container.list("volumeMounts").iter().filter_map(|mount| subject.volume_of(mount));
+    let volumes = container.mounts().iter().filter_map(|mount| subject.volume_of(mount));
     let files = volumes.filter_map(|volume| subject.config_map(volume["configMap"]["name"].as_str()?)).flatten();
     let bin_dirs =
         files.filter_map(|(_, file)| serde_json::from_str::<Value>(&file).ok()?["binDir"].as_str().map(String::from));
-    let cni_path = named(&container.value["env"], "CNI_PATH").map_or("", |entry| text(&entry["value"]));
+    let cni_path = named(items(&container.value["env"]), "CNI_PATH").map_or("", |entry| text(&entry["value"]));
     bin_dirs.chain(cni_path.split(':').map(String::from)).filter(|folder| folder.starts_with('/')).collect()
 }
 
@@ -52,12 +52,12 @@ fn check(subject: &Subject) -> Vec<Fault> {
 fn fault(subject: &Subject, container: &Container) -> Option<Fault> {
     // The folder is where the init container installs the shim, under whatever name.
     let volumes = items(&subject.spec()["volumes"]);
-    let installs = subject.containers().filter(|init| init.is_init).flat_map(|init| init.list("volumeMounts"));
+    let installs = subject.containers().filter(|init| init.is_init).flat_map(|init| init.mounts());
     let installs = installs.filter(|mount| text(&mount["mountPath"]).trim_end_matches('/').ends_with("cni/bin"));
     let by_path = volumes
         .iter()
         .filter(|volume| host_path(volume).is_some_and(|path| path.contains("cni") && path.contains("/bin")));
-    let mut candidates = named(&subject.spec()["volumes"], USUAL_VOLUME)
+    let mut candidates = named(items(&subject.spec()["volumes"]), USUAL_VOLUME)
         .into_iter()
         .chain(installs.filter_map(|mount| subject.volume_of(mount)))
         .chain(by_path)
@@ -85,19 +85,19 @@ fn fault(subject: &Subject, container: &Container) -> Option<Fault> {
         format!("mount the node's {folder} read-only at {folder}, and set CNI_PATH to it"),
     );
     let path_taken = container.mount_of(&folder).is_some_and(|(_, rest)| rest.is_empty());
-    let name_taken = volume.is_none() && named(&subject.spec()["volumes"], USUAL_VOLUME).is_some();
+    let name_taken = volume.is_none() && named(items(&subject.spec()["volumes"]), USUAL_VOLUME).is_some();
     if path_taken || name_taken || configured.iter().any(|other| below(other, &folder) != Some("")) {
         return Some(fault);
     }
     let name = container.name.to_owned();
     Some(fault.fixed_by(move |pod| {
-        if volume.is_none() && named(&pod["spec"]["volumes"], USUAL_VOLUME).is_none() {
+        if volume.is_none() && named(items(&pod["spec"]["volumes"]), USUAL_VOLUME).is_none() {
             push(field_mut(pod, "spec"), "volumes", json!({ "name": USUAL_VOLUME, "hostPath": { "path": folder } }));
         }
         let Some(container) = container_mut(pod, &name) else { return };
         let volume = volume.as_deref().unwrap_or(USUAL_VOLUME);
         push(container, "volumeMounts", json!({ "name": volume, "mountPath": folder, "readOnly": true }));
-        if named(&container["env"], "CNI_PATH").is_none() {
+        if named(items(&container["env"]), "CNI_PATH").is_none() {
             push(container, "env", json!({ "name": "CNI_PATH", "value": folder }));
         }
     }))

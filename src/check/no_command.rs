@@ -1,10 +1,11 @@
 //! An image whose default command is a shell, with nothing to run.
 
+use crate::k8s::image::Image;
+use crate::k8s::value::set;
+use crate::k8s::{Container, container_mut};
 use serde_json::json;
 
-use super::image::Image;
 use super::{Fault, Rule, Subject, Symptom};
-use crate::manifest::workload::{Container, container_mut, set};
 
 pub const RULE: Rule = Rule {
     name: "no-command",
@@ -71,7 +72,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
         let name = container.name.to_owned();
         // The official bash image is Alpine underneath, so every one of them has /bin/sh.
         fault.fixed_by(move |pod| {
-            container_mut(pod, &name).into_iter().for_each(|c| set(c, "command", Some(json!(["/bin/sh", "-c", IDLE]))))
+            container_mut(pod, &name).into_iter().for_each(|c| set(c, "command", json!(["/bin/sh", "-c", IDLE])))
         })
     };
     idle.map(fault).collect()

@@ -1,13 +1,14 @@
 //! podinit's own wiring, after time and upgrades have been at it.
 
+use crate::diagnostic::{Diagnostic, Result};
+use crate::k8s::image::Image;
+use crate::k8s::value::{edit_list, items, text};
+use crate::k8s::{Container, container_mut, expansion};
+use crate::wiring::layout::{NAME, is_wrapper};
+use crate::wiring::record::{ANNOTATION, Record};
 use serde_json::Value;
 
-use super::image::Image;
 use super::{Fault, Rule, Subject, Symptom};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::manifest::kubelet;
-use crate::manifest::record::{ANNOTATION, NAME, Record, is_wrapper};
-use crate::manifest::workload::{Container, container_mut, edit_list, items, text};
 use crate::paths::basename;
 use crate::render::{Job, Template, Via};
 use crate::wording::clip;
@@ -38,7 +39,7 @@ const AGAIN: &str = "run `podinit patch` again; through the Helm post-renderer, 
 /// The arguments of a container that runs podinit.
 fn podinit_args<'v>(container: &Container<'v>) -> Option<Vec<&'v str>> {
     let mut words = container.words();
-    let is_podinit = match container.list("command") {
+    let is_podinit = match container.command() {
         [] => container.name == NAME || Image::parse(container.image()).name() == NAME,
         _ => words.next().map(basename) == Some(NAME),
     };
@@ -77,8 +78,8 @@ fn check(subject: &Subject) -> Vec<Fault> {
 }
 
 fn check_init(subject: &Subject, init: &Container, args: &[&str], record: Option<&Record>) -> Vec<Fault> {
-    let env = init.list("env");
-    let from_elsewhere = !init.list("envFrom").is_empty();
+    let env = init.env();
+    let from_elsewhere = !items(&init.value["envFrom"]).is_empty();
     let mut unknown = false;
     let mut value_of = |name: &str| {
         let entry = env.iter().rfind(|entry| entry["name"] == name);
@@ -86,7 +87,7 @@ fn check_init(subject: &Subject, init: &Container, args: &[&str], record: Option
         unknown |= value.is_none() && (entry.is_some() || from_elsewhere);
         value.map(String::from)
     };
-    let args: Vec<String> = args.iter().map(|arg| kubelet::expand(arg, &mut value_of)).collect();
+    let args: Vec<String> = args.iter().map(|arg| expansion::expand(arg, &mut value_of)).collect();
     let selector_in_env = from_elsewhere || env.iter().any(|entry| text(&entry["name"]).starts_with("PODINIT_"));
 
     let mut call = match (subject.parse_render)(&args, selector_in_env) {
@@ -164,10 +165,9 @@ fn handover_faults(
         return Vec::from_iter(path.starts_with('/').then_some(fault));
     };
     let volume = &mount["name"];
-    let mounts_it = |container: &Container| container.list("volumeMounts").iter().any(|mount| mount["name"] == *volume);
-    let reads_it = |container: &Container| {
-        container.list("env").iter().any(|e| e["valueFrom"]["fileKeyRef"]["volumeName"] == *volume)
-    };
+    let mounts_it = |container: &Container| container.mounts().iter().any(|mount| mount["name"] == *volume);
+    let reads_it =
+        |container: &Container| container.env().iter().any(|e| e["valueFrom"]["fileKeyRef"]["volumeName"] == *volume);
     let others: Vec<Container> = subject.containers().filter(|container| container.name != init.name).collect();
 
     let mut faults = Vec::new();
@@ -201,9 +201,9 @@ fn handover_faults(
                 "no longer takes podinit's output, so {names} is no longer handed over: an upgrade or apply has restored its {what}"
             );
             let fault = Fault::in_container(container, field, message, AGAIN);
-            let refers = container.words().flat_map(kubelet::references).next().is_some();
+            let refers = container.words().flat_map(expansion::references).next().is_some();
             let certain =
-                !wired.wrapper.is_empty() && !container.list("command").is_empty() && mounts_it(container) && !refers;
+                !wired.wrapper.is_empty() && !container.command().is_empty() && mounts_it(container) && !refers;
             let (name, wrapper) = (wired.name.clone(), wired.wrapper.clone());
             let rewrap = move |pod: &mut Value| {
                 let Some(container) = container_mut(pod, &name) else { return };
@@ -215,8 +215,7 @@ fn handover_faults(
         }
     } else if !used {
         // Without a command, the image's own entrypoint may read the file; a hostPath has readers elsewhere.
-        let may_read =
-            |container: &Container| mounts_it(container) && (!is_wanted || container.list("command").is_empty());
+        let may_read = |container: &Container| mounts_it(container) && (!is_wanted || container.command().is_empty());
         let private = subject.volume_of(mount).is_some_and(|volume| volume.get("emptyDir").is_some());
         if private && !others.iter().any(may_read) {
             faults.push(Fault::in_container(

@@ -1,9 +1,10 @@
 //! A script from a ConfigMap that the kernel will not execute.
 
+use crate::k8s::Container;
+use crate::k8s::value::{set, text};
 use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
-use crate::manifest::workload::{Container, set, text};
 use crate::paths::basename;
 
 pub const RULE: Rule = Rule {
@@ -16,8 +17,10 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject) -> Vec<Fault> {
     let mut faults = Vec::new();
     for container in subject.containers() {
-        for (field, command) in [("/command", container.list("command"))].into_iter().chain(container.side_commands()) {
-            let args = if field == "/command" { container.list("args") } else { &[] };
+        for (field, command) in
+            [("/command", container.command())].into_iter().chain(container.probe_and_hook_commands())
+        {
+            let args = if field == "/command" { container.args() } else { &[] };
             if let Some((path, by_shell)) = executed(command, args) {
                 let path = match container.value["workingDir"].as_str().zip(path.strip_prefix("./")) {
                     Some((folder, name)) => format!("{folder}/{name}"),
@@ -55,13 +58,11 @@ fn script_faults(subject: &Subject, container: &Container, field: &str, path: &s
     };
     let mut faults = Vec::new();
     if file.mode & 0o111 == 0 {
-        let (pointer, key) = file.mode_field.clone();
+        let (pointer, key) = (file.mode_owner.clone(), file.mode_field);
         let mode = file.mode | (file.mode & 0o444) >> 2;
         let cause = format!("whose mode {:04o} has no execute bit: it fails with `permission denied`", file.mode);
         let fault = fault(&cause, &format!("set {key} to {mode:04o} on the volume ({mode} in JSON)"));
-        let fix = move |pod: &mut Value| {
-            pod.pointer_mut(&pointer).into_iter().for_each(|owner| set(owner, key, Some(mode.into())))
-        };
+        let fix = move |pod: &mut Value| pod.pointer_mut(&pointer).into_iter().for_each(|owner| set(owner, key, mode));
         faults.push(if mode == file.mode { fault } else { fault.fixed_by(fix) });
     }
     let files = subject.config_map(file.config_map).unwrap_or_default();

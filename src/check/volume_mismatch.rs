@@ -1,9 +1,9 @@
 //! Mounts and volumes that the API server will not accept together.
 
+use crate::k8s::value::{items, text};
 use std::collections::BTreeSet;
 
 use super::{Fault, Rule, Subject};
-use crate::manifest::workload::{items, text};
 use crate::wording::suggestion;
 
 pub const RULE: Rule = Rule {
@@ -34,7 +34,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
         let mut paths = BTreeSet::new();
         for (list, path_key) in [("volumeMounts", "mountPath"), ("volumeDevices", "devicePath")] {
             for (index, mount) in
-                container.list(list).iter().enumerate().filter(|(_, mount)| mount.get("$patch").is_none())
+                items(&container.value[list]).iter().enumerate().filter(|(_, mount)| mount.get("$patch").is_none())
             {
                 let (name, path) = (text(&mount["name"]), text(&mount[path_key]));
                 let fault = |message: String, remedy: String| {

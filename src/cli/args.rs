@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use clap::builder::PossibleValue;
 use clap::{Arg, ArgAction, ArgMatches};
 
 use super::output;
 use crate::diagnostic::Result;
 use crate::net::{Arity, Environment, Finder, KEYS, Key, Query, SelectorSpec};
-use crate::render::Values;
+use crate::render::{Values, Via};
 
 #[derive(clap::Args)]
 #[command(
@@ -74,6 +75,22 @@ impl clap::FromArgMatches for SelectorFlags {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         *self = Self::from_arg_matches(matches)?;
         Ok(())
+    }
+}
+
+impl clap::ValueEnum for Via {
+    fn value_variants<'a>() -> &'a [Self] {
+        Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = match self {
+            Self::Script => "entrypoint.sh exports the values; the container needs /bin/sh",
+            Self::Exec => "A copy of podinit looks the values up at every container start",
+            Self::EnvFile => "An env file for fileKeyRef, on Kubernetes 1.35 and later",
+            Self::EnvFile134 => "The same for Kubernetes 1.34 with the EnvFiles gate",
+        };
+        Some(PossibleValue::new(self.name()).help(help))
     }
 }
 

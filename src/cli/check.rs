@@ -1,5 +1,8 @@
 //! `podinit check`
 
+use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
+use crate::k8s::{Manifest, Object, list_objects};
+use crate::patch::emit::{EditedManifest, Emit, json_patch, strategic_patch};
 use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -11,9 +14,7 @@ use serde_json::Value;
 use super::{Cli, Command, output};
 use crate::check::report::{self, Unreadable};
 use crate::check::{Checker, RULES, RenderCall};
-use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
 use crate::input;
-use crate::manifest::{self, Emit, Manifest, Object, Rewrite};
 
 pub const EXAMPLE: &str = "Examples:
   podinit check deploy/
@@ -88,7 +89,7 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
     unreadable.iter().for_each(|input| output::say(&input.message));
     if let Some(name) = args.workload.as_ref().filter(|_| !looked) {
         let all: Vec<Object> = manifests.iter().flat_map(Manifest::workloads).collect();
-        return Err(usage!("the input has no workload {name}").saw(manifest::choices(&all)));
+        return Err(usage!("the input has no workload {name}").saw(list_objects(&all)));
     }
 
     let colour = |is_terminal: bool| is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
@@ -164,16 +165,16 @@ fn fixed(manifests: &[Manifest], fixes: Vec<Fix>, emit: Emit) -> Result<String> 
     match (emit, fixes.as_slice()) {
         (Emit::Strategic, []) => Ok("{}\n".into()),
         (Emit::Json, []) => Ok("[]\n".into()),
-        (Emit::Strategic, [(_, object, after)]) => object.strategic_patch(after),
-        (Emit::Json, [(_, object, after)]) => Ok(object.json_patch(after)),
+        (Emit::Strategic, [(_, object, after)]) => strategic_patch(*object, after),
+        (Emit::Json, [(_, object, after)]) => json_patch(*object, after),
         (Emit::Strategic | Emit::Json, several) => {
             let objects: Vec<Object> = several.iter().map(|(_, object, _)| *object).collect();
             Err(usage!("several workloads have fixes, and a patch is for one")
-                .saw(manifest::choices(&objects))
+                .saw(list_objects(&objects))
                 .advise("--workload KIND/NAME, or --emit manifest"))
         }
         (Emit::Manifest, _) => {
-            let mut rewrites: Vec<Rewrite> = manifests.iter().map(Rewrite::new).collect();
+            let mut rewrites: Vec<EditedManifest> = manifests.iter().map(EditedManifest::new).collect();
             for (index, object, after) in fixes {
                 rewrites[index].change(object, after);
             }

@@ -1,15 +1,15 @@
 //! `podinit patch`
 
+use crate::diagnostic::{Context, Result, bail, bail_usage};
+use crate::k8s::{ConfigMaps, Manifest, Object};
+use crate::patch::emit::{EditedManifest, Emit, json_patch, strategic_patch};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::args::{self, SelectArgs, ValueArgs, process_env};
 use super::output;
-use crate::check::ConfigMaps;
-use crate::diagnostic::{Context, Result, bail, bail_usage};
 use crate::input;
-use crate::manifest::{Emit, Manifest, Object, Rewrite};
 use crate::patch::{self, Entrypoint, Mount, Options, Patched, Resources, TemplateMap};
 use crate::render::{self, Job, Template, Via};
 
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "entrypoint")]
     image_config: Option<PathBuf>,
     /// Render the templates in this existing ConfigMap
-    #[arg(long, value_name = "NAME", value_parser = TemplateMap::object_name)]
+    #[arg(long, value_name = "NAME", value_parser = crate::k8s::parse_object_name)]
     configmap: Option<String>,
     /// Render this file or folder, from a new ConfigMap; needs --emit manifest; repeatable
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
@@ -63,7 +63,7 @@ pub struct Args {
     #[arg(long, value_name = "POLICY", value_parser = ["Always", "IfNotPresent", "Never"])]
     pull_policy: Option<String>,
     /// An imagePullSecret to add to the pod; repeatable
-    #[arg(long = "pull-secret", value_name = "NAME", value_parser = TemplateMap::object_name)]
+    #[arg(long = "pull-secret", value_name = "NAME", value_parser = crate::k8s::parse_object_name)]
     pull_secrets: Vec<String>,
     /// Also append messages here, as Helm discards a post-renderer's stderr
     #[arg(long, value_name = "FILE")]
@@ -75,6 +75,21 @@ pub struct Args {
     select: SelectArgs,
     #[command(flatten)]
     values: ValueArgs,
+}
+
+impl clap::ValueEnum for Emit {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Strategic, Self::Json, Self::Manifest]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        let (name, help) = match self {
+            Self::Strategic => ("strategic", "A strategic merge patch, for `kubectl patch`"),
+            Self::Json => ("json", "A guarded JSON patch, for kustomize or `kubectl patch --type json`"),
+            Self::Manifest => ("manifest", "The whole input, edited"),
+        };
+        Some(clap::builder::PossibleValue::new(name).help(help))
+    }
 }
 
 fn image(text: &str) -> Result<String, &'static str> {
@@ -90,7 +105,7 @@ pub fn run(args: &Args) -> Result<()> {
     let options = args.image.as_ref().filter(|_| !args.undo).map(|image| options(args, image)).transpose()?;
     let (name, input) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &input)?;
-    let workload = manifest.workload(args.workload.as_deref())?;
+    let workload = patch::select::workload(&manifest, args.workload.as_deref())?;
 
     let (patched, config_map) = match options {
         Some(mut options) => {
@@ -102,20 +117,20 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let Patched { after, earlier_config_map, mut warnings } = patched;
     let result = match args.emit {
-        Emit::Strategic => workload.strategic_patch(&after)?,
-        Emit::Json => workload.json_patch(&after),
+        Emit::Strategic => strategic_patch(workload, &after)?,
+        Emit::Json => json_patch(workload, &after)?,
         Emit::Manifest => {
-            let mut rewrite = Rewrite::new(&manifest);
+            let mut rewrite = EditedManifest::new(&manifest);
             rewrite.change(workload, after);
-            let find = |name: &str| {
-                manifest
-                    .objects()
-                    .find(|o| (o.kind, o.name(), o.namespace()) == ("ConfigMap", name, workload.namespace()))
-            };
+            let config_maps = ConfigMaps::of(manifest.objects());
+            let find = |name: &str| config_maps.get(workload.namespace(), name);
             let outdated =
                 earlier_config_map.filter(|earlier| config_map.as_ref().is_none_or(|map| map.name != *earlier));
-            if let Some(name) = outdated.filter(|name| !find(name).is_some_and(|object| rewrite.remove(object))) {
-                warnings.push(format!("ConfigMap {name} is no longer used, and can be deleted"));
+            if let Some(name) = outdated {
+                match find(&name) {
+                    Some(object) if manifest.is_whole_document(object) => rewrite.remove(object),
+                    _ => warnings.push(format!("ConfigMap {name} is no longer used, and can be deleted")),
+                }
             }
             if let Some(new) = config_map.filter(|map| find(&map.name).is_none()).and_then(|map| map.generated) {
                 rewrite.add_after(workload, new);

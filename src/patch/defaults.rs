@@ -1,15 +1,14 @@
 //! What the API server adds to the wiring, which must not count as a change.
 
+use crate::k8s::image::Image;
+use crate::k8s::value::items;
+use crate::k8s::{Pod, container_mut};
+use crate::wiring::layout::NAME;
 use serde_json::Value;
-
-use crate::manifest::record::NAME;
-use crate::manifest::workload::{container_mut, containers, items};
 
 /// Where `before` already holds an entry of `after` plus the server's defaults, keeps it as it is.
 pub fn keep(before: &Value, after: &mut Value, image: &str) {
-    let tag = crate::paths::basename(image).split('@').next().and_then(|name| name.split_once(':')).map(|(_, tag)| tag);
-    let floating = tag.map_or(!image.contains('@'), |tag| tag == "latest");
-    let pull_policy = if floating { "Always" } else { "IfNotPresent" };
+    let pull_policy = Image::parse(image).default_pull_policy();
     let keep_in = |old: &Value, new: Option<&mut Value>| {
         for entry in new.and_then(Value::as_array_mut).into_iter().flatten() {
             let is_ours =
@@ -22,7 +21,7 @@ pub fn keep(before: &Value, after: &mut Value, image: &str) {
     for list in ["initContainers", "volumes"] {
         keep_in(&before["spec"][list], after.pointer_mut(&format!("/spec/{list}")));
     }
-    for old in containers(before).filter(|container| container.name != NAME) {
+    for old in Pod(before).containers().filter(|container| container.name != NAME) {
         keep_in(&old.value["env"], container_mut(after, old.name).and_then(|new| new.get_mut("env")));
     }
 }

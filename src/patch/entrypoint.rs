@@ -1,8 +1,7 @@
 //! What an image runs, for a container that has no `command` to put a wrapper before.
 
-use serde_json::Value;
-
 use crate::diagnostic::{Result, bail, failure};
+use serde_json::Value;
 
 pub struct Entrypoint {
     pub entrypoint: Vec<String>,

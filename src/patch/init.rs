@@ -1,11 +1,11 @@
 //! The init container and its volumes.
 
+use crate::k8s::expansion;
+use crate::k8s::value::{field_mut, remove, set};
+use crate::wiring::layout::{DIRECTORY, NAME};
 use serde_json::{Value, json};
 
 use super::Options;
-use crate::manifest::kubelet;
-use crate::manifest::record::{FOLDER, NAME};
-use crate::manifest::workload::{field_mut, set};
 
 /// Where the image keeps the binary.
 pub const PROGRAM: &str = "/usr/local/bin/podinit";
@@ -46,7 +46,7 @@ pub fn volumes(options: &Options) -> Vec<Value> {
     for (index, mount) in options.mounts.iter().enumerate() {
         let mut volume = json!({ "name": mount_volume(index) });
         for (kind, source) in mount.source.as_object().into_iter().flatten() {
-            set(&mut volume, kind, Some(source.clone()));
+            set(&mut volume, kind, source.clone());
         }
         volumes.push(volume);
     }
@@ -55,13 +55,13 @@ pub fn volumes(options: &Options) -> Vec<Value> {
 
 pub fn container(options: &Options, pod: &Value) -> Value {
     let mut args = [&["render".into()], &options.select[..], &options.job.values.to_args(), &options.render].concat();
-    let mut mounts = vec![json!({ "name": NAME, "mountPath": FOLDER })];
+    let mut mounts = vec![json!({ "name": NAME, "mountPath": DIRECTORY })];
     if options.templates.is_some() {
         args.extend(["--template", TEMPLATE_FOLDER].map(String::from));
         mounts.push(read_only(TEMPLATE_VOLUME, TEMPLATE_FOLDER));
     }
     args.extend(
-        ["--via", options.via.name(), "--output-dir", FOLDER, "--report", "/dev/termination-log"].map(String::from),
+        ["--via", options.via.name(), "--output-dir", DIRECTORY, "--report", "/dev/termination-log"].map(String::from),
     );
     mounts.extend(input_mounts(options));
 
@@ -69,7 +69,7 @@ pub fn container(options: &Options, pod: &Value) -> Value {
         "name": NAME,
         "image": options.image,
         "imagePullPolicy": options.pull_policy,
-        "args": args.iter().map(|arg| kubelet::escape(arg)).collect::<Value>(),
+        "args": args.iter().map(|arg| expansion::escape(arg)).collect::<Value>(),
         "env": POD_FIELDS.into_iter().map(field_entry).collect::<Value>(),
         "resources": options.resources.0,
         "securityContext": {
@@ -83,11 +83,11 @@ pub fn container(options: &Options, pod: &Value) -> Value {
         "volumeMounts": mounts,
     });
     if options.pull_policy.is_none() {
-        set(&mut container, "imagePullPolicy", None);
+        remove(&mut container, "imagePullPolicy");
     }
     // OpenShift assigns the user, so one is fixed only where the pod's own would break runAsNonRoot.
     if pod["spec"]["securityContext"]["runAsUser"] == 0 {
-        set(field_mut(&mut container, "securityContext"), "runAsUser", Some(IMAGE_USER.into()));
+        set(field_mut(&mut container, "securityContext"), "runAsUser", IMAGE_USER);
     }
     container
 }

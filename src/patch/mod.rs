@@ -4,21 +4,24 @@
 //! undoing and then wiring, so earlier flags leave no trace and the same flags change nothing.
 
 mod defaults;
+pub mod emit;
 mod entrypoint;
 mod init;
 mod options;
+pub mod select;
 mod target;
 mod warnings;
 
+use crate::diagnostic::{Context, Result, bail, failure};
+use crate::k8s::value::{edit_list, field_mut, items, named, push, text};
+use crate::k8s::{Container, Object, Pod, check_shape, container_mut};
+use crate::wiring::layout::{DIRECTORY, NAME};
+use crate::wiring::record::{ANNOTATION, Record};
 use serde_json::{Value, json};
 
 pub use entrypoint::Entrypoint;
 pub use options::{Mount, Options, Resources, TemplateMap};
 
-use crate::diagnostic::{Context, Result, bail, failure};
-use crate::manifest::Object;
-use crate::manifest::record::{ANNOTATION, FOLDER, NAME, Record};
-use crate::manifest::workload::{self, Container, containers, edit_list, field_mut, items, named, push, text};
 use crate::paths::below;
 use crate::wording::{listing, suggestion};
 
@@ -41,7 +44,7 @@ pub fn wire(object: Object, options: &Options) -> Result<Patched> {
         for target in &targets {
             let (wired, entry) = target::wire(target, &targets, options, warnings)
                 .with_context(|| format!("container {}", target.name))?;
-            workload::container_mut(pod, target.name).into_iter().for_each(|container| *container = wired.clone());
+            container_mut(pod, target.name).into_iter().for_each(|container| *container = wired.clone());
             record.containers.push(entry);
         }
         let spec = field_mut(pod, "spec");
@@ -54,7 +57,7 @@ pub fn wire(object: Object, options: &Options) -> Result<Patched> {
             push(spec, "volumes", volume);
         }
         for secret in &options.pull_secrets {
-            if named(&spec["imagePullSecrets"], secret).is_none() {
+            if named(items(&spec["imagePullSecrets"]), secret).is_none() {
                 record.pull_secrets.push(secret.clone());
                 push(spec, "imagePullSecrets", json!({ "name": secret }));
             }
@@ -73,7 +76,7 @@ pub fn undo(object: Object) -> Result<Patched> {
     change(object, |pod, warnings| {
         let earlier = unwire(pod)?;
         if earlier.is_none() {
-            if named(&pod["spec"]["initContainers"], NAME).is_some() {
+            if named(items(&pod["spec"]["initContainers"]), NAME).is_some() {
                 bail!("its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand");
             }
             warnings.push(format!("{object} has no podinit wiring, so there is nothing to undo"));
@@ -86,7 +89,7 @@ fn change(
     object: Object,
     edit: impl FnOnce(&mut Value, &mut Vec<String>) -> Result<Option<Record>>,
 ) -> Result<Patched> {
-    if object.is_frozen() {
+    if object.is_immutable() {
         return Err(failure!(
             "{}: {object} is live, and a running {}'s containers cannot change",
             object.at("/kind"),
@@ -96,10 +99,10 @@ fn change(
     }
     let mut after = object.value();
     let mut warnings = warnings::about_workload(object, &after);
-    let pointer = workload::template_pointer(object.kind).unwrap_or_default();
+    let pointer = object.pod_pointer.unwrap_or_default();
     let pod =
         after.pointer_mut(pointer).ok_or_else(|| failure!("{}: {object} has no pod template", object.at(pointer)))?;
-    workload::check_shape(object, pointer, pod)?;
+    check_shape(object, Pod(pod))?;
     let earlier =
         edit(pod, &mut warnings).with_context(|| format!("{}: {object}", object.at(&format!("{pointer}/spec"))))?;
     Ok(Patched { after, earlier_config_map: earlier.and_then(|record| record.config_map), warnings })
@@ -112,7 +115,7 @@ fn unwire(pod: &mut Value) -> Result<Option<Record>> {
 }
 
 fn targets<'v>(pod: &'v Value, wanted: &[String]) -> Result<Vec<Container<'v>>> {
-    let all: Vec<Container> = containers(pod).collect();
+    let all: Vec<Container> = Pod(pod).containers().collect();
     let names = || all.iter().map(|container| container.name);
     let mut wanted: Vec<&str> = wanted.iter().map(String::as_str).collect();
     if wanted.is_empty() {
@@ -135,22 +138,23 @@ fn targets<'v>(pod: &'v Value, wanted: &[String]) -> Result<Vec<Container<'v>>> 
 
 fn refuse_clashes(pod: &Value, targets: &[Container], options: &Options) -> Result<()> {
     const ADVICE: &str = "rename it; if it is wiring written by hand, take that out first";
-    if containers(pod).any(|container| container.name == NAME) {
+    if Pod(pod).containers().any(|container| container.name == NAME) {
         return Err(failure!("it already has a container named {NAME} that `podinit patch` did not add").advise(ADVICE));
     }
     for volume in init::volumes(options) {
         let name = text(&volume["name"]);
-        let mounted = containers(pod).any(|container| named(&container.value["volumeMounts"], name).is_some());
-        if mounted || named(&pod["spec"]["volumes"], name).is_some() {
+        let mounted =
+            Pod(pod).containers().any(|container| named(items(&container.value["volumeMounts"]), name).is_some());
+        if mounted || named(items(&pod["spec"]["volumes"]), name).is_some() {
             return Err(
                 failure!("it already has a volume named {name} that `podinit patch` did not add").advise(ADVICE)
             );
         }
     }
     for target in targets {
-        let mut paths = target.list("volumeMounts").iter().map(|mount| text(&mount["mountPath"]));
-        if let Some(path) = paths.find(|path| below(path, FOLDER).is_some()) {
-            return Err(failure!("container {} already mounts {path}, and podinit needs {FOLDER}", target.name)
+        let mut paths = target.mounts().iter().map(|mount| text(&mount["mountPath"]));
+        if let Some(path) = paths.find(|path| below(path, DIRECTORY).is_some()) {
+            return Err(failure!("container {} already mounts {path}, and podinit needs {DIRECTORY}", target.name)
                 .advise("mount that volume elsewhere"));
         }
     }

@@ -1,5 +1,9 @@
 //! What to wire in, checked before any manifest is touched.
 
+use crate::diagnostic::{Result, bail};
+use crate::k8s::Object;
+use crate::k8s::value::{field_mut, set};
+use crate::wiring::layout::DIRECTORY;
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
@@ -7,11 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::entrypoint::Entrypoint;
 use super::init::{PROGRAM, TEMPLATE_FOLDER};
-use crate::diagnostic::{Result, bail};
 use crate::input::MIB;
-use crate::manifest::Object;
-use crate::manifest::record::FOLDER;
-use crate::manifest::workload::{field_mut, set};
 use crate::paths::overlap;
 use crate::render::{Job, Via};
 
@@ -60,26 +60,11 @@ impl TemplateMap {
         let name = format!("{}-podinit-{:010x}", owner.trim_end_matches(['-', '.']), hash >> 24);
 
         let mut metadata = json!({ "name": name });
-        set(
-            &mut metadata,
-            "namespace",
-            Some(workload.namespace()).filter(|namespace| !namespace.is_empty()).map(Value::from),
-        );
+        if !workload.namespace().is_empty() {
+            set(&mut metadata, "namespace", workload.namespace());
+        }
         let generated = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files });
         Ok(Self { name, generated: Some(generated) })
-    }
-
-    pub fn object_name(name: &str) -> Result<String, String> {
-        let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-        let valid = name.len() <= 253
-            && name.starts_with(edge)
-            && name.ends_with(edge)
-            && name.chars().all(|c| edge(c) || "-.".contains(c));
-        if valid {
-            Ok(name.into())
-        } else {
-            Err("an object's name has only lower-case letters, digits, - and .".into())
-        }
     }
 }
 
@@ -98,7 +83,7 @@ impl FromStr for Mount {
         let Some(((kind, name), path)) = parts else {
             return Err("wanted secret/NAME=DIR or configmap/NAME=DIR".into());
         };
-        let name = TemplateMap::object_name(name)?;
+        let name = crate::k8s::parse_object_name(name)?;
         let source = match kind.to_ascii_lowercase().as_str() {
             "secret" => json!({ "secret": { "secretName": name } }),
             "configmap" | "cm" => json!({ "configMap": { "name": name } }),
@@ -108,7 +93,7 @@ impl FromStr for Mount {
             return Err("the folder must be an absolute path without ..".into());
         }
 
-        match [FOLDER, TEMPLATE_FOLDER, PROGRAM, "/dev", "/proc"].into_iter().find(|ours| overlap(path, ours)) {
+        match [DIRECTORY, TEMPLATE_FOLDER, PROGRAM, "/dev", "/proc"].into_iter().find(|ours| overlap(path, ours)) {
             Some(ours) => Err(format!("the folder clashes with {ours}, which podinit needs; choose another")),
             None => Ok(Self { source, path: path.trim_end_matches('/').into() }),
         }
@@ -145,7 +130,7 @@ impl FromStr for Resources {
                 return Err(format!("{amount} is not a quantity like 100m or 64Mi"));
             }
             for side in ["requests", "limits"].into_iter().filter(|&each| side.is_none_or(|side| side == each)) {
-                set(field_mut(&mut resources, side), name, Some(amount.into()));
+                set(field_mut(&mut resources, side), name, amount);
             }
         }
         Ok(Self(resources))

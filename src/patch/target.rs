@@ -1,14 +1,15 @@
 //! The hand-over in a container that is to get the values.
 
+use crate::diagnostic::{Result, failure};
+use crate::k8s::value::{edit_list, items, named, push, set, text};
+use crate::k8s::{Container, expansion};
+use crate::wiring::layout::{DIRECTORY, NAME};
+use crate::wiring::record::Wired;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::{Options, init, warnings};
-use crate::diagnostic::{Result, failure};
-use crate::manifest::kubelet;
-use crate::manifest::record::{FOLDER, NAME, Wired};
-use crate::manifest::workload::{Container, edit_list, items, named, push, set, text};
 use crate::render::Via;
 
 /// The container as it is to be, and the record of what was done to it.
@@ -25,14 +26,14 @@ pub fn wire(
     } else {
         let stale = stale_entries(target, options);
         refuse_stale_arguments(target, &stale, options)?;
-        if target.list("command").is_empty() {
+        if target.command().is_empty() {
             take_image_command(target, all, &mut wired, options, warnings)?;
         }
         wrap(&mut container, &mut wired, options);
         warnings.extend(warnings::about_wrapped(target, &stale, options));
     }
     if !options.via.is_env_file() || options.templates.is_some() {
-        push(&mut container, "volumeMounts", init::read_only(NAME, FOLDER));
+        push(&mut container, "volumeMounts", init::read_only(NAME, DIRECTORY));
     }
     if options.via == Via::Exec {
         supply_exec(&mut container, &mut wired, options)?;
@@ -51,7 +52,7 @@ fn read_env_file(container: &mut Value, wired: &mut Wired, options: &Options) {
             if replaced.is_empty() {
                 // kubelet expands an entry from those above it.
                 let first_use =
-                    env.iter().position(|entry| kubelet::references(text(&entry["value"])).iter().any(|r| r == name));
+                    env.iter().position(|entry| expansion::references(text(&entry["value"])).iter().any(|r| r == name));
                 env.insert(first_use.unwrap_or(env.len()), ours);
             }
             wired.env.insert(name.into(), replaced.into());
@@ -63,8 +64,8 @@ fn read_env_file(container: &mut Value, wired: &mut Wired, options: &Options) {
 fn stale_entries<'v>(target: &Container<'v>, options: &Options) -> BTreeSet<&'v str> {
     let values = &options.job.values;
     let mut stale = BTreeSet::new();
-    for entry in target.list("env").iter().filter(|entry| !values.contains(text(&entry["name"]))) {
-        if kubelet::references(text(&entry["value"]))
+    for entry in target.env().iter().filter(|entry| !values.contains(text(&entry["name"]))) {
+        if expansion::references(text(&entry["value"]))
             .iter()
             .any(|name| values.contains(name) || stale.contains(name.as_str()))
         {
@@ -77,7 +78,7 @@ fn stale_entries<'v>(target: &Container<'v>, options: &Options) -> BTreeSet<&'v 
 fn refuse_stale_arguments(target: &Container, stale: &BTreeSet<&str>, options: &Options) -> Result<()> {
     const ENV_FILE: &str = "--via env-file (env-file-1.34 on Kubernetes 1.34)";
     let values = &options.job.values;
-    let references: Vec<String> = target.words().flat_map(kubelet::references).collect();
+    let references: Vec<String> = target.words().flat_map(expansion::references).collect();
     if let Some(name) = references.iter().find(|name| stale.contains(name.as_str())) {
         return Err(failure!(
             "its arguments use $({name}), which kubelet builds from the old value of a handed-over variable"
@@ -92,7 +93,7 @@ fn refuse_stale_arguments(target: &Container, stale: &BTreeSet<&str>, options: &
         _ => {}
     }
     let literal =
-        |word: &str, name: &str| kubelet::expand(word, |_| Some(String::new())).contains(&format!("$({name})"));
+        |word: &str, name: &str| expansion::expand(word, |_| Some(String::new())).contains(&format!("$({name})"));
     match values.names().find(|name| options.via == Via::Exec && target.words().any(|word| literal(word, name))) {
         Some(name) => Err(failure!("its arguments hold $$({name}) as plain text, which `podinit exec` would replace")
             .advise(format!("--via script, or {ENV_FILE}"))),
@@ -111,7 +112,7 @@ fn take_image_command(
     let Some(known) = &options.entrypoint else {
         return Err(failure!("it has no command, and the entrypoint of its image is never guessed").advise(format!("--entrypoint ARG for each word of it; or --image-config FILE, from `skopeo inspect --config docker://{image}`; or --via env-file, which needs neither")));
     };
-    if let Some(other) = all.iter().find(|other| other.list("command").is_empty() && other.image() != image) {
+    if let Some(other) = all.iter().find(|other| other.command().is_empty() && other.image() != image) {
         return Err(failure!(
             "it and {} have no command and different images, but only one entrypoint can be given",
             other.name
@@ -119,10 +120,10 @@ fn take_image_command(
         .advise("give one a command, or --via env-file"));
     }
     // An image's words never went through kubelet's expansion, and from now on they will.
-    let escaped = |words: &[String]| words.iter().map(|word| kubelet::escape(word)).collect();
+    let escaped = |words: &[String]| words.iter().map(|word| expansion::escape(word)).collect();
     wired.entrypoint = escaped(&known.entrypoint);
     match &known.cmd {
-        _ if !target.list("args").is_empty() => {}
+        _ if !target.args().is_empty() => {}
         Some(cmd) => wired.args = escaped(cmd),
         None => warnings.push(format!(
             "container {} has no args, and its image's CMD no longer applies; --image-config keeps it",
@@ -134,17 +135,17 @@ fn take_image_command(
 
 fn wrap(container: &mut Value, wired: &mut Wired, options: &Options) {
     let values = &options.job.values;
-    let handover = format!("{FOLDER}/{}", options.via.file_name());
+    let handover = format!("{DIRECTORY}/{}", options.via.file_name());
     let wrapper = match options.via {
         Via::Exec => [&[handover, "exec".into()], &options.select[..], &values.to_args(), &["--".into()]].concat(),
         _ => [interpreter(options), vec![handover]].concat(),
     };
-    wired.wrapper = wrapper.iter().map(|word| kubelet::escape(word)).collect();
+    wired.wrapper = wrapper.iter().map(|word| expansion::escape(word)).collect();
 
     // `podinit exec` fills in these references itself, if they get past kubelet.
     for key in ["command", "args"] {
         for word in container.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten() {
-            let deferred = kubelet::defer(text(word), |name| values.contains(name));
+            let deferred = expansion::defer(text(word), |name| values.contains(name));
             if *word != deferred {
                 wired.rewritten.insert(deferred.clone(), std::mem::replace(word, deferred.into()));
             }
@@ -153,7 +154,7 @@ fn wrap(container: &mut Value, wired: &mut Wired, options: &Options) {
     let added = wired.wrapper.iter().chain(&wired.entrypoint).map(|word| word.as_str().into());
     edit_list(container, "command", |command| *command = added.chain(command.drain(..)).collect());
     if !wired.args.is_empty() {
-        set(container, "args", Some(wired.args.clone().into()));
+        set(container, "args", wired.args.clone());
     }
 }
 
@@ -169,7 +170,7 @@ fn supply_exec(container: &mut Value, wired: &mut Wired, options: &Options) -> R
     let mentioned =
         |word: &str| options.job.values.iter().any(|(_, template)| template.is_some_and(|t| t.text.contains(word)));
     for field @ (name, _) in init::POD_FIELDS {
-        if mentioned(name) && named(&container["env"], name).is_none() {
+        if mentioned(name) && named(items(&container["env"]), name).is_none() {
             wired.env.insert(name.into(), json!([]));
             push(container, "env", init::field_entry(field));
         }

@@ -1,12 +1,12 @@
 //! What would make a correct patch disappoint.
 
+use crate::k8s::value::{items, named, text};
+use crate::k8s::{Container, Object};
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::Options;
-use crate::manifest::Object;
-use crate::manifest::workload::{Container, items, named, text};
 use crate::render::{Via, is_shell_name};
 use crate::wording::listing;
 
@@ -55,9 +55,10 @@ pub fn about_pod(pod: &Value) -> Option<String> {
 pub fn about_wrapped(target: &Container, stale: &BTreeSet<&str>, options: &Options) -> Vec<String> {
     let name = target.name;
     let mut warnings = Vec::new();
-    for (field, command) in target.side_commands() {
+    for (field, command) in target.probe_and_hook_commands() {
         let sees = |variable: &&str| {
-            named(&target.value["env"], variable).is_some() || command.iter().any(|word| text(word).contains(variable))
+            named(items(&target.value["env"]), variable).is_some()
+                || command.iter().any(|word| text(word).contains(variable))
         };
         if let Some(variable) = options.job.values.names().find(sees) {
             let field = crate::paths::basename(field);
@@ -73,7 +74,7 @@ pub fn about_wrapped(target: &Container, stale: &BTreeSet<&str>, options: &Optio
             listing(stale)
         ));
     }
-    let names = target.list("env").iter().map(|entry| text(&entry["name"]));
+    let names = target.env().iter().map(|entry| text(&entry["name"]));
     let dropped: Vec<&str> = names.filter(|name| options.via == Via::Script && !is_shell_name(name)).collect();
     if !dropped.is_empty() {
         warnings.push(format!(
@@ -86,7 +87,7 @@ pub fn about_wrapped(target: &Container, stale: &BTreeSet<&str>, options: &Optio
 
 /// The container reads `status.hostIP` into one variable, and gets the address in another.
 pub fn about_variables(target: &Container, options: &Options) -> Option<String> {
-    let env = target.list("env");
+    let env = target.env();
     let host_ip = env.iter().find(|entry| entry["valueFrom"]["fieldRef"]["fieldPath"] == "status.hostIP")?;
     let (values, name) = (&options.job.values, text(&host_ip["name"]));
     let unused = values.names().next().is_some() && !env.iter().any(|entry| values.contains(text(&entry["name"])));

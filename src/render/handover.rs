@@ -8,21 +8,18 @@ const DEFAULT_VAR: &str = "X_NODE_IP";
 /// kubelet reads an env file with a `bufio.Scanner`, which gives up on a longer line.
 const LONGEST_ENV_LINE: usize = 64 * 1024 - 1;
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub enum Via {
-    /// entrypoint.sh exports the values; the container needs /bin/sh
     #[default]
     Script,
-    /// A copy of podinit looks the values up at every container start
     Exec,
-    /// An env file for fileKeyRef, on Kubernetes 1.35 and later
     EnvFile,
-    /// The same for Kubernetes 1.34 with the EnvFiles gate
-    #[value(name = "env-file-1.34")]
     EnvFile134,
 }
 
 impl Via {
+    pub const ALL: &[Self] = &[Self::Script, Self::Exec, Self::EnvFile, Self::EnvFile134];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Script => "script",

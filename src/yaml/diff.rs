@@ -13,10 +13,11 @@ pub enum Segment<'v> {
 }
 
 impl Segment<'_> {
-    pub fn child_of(self, parent: &Value) -> Option<&Value> {
+    /// It is null if `parent` has no such child.
+    pub fn child_of(self, parent: &Value) -> &Value {
         match self {
-            Self::Key(key) => parent.get(key),
-            Self::Index(index) => parent.get(index),
+            Self::Key(key) => &parent[key],
+            Self::Index(index) => &parent[index],
         }
     }
 }

@@ -25,24 +25,29 @@ pub fn defer(text: &str, deferred: impl Fn(&str) -> bool) -> String {
     rewrite(text, "$$", &mut |name| deferred(name).then(|| format!("$$({name})")))
 }
 
+/// Writes each `$$` as `double_dollar`, and each reference as `lookup` says.
 fn rewrite(text: &str, double_dollar: &str, lookup: &mut dyn FnMut(&str) -> Option<String>) -> String {
     let mut result = String::new();
     let mut rest = text;
-    let last_closer = text.rfind(')').map_or(usize::MAX, |at| text.len() - at);
+    // Once a search for `)` has failed it is not repeated, so that a long run of `$(` stays linear.
+    let mut may_close = true;
     while let Some((before, after)) = rest.split_once('$') {
         result += before;
-        rest = if let Some(after) = after.strip_prefix('$') {
+        rest = after;
+        if let Some(after) = rest.strip_prefix('$') {
             result += double_dollar;
-            after
-        } else if let Some((name, after)) =
-            after.strip_prefix('(').filter(|r| r.len() >= last_closer).and_then(|r| r.split_once(')'))
-        {
-            result += &lookup(name).unwrap_or_else(|| format!("$({name})"));
-            after
-        } else {
-            result.push('$');
-            after
-        };
+            rest = after;
+            continue;
+        }
+        if may_close && let Some(opened) = rest.strip_prefix('(') {
+            if let Some((name, after)) = opened.split_once(')') {
+                result += &lookup(name).unwrap_or_else(|| format!("$({name})"));
+                rest = after;
+                continue;
+            }
+            may_close = false;
+        }
+        result.push('$');
     }
     result + rest
 }

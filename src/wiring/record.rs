@@ -4,16 +4,13 @@
 //! pod template, so that `kubectl rollout undo` moves it together with the wiring it describes. It
 //! holds what was added rather than the old command, which therefore can never come back stale.
 
+use crate::diagnostic::{Result, bail, failure};
+use crate::k8s::value::{field_mut, items, named, remove, set, text};
+use crate::k8s::{Pod, container_mut};
+use crate::wiring::layout::{DIRECTORY, NAME, is_wrapper, reads_env_file};
 use serde_json::{Map, Value, json};
 
-use super::workload::{CONTAINER_LISTS, container_mut, containers, field_mut, items, named, set, text};
-use crate::diagnostic::{Result, bail, failure};
-use crate::paths::below;
-
 pub const ANNOTATION: &str = "podinit/undo";
-/// The name of both the init container and its emptyDir.
-pub const NAME: &str = "podinit";
-pub const FOLDER: &str = "/podinit";
 const VERSION: u64 = 1;
 
 #[derive(Default)]
@@ -100,9 +97,11 @@ impl Record {
         for key in ["initContainers", "volumes", "imagePullSecrets"] {
             note(key.into(), bare["spec"].get(key), bare["spec"][key] != pod["spec"][key]);
         }
-        for container in containers(bare) {
-            let wired =
-                containers(pod).find(|wired| wired.name == container.name).map_or(container.value, |wired| wired.value);
+        for container in Pod(bare).containers() {
+            let wired = Pod(pod)
+                .containers()
+                .find(|wired| wired.name == container.name)
+                .map_or(container.value, |wired| wired.value);
             for key in ["command", "args", "env", "volumeMounts"] {
                 note(format!("{}/{key}", container.name), container.value.get(key), container.value[key] != wired[key]);
             }
@@ -121,7 +120,7 @@ impl Record {
             "configMap": self.config_map,
             "blank": self.blank,
         }));
-        set(field_mut(field_mut(pod, "metadata"), "annotations"), ANNOTATION, Some(stored.to_string().into()));
+        set(field_mut(field_mut(pod, "metadata"), "annotations"), ANNOTATION, stored.to_string());
     }
 
     pub fn undo(&self, pod: &mut Value) -> Result<()> {
@@ -136,22 +135,22 @@ impl Record {
         let mut remove = |key: &str, ours: &dyn Fn(&Value) -> bool| {
             edit(spec, key, self.blank.get(key), |list| list.retain(|item| !ours(item)))
         };
-        remove(CONTAINER_LISTS[0], &|init| init["name"] == NAME);
+        remove("initContainers", &|init| init["name"] == NAME);
         remove("volumes", &is_ours);
         remove("imagePullSecrets", &|secret| self.pull_secrets.iter().any(|name| secret["name"] == *name));
 
         let metadata = field_mut(pod, "metadata");
-        set(field_mut(metadata, "annotations"), ANNOTATION, None);
+        crate::k8s::value::remove(field_mut(metadata, "annotations"), ANNOTATION);
         restore_blank(metadata, "annotations", self.blank.get("annotations"));
         restore_blank(pod, "metadata", self.blank.get("metadata"));
 
-        for container in containers(pod) {
+        for container in Pod(pod).containers() {
             let runs_it =
                 self.containers.iter().any(|wired| wired.name == container.name) && container.words().any(is_wrapper);
-            let reads_it = container.list("env").iter().any(reads_env_file);
-            if runs_it || reads_it || container.list("volumeMounts").iter().any(is_ours) {
+            let reads_it = container.env().iter().any(reads_env_file);
+            if runs_it || reads_it || container.mounts().iter().any(is_ours) {
                 return Err(failure!(
-                    "container {} has changed since it was patched, and would still need {FOLDER}",
+                    "container {} has changed since it was patched, and would still need {DIRECTORY}",
                     container.name
                 )
                 .advise("take that use out by hand first"));
@@ -161,21 +160,11 @@ impl Record {
     }
 }
 
-/// Whether a word of a command is one of the hand-over files that wrap it.
-pub fn is_wrapper(word: &str) -> bool {
-    matches!(below(word, FOLDER), Some("entrypoint.sh" | "podinit"))
-}
-
-/// Whether an env entry takes its value from podinit's env file.
-pub fn reads_env_file(entry: &Value) -> bool {
-    entry["valueFrom"]["fileKeyRef"]["volumeName"] == NAME
-}
-
 impl Wired {
     /// Whether the container still takes the hand-over.
     pub fn holds_in(&self, container: &Value) -> bool {
         if self.wrapper.is_empty() {
-            return self.env.keys().all(|name| named(&container["env"], name).is_some_and(reads_env_file));
+            return self.env.keys().all(|name| named(items(&container["env"]), name).is_some_and(reads_env_file));
         }
         items(&container["command"]).get(..self.wrapper.len()).is_some_and(|start| start == self.wrapper)
     }
@@ -225,6 +214,9 @@ fn edit(owner: &mut Value, key: &str, blank: Option<&Value>, change: impl FnOnce
 
 fn restore_blank(owner: &mut Value, key: &str, blank: Option<&Value>) {
     if is_blank(&owner[key]) {
-        set(owner, key, blank.cloned());
+        match blank {
+            Some(blank) => set(owner, key, blank.clone()),
+            None => remove(owner, key),
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Manifest, Rewrite};
+use super::{EditedManifest, json_patch, strategic_patch};
+use crate::k8s::Manifest;
+use crate::k8s::value::field_mut;
 
 /// A source of choices: each call gives a number below its argument.
 pub type Choose<'a> = &'a mut dyn FnMut(usize) -> usize;
@@ -63,12 +65,12 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<S
     let Some(object) = manifest.objects().next() else { crate::diagnostic::bail!("no object") };
     let mut after = object.value();
     for _ in 0..=choose(5) {
-        mutate(super::workload::field_mut(&mut after, "spec"), choose);
+        mutate(field_mut(&mut after, "spec"), choose);
     }
-    assert_eq!(object.json_patch(&after) == "[]\n", object.value() == after);
-    let _ = object.strategic_patch(&after);
+    assert_eq!(json_patch(object, &after)? == "[]\n", object.value() == after);
+    let _ = strategic_patch(object, &after);
 
-    let mut rewrite = Rewrite::new(&manifest);
+    let mut rewrite = EditedManifest::new(&manifest);
     rewrite.change(object, after.clone());
     let edited = rewrite.finish()?;
     let output = crate::input::decode(edited.as_bytes())?;

@@ -1,0 +1,81 @@
+//! An input of Kubernetes objects, as YAML or JSON.
+
+use std::collections::BTreeSet;
+
+use file_content::TextData;
+
+use super::{Object, kind};
+use crate::diagnostic::{Result, bail};
+use crate::yaml::{Cause, Stream, SyntaxError, YamlNode};
+
+pub const UNRENDERED_HELM: &str =
+    "this looks like a Helm template that was not rendered; pipe `helm template` in instead";
+
+pub struct Manifest<'t> {
+    /// How messages name the input.
+    pub name: &'t str,
+    /// It holds only the documents that have a workload, ConfigMap or Event.
+    pub stream: Stream<'t>,
+    /// The kinds of all its documents.
+    pub kinds: BTreeSet<String>,
+    /// Whether it holds more than comments and empty documents.
+    pub has_content: bool,
+}
+
+impl<'t> Manifest<'t> {
+    pub fn parse(name: &'t str, input: &'t TextData) -> Result<Self> {
+        let mut kinds = BTreeSet::new();
+        let mut has_content = false;
+        let stream = Stream::parse(input, |root| {
+            has_content |= !root.is_absent();
+            kinds.extend(root.get("kind").and_then(YamlNode::text).map(String::from));
+            !objects_in(name, 0, root, "").is_empty()
+        });
+        match stream {
+            Ok(stream) => Ok(Self { name, stream, kinds, has_content }),
+            Err(SyntaxError { line, cause: Cause::GoTemplate }) => bail!("{name}:{line}: {UNRENDERED_HELM}"),
+            Err(SyntaxError { line, cause: Cause::Other(message) }) => bail!("{name}:{line}: {message}"),
+        }
+    }
+
+    pub fn has_objects(&self) -> bool {
+        !self.kinds.is_empty()
+    }
+
+    pub fn require_objects(&self) -> Result<()> {
+        if !self.has_objects() {
+            bail!("{} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output", self.name);
+        }
+        Ok(())
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
+        let documents = self.stream.documents.iter().enumerate();
+        documents.flat_map(|(index, document)| objects_in(self.name, index, &document.root, ""))
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = Object<'_>> {
+        self.objects().filter(|object| object.pod_pointer.is_some())
+    }
+
+    /// Whether an object is a document of its own, rather than an item of a `List`.
+    pub fn is_whole_document(&self, object: Object) -> bool {
+        self.stream.documents.get(object.document).is_some_and(|document| std::ptr::eq(&document.root, object.node))
+    }
+}
+
+/// The objects of interest at or under `node`. The items of a `PodList` take their kind from it.
+fn objects_in<'m>(file: &'m str, document: usize, node: &'m YamlNode<'m>, implied_kind: &'m str) -> Vec<Object<'m>> {
+    let kind = node.get("kind").and_then(YamlNode::text).unwrap_or(implied_kind);
+    if let (Some(item_kind), Some(list)) = (kind.strip_suffix("List"), node.get("items")) {
+        return list.items().iter().flat_map(|item| objects_in(file, document, item, item_kind)).collect();
+    }
+    if !kind::is_built_in(node.get("apiVersion").and_then(YamlNode::text).unwrap_or_default()) {
+        return Vec::new();
+    }
+    let pod_pointer = kind::pod_pointer(kind);
+    if pod_pointer.is_none() && !matches!(kind, "ConfigMap" | "Event") {
+        return Vec::new();
+    }
+    vec![Object { file, document, node, kind, pod_pointer }]
+}

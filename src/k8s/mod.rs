@@ -1,0 +1,21 @@
+//! Kubernetes objects, and the parts of Kubernetes' behaviour that reading them needs.
+//!
+//! A pod stays a JSON value, because fields that this code does not know must survive a change.
+
+pub mod expansion;
+pub mod image;
+pub mod value;
+
+mod config_map;
+mod kind;
+mod manifest;
+mod object;
+mod pod;
+mod shape;
+
+pub use config_map::{ConfigFile, ConfigMaps};
+pub use kind::workload_kinds;
+pub use manifest::Manifest;
+pub use object::{Object, list_objects, parse_object_name};
+pub use pod::{Container, Pod, container_mut};
+pub use shape::check_shape;

@@ -1,0 +1,101 @@
+//! One object of a manifest, and where it stands there.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::kind;
+use crate::wording::listing;
+use crate::yaml::YamlNode;
+
+/// A workload, ConfigMap or Event: a document, or an item of a `List`.
+#[derive(Clone, Copy)]
+pub struct Object<'m> {
+    pub file: &'m str,
+    /// The index of its document in the manifest's stream.
+    pub document: usize,
+    pub node: &'m YamlNode<'m>,
+    pub kind: &'m str,
+    /// For a workload, the JSON pointer of its pod or pod template.
+    pub pod_pointer: Option<&'static str>,
+}
+
+impl<'m> Object<'m> {
+    fn metadata(&self, key: &str) -> Option<&'m str> {
+        self.node.get("metadata")?.get(key)?.text()
+    }
+
+    pub fn name(&self) -> &'m str {
+        self.metadata("name").or_else(|| self.metadata("generateName")).unwrap_or_default()
+    }
+
+    /// It is empty if the object names none.
+    pub fn namespace(&self) -> &'m str {
+        self.metadata("namespace").unwrap_or_default()
+    }
+
+    /// Whether it was read from a cluster.
+    pub fn is_live(&self) -> bool {
+        ["uid", "resourceVersion"].iter().any(|key| self.metadata(key).is_some_and(|text| !text.is_empty()))
+    }
+
+    /// A live Pod's spec and a live Job's template cannot change.
+    pub fn is_immutable(&self) -> bool {
+        self.is_live() && matches!(self.kind, "Pod" | "Job")
+    }
+
+    /// Takes `NAME`, `KIND/NAME` and `NAMESPACE/KIND/NAME`, with kubectl's spellings of a kind.
+    pub fn answers_to(&self, wanted: &str) -> bool {
+        let mut parts = wanted.trim().rsplitn(3, '/');
+        parts.next() == Some(self.name())
+            && parts.next().is_none_or(|kind| kind::is_spelling_of(kind, self.kind))
+            && parts.next().is_none_or(|namespace| namespace == self.namespace())
+    }
+
+    /// Its content as Kubernetes reads it.
+    pub fn value(&self) -> Value {
+        self.node.to_value()
+    }
+
+    /// The line of the field at a JSON pointer, or of the nearest one above it that exists.
+    pub fn line(&self, pointer: &str) -> usize {
+        self.node.line_of(pointer)
+    }
+
+    /// `file:line`, for a message about the field at `pointer`.
+    pub fn at(&self, pointer: &str) -> String {
+        format!("{}:{}", self.file, self.line(pointer))
+    }
+}
+
+impl fmt::Display for Object<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name())
+    }
+}
+
+/// Objects as `KIND/NAME`, with the namespace in front where two would look the same.
+pub fn list_objects(objects: &[Object]) -> String {
+    let distinct: BTreeSet<(&str, &str)> = objects.iter().map(|object| (object.kind, object.name())).collect();
+    if distinct.len() == objects.len() {
+        return listing(objects.iter().map(Object::to_string));
+    }
+    listing(objects.iter().map(|object| format!("{}/{object}", object.namespace())))
+}
+
+/// Accepts what the API server accepts as the name of a ConfigMap or Secret.
+pub fn parse_object_name(name: &str) -> Result<String, String> {
+    let valid = name.len() <= 253
+        && name.starts_with(is_lower_alphanumeric)
+        && name.ends_with(is_lower_alphanumeric)
+        && name.chars().all(|c| is_lower_alphanumeric(c) || c == '-' || c == '.');
+    if !valid {
+        return Err("an object's name has only lower-case letters, digits, - and .".into());
+    }
+    Ok(name.into())
+}
+
+fn is_lower_alphanumeric(c: char) -> bool {
+    c.is_ascii_lowercase() || c.is_ascii_digit()
+}

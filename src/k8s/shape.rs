@@ -1,0 +1,83 @@
+//! Whether a pod's fields have the types that Kubernetes wants, so that no edit replaces a wrong one.
+
+use serde_json::Value;
+
+use super::manifest::UNRENDERED_HELM;
+use super::{Object, Pod};
+use crate::diagnostic::{Diagnostic, Result, bail, failure};
+use crate::paths::basename;
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Map,
+    NamedItems,
+    /// Charts often leave an `imagePullSecrets` item without its name, and Kubernetes allows that.
+    Maps,
+    Strings,
+}
+
+impl Shape {
+    fn fits(self, value: &Value) -> bool {
+        match (self, value) {
+            (_, Value::Null) | (Self::Map, Value::Object(_)) => true,
+            (Self::NamedItems, Value::Array(items)) => items.iter().all(|item| item["name"].is_string()),
+            (Self::Maps, Value::Array(items)) => items.iter().all(Value::is_object),
+            (Self::Strings, Value::Array(items)) => items.iter().all(Value::is_string),
+            _ => false,
+        }
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::Map => "a map",
+            Self::NamedItems | Self::Maps => "a list of entries that each have a name",
+            Self::Strings => "a list of strings; quote numbers and booleans",
+        }
+    }
+}
+
+const POD_FIELDS: [(&str, Shape); 6] = [
+    ("/metadata", Shape::Map),
+    ("/metadata/annotations", Shape::Map),
+    ("/spec/containers", Shape::NamedItems),
+    ("/spec/initContainers", Shape::NamedItems),
+    ("/spec/volumes", Shape::NamedItems),
+    ("/spec/imagePullSecrets", Shape::Maps),
+];
+
+const CONTAINER_FIELDS: [(&str, Shape); 4] = [
+    ("env", Shape::NamedItems),
+    ("volumeMounts", Shape::NamedItems),
+    ("command", Shape::Strings),
+    ("args", Shape::Strings),
+];
+
+pub fn check_shape(workload: Object, pod: Pod) -> Result<()> {
+    if pod.app_containers().next().is_none() {
+        return Err(wrong_type(workload, "/spec/containers", "a list of at least one container"));
+    }
+    for (field, shape) in POD_FIELDS {
+        if pod.0.pointer(field).is_some_and(|value| !shape.fits(value)) {
+            return Err(wrong_type(workload, field, shape.description()));
+        }
+    }
+    for container in pod.containers() {
+        if container.name.contains("{{") || container.image().contains("{{") {
+            bail!("{}: {UNRENDERED_HELM}", place(workload, &format!("{}/image", container.pointer())));
+        }
+        for (field, shape) in CONTAINER_FIELDS {
+            if !shape.fits(&container.value[field]) {
+                return Err(wrong_type(workload, &format!("{}/{field}", container.pointer()), shape.description()));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn place(workload: Object, field: &str) -> String {
+    workload.at(&format!("{}{field}", workload.pod_pointer.unwrap_or_default()))
+}
+
+fn wrong_type(workload: Object, field: &str, wanted: &str) -> Diagnostic {
+    failure!("{}: {workload}: {} must be {wanted}", place(workload, field), basename(field))
+}

@@ -1,0 +1,73 @@
+//! Reading and changing JSON values, where a missing field is the same as an empty one.
+
+use serde_json::{Map, Value};
+
+/// The field that identifies the items of a list, for the lists that Kubernetes merges by one.
+pub fn merge_key(list: &str) -> Option<&'static str> {
+    match list {
+        "containers" | "initContainers" | "volumes" | "env" | "imagePullSecrets" => Some("name"),
+        "volumeMounts" => Some("mountPath"),
+        _ => None,
+    }
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The string in `value`, or an empty one if it holds none.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn name_of(item: &Value) -> &str {
+    text(&item["name"])
+}
+
+pub fn named<'v>(list: &'v [Value], name: &str) -> Option<&'v Value> {
+    list.iter().find(|item| item["name"] == name)
+}
+
+/// Whether Kubernetes treats a field with this value as absent.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        _ => false,
+    }
+}
+
+/// The field `key` of a map. The field and the map are made if they are missing.
+pub fn field_mut<'v>(map: &'v mut Value, key: &str) -> &'v mut Value {
+    if !map.is_object() {
+        *map = Map::new().into();
+    }
+    &mut map[key]
+}
+
+/// Changes the list `key` of a map, making it if it is missing.
+pub fn edit_list(map: &mut Value, key: &str, change: impl FnOnce(&mut Vec<Value>)) {
+    let field = field_mut(map, key);
+    let mut list = match field.take() {
+        Value::Array(list) => list,
+        _ => Vec::new(),
+    };
+    change(&mut list);
+    *field = list.into();
+}
+
+pub fn push(map: &mut Value, key: &str, item: Value) {
+    edit_list(map, key, |list| list.push(item));
+}
+
+pub fn set(map: &mut Value, key: &str, value: impl Into<Value>) {
+    *field_mut(map, key) = value.into();
+}
+
+/// Takes a field out of a map, and keeps the order of the others.
+pub fn remove(map: &mut Value, key: &str) {
+    if let Some(fields) = map.as_object_mut() {
+        fields.shift_remove(key);
+    }
+}

@@ -1,0 +1,31 @@
+//! The forms in which a changed object is printed.
+
+mod json;
+mod manifest;
+#[cfg(any(test, fuzzing))]
+pub mod random_edits;
+mod strategic;
+
+pub use json::json_patch;
+pub use manifest::EditedManifest;
+pub use strategic::strategic_patch;
+
+use crate::k8s::value::merge_key;
+use crate::wiring::layout;
+use crate::yaml::Conventions;
+
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Emit {
+    #[default]
+    Strategic,
+    Json,
+    Manifest,
+}
+
+const CONVENTIONS: Conventions = Conventions {
+    merge_key,
+    // If podinit's entry and the user's have swapped places, the user's keeps its text.
+    is_generated: |identity| identity.contains(layout::NAME),
+    sample_map: "spec",
+    sample_list: "containers",
+};

@@ -1,0 +1,80 @@
+//! A strategic merge patch.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use super::CONVENTIONS;
+use crate::diagnostic::{Context, Result, failure};
+use crate::k8s::Object;
+use crate::k8s::value::{items, merge_key};
+use crate::yaml::{self, Edit, Segment};
+
+/// The patch that turns `object` into `after`.
+pub fn strategic_patch(object: Object, after: &Value) -> Result<String> {
+    let before = object.value();
+    let patch = map_patch(&before, &yaml::diff(&before, after, &CONVENTIONS))
+        .with_context(|| format!("{}: {object}", object.at("")))?;
+    Ok(yaml::to_document(&patch.into()))
+}
+
+fn map_patch(before: &Value, edits: &[Edit]) -> Result<Map<String, Value>> {
+    let mut patch = Map::new();
+    for edit in edits {
+        let (name, value) = match *edit {
+            Edit::Set(Segment::Key(name), value) => (name, value.clone()),
+            // A field that is only left out stays on the server, as `value` would beside `valueFrom`.
+            Edit::Remove(Segment::Key(name)) => (name, Value::Null),
+            Edit::Within(Segment::Key(name), ref edits, Value::Object(_)) => {
+                (name, map_patch(&before[name], edits)?.into())
+            }
+            Edit::Within(Segment::Key(name), ref edits, after) => match merge_key(name) {
+                None => (name, after.clone()),
+                Some(key) => {
+                    // Without the order, new items would go first.
+                    if edits.iter().any(|edit| matches!(edit, Edit::Insert(..))) {
+                        let order = items(after).iter().map(|item| json!({ key: item[key] }));
+                        patch.insert(format!("$setElementOrder/{name}"), order.collect());
+                    }
+                    require_unique_keys(name, key, &before[name])?;
+                    (name, list_patch(key, &before[name], edits)?)
+                }
+            },
+            // The other edits are those of a list.
+            _ => continue,
+        };
+        patch.insert(name.into(), value);
+    }
+    Ok(patch)
+}
+
+fn require_unique_keys(name: &str, key: &str, list: &Value) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    for identity in items(list).iter().map(|item| &item[key]) {
+        let is_new = seen.insert(identity.as_str());
+        if !is_new || !identity.is_string() {
+            return Err(failure!(
+                "{name} has a duplicate or missing {key} ({identity}), which a strategic merge patch cannot address"
+            )
+            .advise("--emit json or --emit manifest"));
+        }
+    }
+    Ok(())
+}
+
+fn list_patch(key: &str, before: &Value, edits: &[Edit]) -> Result<Value> {
+    let (mut changed, mut deleted) = (Vec::new(), Vec::new());
+    for edit in edits {
+        match *edit {
+            Edit::Insert(_, item) | Edit::Set(_, item) => changed.push(item.clone()),
+            Edit::Remove(segment) => deleted.push(json!({ key: segment.child_of(before)[key], "$patch": "delete" })),
+            Edit::Within(segment, ref edits, after) => {
+                let mut item = Map::from_iter([(key.into(), after[key].clone())]);
+                item.extend(map_patch(segment.child_of(before), edits)?);
+                changed.push(item.into());
+            }
+        }
+    }
+    // Deletions go last, because kubectl compares the items before them with `$setElementOrder`.
+    Ok(changed.into_iter().chain(deleted).collect())
+}

@@ -1,0 +1,25 @@
+//! The names and paths that podinit uses in a pod.
+
+use serde_json::Value;
+
+use crate::paths::below;
+use crate::render::Via;
+
+/// The name of both the init container and its emptyDir.
+pub const NAME: &str = "podinit";
+/// Where that emptyDir is mounted.
+pub const DIRECTORY: &str = "/podinit";
+/// Where the image keeps the binary.
+pub const PROGRAM: &str = "/usr/local/bin/podinit";
+pub const TEMPLATE_VOLUME: &str = "podinit-templates";
+pub const TEMPLATE_DIRECTORY: &str = "/podinit-templates";
+
+/// Whether a word of a command is one of the hand-over files that wrap it.
+pub fn is_wrapper(word: &str) -> bool {
+    below(word, DIRECTORY).is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())
+}
+
+/// Whether an env entry takes its value from podinit's env file.
+pub fn reads_env_file(entry: &Value) -> bool {
+    entry["valueFrom"]["fileKeyRef"]["volumeName"] == NAME
+}

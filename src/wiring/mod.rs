@@ -1,0 +1,4 @@
+//! How podinit is wired into a pod.
+
+pub mod layout;
+pub mod record;
