@@ -136,4 +136,7 @@ macro_rules! bail_usage {
     ($($format:tt)*) => { return Err($crate::diagnostic::usage!($($format)*)) };
 }
 
-pub(crate) use {bail, bail_usage, failure, usage};
+pub(crate) use bail;
+pub(crate) use bail_usage;
+pub(crate) use failure;
+pub(crate) use usage;

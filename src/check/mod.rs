@@ -12,16 +12,15 @@ mod symptom;
 mod volume_mismatch;
 mod wrong_architecture;
 
-use crate::k8s::value::text;
-use crate::k8s::{ConfigMaps, Container, Manifest, Object};
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 pub use podinit_wiring::{ParseRender, RenderCall};
-
+use serde_json::Value;
 use subject::Subject;
 use symptom::Symptom;
+
+use crate::k8s::value::text;
+use crate::k8s::{ConfigMaps, Container, Manifest, Object};
 
 const IGNORE: &str = "podinit/ignore";
 

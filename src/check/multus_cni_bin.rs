@@ -1,11 +1,11 @@
 //! Thick Multus looks for other CNI plugins from inside its own container.
 
-use crate::k8s::image::Image;
-use crate::k8s::value::{field_mut, items, named, push, text};
-use crate::k8s::{Container, container_mut};
 use serde_json::{Value, json};
 
 use super::{Fault, Rule, Subject, Symptom};
+use crate::k8s::image::Image;
+use crate::k8s::value::{field_mut, items, named, push, text};
+use crate::k8s::{Container, container_mut};
 use crate::paths::{basename, below};
 use crate::wording::clip;
 

@@ -1,11 +1,11 @@
 //! An image whose default command is a shell, with nothing to run.
 
-use crate::k8s::image::Image;
-use crate::k8s::value::set;
-use crate::k8s::{Container, container_mut};
 use serde_json::json;
 
 use super::{Fault, Rule, Subject, Symptom};
+use crate::k8s::image::Image;
+use crate::k8s::value::set;
+use crate::k8s::{Container, container_mut};
 
 pub const RULE: Rule = Rule {
     name: "no-command",

@@ -1,16 +1,16 @@
 //! podinit's own wiring, after time and upgrades have been at it.
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::k8s::image::Image;
-use crate::k8s::value::{edit_list, items, text};
-use crate::k8s::{Container, container_mut, expansion};
-use crate::wiring::layout::{NAME, is_wrapper};
-use crate::wiring::record::{ANNOTATION, Record};
 use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::k8s::image::Image;
+use crate::k8s::value::{items, text};
+use crate::k8s::{Container, container_mut, expansion};
 use crate::paths::basename;
 use crate::render::{Job, Template, Via};
+use crate::wiring::layout::{NAME, is_wrapper};
+use crate::wiring::{ANNOTATION, Record};
 use crate::wording::clip;
 
 pub const RULE: Rule = Rule {
@@ -48,7 +48,7 @@ fn podinit_args<'v>(container: &Container<'v>) -> Option<Vec<&'v str>> {
 
 fn check(subject: &Subject) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let record = Record::read(subject.pod).unwrap_or_else(|error| {
+    let record = Record::read(crate::k8s::Pod(subject.pod)).unwrap_or_else(|error| {
         faults.push(Fault::new(
             "/metadata/annotations/podinit~1undo",
             error.to_string(),
@@ -108,7 +108,7 @@ fn check_init(subject: &Subject, init: &Container, args: &[&str], record: Option
     let all_known = loaded.as_ref().is_ok_and(|loaded| loaded.iter().all(Option::is_some));
     let rehearsal = loaded.and_then(|loaded| {
         call.job.templates = loaded.into_iter().flatten().flatten().collect();
-        call.job.rehearse()
+        call.job.dry_run()
     });
     if let Some(error) = rehearsal.err().filter(|_| !unknown) {
         let remedy = "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
@@ -193,7 +193,7 @@ fn handover_faults(
             record.containers.iter().filter_map(|w| Some((w, others.iter().find(|c| c.name == w.name)?)))
         {
             let still_runs_it = container.words().any(|word| word == path);
-            if wired.holds_in(container.value) || still_runs_it {
+            if wired.is_intact(*container) || still_runs_it {
                 continue;
             }
             let (field, what) = if wired.wrapper.is_empty() { ("/env", "env") } else { ("/command", "command") };
@@ -207,9 +207,7 @@ fn handover_faults(
             let (name, wrapper) = (wired.name.clone(), wired.wrapper.clone());
             let rewrap = move |pod: &mut Value| {
                 let Some(container) = container_mut(pod, &name) else { return };
-                edit_list(container, "command", |command| {
-                    drop(command.splice(..0, wrapper.iter().map(|word| word.as_str().into())))
-                });
+                crate::patch::prepend_to_command(&wrapper, container);
             };
             faults.push(if certain { fault.fixed_by(rewrap) } else { fault });
         }

@@ -1,10 +1,10 @@
 //! A script from a ConfigMap that the kernel will not execute.
 
-use crate::k8s::Container;
-use crate::k8s::value::{set, text};
 use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
+use crate::k8s::Container;
+use crate::k8s::value::{set, text};
 use crate::paths::basename;
 
 pub const RULE: Rule = Rule {

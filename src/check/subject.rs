@@ -1,11 +1,11 @@
 //! What a rule gets to look at.
 
-use crate::k8s::{ConfigMaps, Container, Object, Pod};
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::ParseRender;
+use crate::k8s::{ConfigMaps, Container, Object, Pod};
 
 pub struct Subject<'a> {
     pub object: Object<'a>,

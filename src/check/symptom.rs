@@ -1,10 +1,10 @@
 //! What a cluster says about a failing pod, from its status and its events.
 
-use crate::k8s::Container;
-use crate::k8s::value::{items, text};
 use serde_json::Value;
 
 use super::{Fault, Subject};
+use crate::k8s::Container;
+use crate::k8s::value::{items, text};
 
 pub struct Symptom<'a> {
     /// The pod and container, where the symptom comes from a pod's status.

@@ -1,9 +1,9 @@
 //! Mounts and volumes that the API server will not accept together.
 
-use crate::k8s::value::{items, text};
 use std::collections::BTreeSet;
 
 use super::{Fault, Rule, Subject};
+use crate::k8s::value::{items, text};
 use crate::wording::suggestion;
 
 pub const RULE: Rule = Rule {

@@ -1,11 +1,11 @@
 //! An image for one CPU on a node with another.
 
-use crate::k8s::Container;
-use crate::k8s::image::Image;
-use crate::k8s::value::{items, text};
 use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
+use crate::k8s::Container;
+use crate::k8s::image::Image;
+use crate::k8s::value::{items, text};
 
 pub const RULE: Rule = Rule {
     name: "wrong-architecture",

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches};
 use super::output;
 use crate::diagnostic::Result;
 use crate::net::{Arity, Environment, Finder, KEYS, Key, Query, SelectorSpec};
-use crate::render::{Values, Via};
+use crate::render::Via;
 
 #[derive(clap::Args)]
 #[command(
@@ -115,13 +115,6 @@ pub struct ValueArgs {
     /// Another variable, from a template; repeatable
     #[arg(long = "set", value_name = "NAME=TEMPLATE")]
     pub sets: Vec<String>,
-}
-
-impl ValueArgs {
-    /// Without a selector, the default variable is left out if there is anything else to render.
-    pub fn resolve(&self, query: &Query, has_other_work: bool) -> Result<Values> {
-        Values::parse(&self.vars, &self.sets, query.selector.is_some() || self.sets.is_empty() && !has_other_work)
-    }
 }
 
 pub fn mode(text: &str) -> Result<u32, &'static str> {

@@ -1,8 +1,5 @@
 //! `podinit check`
 
-use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
-use crate::k8s::{Manifest, Object, list_objects};
-use crate::patch::emit::{EditedManifest, Emit, json_patch, strategic_patch};
 use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -14,7 +11,10 @@ use serde_json::Value;
 use super::{Cli, Command, output};
 use crate::check::report::{self, Unreadable};
 use crate::check::{Checker, RULES, RenderCall};
+use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail, bail_usage, failure, usage};
 use crate::input;
+use crate::k8s::{Manifest, Object, list_objects};
+use crate::patch::emit::{EditedManifest, Emit, json_patch, strategic_patch};
 
 pub const EXAMPLE: &str = "Examples:
   podinit check deploy/

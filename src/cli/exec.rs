@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitStatus> {
     let Some((program, arguments)) = args.command.split_first() else { bail_usage!("no command follows --") };
     let query = args.select.resolve(&process_env)?;
-    let values = args.values.resolve(&query, false)?;
+    let values = crate::render::Values::new(&args.values.vars, &args.values.sets, &query, false)?;
     let job = Job { selector: query.selector.clone(), values, templates: Vec::new(), handover: None };
     let rendered = job.run(super::args::finder(&query, args.from.as_deref())?)?;
     let variables = &rendered.variables;

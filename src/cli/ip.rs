@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-
 use walkdir::WalkDir;
 
 use super::args::{SelectArgs, process_env};

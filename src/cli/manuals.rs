@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::diagnostic::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
+
+use crate::diagnostic::Result;
 
 pub fn write(folder: &Path) -> Result<()> {
     let whole = super::Cli::command();

@@ -12,8 +12,9 @@ mod render;
 
 use std::process::ExitCode;
 
-use crate::diagnostic::{ExitStatus, Result};
 use clap::{Parser, Subcommand};
+
+use crate::diagnostic::{ExitStatus, Result};
 
 /// Hands a Kubernetes pod the address of a named NIC, or says why it cannot
 #[derive(Parser)]

@@ -58,7 +58,12 @@ impl Args {
             bail_usage!("--template - has no name to write under --output-dir; use --output FILE");
         }
         // Copying the binary is work of its own, and the main container may bring its own selector.
-        let values = self.values.resolve(&query, !self.templates.is_empty() || self.via == Via::Exec)?;
+        let values = crate::render::Values::new(
+            &self.values.vars,
+            &self.values.sets,
+            &query,
+            !self.templates.is_empty() || self.via == Via::Exec,
+        )?;
         let handover = (self.output_dir.is_some() || self.templates.is_empty()).then_some(self.via);
         let job = Job { selector: query.selector.clone(), values, templates: Vec::new(), handover };
         Ok((query, job))

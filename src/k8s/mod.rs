@@ -17,5 +17,5 @@ pub use config_map::{ConfigFile, ConfigMaps};
 pub use kind::workload_kinds;
 pub use manifest::Manifest;
 pub use object::{Object, list_objects, parse_object_name};
-pub use pod::{Container, Pod, container_mut};
+pub use pod::{Container, Pod, container_mut, containers_mut};
 pub use shape::check_shape;

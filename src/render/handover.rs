@@ -1,9 +1,7 @@
-//! The variables to hand over, and the ways of handing them over.
+//! The ways of handing variables over to the main container.
 
 use super::source::Template;
-use crate::diagnostic::{Result, bail, bail_usage};
-
-const DEFAULT_VAR: &str = "X_NODE_IP";
+use crate::diagnostic::{Result, bail};
 
 /// kubelet reads an env file with a `bufio.Scanner`, which gives up on a longer line.
 const LONGEST_ENV_LINE: usize = 64 * 1024 - 1;
@@ -37,8 +35,9 @@ impl Via {
         }
     }
 
-    pub fn is_env_file(self) -> bool {
-        matches!(self, Self::EnvFile | Self::EnvFile134)
+    /// Whether it puts words before the container's command.
+    pub fn wraps_command(self) -> bool {
+        matches!(self, Self::Script | Self::Exec)
     }
 
     pub(super) fn template(self) -> Option<Template> {
@@ -71,68 +70,5 @@ impl Via {
             _ => return Ok(()),
         };
         bail!("the value of {name} {fault}, which --via {} cannot carry; use --via script or exec", self.name())
-    }
-}
-
-pub fn is_shell_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
-}
-
-/// Variable names in order, each with its template, or none if it takes the selected address.
-#[derive(Default)]
-pub struct Values(Vec<(String, Option<Template>)>);
-
-impl Values {
-    /// `default` adds [`DEFAULT_VAR`] where no `--var` is given and no `--set` has that name.
-    pub fn parse(vars: &[String], sets: &[String], default: bool) -> Result<Self> {
-        let mut values = Self::default();
-        for name in vars {
-            if name.contains('=') {
-                bail_usage!("--var takes a name only; for NAME=TEMPLATE use --set");
-            }
-            values.push("--var", name, None)?;
-        }
-        for set in sets {
-            let Some((name, text)) = set.split_once('=') else {
-                bail_usage!("--set wants NAME=TEMPLATE, such as 'MGMT_IP={{{{ find_ip(nic=\"eno1\") }}}}'")
-            };
-            values.push("--set", name, Some(Template::value(name, text)))?;
-        }
-        if default && vars.is_empty() && !values.contains(DEFAULT_VAR) {
-            values.0.insert(0, (DEFAULT_VAR.into(), None));
-        }
-        Ok(values)
-    }
-
-    fn push(&mut self, flag: &str, name: &str, template: Option<Template>) -> Result<()> {
-        if !is_shell_name(&name.replace(['.', '-'], "_")) || name.starts_with('-') {
-            bail_usage!("{flag} '{name}' is not a variable's name; use letters, digits and _, and no digit first");
-        }
-        if self.contains(name) {
-            bail_usage!("the variable {name} is given twice; keep one --var or --set for it");
-        }
-        self.0.push((name.into(), template));
-        Ok(())
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, Option<&Template>)> {
-        self.0.iter().map(|(name, template)| (name.as_str(), template.as_ref()))
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.iter().map(|(name, _)| name)
-    }
-
-    pub fn contains(&self, name: &str) -> bool {
-        self.names().any(|ours| ours == name)
-    }
-
-    /// The same values as command-line arguments.
-    pub fn to_args(&self) -> Vec<String> {
-        let words = |(name, template): (&str, Option<&Template>)| match template {
-            None => ["--var".into(), name.into()],
-            Some(template) => ["--set".into(), format!("{name}={}", template.text)],
-        };
-        self.iter().flat_map(words).collect()
     }
 }

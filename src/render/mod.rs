@@ -8,20 +8,22 @@ pub mod guard;
 mod handover;
 pub mod shell;
 mod source;
+mod values;
 pub mod write;
 
 use std::sync::Arc;
 
-pub use handover::{Values, Via, is_shell_name};
+use engine::Engine;
+use facts::Facts;
+pub use handover::Via;
 #[cfg(any(test, fuzzing))]
 pub use source::prepare;
 pub use source::{Template, gather};
+pub use values::{Values, is_shell_name};
 
 use crate::diagnostic::{Result, bail, bail_usage};
 use crate::input::MIB;
 use crate::net::{Finder, Nic, Selector};
-use engine::Engine;
-use facts::Facts;
 
 const OUTPUT_LIMIT: usize = 8 * MIB;
 
@@ -96,7 +98,7 @@ impl Job {
     }
 
     /// Finds, away from the node, the faults that would show on any node.
-    pub fn rehearse(&self) -> Result<()> {
+    pub fn dry_run(&self) -> Result<()> {
         guard::begin_job();
         self.validate()?;
         let facts = Arc::new(Facts::new(None, self.selector.as_ref())?);
@@ -130,6 +132,6 @@ impl Job {
                 );
             }
         }
-        self.values.iter().filter_map(|(_, template)| template).chain(&self.templates).try_for_each(engine::compile)
+        self.values.templates().chain(&self.templates).try_for_each(engine::compile)
     }
 }

@@ -1,7 +1,6 @@
 //! Finding templates, and making a template as someone saved it equal to a clean one.
 
 use std::collections::BTreeMap;
-
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 

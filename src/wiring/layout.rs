@@ -14,6 +14,18 @@ pub const PROGRAM: &str = "/usr/local/bin/podinit";
 pub const TEMPLATE_VOLUME: &str = "podinit-templates";
 pub const TEMPLATE_DIRECTORY: &str = "/podinit-templates";
 
+/// The user that the image runs as.
+pub const IMAGE_USER: u32 = 65532;
+
+/// The volume of the `--mount` at this position.
+pub fn input_volume(index: usize) -> String {
+    format!("{NAME}-mount-{index}")
+}
+
+pub fn handover_path(via: Via) -> String {
+    format!("{DIRECTORY}/{}", via.file_name())
+}
+
 /// Whether a word of a command is one of the hand-over files that wrap it.
 pub fn is_wrapper(word: &str) -> bool {
     below(word, DIRECTORY).is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())

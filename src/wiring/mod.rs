@@ -1,4 +1,26 @@
-//! How podinit is wired into a pod.
+//! How podinit is wired into a pod: what the user asks for, and the changes that it takes.
+//!
+//! [`Settings`] come from flags, and become a checked [`WiringSpec`]. [`plan`] turns that into a
+//! [`Plan`] for one pod, and changes nothing itself. A [`Record`] stores what a plan did.
 
 pub mod layout;
-pub mod record;
+
+mod arguments;
+mod image_command;
+mod init_container;
+mod input_mount;
+mod plan;
+mod record;
+mod requirement;
+mod resources;
+mod spec;
+mod target;
+mod templates;
+mod warnings;
+
+pub use input_mount::InputMount;
+pub use plan::{Change, Plan, plan};
+pub use record::{ANNOTATION, Record, WiredContainer};
+pub use resources::Resources;
+pub use spec::{Settings, WiringSpec};
+pub use templates::Templates;

@@ -12,9 +12,8 @@ mod split;
 
 use std::ops::Range;
 
-use file_content::{Encoding, TextData};
-
 pub use diff::{Edit, Segment, diff};
+use file_content::{Encoding, TextData};
 #[cfg(test)]
 pub use format::Format;
 pub use format::to_document;

@@ -7,7 +7,6 @@ use std::net::IpAddr;
 
 use nix::errno::Errno;
 use nix::libc;
-
 pub use socket::Events;
 use socket::{Socket, attribute};
 

@@ -4,9 +4,10 @@ mod code;
 mod heredoc;
 mod lexer;
 
+use lexer::{Lexer, Place};
+
 use crate::diagnostic::{Diagnostic, Result, failure};
 use crate::paths::basename;
-use lexer::{Lexer, Place};
 
 /// A stretch of a script: the author's text, or the value with this number.
 pub struct Piece<'a> {

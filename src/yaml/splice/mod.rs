@@ -6,9 +6,8 @@ mod text;
 use std::ops::Range;
 use std::rc::Rc;
 
-use serde_json::Value;
-
 use entries::{Entries, NewEntry, OldEntry};
+use serde_json::Value;
 pub use text::{line_start, newline};
 
 use super::format::Format;

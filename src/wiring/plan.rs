@@ -1,0 +1,131 @@
+//! The changes that wire podinit into one pod. They name containers, and never positions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::layout::NAME;
+use super::requirement::Requirement;
+use super::{Templates, WiringSpec, init_container, target, warnings};
+use crate::diagnostic::{Context, Diagnostic, Result, bail, failure};
+use crate::k8s::value::{name_of, named};
+use crate::k8s::{Container, Pod};
+use crate::wording::{listing, suggestion};
+
+pub struct Plan {
+    /// It goes last, or just before the first init container that is a target.
+    pub init_container: Value,
+    /// The init container's `runAsUser` in a pod that asks for root, where `runAsNonRoot` would stop it.
+    /// In any other pod it names no user, because OpenShift assigns one.
+    pub user_in_place_of_root: u32,
+    pub volumes: Vec<Value>,
+    /// Each is added unless the pod has it.
+    pub pull_secrets: Vec<String>,
+    pub targets: Vec<TargetPlan>,
+    /// The ConfigMap of templates, if podinit makes it.
+    pub config_map: Option<Value>,
+    pub warnings: Vec<String>,
+}
+
+/// The plan for a container that gets the values.
+pub struct TargetPlan {
+    pub name: String,
+    /// What must hold of the container for the changes to be right.
+    pub requirements: Vec<Requirement>,
+    /// They apply in this order.
+    pub changes: Vec<Change>,
+}
+
+pub enum Change {
+    /// Escapes `$(NAME)` of these variables in the command and args, so that `podinit exec` can fill it in.
+    DeferReferences(Vec<String>),
+    /// Gives a container with no command its image's entrypoint, and its `CMD` if it has no args either.
+    UseImageCommand {
+        entrypoint: Vec<String>,
+        cmd: Vec<String>,
+    },
+    PrependToCommand(Vec<String>),
+    /// Replaces each env entry of this name. If there is none, adds it before the first entry that refers to it.
+    SetEnv(Value),
+    AddEnvIfMissing(Value),
+    AddMount(Value),
+}
+
+/// Plans the wiring of a pod that has none, or says why it cannot be wired.
+pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Result<Plan> {
+    let containers = target_containers(pod, &spec.containers)?;
+    let volumes = init_container::volumes(spec, templates);
+    refuse_taken_names(pod, &volumes)?;
+    target::refuse_one_command_for_two_images(spec, &containers)?;
+
+    let mut warnings = warnings::about_templates(spec, templates);
+    let mut targets = Vec::new();
+    for container in containers {
+        targets
+            .push(target::plan(spec, templates, container).with_context(|| format!("container {}", container.name))?);
+        warnings.extend(warnings::about_target(spec, container));
+    }
+    warnings.extend(warnings::about_pod(pod));
+    Ok(Plan {
+        init_container: init_container::container(spec),
+        user_in_place_of_root: super::layout::IMAGE_USER,
+        volumes,
+        pull_secrets: spec.pull_secrets.clone(),
+        targets,
+        config_map: templates.and_then(|templates| templates.generated.clone()),
+        warnings,
+    })
+}
+
+/// The containers that `wanted` names, in the pod's order.
+fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Container<'v>>> {
+    let names: Vec<&str> = pod.containers().map(|container| container.name).collect();
+    let mut wanted: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
+    if wanted.is_empty() {
+        let Some(name) = default_container(pod) else {
+            return Err(failure!("it has several containers").saw(listing(&names)).advise("--container NAME"));
+        };
+        wanted.insert(name);
+    }
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for name in &names {
+        *counts.entry(name).or_default() += 1;
+    }
+    for name in &wanted {
+        match counts.get(name) {
+            Some(1) => {}
+            Some(_) => bail!("it has two containers named {name}; rename one"),
+            None => {
+                let hint = suggestion(name, names.iter().copied());
+                return Err(failure!("it has no container {name}{hint}").saw(listing(&names)));
+            }
+        }
+    }
+    Ok(pod.containers().filter(|container| wanted.contains(container.name)).collect())
+}
+
+fn default_container<'v>(pod: Pod<'v>) -> Option<&'v str> {
+    let mut containers = pod.app_containers();
+    match (containers.next(), containers.next()) {
+        (Some(only), None) => Some(only.name),
+        _ => pod.annotation("kubectl.kubernetes.io/default-container")?.as_str(),
+    }
+}
+
+fn refuse_taken_names(pod: Pod, volumes: &[Value]) -> Result<()> {
+    if pod.containers().any(|container| container.name == NAME) {
+        return Err(name_taken("container", NAME));
+    }
+    for name in volumes.iter().map(name_of) {
+        let is_mounted = pod.containers().any(|container| named(container.mounts(), name).is_some());
+        if is_mounted || named(pod.volumes(), name).is_some() {
+            return Err(name_taken("volume", name));
+        }
+    }
+    Ok(())
+}
+
+fn name_taken(what: &str, name: &str) -> Diagnostic {
+    failure!("it already has a {what} named {name} that `podinit patch` did not add")
+        .advise("rename it; if it is wiring written by hand, take that out first")
+}

@@ -1,0 +1,87 @@
+//! What must hold of a container for a hand-over to reach it.
+
+use std::collections::BTreeSet;
+
+use super::layout::DIRECTORY;
+use crate::diagnostic::{Result, failure};
+use crate::k8s::value::{name_of, text};
+use crate::k8s::{Container, expansion};
+use crate::paths::below;
+
+const ENV_FILE: &str = "--via env-file (env-file-1.34 on Kubernetes 1.34)";
+
+/// The lists of names are those of the handed-over variables.
+pub enum Requirement {
+    /// Nothing is mounted at or below podinit's directory.
+    DirectoryFree,
+    /// Nothing is mounted at the path of this `--mount`.
+    InputPathFree(String),
+    /// The command and args do not use `$(NAME)`, which kubelet expands before a script runs.
+    NoReference(Vec<String>),
+    /// They do not use an env entry that kubelet builds from one of the variables.
+    NoIndirectReference(Vec<String>),
+    /// They do not hold `$(NAME)` as plain text, which `podinit exec` could not tell from a reference.
+    NoLiteralReference(Vec<String>),
+}
+
+impl Requirement {
+    pub fn check(&self, container: Container) -> Result<()> {
+        let Some(culprit) = self.culprit(container) else { return Ok(()) };
+        Err(match self {
+            Self::DirectoryFree => failure!("it already mounts {culprit}, and podinit needs {DIRECTORY}")
+                .advise("mount that volume elsewhere"),
+            Self::InputPathFree(_) => failure!("it already mounts {culprit}, which --set would read under --via exec")
+                .advise("another folder for --mount"),
+            Self::NoReference(_) => {
+                failure!("its arguments use $({culprit}), which kubelet expands before the script can set it")
+                    .advise(format!("--via exec, or {ENV_FILE}"))
+            }
+            Self::NoIndirectReference(_) => failure!(
+                "its arguments use $({culprit}), which kubelet builds from the old value of a handed-over variable"
+            )
+            .advise(ENV_FILE),
+            Self::NoLiteralReference(_) => {
+                failure!("its arguments hold $$({culprit}) as plain text, which `podinit exec` would replace")
+                    .advise(format!("--via script, or {ENV_FILE}"))
+            }
+        })
+    }
+
+    /// The path or variable with which `container` breaks this requirement.
+    fn culprit(&self, container: Container) -> Option<String> {
+        let mut mount_paths = container.mounts().iter().map(|mount| text(&mount["mountPath"]));
+        let mut references = container.words().flat_map(expansion::references);
+        match self {
+            Self::DirectoryFree => mount_paths.find(|path| below(path, DIRECTORY).is_some()).map(String::from),
+            Self::InputPathFree(input) => mount_paths.find(|path| below(path, input) == Some("")).map(String::from),
+            Self::NoReference(names) => references.find(|name| names.contains(name)),
+            Self::NoIndirectReference(names) => {
+                let stale = stale_entries(container, names);
+                references.find(|name| stale.contains(name.as_str()))
+            }
+            Self::NoLiteralReference(names) => {
+                names.iter().find(|name| container.words().any(|word| holds_literally(word, name))).cloned()
+            }
+        }
+    }
+}
+
+/// Whether `$(name)` is left in `word` once kubelet has expanded every reference.
+fn holds_literally(word: &str, name: &str) -> bool {
+    expansion::expand(word, |_| Some(String::new())).contains(&format!("$({name})"))
+}
+
+/// The env entries that kubelet builds from one of `variables`, before any wrapper has set it.
+pub fn stale_entries<'v>(container: Container<'v>, variables: &[String]) -> BTreeSet<&'v str> {
+    let mut stale = BTreeSet::new();
+    for entry in container.env() {
+        if variables.iter().any(|variable| variable == name_of(entry)) {
+            continue;
+        }
+        let references = expansion::references(text(&entry["value"]));
+        if references.iter().any(|name| variables.contains(name) || stale.contains(name.as_str())) {
+            stale.insert(name_of(entry));
+        }
+    }
+    stale
+}

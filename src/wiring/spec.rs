@@ -1,0 +1,105 @@
+//! What to wire in, checked before any manifest is touched.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::image_command::ImageCommand;
+use super::templates::TemplateSource;
+use super::{InputMount, Resources};
+use crate::diagnostic::{Result, bail_usage};
+use crate::net::{Environment, Query, Selector, SelectorSpec};
+use crate::paths::overlap;
+use crate::render::{Job, Template, Values, Via};
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(60);
+
+/// The wiring as the user gave it. Each field is named after its flag.
+#[derive(Default, Clone)]
+pub struct Settings {
+    pub image: Option<String>,
+    pub selectors: SelectorSpec,
+    pub wait: Option<String>,
+    pub var: Vec<String>,
+    pub set: Vec<String>,
+    pub container: Vec<String>,
+    pub via: Option<Via>,
+    pub entrypoint: Vec<String>,
+    pub image_config: Option<PathBuf>,
+    pub configmap: Option<String>,
+    pub template: Vec<PathBuf>,
+    pub mode: Option<u32>,
+    pub mount: Vec<InputMount>,
+    pub resources: Option<Resources>,
+    pub pull_policy: Option<String>,
+    pub pull_secret: Vec<String>,
+}
+
+/// Settings that fit together, with their defaults filled in and their files read.
+pub struct WiringSpec {
+    pub image: String,
+    pub selector: Option<Selector>,
+    pub wait: Duration,
+    pub values: Values,
+    /// With none, the pod's only or default container is the target.
+    pub containers: Vec<String>,
+    pub via: Via,
+    /// What a container with no command runs.
+    pub image_command: Option<ImageCommand>,
+    pub templates: Option<TemplateSource>,
+    pub mode: Option<u32>,
+    pub mounts: Vec<InputMount>,
+    pub resources: Resources,
+    pub pull_policy: Option<String>,
+    pub pull_secrets: Vec<String>,
+}
+
+impl WiringSpec {
+    pub fn new(settings: Settings, environment: Environment) -> Result<Self> {
+        let Some(image) = settings.image else { bail_usage!("--image is required: give podinit's image") };
+        refuse_overlapping_mounts(&settings.mount)?;
+        let query = Query::new(settings.selectors, settings.wait, environment)?;
+        let templates = TemplateSource::new(settings.configmap, &settings.template)?;
+        let values = Values::new(&settings.var, &settings.set, &query, templates.is_some())?;
+        let via = settings.via.unwrap_or_default();
+        if via == Via::Exec && values.is_empty() {
+            bail_usage!("--via exec has no value to hand over; give a selector or --set, or use --via script");
+        }
+        let image_command = match &settings.image_config {
+            Some(path) => Some(ImageCommand::read(path)?),
+            None => ImageCommand::from_entrypoint(settings.entrypoint),
+        };
+        let spec = Self {
+            image,
+            selector: query.selector,
+            wait: query.wait.unwrap_or(DEFAULT_WAIT),
+            values,
+            containers: settings.container,
+            via,
+            image_command,
+            templates,
+            mode: settings.mode,
+            mounts: settings.mount,
+            resources: settings.resources.unwrap_or_default(),
+            pull_policy: settings.pull_policy,
+            pull_secrets: settings.pull_secret,
+        };
+        spec.dry_run(Vec::new())?;
+        Ok(spec)
+    }
+
+    /// Finds the faults that the init container would meet on any node with these templates.
+    pub fn dry_run(&self, templates: Vec<Template>) -> Result<()> {
+        let job =
+            Job { selector: self.selector.clone(), values: self.values.clone(), templates, handover: Some(self.via) };
+        job.dry_run()
+    }
+}
+
+fn refuse_overlapping_mounts(mounts: &[InputMount]) -> Result<()> {
+    for (index, mount) in mounts.iter().enumerate() {
+        if mounts.iter().take(index).any(|earlier| overlap(&mount.path, &earlier.path)) {
+            bail_usage!("--mount uses {} twice, or one folder inside another; give each its own", mount.path);
+        }
+    }
+    Ok(())
+}

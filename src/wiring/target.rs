@@ -1,0 +1,101 @@
+//! The plan for one container that is to get the values.
+
+use serde_json::json;
+
+use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mount};
+use super::layout::{DIRECTORY, NAME};
+use super::plan::{Change, TargetPlan};
+use super::requirement::Requirement;
+use super::{Templates, WiringSpec, arguments};
+use crate::diagnostic::{Result, failure};
+use crate::k8s::{Container, expansion};
+use crate::render::Via;
+
+pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, container: Container) -> Result<TargetPlan> {
+    let mut plan =
+        TargetPlan { name: container.name.into(), requirements: vec![Requirement::DirectoryFree], changes: Vec::new() };
+    let variables = spec.values.names();
+    match spec.via {
+        Via::Script => {
+            plan.requirements.push(Requirement::NoIndirectReference(variables.clone()));
+            plan.requirements.push(Requirement::NoReference(variables));
+            wrap_command(&mut plan, spec, container, arguments::script_wrapper(templates))?;
+        }
+        Via::Exec => {
+            plan.requirements.push(Requirement::NoIndirectReference(variables.clone()));
+            plan.requirements.push(Requirement::NoLiteralReference(variables.clone()));
+            plan.changes.push(Change::DeferReferences(variables));
+            wrap_command(&mut plan, spec, container, arguments::exec_wrapper(spec))?;
+            supply_exec_templates(&mut plan, spec);
+        }
+        Via::EnvFile | Via::EnvFile134 => {
+            for name in variables {
+                let source = json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name });
+                plan.changes.push(Change::SetEnv(json!({ "name": name, "valueFrom": { "fileKeyRef": source } })));
+            }
+            // kubelet reads the env file itself, so only rendered templates need the mount.
+            if templates.is_some() {
+                plan.changes.push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
+            }
+        }
+    }
+    for requirement in &plan.requirements {
+        requirement.check(container)?;
+    }
+    Ok(plan)
+}
+
+fn wrap_command(plan: &mut TargetPlan, spec: &WiringSpec, container: Container, wrapper: Vec<String>) -> Result<()> {
+    if container.command().is_empty() {
+        plan.changes.push(use_image_command(spec, container)?);
+    }
+    plan.changes.push(Change::PrependToCommand(wrapper));
+    plan.changes.push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
+    Ok(())
+}
+
+fn use_image_command(spec: &WiringSpec, container: Container) -> Result<Change> {
+    let Some(command) = &spec.image_command else {
+        return Err(failure!("it has no command, and the entrypoint of its image is never guessed").advise(format!(
+            "--entrypoint ARG for each word of it; or --image-config FILE, from \
+             `skopeo inspect --config docker://{}`; or --via env-file, which needs neither",
+            container.image()
+        )));
+    };
+    // An image's words never went through kubelet's expansion, and from now on they will.
+    Ok(Change::UseImageCommand {
+        entrypoint: command.entrypoint.iter().map(|word| expansion::escape(word)).collect(),
+        cmd: command.cmd.iter().flatten().map(|word| expansion::escape(word)).collect(),
+    })
+}
+
+/// `--entrypoint` and `--image-config` describe one image.
+pub fn refuse_one_command_for_two_images(spec: &WiringSpec, targets: &[Container]) -> Result<()> {
+    if spec.image_command.is_none() || !spec.via.wraps_command() {
+        return Ok(());
+    }
+    let mut without_command = targets.iter().filter(|target| target.command().is_empty());
+    let Some(first) = without_command.next() else { return Ok(()) };
+    match without_command.find(|other| other.image() != first.image()) {
+        Some(other) => Err(failure!(
+            "containers {} and {} have no command and different images, but only one entrypoint can be given",
+            first.name,
+            other.name
+        )
+        .advise("give one a command, or --via env-file")),
+        None => Ok(()),
+    }
+}
+
+/// Under `--via exec` it is the target that renders `--set`, so it needs what those templates read.
+fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
+    for (name, field_path) in POD_FIELDS {
+        if spec.values.templates().any(|template| template.text.contains(name)) {
+            plan.changes.push(Change::AddEnvIfMissing(field_entry(name, field_path)));
+        }
+    }
+    if spec.values.templates().any(|template| template.text.contains("file")) {
+        plan.requirements.extend(spec.mounts.iter().map(|mount| Requirement::InputPathFree(mount.path.clone())));
+        plan.changes.extend(input_mounts(spec).map(Change::AddMount));
+    }
+}

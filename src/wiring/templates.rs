@@ -1,0 +1,106 @@
+//! The ConfigMap that brings templates to the init container.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::WiringSpec;
+use crate::diagnostic::{Result, bail, bail_usage};
+use crate::input::{MIB, is_stdin};
+use crate::k8s::value::set;
+use crate::k8s::{ConfigMaps, Object};
+use crate::render::{self, Template};
+
+pub enum TemplateSource {
+    /// A ConfigMap that the user keeps.
+    ConfigMap(String),
+    /// Files by name, for a ConfigMap that podinit makes.
+    Files(BTreeMap<String, String>),
+}
+
+impl TemplateSource {
+    pub fn new(config_map: Option<String>, paths: &[PathBuf]) -> Result<Option<Self>> {
+        if paths.is_empty() {
+            return Ok(config_map.map(Self::ConfigMap));
+        }
+        if paths.iter().any(|path| is_stdin(path)) {
+            bail_usage!("a template needs a name to be a ConfigMap's key; give a file in place of -");
+        }
+        let files = render::gather(paths)?;
+        if let Some(name) = files.keys().find(|name| !is_config_map_key(name)) {
+            bail!(
+                "the template {name} cannot be a ConfigMap's key; keep templates in one folder, \
+                 and to letters, digits, - _ and ."
+            );
+        }
+        if files.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>() > MIB {
+            bail!("the templates pass a ConfigMap's limit of 1 MiB; read large parts with file() and --mount");
+        }
+        Ok(Some(Self::Files(files)))
+    }
+}
+
+fn is_config_map_key(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+/// The templates of one workload.
+pub struct Templates {
+    pub config_map: String,
+    /// The ConfigMap itself, if podinit makes it.
+    pub generated: Option<Value>,
+    /// None if the ConfigMap is the user's and is not in the input.
+    pub known: Option<Vec<Template>>,
+}
+
+impl Templates {
+    /// Finds the templates that `spec` asks for, if it asks for any, and tries them.
+    pub fn find(spec: &WiringSpec, workload: Object, config_maps: &ConfigMaps) -> Result<Option<Self>> {
+        let (config_map, generated, files) = match &spec.templates {
+            None => return Ok(None),
+            Some(TemplateSource::ConfigMap(name)) => {
+                (name.clone(), None, config_maps.files(workload.namespace(), name))
+            }
+            Some(TemplateSource::Files(files)) => {
+                let name = generated_name(workload, files);
+                let generated = config_map_object(&name, workload.namespace(), files);
+                (name, Some(generated), Some(files.clone()))
+            }
+        };
+        let known = files.as_ref().map(Template::from_files).transpose()?;
+        if let Some(templates) = &known {
+            if templates.is_empty() {
+                bail!("there is no template to write (names that begin with _ are only included)");
+            }
+            spec.dry_run(templates.clone())?;
+        }
+        Ok(Some(Self { config_map, generated, known }))
+    }
+
+    /// The template that is written as `name`, if it is known.
+    pub fn written_as(&self, name: &str) -> Option<&Template> {
+        self.known.iter().flatten().find(|template| template.output_name() == name)
+    }
+}
+
+/// The name ends in a hash of the content, so that a change rolls the pods.
+fn generated_name(workload: Object, files: &BTreeMap<String, String>) -> String {
+    // This is FNV-1a. A hash from `std::hash` may change with the compiler, and the name must not.
+    let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+    for (name, text) in files {
+        for byte in name.bytes().chain([0]).chain(text.bytes()).chain([0]) {
+            hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        }
+    }
+    let owner: String = workload.name().chars().take(200).collect();
+    format!("{}-podinit-{:010x}", owner.trim_end_matches(['-', '.']), hash >> 24)
+}
+
+fn config_map_object(name: &str, namespace: &str, files: &BTreeMap<String, String>) -> Value {
+    let mut metadata = json!({ "name": name });
+    if !namespace.is_empty() {
+        set(&mut metadata, "namespace", namespace);
+    }
+    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files })
+}

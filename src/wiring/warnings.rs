@@ -1,0 +1,108 @@
+//! What could make correct wiring disappoint.
+
+use super::requirement::stale_entries;
+use super::{Templates, WiringSpec};
+use crate::k8s::value::{name_of, named, text};
+use crate::k8s::{Container, Pod};
+use crate::paths::basename;
+use crate::render::{Via, is_shell_name};
+use crate::wording::listing;
+
+pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
+    let Some(Templates { config_map, known: None, .. }) = templates else { return Vec::new() };
+    let mut warning = format!("ConfigMap {config_map} is not in the input, so its templates were not checked");
+    if spec.via == Via::Script {
+        warning += ", and an entrypoint.sh among them will run under /bin/sh";
+    }
+    vec![warning]
+}
+
+pub fn about_pod(pod: Pod) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !pod.has_host_network() {
+        warnings.push(
+            "the pod lacks hostNetwork, so podinit will see the pod's links and not the node's (right for a Multus net1)"
+                .into(),
+        );
+    }
+    warnings
+}
+
+pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
+    let variables = spec.values.names();
+    let mut warnings = Vec::new();
+    if spec.via.wraps_command() {
+        warnings.extend(lost_cmd(spec, target));
+        warnings.extend(probes_and_hooks(target, &variables));
+        warnings.extend(stale_env(target, &variables));
+    }
+    if spec.via == Via::Script {
+        warnings.extend(names_that_a_shell_drops(target));
+    }
+    warnings.extend(host_ip_in_another_variable(target, &variables));
+    warnings
+}
+
+fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
+    let cmd_is_unknown = spec.image_command.as_ref().is_some_and(|command| command.cmd.is_none());
+    if !cmd_is_unknown || target.words().next().is_some() {
+        return None;
+    }
+    Some(format!(
+        "container {} has no args, and its image's CMD no longer applies; --image-config keeps it",
+        target.name
+    ))
+}
+
+/// A wrapper sets the values for the main process alone.
+fn probes_and_hooks(target: Container, variables: &[String]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (field, command) in target.probe_and_hook_commands() {
+        let used = variables.iter().find(|variable| {
+            named(target.env(), variable).is_some() || command.iter().any(|word| text(word).contains(*variable))
+        });
+        if let Some(variable) = used {
+            let hook = if field.ends_with("Probe") { "" } else { " hook" };
+            warnings.push(format!(
+                "the {}{hook} of container {} will see the old value of {variable}; --via env-file reaches it",
+                basename(field),
+                target.name
+            ));
+        }
+    }
+    warnings
+}
+
+fn stale_env(target: Container, variables: &[String]) -> Option<String> {
+    let stale = stale_entries(target, variables);
+    if stale.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "in container {}, kubelet builds {} from the old value; --via env-file gives the new one",
+        target.name,
+        listing(stale)
+    ))
+}
+
+fn names_that_a_shell_drops(target: Container) -> Option<String> {
+    let dropped: Vec<&str> = target.env().iter().map(name_of).filter(|name| !is_shell_name(name)).collect();
+    if dropped.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "a shell may drop {} from the environment of container {}; --via exec keeps such names",
+        listing(dropped),
+        target.name
+    ))
+}
+
+/// The container reads `status.hostIP` into one variable, and gets the address in another.
+fn host_ip_in_another_variable(target: Container, variables: &[String]) -> Option<String> {
+    if variables.is_empty() || variables.iter().any(|variable| named(target.env(), variable).is_some()) {
+        return None;
+    }
+    let entry = target.env().iter().find(|entry| entry["valueFrom"]["fieldRef"]["fieldPath"] == "status.hostIP")?;
+    let name = name_of(entry);
+    Some(format!("container {} still takes {name} from status.hostIP; did you mean --var {name}?", target.name))
+}
