@@ -16,6 +16,7 @@ mod paths;
 #[path = "../tests/support/prerequisite.rs"]
 mod prerequisite;
 mod render;
+mod run;
 mod wiring;
 mod wording;
 mod yaml;

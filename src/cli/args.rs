@@ -116,8 +116,3 @@ pub struct ValueArgs {
     #[arg(long = "set", value_name = "NAME=TEMPLATE")]
     pub sets: Vec<String>,
 }
-
-pub fn mode(text: &str) -> Result<u32, &'static str> {
-    let mode = u32::from_str_radix(text.strip_prefix("0o").unwrap_or(text), 8).ok();
-    mode.filter(|&mode| mode <= 0o777).ok_or("wanted an octal mode up to 0777, such as 0640")
-}

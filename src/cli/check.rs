@@ -195,7 +195,18 @@ fn fixed(manifests: &[Manifest], fixes: Vec<Fix>, emit: Emit) -> Result<String> 
 
 fn parse_render(args: &[String], selector_in_env: bool) -> Result<Option<RenderCall>> {
     match Cli::try_parse_from(["podinit"].into_iter().chain(args.iter().map(String::as_str))) {
-        Ok(Cli { command: Command::Render(render) }) => render.describe(selector_in_env).map(Some),
+        Ok(Cli { command: Command::Render(render) }) => {
+            let spec = render.into_spec()?;
+            let (_, job) = spec.resolve(&|name| (selector_in_env && name == "PODINIT_NIC").then(|| "eth0".into()))?;
+            let handover = spec.output_dir.as_ref().map(|folder| folder.join(spec.via.file_name())).or(spec.output);
+            let templates = spec.template.iter().map(|path| path.display().to_string()).collect();
+            Ok(Some(RenderCall {
+                job,
+                templates,
+                handover: handover.unwrap_or_default().display().to_string(),
+                via: spec.via,
+            }))
+        }
         Err(_) if args.is_empty() => bail!("no command is given"),
         Err(error) if error.use_stderr() => bail!("{}", error.to_string().trim_start_matches("error: ")),
         _ => Ok(None),

@@ -1,15 +1,13 @@
 //! `podinit ip`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde_json::{Value, json};
-use walkdir::WalkDir;
+use serde::Serialize;
 
-use super::args::{SelectArgs, process_env};
+use super::args::{self, SelectArgs, process_env};
 use super::output;
-use crate::diagnostic::{ExitStatus, Result, bail};
-use crate::input;
-use crate::net::{Answer, Nic, Selector, Want};
+use crate::diagnostic::{Diagnostic, ExitStatus, Result};
+use crate::net::{self, FleetRow, Nic, NicFields, Selector, Want};
 
 pub const EXAMPLE: &str = "Examples:
   podinit ip --nic ens33
@@ -37,85 +35,95 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitStatus> {
     let query = args.select.resolve(&process_env)?;
     let selector = query.selector.as_ref().ok_or_else(Selector::missing)?;
-    let ask = |from: Option<&Path>, heading: &str| {
-        let mut finder = super::args::finder(&query, from)?;
-        finder.explains = args.explain;
-        let Answer { nics, explanation } = finder.find(selector, if args.all { Want::All } else { Want::One })?;
-        explanation.iter().for_each(|line| output::stderr(&format!("{heading}{line}")));
-        nics
+    let want = if args.all { Want::All } else { Want::One };
+    let saved = match args.from.as_slice() {
+        [] => None,
+        [file] if !file.is_dir() => Some(file.as_path()),
+        paths => return print_fleet(args, &net::ask_fleet(paths, selector, want, args.explain)?),
     };
-    let nics = match args.from.as_slice() {
-        [] => ask(None, "")?,
-        [file] if !file.is_dir() => ask(Some(file), "")?,
-        paths => return fleet(args, &node_files(paths)?, &ask),
-    };
+    let answer = args::finder(&query, saved)?.explaining(args.explain).find(selector, want)?;
+    for line in &answer.explanation {
+        output::stderr(line);
+    }
+    let nics = answer.nics?;
     if args.json {
-        output::print_json(&to_json(&nics, args.all))?;
+        output::print_json(&JsonAnswer::new(&nics, args.all))?;
     } else {
         output::print(&nics.iter().map(|nic| format!("{}\n", nic.ip())).collect::<String>())?;
     }
     Ok(ExitStatus::Success)
 }
 
-fn to_json(nics: &[Nic], all: bool) -> Value {
-    match nics {
-        [nic] if !all => nic.to_json(),
-        _ => nics.iter().map(Nic::to_json).collect(),
+#[derive(Serialize)]
+#[serde(untagged)]
+enum JsonAnswer {
+    One(NicFields),
+    All(Vec<NicFields>),
+}
+
+impl JsonAnswer {
+    fn new(nics: &[Nic], all: bool) -> Self {
+        match nics {
+            [nic] if !all => Self::One(nic.fields()),
+            _ => Self::All(nics.iter().map(Nic::fields).collect()),
+        }
     }
 }
 
-fn node_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let inside: Vec<PathBuf> =
-            input::files_in(WalkDir::new(path).max_depth(1), input::is_hidden).collect::<Result<_>>()?;
-        if inside.is_empty() {
-            bail!("{} holds no files; save each node's `ip -j addr` output there", path.display());
-        }
-        files.extend(inside);
-    }
-    Ok(files)
+#[derive(Serialize)]
+struct JsonRow<'a> {
+    node: &'a str,
+    file: String,
+    result: Option<JsonAnswer>,
+    error: Option<String>,
 }
 
-type Ask<'a> = &'a dyn Fn(Option<&Path>, &str) -> Result<Vec<Nic>>;
+impl<'a> JsonRow<'a> {
+    fn new(row: &'a FleetRow, all: bool) -> Self {
+        Self {
+            node: &row.node,
+            file: row.file.display().to_string(),
+            result: row.answer.nics.as_ref().ok().map(|nics| JsonAnswer::new(nics, all)),
+            error: row.answer.nics.as_ref().err().map(Diagnostic::to_string),
+        }
+    }
+}
 
-fn fleet(args: &Args, files: &[PathBuf], ask: Ask) -> Result<ExitStatus> {
-    let mut rows = Vec::new();
-    for file in files {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let node = name.strip_suffix(".json").unwrap_or(&name).to_owned();
-        let nics = match ask(Some(file), &format!("{node}: ")) {
-            Err(error) if error.status() == ExitStatus::Usage => return Err(error),
-            other => other.map_err(|error| format!("{error}")),
-        };
-        rows.push((node, file, nics));
+fn print_fleet(args: &Args, rows: &[FleetRow]) -> Result<ExitStatus> {
+    for row in rows {
+        for line in &row.answer.explanation {
+            output::stderr(&format!("{}: {line}", row.node));
+        }
     }
     if args.json {
-        let row = |(node, file, nics): &(String, &PathBuf, Result<Vec<Nic>, String>)| {
-            let result = nics.as_ref().ok().map(|nics| to_json(nics, args.all));
-            json!({ "node": node, "file": file.to_string_lossy(), "result": result, "error": nics.as_ref().err() })
-        };
-        output::print_json(&rows.iter().map(row).collect())?;
+        output::print_json(&rows.iter().map(|row| JsonRow::new(row, args.all)).collect::<Vec<_>>())?;
     } else {
-        let width = rows.iter().map(|(node, ..)| node.chars().count()).max().unwrap_or_default();
-        let line = |(node, _, nics): &(String, _, Result<Vec<Nic>, String>)| {
-            let cells: Vec<String> = match nics {
-                Ok(nics) => nics.iter().map(|nic| format!("{}  {}", nic.ip(), nic.name)).collect(),
-                Err(error) => vec![format!("FAILED  {}", error.lines().next().unwrap_or_default())],
-            };
-            format!("{node:width$}  {}\n", cells.join(", "))
+        output::print(&fleet_table(rows))?;
+    }
+
+    let mut failed = 0;
+    for row in rows {
+        if let Err(error) = &row.answer.nics {
+            output::say(&format!("{}: {error}", row.node));
+            failed += 1;
+        }
+    }
+    if failed == 0 {
+        return Ok(ExitStatus::Success);
+    }
+    output::say(&format!("{failed} of {} nodes have no answer", rows.len()));
+    Ok(ExitStatus::Failure)
+}
+
+fn fleet_table(rows: &[FleetRow]) -> String {
+    let width = rows.iter().map(|row| row.node.chars().count()).max().unwrap_or_default();
+    let mut table = String::new();
+    for FleetRow { node, answer, .. } in rows {
+        let cells: Vec<String> = match &answer.nics {
+            Ok(nics) => nics.iter().map(|nic| format!("{}  {}", nic.ip(), nic.name)).collect(),
+            Err(error) => vec![format!("FAILED  {}", error.message())],
         };
-        output::print(&rows.iter().map(line).collect::<String>())?;
+        table += &format!("{node:width$}  {}\n", cells.join(", "));
     }
-    let failed: Vec<String> =
-        rows.iter().filter_map(|(node, _, nics)| Some(format!("{node}: {}", nics.as_ref().err()?))).collect();
-    failed.iter().for_each(|failure| output::say(failure));
-    if !failed.is_empty() {
-        output::say(&format!("{} of {} nodes have no answer", failed.len(), rows.len()));
-    }
-    Ok(if failed.is_empty() { ExitStatus::Success } else { ExitStatus::Failure })
+    table
 }

@@ -76,7 +76,7 @@ fn dispatch() -> Result<ExitStatus> {
         Err(help) => return output::print(&format!("{}\n", help.to_string().trim_end())).map(|()| ExitStatus::Success),
     };
     match command {
-        Command::Render(args) => render::run(&args).map(|()| ExitStatus::Success),
+        Command::Render(args) => render::run(args),
         Command::Exec(args) => exec::run(&args),
         Command::Ip(args) => ip::run(&args),
         Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use super::args::{self, SelectArgs, ValueArgs, process_env};
+use super::args::{SelectArgs, ValueArgs, process_env};
 use super::output;
 use crate::diagnostic::{Result, bail_usage};
 use crate::input;
@@ -49,7 +49,7 @@ pub struct Args {
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
     templates: Vec<PathBuf>,
     /// The rendered files' mode [default: 0755 after #!, else 0644]
-    #[arg(long, value_parser = args::mode)]
+    #[arg(long, value_parser = crate::render::parse_mode)]
     mode: Option<u32>,
     /// Input for file(): secret/NAME=DIR or configmap/NAME=DIR; repeatable
     #[arg(long = "mount", value_name = "KIND/NAME=DIR")]

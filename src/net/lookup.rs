@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::explain::{Refusal, Surroundings};
-use super::node::{Nic, Node};
+use super::nic::Nic;
+use super::node::Node;
 use super::select::{Selection, select};
 use super::selector::Selector;
 use super::{explain, saved};
@@ -33,7 +34,7 @@ pub struct Finder {
     wait: Duration,
     /// Told once per look-up what is awaited.
     announce: fn(&str),
-    pub explains: bool,
+    explains: bool,
 }
 
 impl Finder {
@@ -45,6 +46,11 @@ impl Finder {
         let node = saved::parse(&input::read_document(path)?.data);
         let node = node.with_context(|| format!("cannot use {}", input::input_name(path)))?;
         Ok(Self { saved: Some(node), ..Self::live(Duration::ZERO, |_| ()) })
+    }
+
+    /// Whether its answers are to hold the verdict on every candidate.
+    pub fn explaining(self, explains: bool) -> Self {
+        Self { explains, ..self }
     }
 
     /// Fails only if the question could not be put; a refusal is an `Answer`.

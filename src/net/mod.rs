@@ -1,9 +1,11 @@
 //! From the kernel or a saved file to plain data, and from that to one address.
 
 mod explain;
+mod fleet;
 mod lookup;
 #[cfg(target_os = "linux")]
 pub mod netlink;
+mod nic;
 mod node;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
@@ -12,6 +14,7 @@ mod select;
 mod selector;
 
 pub use explain::explain;
+pub use fleet::{FleetRow, ask_fleet};
 pub use lookup::{Answer, Finder, Want};
-pub use node::Nic;
+pub use nic::{Nic, NicFields};
 pub use selector::{Arity, Environment, KEYS, Key, Query, Role, Selector, SelectorSpec};

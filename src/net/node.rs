@@ -201,31 +201,3 @@ impl fmt::Display for Mac {
         f.write_str(&pairs.join(":"))
     }
 }
-
-/// A chosen address and its link.
-#[derive(Debug, Clone)]
-pub struct Nic {
-    pub name: String,
-    pub net: IpNet,
-    pub mac: Option<Mac>,
-    pub mtu: Option<u32>,
-}
-
-impl Nic {
-    pub fn ip(&self) -> IpAddr {
-        self.net.addr()
-    }
-
-    /// The fields that `ip --json` prints and templates see.
-    pub fn to_json(&self) -> serde_json::Value {
-        serde_json::json!({
-            "name": self.name,
-            "ip": self.ip().to_string(),
-            "prefix": self.net.prefix_len(),
-            "cidr": self.net.to_string(),
-            "network": self.net.trunc().to_string(),
-            "mac": self.mac.as_ref().map(Mac::to_string),
-            "mtu": self.mtu,
-        })
-    }
-}

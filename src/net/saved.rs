@@ -1,89 +1,137 @@
 //! A node as `ip -j addr` printed it.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
-use serde_json::Value;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::node::{Address, Flags, Link, Node, State};
 use crate::diagnostic::{Result, bail, failure};
 
 const SAVE: &str = "save the output of `ip -j addr`";
 
+/// The fields are optional so that the output of a similar command gets a message of its own.
+#[derive(Deserialize)]
+struct SavedLink {
+    ifindex: Option<u32>,
+    ifname: Option<String>,
+    #[serde(default)]
+    altnames: Vec<String>,
+    flags: Option<Vec<String>>,
+    operstate: Option<String>,
+    mtu: Option<u32>,
+    /// The hardware address.
+    address: Option<String>,
+    master: Option<String>,
+    link_netnsid: Option<i32>,
+    addr_info: Option<Vec<SavedAddress>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SavedAddress {
+    family: String,
+    local: Option<serde_json::Value>,
+    /// The peer's address.
+    address: Option<String>,
+    prefixlen: Option<u8>,
+    label: Option<String>,
+    dynamic: bool,
+    secondary: bool,
+    temporary: bool,
+    deprecated: bool,
+    tentative: bool,
+    dadfailed: bool,
+}
+
 pub fn parse(text: &str) -> Result<Node> {
-    let json: Value = serde_json::from_str(text).map_err(|error| failure!("it is not JSON ({error}); {SAVE}"))?;
-    let Value::Array(mut entries) = json else { bail!("it is not a list of links; {SAVE}") };
+    if let Err(error) = serde_json::from_str::<IgnoredAny>(text) {
+        bail!("it is not JSON ({error}); {SAVE}");
+    }
+    // serde's own message would quote the file, which may have been given by mistake.
+    let mut links: Vec<SavedLink> = serde_json::from_str(text).map_err(|error| {
+        failure!("it is not a list of links (line {}, column {}); {SAVE} unchanged", error.line(), error.column())
+    })?;
     // Some iproute2 versions print a stub for each link that a filter left out.
-    entries.retain(|entry| !entry.as_object().is_some_and(|o| o.keys().all(|key| key == "addr_info")));
-    if entries.is_empty() {
+    links.retain(|link| link.ifname.is_some() || link.ifindex.is_some() || link.flags.is_some());
+    if links.is_empty() {
         bail!("it lists no links; {SAVE}");
     }
     let indices: HashMap<&str, u32> =
-        entries.iter().filter_map(|e| Some((e["ifname"].as_str()?, number(&e["ifindex"])?))).collect();
+        links.iter().filter_map(|link| link.ifname.as_deref().zip(link.ifindex)).collect();
 
     let mut node = Node::default();
-    for entry in &entries {
-        let link = link(entry, &indices)?;
-        let Some(infos) = entry["addr_info"].as_array() else {
+    for saved in &links {
+        let link = saved.to_link(&indices)?;
+        let Some(addresses) = &saved.addr_info else {
             bail!("{} has no addr_info, as in the output of `ip link`; {SAVE}", link.name)
         };
-        for info in infos.iter().filter(|info| is_ip(info)) {
-            let address = address(info, link.index);
-            node.addresses.push(address.ok_or_else(|| failure!("an address of {} is malformed; {SAVE}", link.name))?);
+        for saved in addresses.iter().filter(|saved| saved.is_ip()) {
+            let Some(address) = saved.to_address(link.index) else {
+                bail!("an address of {} is malformed; {SAVE}", link.name)
+            };
+            node.addresses.push(address);
         }
         node.links.push(link);
     }
     Ok(node)
 }
 
-/// Not a filter's empty stub, nor an address of a family such as MCTP.
-fn is_ip(info: &Value) -> bool {
-    matches!(info["family"].as_str(), Some("inet" | "inet6"))
-        || info["local"].as_str().is_some_and(|local| local.parse::<std::net::IpAddr>().is_ok())
-}
-
-fn number(value: &Value) -> Option<u32> {
-    value.as_u64()?.try_into().ok()
-}
-
-fn link(entry: &Value, indices: &HashMap<&str, u32>) -> Result<Link> {
-    let Some(name) = entry["ifname"].as_str() else { bail!("an entry has no ifname; {SAVE}") };
-    if entry.get("ifindex").is_none() {
-        bail!("{name} has no ifindex: `ip -br` output hides what the choice needs; {SAVE} without -br");
+impl SavedLink {
+    fn to_link(&self, indices: &HashMap<&str, u32>) -> Result<Link> {
+        let Some(name) = &self.ifname else { bail!("an entry has no ifname; {SAVE}") };
+        let Some(index) = self.ifindex else {
+            bail!("{name} has no ifindex: `ip -br` output hides what the choice needs; {SAVE} without -br")
+        };
+        if self.flags.is_none() {
+            bail!("{name} has no flags; {SAVE} unchanged");
+        }
+        let dormant = self.has_flag("DORMANT") || self.operstate.as_deref() == Some("DORMANT");
+        Ok(Link {
+            index,
+            name: name.clone(),
+            altnames: self.altnames.clone(),
+            mac: self.address.as_ref().and_then(|mac| mac.parse().ok()),
+            mtu: self.mtu,
+            state: State::of(self.has_flag("UP"), self.has_flag("LOWER_UP"), dormant),
+            loopback: self.has_flag("LOOPBACK"),
+            master: self.master.as_deref().and_then(|master| indices.get(master).copied()),
+            leads_elsewhere: self.link_netnsid.is_some(),
+        })
     }
-    let (Some(index), Some(flags)) = (number(&entry["ifindex"]), entry["flags"].as_array()) else {
-        bail!("the ifindex or flags of {name} are malformed; {SAVE} unchanged")
-    };
-    let has = |flag: &str| flags.iter().any(|f| f == flag);
-    let altnames = entry["altnames"].as_array().into_iter().flatten();
-    Ok(Link {
-        index,
-        name: name.into(),
-        altnames: altnames.filter_map(Value::as_str).map(String::from).collect(),
-        mac: entry["address"].as_str().and_then(|mac| mac.parse().ok()),
-        mtu: number(&entry["mtu"]),
-        state: State::of(has("UP"), has("LOWER_UP"), has("DORMANT") || entry["operstate"] == "DORMANT"),
-        loopback: has("LOOPBACK"),
-        master: entry["master"].as_str().and_then(|master| indices.get(master).copied()),
-        leads_elsewhere: entry.get("link_netnsid").is_some(),
-    })
+
+    fn has_flag(&self, wanted: &str) -> bool {
+        self.flags.iter().flatten().any(|flag| flag == wanted)
+    }
 }
 
-fn address(info: &Value, link: u32) -> Option<Address> {
-    let ip = info["local"].as_str()?.parse().ok()?;
-    let flag = |name: &str| info.get(name).map_or(Some(false), Value::as_bool);
-    Some(Address {
-        link,
-        net: IpNet::new(ip, number(&info["prefixlen"])?.try_into().ok()?).ok()?,
-        peer: info["address"].as_str().and_then(|peer| peer.parse().ok()),
-        label: info["label"].as_str().map(Box::from),
-        flags: Flags {
-            leased: flag("dynamic")?,
-            secondary: flag("secondary")?,
-            temporary: flag("temporary")?,
-            deprecated: flag("deprecated")?,
-            tentative: flag("tentative")?,
-            dad_failed: flag("dadfailed")?,
-        },
-    })
+impl SavedAddress {
+    /// An address of another family, such as MCTP, may be a number.
+    fn ip(&self) -> Option<IpAddr> {
+        self.local.as_ref()?.as_str()?.parse().ok()
+    }
+
+    /// False for a filter's empty stub, and for an address of another family.
+    fn is_ip(&self) -> bool {
+        self.family == "inet" || self.family == "inet6" || self.ip().is_some()
+    }
+
+    fn to_address(&self, link: u32) -> Option<Address> {
+        Some(Address {
+            link,
+            net: IpNet::new(self.ip()?, self.prefixlen?).ok()?,
+            peer: self.address.as_ref().and_then(|peer| peer.parse().ok()),
+            label: self.label.as_deref().map(Box::from),
+            flags: Flags {
+                leased: self.dynamic,
+                secondary: self.secondary,
+                temporary: self.temporary,
+                deprecated: self.deprecated,
+                tentative: self.tentative,
+                dad_failed: self.dadfailed,
+            },
+        })
+    }
 }

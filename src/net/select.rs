@@ -5,7 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
-use super::node::{Address, Family, Link, Nic, Node, Route, RouteKind, State};
+use super::nic::Nic;
+use super::node::{Address, Family, Link, Node, Route, RouteKind, State};
 use super::selector::{Exclusion, Name, RouteQuery, Selector};
 
 /// What became of a candidate, best first. Those before `Excluded` are usable.

@@ -79,7 +79,7 @@ impl Facts {
         }
         self.remembered(key, || {
             state.consume_fuel(LOOKUP_FUEL)?;
-            Ok(self.find(&selector, want).map_err(ours)?.iter().map(|nic| from_json(nic.to_json())).collect())
+            Ok(self.find(&selector, want).map_err(ours)?.iter().map(nic_value).collect())
         })
     }
 
@@ -100,7 +100,7 @@ impl Facts {
     pub fn install(self: &Arc<Self>, env: &mut Environment, variables: &[(String, String)]) {
         if let Some(nic) = &self.nic {
             env.add_global("ip", nic.ip().to_string());
-            env.add_global("nic", from_json(nic.to_json()));
+            env.add_global("nic", nic_value(nic));
         }
         let vars: BTreeMap<Value, Value> = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
         env.add_global("vars", Value::from_object(vars));
@@ -125,6 +125,10 @@ impl Facts {
         let facts = self.clone();
         env.add_function("file", move |state: &State, path: &str| facts.file(state, path));
     }
+}
+
+fn nic_value(nic: &Nic) -> Value {
+    from_json(serde_json::to_value(nic.fields()).unwrap_or_default())
 }
 
 /// Whether an error may repeat `text`: only if the template's own source holds it.

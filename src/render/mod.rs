@@ -1,5 +1,6 @@
 //! From a selector, values and templates to finished files.
 
+mod deliver;
 mod diagnose;
 mod engine;
 mod facts;
@@ -8,17 +9,20 @@ pub mod guard;
 mod handover;
 pub mod shell;
 mod source;
+mod spec;
 mod values;
-pub mod write;
+mod write;
 
 use std::sync::Arc;
 
+pub use deliver::deliver;
 use engine::Engine;
 use facts::Facts;
 pub use handover::Via;
 #[cfg(any(test, fuzzing))]
 pub use source::prepare;
 pub use source::{Template, gather};
+pub use spec::{RenderSpec, parse_mode};
 pub use values::{Values, is_shell_name};
 
 use crate::diagnostic::{Result, bail, bail_usage};

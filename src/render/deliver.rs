@@ -1,0 +1,84 @@
+//! Putting the rendered files where a `RenderSpec` says, and reporting that.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use super::write::{Staged, cannot_write, create_folder};
+use super::{Content, RenderSpec, Rendered};
+use crate::diagnostic::Result;
+use crate::wording::listing;
+
+/// Writes a file's content to standard output.
+pub type Print = fn(&Content) -> Result<()>;
+
+/// Writes the files and the `--report`, and returns the report's line.
+pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<String> {
+    // The report is opened first, so that a bad path fails the run while the old files still stand.
+    let report = spec.report.as_deref().map(Report::open).transpose()?;
+    let written = write_files(spec, rendered, print)?;
+    let address = match &rendered.nic {
+        Some(nic) => nic.to_string(),
+        None => "no address selected".to_owned(),
+    };
+    let line = format!("{address}; wrote {}", listing(written));
+    if let Some(report) = report {
+        report.write(&line)?;
+    }
+    Ok(line)
+}
+
+/// Returns the names of what it wrote.
+fn write_files(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<Vec<String>> {
+    let mut staged = Staged::default();
+    let mut written = Vec::new();
+    for file in &rendered.files {
+        if let Some(directory) = &spec.output_dir {
+            let path = directory.join(&file.name);
+            create_folder(path.parent().unwrap_or(directory))?;
+            staged.add(&path, &file.content, spec.mode)?;
+            written.push(path.display().to_string());
+        } else if let Some(path) = spec.output_file() {
+            write_single_file(path, &file.content, spec.mode, &mut staged)?;
+            written.push(path.display().to_string());
+        } else {
+            print(&file.content)?;
+            written.push("stdout".to_owned());
+        }
+    }
+    staged.commit()?;
+    Ok(written)
+}
+
+/// A device or pipe is written to, and a link is followed. Neither is replaced.
+fn write_single_file(path: &Path, content: &Content, mode: Option<u32>, staged: &mut Staged) -> Result<()> {
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
+        let sent = File::options().write(true).open(path).and_then(|mut device| content.write_to(&mut device));
+        return sent.map_err(|error| cannot_write(path, &error));
+    }
+    if path.is_symlink()
+        && let Ok(target) = path.canonicalize()
+    {
+        return staged.add(&target, content, mode);
+    }
+    staged.add(path, content, mode)
+}
+
+/// It is written in place rather than renamed, because the termination log is a mount point.
+struct Report<'a> {
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> Report<'a> {
+    fn open(path: &'a Path) -> Result<Self> {
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        Ok(Self { path, file: file.map_err(|error| cannot_write(path, &error))? })
+    }
+
+    fn write(mut self, line: &str) -> Result<()> {
+        // A pipe or terminal has no length to set.
+        let _ = self.file.set_len(0);
+        self.file.write_all(format!("podinit: {line}\n").as_bytes()).map_err(|error| cannot_write(self.path, &error))
+    }
+}

@@ -1,0 +1,73 @@
+//! Starting the container's own command with the values.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail_usage, failure};
+use crate::render::Via;
+
+pub struct Program {
+    command: Command,
+    /// Its name as it was written. Messages use this, because the name that runs may hold a value.
+    name: OsString,
+}
+
+impl Program {
+    /// The command in `words`, with the variables in its environment and in place of each `$(NAME)`.
+    pub fn new(words: &[OsString], variables: &[(String, String)]) -> Result<Self> {
+        let Some((name, arguments)) = words.split_first() else { bail_usage!("no command follows --") };
+        let mut command = Command::new(substitute(name, variables));
+        command.args(arguments.iter().map(|argument| substitute(argument, variables)));
+        for (name, value) in variables {
+            Via::Exec.check_value(name, value)?;
+            command.env(name, value);
+        }
+        Ok(Self { command, name: name.clone() })
+    }
+
+    /// Becomes the program, and so returns only if that could not be started.
+    pub fn exec(mut self) -> Diagnostic {
+        cannot_run(&self.name, &self.command.exec())
+    }
+}
+
+fn cannot_run(program: &OsStr, error: &io::Error) -> Diagnostic {
+    let (status, advice) = match error.kind() {
+        ErrorKind::NotFound => {
+            (ExitStatus::NotFound, "check its path, PATH, and that its interpreter or loader is in the image")
+        }
+        ErrorKind::ArgumentListTooLong => {
+            (ExitStatus::CannotExecute, "a variable can hold 128 KiB; render larger values to a file")
+        }
+        _ => (ExitStatus::CannotExecute, "check its execute bit, its architecture, and that its volume is not noexec"),
+    };
+    failure!("cannot run {}: {error}", program.display()).advise(advice).with_status(status)
+}
+
+/// It makes one pass, so a value is never searched for references. kubelet has already dealt with `$$`.
+fn substitute(argument: &OsStr, variables: &[(String, String)]) -> OsString {
+    let mut result = Vec::new();
+    let mut rest = argument.as_bytes();
+    while let Some((&byte, after_byte)) = rest.split_first() {
+        if let Some((value, after_reference)) = leading_reference(rest, variables) {
+            result.extend_from_slice(value.as_bytes());
+            rest = after_reference;
+        } else {
+            result.push(byte);
+            rest = after_byte;
+        }
+    }
+    OsString::from_vec(result)
+}
+
+/// If `text` begins with `$(NAME)` of one of the variables: its value, and the text after that.
+fn leading_reference<'a>(text: &'a [u8], variables: &'a [(String, String)]) -> Option<(&'a str, &'a [u8])> {
+    let inner = text.strip_prefix(b"$(")?;
+    variables.iter().find_map(|(name, value)| {
+        let after = inner.strip_prefix(name.as_bytes())?.strip_prefix(b")")?;
+        Some((value.as_str(), after))
+    })
+}
