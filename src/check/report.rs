@@ -1,74 +1,90 @@
 //! Findings as text, JSON or SARIF.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Finding, RULES};
+use super::{Finding, Outcome, RULES, Unreadable};
 
-/// An input that could not be read.
-pub struct Unreadable {
-    pub file: String,
-    pub message: String,
-}
+/// The terminal's codes for the parts of a finding.
+const BOLD: &str = "1";
+const BOLD_RED: &str = "1;31";
+const GREEN: &str = "32";
 
 pub fn text(findings: &[Finding], colour: bool) -> String {
-    let paint = |code: &str, text: &str| if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() };
-    // Names come from the input, and must not be able to drive a terminal.
-    let tame = |text: &str| text.replace(char::is_control, " ");
-    let lines = |finding: &Finding| {
-        let place = paint("1", &format!("{}:{}", tame(&finding.file), finding.line));
-        let message = tame(&format!("{}: {}", finding.object, finding.message));
+    let mut report = String::new();
+    for finding in findings {
+        let place = paint(&format!("{}:{}", finding.file, finding.line), BOLD, colour);
+        let rule = paint(finding.rule, BOLD_RED, colour);
+        let message = without_controls(&format!("{}: {}", finding.object, finding.message));
+        let label = paint("remedy:", GREEN, colour);
+        let remedy = without_controls(&finding.remedy);
         let fix = if finding.fixable { " (--fix does this)" } else { "" };
-        format!(
-            "{place}: {}: {message}\n  {} {}{fix}\n",
-            paint("1;31", finding.rule),
-            paint("32", "remedy:"),
-            tame(&finding.remedy)
-        )
-    };
-    findings.iter().map(lines).collect()
+        report += &format!("{place}: {rule}: {message}\n  {label} {remedy}{fix}\n");
+    }
+    report
 }
 
-pub fn json(findings: &[Finding], unreadable: &[Unreadable]) -> Value {
-    let finding = |f: &Finding| {
-        json!({
-            "file": f.file, "line": f.line, "rule": f.rule, "object": f.object,
-            "namespace": Some(&f.namespace).filter(|namespace| !namespace.is_empty()),
-            "container": f.container, "message": f.message, "remedy": f.remedy, "fixable": f.fixable,
-        })
-    };
-    json!({
-        "findings": findings.iter().map(finding).collect::<Value>(),
-        "errors": unreadable.iter().map(|u| json!({ "file": u.file, "message": u.message })).collect::<Value>(),
-    })
+fn paint(text: &str, code: &str, colour: bool) -> String {
+    let text = without_controls(text);
+    if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text }
 }
 
-pub fn sarif(findings: &[Finding], unreadable: &[Unreadable]) -> Value {
-    let rules = RULES.iter().map(|rule| json!({ "id": rule.name, "shortDescription": { "text": rule.summary } }));
-    let result = |f: &Finding| {
-        let location = json!({ "artifactLocation": { "uri": uri(&f.file) }, "region": { "startLine": f.line } });
-        json!({
-            "ruleId": f.rule,
-            "level": "error",
-            "message": { "text": format!("{}: {}. Remedy: {}", f.object, f.message, f.remedy) },
-            "locations": [{ "physicalLocation": location }],
-        })
-    };
-    let notes = unreadable.iter().map(|u| json!({ "level": "error", "message": { "text": u.message } }));
+/// Names come from the input, and must not be able to send codes to a terminal.
+fn without_controls(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+#[derive(Serialize)]
+pub struct JsonReport<'a> {
+    findings: &'a [Finding],
+    errors: &'a [Unreadable],
+}
+
+pub fn json(outcome: &Outcome) -> JsonReport<'_> {
+    JsonReport { findings: &outcome.findings, errors: &outcome.unreadable }
+}
+
+pub fn sarif(outcome: &Outcome) -> Value {
+    let rules: Value =
+        RULES.iter().map(|rule| json!({ "id": rule.name, "shortDescription": { "text": rule.summary } })).collect();
+    let notifications: Value = outcome
+        .unreadable
+        .iter()
+        .map(|input| json!({ "level": "error", "message": { "text": input.message } }))
+        .collect();
+    let driver = json!({ "name": "podinit", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
+    let invocation = json!({
+        "executionSuccessful": outcome.unreadable.is_empty(),
+        "toolExecutionNotifications": notifications,
+    });
+    let results: Value = outcome.findings.iter().map(sarif_result).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": { "name": "podinit", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>() } },
-            "invocations": [{ "executionSuccessful": unreadable.is_empty(), "toolExecutionNotifications": notes.collect::<Value>() }],
-            "results": findings.iter().map(result).collect::<Value>(),
-        }],
+        "runs": [{ "tool": { "driver": driver }, "invocations": [invocation], "results": results }],
+    })
+}
+
+fn sarif_result(finding: &Finding) -> Value {
+    let text = format!("{}: {}. Remedy: {}", finding.object, finding.message, finding.remedy);
+    let location =
+        json!({ "artifactLocation": { "uri": uri(&finding.file) }, "region": { "startLine": finding.line } });
+    json!({
+        "ruleId": finding.rule,
+        "level": "error",
+        "message": { "text": text },
+        "locations": [{ "physicalLocation": location }],
     })
 }
 
 fn uri(path: &str) -> String {
-    let encode = |b: u8| {
-        if b.is_ascii_alphanumeric() || b"/-._~".contains(&b) { char::from(b).into() } else { format!("%{b:02X}") }
-    };
-    let encoded: String = path.strip_prefix("./").unwrap_or(path).bytes().map(encode).collect();
-    if path.starts_with('/') { format!("file://{encoded}") } else { encoded }
+    let mut uri = String::from(if path.starts_with('/') { "file://" } else { "" });
+    for byte in path.strip_prefix("./").unwrap_or(path).bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            uri.push(char::from(byte));
+        } else {
+            uri += &format!("%{byte:02X}");
+        }
+    }
+    uri
 }

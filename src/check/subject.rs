@@ -2,39 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::ParseRender;
-use crate::k8s::{ConfigMaps, Container, Object, Pod};
+use crate::k8s::{ConfigFile, ConfigMaps, Container, Object, Pod};
 
 pub struct Subject<'a> {
     pub object: Object<'a>,
-    /// The pod or pod template: its `metadata` and `spec`.
-    pub pod: &'a Value,
+    pub pod: Pod<'a>,
     pub config_maps: &'a ConfigMaps<'a>,
-    pub parse_render: ParseRender,
 }
 
 impl<'a> Subject<'a> {
-    pub fn spec(&self) -> &'a Value {
-        &self.pod["spec"]
-    }
-
-    pub fn containers(&self) -> impl Iterator<Item = Container<'a>> + use<'a> {
-        Pod(self.pod).containers()
-    }
-
-    pub fn volume_of(&self, mount: &Value) -> Option<&'a Value> {
-        Pod(self.pod).volume_of(mount)
-    }
-
     /// Whether kubelet starts this container again even after exit 0.
-    pub fn always_restarts(&self, container: &Container) -> bool {
+    pub fn always_restarts(&self, container: Container) -> bool {
+        // Even a sidecar of a Job is stopped when the Job ends.
+        if matches!(self.object.kind, "Job" | "CronJob") {
+            return false;
+        }
         match container.value["restartPolicy"].as_str() {
-            // A Job's sidecar is stopped with the Job.
-            _ if matches!(self.object.kind, "Job" | "CronJob") => false,
             Some(policy) => policy == "Always",
-            None => !container.is_init && self.spec()["restartPolicy"].as_str().is_none_or(|policy| policy == "Always"),
+            None if container.is_init => false,
+            None => self.pod.spec()["restartPolicy"].as_str().is_none_or(|policy| policy == "Always"),
         }
     }
 
@@ -44,7 +30,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The ConfigMap key that a container sees at `path`.
-    pub fn config_file(&self, container: &Container<'a>, path: &str) -> Option<crate::k8s::ConfigFile<'a>> {
-        self.config_maps.file_at(self.object.namespace(), Pod(self.pod), *container, path)
+    pub fn config_file(&self, container: Container, path: &str) -> Option<ConfigFile<'a>> {
+        self.config_maps.file_at(self.object.namespace(), self.pod, container, path)
     }
 }

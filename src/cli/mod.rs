@@ -80,7 +80,7 @@ fn dispatch() -> Result<ExitStatus> {
         Command::Exec(args) => exec::run(&args),
         Command::Ip(args) => ip::run(&args),
         Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
-        Command::Check(args) => check::run(&args),
+        Command::Check(args) => check::run(args),
         #[cfg(feature = "manuals")]
         Command::Manuals { folder } => manuals::write(&folder).map(|()| ExitStatus::Success),
     }
@@ -88,10 +88,41 @@ fn dispatch() -> Result<ExitStatus> {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use std::collections::BTreeMap;
+
+    use clap::{ArgAction, CommandFactory};
+
+    use crate::net::{Arity, KEYS};
+    use crate::wiring::invocation::{NODE_COMMANDS, OTHER_COMMANDS};
 
     #[test]
     fn the_definition_is_consistent() {
         super::Cli::command().debug_assert();
+    }
+
+    /// `check` reads podinit's arguments in a manifest without this parser.
+    #[test]
+    fn check_knows_the_same_commands_and_flags() {
+        let mut cli = super::Cli::command();
+        cli.build();
+        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+            let Some((_, own)) = NODE_COMMANDS.iter().find(|(name, _)| *name == command.get_name()) else {
+                assert!(OTHER_COMMANDS.contains(&command.get_name()), "{command}");
+                continue;
+            };
+            let known: BTreeMap<_, _> =
+                own.iter().copied().chain(KEYS.iter().map(|key| (key.flag, key.arity))).collect();
+            let mut defined = BTreeMap::new();
+            for arg in command.get_arguments().filter(|arg| !arg.is_positional()) {
+                let arity = match arg.get_action() {
+                    ArgAction::SetTrue => Arity::Switch,
+                    ArgAction::Set => Arity::One,
+                    ArgAction::Append => Arity::Many,
+                    _ => continue,
+                };
+                defined.insert(arg.get_long().unwrap(), arity);
+            }
+            assert_eq!(known, defined, "{command}");
+        }
     }
 }

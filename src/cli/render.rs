@@ -43,7 +43,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn into_spec(self) -> Result<RenderSpec> {
+    fn into_spec(self) -> Result<RenderSpec> {
         Ok(RenderSpec {
             selectors: self.select.spec()?,
             wait: self.select.wait,

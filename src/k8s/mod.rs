@@ -4,6 +4,7 @@
 
 pub mod expansion;
 pub mod image;
+pub mod status;
 pub mod value;
 
 mod config_map;

@@ -2,6 +2,7 @@
 
 use super::source::Template;
 use crate::diagnostic::{Result, bail};
+use crate::wording::listing;
 
 /// kubelet reads an env file with a `bufio.Scanner`, which gives up on a longer line.
 const LONGEST_ENV_LINE: usize = 64 * 1024 - 1;
@@ -13,6 +14,15 @@ pub enum Via {
     Exec,
     EnvFile,
     EnvFile134,
+}
+
+impl std::str::FromStr for Via {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.iter().copied().find(|via| via.name() == text);
+        found.ok_or_else(|| format!("wanted one of {}", listing(Self::ALL.iter().map(|via| via.name()))))
+    }
 }
 
 impl Via {

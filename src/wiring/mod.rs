@@ -3,6 +3,7 @@
 //! [`Settings`] come from flags, and become a checked [`WiringSpec`]. [`plan`] turns that into a
 //! [`Plan`] for one pod, and changes nothing itself. A [`Record`] stores what a plan did.
 
+pub mod invocation;
 pub mod layout;
 
 mod arguments;

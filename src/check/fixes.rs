@@ -1,0 +1,54 @@
+//! The objects that `--fix` changed, in one of `patch`'s forms.
+
+use serde_json::Value;
+
+use crate::diagnostic::{Result, usage};
+use crate::k8s::{Manifest, Object, list_objects};
+use crate::patch::emit::{EditedManifest, Emit, json_patch, strategic_patch};
+
+pub struct FixedObject<'m> {
+    /// The position of its manifest among the inputs.
+    pub manifest: usize,
+    pub object: Object<'m>,
+    pub after: Value,
+}
+
+pub fn emit<'m>(manifests: &'m [Manifest<'m>], fixed: Vec<FixedObject<'m>>, emit: Emit) -> Result<String> {
+    match (emit, fixed.as_slice()) {
+        (Emit::Manifest, _) => joined_manifests(manifests, fixed),
+        (Emit::Strategic, []) => Ok("{}\n".into()),
+        (Emit::Json, []) => Ok("[]\n".into()),
+        (Emit::Strategic, [only]) => strategic_patch(only.object, &only.after),
+        (Emit::Json, [only]) => json_patch(only.object, &only.after),
+        (Emit::Strategic | Emit::Json, several) => {
+            let objects: Vec<Object> = several.iter().map(|fixed| fixed.object).collect();
+            Err(usage!("several workloads have fixes, and a patch is for one")
+                .saw(list_objects(&objects))
+                .advise("--workload KIND/NAME, or --emit manifest"))
+        }
+    }
+}
+
+/// Every input, fixed, as one stream.
+fn joined_manifests<'m>(manifests: &'m [Manifest<'m>], fixed: Vec<FixedObject<'m>>) -> Result<String> {
+    let mut edited: Vec<EditedManifest> = manifests.iter().map(EditedManifest::new).collect();
+    for FixedObject { manifest, object, after } in fixed {
+        edited[manifest].change(object, after);
+    }
+    let mut joined = String::new();
+    for (manifest, edited) in manifests.iter().zip(edited) {
+        if manifests.len() == 1 {
+            return edited.finish();
+        }
+        if !manifest.has_objects() {
+            continue;
+        }
+        if !joined.is_empty() && !joined.ends_with('\n') {
+            joined.push('\n');
+        }
+        // The first gets a marker too, because kubectl takes a stream that begins with `{` for JSON throughout.
+        joined += "---\n";
+        joined += &edited.finish()?;
+    }
+    Ok(joined)
+}

@@ -1,0 +1,35 @@
+//! The rules, a file each.
+
+mod multus_cni_bin;
+mod no_command;
+mod podinit_wiring;
+mod script_unrunnable;
+mod volume_mismatch;
+mod wrong_architecture;
+
+use super::finding::Fault;
+use super::subject::Subject;
+use super::symptom::Symptom;
+
+pub struct Rule {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// Looks at a workload's pod.
+    pub(super) check: fn(&Subject) -> Vec<Fault>,
+    /// Says whether something that a cluster reported is this rule's, and why.
+    diagnose: fn(&Symptom) -> Option<Fault>,
+}
+
+pub const RULES: [Rule; 6] = [
+    no_command::RULE,
+    multus_cni_bin::RULE,
+    volume_mismatch::RULE,
+    script_unrunnable::RULE,
+    wrong_architecture::RULE,
+    podinit_wiring::RULE,
+];
+
+/// A symptom goes to the first rule that claims it.
+pub(super) fn diagnose(symptom: &Symptom) -> Option<(&'static str, Fault)> {
+    RULES.iter().find_map(|rule| Some((rule.name, (rule.diagnose)(symptom)?)))
+}
