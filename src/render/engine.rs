@@ -70,7 +70,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Renders with stand-ins, and reports only what real values could not mend.
-    pub fn rehearse(&self) -> Result<()> {
+    pub fn dry_run(&self) -> Result<()> {
         let _guard = guard::arm(&self.template.origin);
         let env = self.environment(None)?;
         match self.run(&env, OUTPUT_LIMIT) {

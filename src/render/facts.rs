@@ -15,14 +15,14 @@ use crate::input::{self, MIB};
 use crate::net::{Arity, Finder, KEYS, Key, Nic, Role, Selector, SelectorSpec, Want};
 use crate::wording::{listing, suggestion};
 
-/// What a rehearsal sees in place of any value that only the node knows.
+/// What a dry run sees in place of any value that only the node knows.
 pub const STAND_IN: &str = "192.0.2.1";
 
 /// Reading the kernel costs about as much time as this many instructions.
 const LOOKUP_FUEL: u64 = 5000;
 
 pub struct Facts {
-    /// None in a rehearsal.
+    /// None in a dry run.
     finder: Option<Finder>,
     pub nic: Option<Nic>,
     /// Answers are kept, so that every file of one run tells the same story.
@@ -104,7 +104,7 @@ impl Facts {
         }
         let vars: BTreeMap<Value, Value> = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
         env.add_global("vars", Value::from_object(vars));
-        env.add_global("env", Value::from_object(Env { rehearsal: self.finder.is_none() }));
+        env.add_global("env", Value::from_object(Env { is_dry_run: self.finder.is_none() }));
         if let Ok(hostname) = nix::unistd::gethostname() {
             env.add_global("hostname", hostname.to_string_lossy().into_owned());
         }
@@ -174,12 +174,12 @@ fn selector_from(arguments: &[(&'static Key, String)]) -> Result<Selector> {
 
 #[derive(Debug)]
 struct Env {
-    rehearsal: bool,
+    is_dry_run: bool,
 }
 
 impl Object for Env {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        if self.rehearsal {
+        if self.is_dry_run {
             return Some(STAND_IN.into());
         }
         Some(match std::env::var_os(key.as_str()?)?.into_string() {
@@ -189,7 +189,10 @@ impl Object for Env {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let names = std::env::vars_os().filter(|_| !self.rehearsal).filter_map(|(name, _)| name.into_string().ok());
+        if self.is_dry_run {
+            return Enumerator::Empty;
+        }
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         Enumerator::Values(names.map(Value::from).collect())
     }
 }

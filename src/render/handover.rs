@@ -7,7 +7,7 @@ use crate::wording::listing;
 /// kubelet reads an env file with a `bufio.Scanner`, which gives up on a longer line.
 const LONGEST_ENV_LINE: usize = 64 * 1024 - 1;
 
-#[derive(Debug, Default, Clone, Copy, PartialEq)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Via {
     #[default]
     Script,

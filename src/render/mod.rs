@@ -2,6 +2,7 @@
 
 mod deliver;
 mod diagnose;
+mod dry_run;
 mod engine;
 mod facts;
 mod filters;
@@ -76,13 +77,15 @@ impl Job {
 
         let mut files = Vec::new();
         let mut room = OUTPUT_LIMIT;
-        let via = self.handover.filter(|via| self.templates.iter().all(|t| t.output_name() != via.file_name()));
-        if let Some(via) = via {
-            variables.iter().try_for_each(|(name, value)| via.check_value(name, value))?;
-        }
-        let built_in = via.and_then(Via::template);
-        if let Some(via @ Via::Exec) = via {
-            files.push(File { name: via.file_name().into(), content: Content::Program });
+        let mut built_in = None;
+        if let Some(via) = self.built_in_handover() {
+            for (name, value) in &variables {
+                via.check_value(name, value)?;
+            }
+            built_in = via.template();
+            if via == Via::Exec {
+                files.push(File { name: via.file_name().into(), content: Content::Program });
+            }
         }
         for template in built_in.iter().chain(&self.templates) {
             let text = Engine::new(template, &facts, &variables).render(room)?;
@@ -101,19 +104,11 @@ impl Job {
         Ok(Rendered { nic: facts.nic.clone(), variables, files })
     }
 
-    /// Finds, away from the node, the faults that would show on any node.
-    pub fn dry_run(&self) -> Result<()> {
-        guard::begin_job();
-        self.validate()?;
-        let facts = Arc::new(Facts::new(None, self.selector.as_ref())?);
-        let mut variables = Vec::new();
-        for (name, template) in self.values.iter() {
-            if let Some(template) = template {
-                Engine::new(template, &facts, &variables).rehearse()?;
-            }
-            variables.push((name.to_owned(), facts::STAND_IN.to_owned()));
-        }
-        self.templates.iter().try_for_each(|template| Engine::new(template, &facts, &variables).rehearse())
+    /// The hand-over whose file podinit writes itself, because no template takes that file's name.
+    fn built_in_handover(&self) -> Option<Via> {
+        let via = self.handover?;
+        let is_replaced = self.templates.iter().any(|template| template.output_name() == via.file_name());
+        if is_replaced { None } else { Some(via) }
     }
 
     /// The faults that need no look-up, so that they are not reported only after `--wait`.

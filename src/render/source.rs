@@ -10,7 +10,7 @@ use crate::diagnostic::{Context, Result, bail, failure};
 use crate::input::{self, MIB};
 use crate::paths::basename;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Template {
     /// Its path among its neighbours; empty for standard input and `--set`.
     pub name: String,
@@ -25,7 +25,7 @@ pub struct Template {
 }
 
 /// What a template may include.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Neighbours {
     None,
     Folder(PathBuf),

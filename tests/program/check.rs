@@ -102,6 +102,21 @@ fn an_unreadable_file_hides_no_other_findings() {
 }
 
 #[test]
+fn a_template_that_the_guard_must_stop_hides_no_other_findings() {
+    let sandbox = Sandbox::new().with_examples();
+    let nested =
+        "{% set n = namespace(l=[]) %}{% for a in range(99999) %}{% set n.l = [n.l, 'x' * 500 ~ a] %}{% endfor %}";
+    let wired = sandbox.run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --emit manifest").ok();
+    sandbox.write("runaway.yaml", wired.replace("A=a b", &format!("A={nested}")));
+    let found = findings(&sandbox, "runaway.yaml examples/busybox/faulty.yaml");
+    assert_eq!([&found[0]["rule"], &found[1]["rule"]], ["podinit-wiring", "no-command"]);
+    assert!(found[0]["message"].as_str().unwrap().contains("--set A: the template passes the limit on memory"));
+
+    let patch = format!("podinit patch examples/demo/daemonset.yaml --image i --set \"A={nested}\" --log-file log");
+    assert_eq!(sandbox.run(&patch).fails(1, &["limit on memory"]), sandbox.read("log"));
+}
+
+#[test]
 fn colour_is_for_a_terminal_without_no_color() {
     if !prerequisite::runs("script(1)", &["script", "--version"]) {
         return;

@@ -1,0 +1,89 @@
+//! Trying a job away from its node, to find the faults that would show on any node.
+//!
+//! The guard stops a runaway template by ending its process. So the templates run in a child
+//! process, and the caller gets an error like any other.
+
+use std::collections::BTreeMap;
+use std::io::{self, PipeWriter, Read};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{self, ForkResult};
+
+use super::engine::Engine;
+use super::facts::{Facts, STAND_IN};
+use super::{Job, Template, Via, guard};
+use crate::diagnostic::{Context, Diagnostic, Result, bail};
+
+/// All that a dry run's result depends on.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Inputs {
+    has_selector: bool,
+    values: Vec<String>,
+    templates: Vec<Template>,
+    handover: Option<Via>,
+}
+
+/// A manifest can hold thousands of pods with the same templates, and one child process serves them all.
+static RESULTS: Mutex<BTreeMap<Inputs, Result<()>>> = Mutex::new(BTreeMap::new());
+
+impl Job {
+    /// Renders with stand-in values, and reports only what real values could not mend.
+    pub fn dry_run(&self) -> Result<()> {
+        if self.templates.is_empty() && self.values.templates().next().is_none() {
+            return self.validate();
+        }
+        let inputs = Inputs {
+            has_selector: self.selector.is_some(),
+            values: self.values.to_args(),
+            templates: self.templates.clone(),
+            handover: self.handover,
+        };
+        let mut results = RESULTS.lock().unwrap_or_else(PoisonError::into_inner);
+        results.entry(inputs).or_insert_with(|| in_child_process(|| self.render_with_stand_ins())).clone()
+    }
+
+    fn render_with_stand_ins(&self) -> Result<()> {
+        guard::begin_job();
+        self.validate()?;
+        let facts = Arc::new(Facts::new(None, self.selector.as_ref())?);
+        let mut variables = Vec::new();
+        for (name, template) in self.values.iter() {
+            if let Some(template) = template {
+                Engine::new(template, &facts, &variables).dry_run()?;
+            }
+            variables.push((name.to_owned(), STAND_IN.to_owned()));
+        }
+        self.templates.iter().try_for_each(|template| Engine::new(template, &facts, &variables).dry_run())
+    }
+}
+
+#[allow(unsafe_code)]
+fn in_child_process(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    const CANNOT_START: &str = "cannot start a process to try the templates";
+    let (mut reader, writer) = io::pipe().context(CANNOT_START)?;
+    // SAFETY: podinit starts no threads, so no lock can be held in the child by a thread that is not there.
+    let child = match unsafe { unistd::fork() }.context(CANNOT_START)? {
+        ForkResult::Parent { child } => child,
+        ForkResult::Child => {
+            report(work, &writer);
+            // SAFETY: `_exit` only ends the process. Unlike `exit`, it does not flush the parent's buffers again.
+            unsafe { nix::libc::_exit(0) }
+        }
+    };
+    drop(writer);
+    let mut said = String::new();
+    reader.read_to_string(&mut said)?;
+    match waitpid(child, None)? {
+        WaitStatus::Exited(_, 0) => serde_json::from_str(&said)?,
+        WaitStatus::Signaled(_, signal, _) => bail!("the process that tried the templates was ended by {signal}"),
+        _ => bail!("{}", said.trim_start_matches("podinit: ").trim_end()),
+    }
+}
+
+/// Writes the result as JSON. If the guard ends the process first, its message goes the same way.
+fn report(work: impl FnOnce() -> Result<()>, pipe: &PipeWriter) {
+    let result = unistd::dup2_stderr(pipe).map_err(Diagnostic::from).and_then(|()| work());
+    // If this fails, the parent finds no JSON and says so.
+    let _ = serde_json::to_writer(pipe, &result);
+}
