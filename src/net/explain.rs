@@ -2,11 +2,14 @@
 
 use std::net::IpAddr;
 
-use super::node::{Link, Node, State};
+use super::node::{Link, LinkState, Node};
 use super::select::{Candidate, RouteFault, Selection, Verdict};
 use super::selector::{Name, RouteQuery};
 use crate::diagnostic::Diagnostic;
 use crate::wording::{listing, nearest};
+
+/// How many candidates a refusal lists, so that it fits in a pod's status.
+const MOST_CANDIDATES: usize = 8;
 
 /// What the process knows of the pod around it.
 #[derive(Debug, Default)]
@@ -67,7 +70,7 @@ impl Refusal {
         let mut refusal = Self { headline, seen: Vec::new(), advice: Vec::new() };
         if let Some(fault) = selection.route_fault {
             refusal.route(fault, selector.route == Some(RouteQuery::Default));
-        } else if selection.best().next().is_some() {
+        } else if !selection.best().is_empty() {
             refusal.tie(selection);
             return refusal;
         } else if selection.links.is_empty() && selection.candidates.is_empty() {
@@ -95,9 +98,10 @@ impl Refusal {
         }
     }
 
-    fn list<'a>(&mut self, mut candidates: impl Iterator<Item = &'a Candidate<'a>>) {
-        self.seen.extend(candidates.by_ref().take(8).map(|c| describe(c, true)));
-        if let more @ 1.. = candidates.count() {
+    fn list(&mut self, candidates: &[&Candidate]) {
+        self.seen.extend(candidates.iter().take(MOST_CANDIDATES).map(|candidate| describe(candidate, true)));
+        if candidates.len() > MOST_CANDIDATES {
+            let more = candidates.len() - MOST_CANDIDATES;
             self.seen.push(format!("and {more} more; `podinit ip --explain` lists them all"));
         }
     }
@@ -127,8 +131,9 @@ impl Refusal {
     }
 
     fn tie(&mut self, selection: &Selection) {
-        self.headline = format!("{} addresses fit {} equally well", selection.best().count(), selection.selector);
-        self.list(selection.best());
+        let best = selection.best();
+        self.headline = format!("{} addresses fit {} equally well", best.len(), selection.selector);
+        self.list(&best);
         self.advise("--cidr with the network you mean, or --exclude with the address or link you do not");
     }
 
@@ -138,11 +143,11 @@ impl Refusal {
         if shown.is_empty() {
             shown = links.iter().collect();
         }
-        let name = |link: &&Link| match (&selection.selector.spec.mac, &link.mac) {
+        let names = shown.iter().map(|link| match (&selection.selector.spec.mac, &link.mac) {
             (Some(_), Some(mac)) => format!("{} ({mac})", link.name),
             _ => link.name.clone(),
-        };
-        self.seen.push(format!("no link matches; this node has {}", listing(shown.iter().map(name))));
+        });
+        self.seen.push(format!("no link matches; this node has {}", listing(names)));
         for wanted in selection.selector.spec.nic.iter().filter_map(Name::exact) {
             if let Some(similar) = nearest(wanted, links.iter().flat_map(Link::names)) {
                 self.advise(format!("did you mean {similar}?"));
@@ -152,33 +157,16 @@ impl Refusal {
     }
 
     fn no_address(&mut self, selection: &Selection) {
-        let Selection { node, selector, candidates, .. } = selection;
-        let by_link = !selector.spec.nic.is_empty()
-            || selector.spec.nic_regex.is_some()
-            || selector.spec.mac.is_some()
-            || selector.route.is_some();
-        for link in selection.links.iter().filter(|_| by_link).take(4) {
-            let ours = || candidates.iter().filter(|c| c.link.index == link.index);
-            if !ours().any(|c| c.verdict != Verdict::OtherFamily) {
-                let fault = link.state.fault().map(|fault| format!("{fault} and ")).unwrap_or_default();
-                self.seen.push(format!("{} {fault}has no {} address", link.name, selector.family));
-            }
-            if let Some(master) = node.links.iter().find(|other| link.master == Some(other.index)) {
-                self.seen.push(format!("{} is enslaved to {}", link.name, master.name));
-                self.advise(format!("--nic {}: a bridge or bond holds the addresses of its members", master.name));
-            }
-            if link.state != State::Up {
-                self.advise(LINK_ADVICE);
+        let selector = selection.selector;
+        if selector.names_links() {
+            for link in selection.links.iter().take(4) {
+                self.describe_link(selection, link);
             }
         }
-        // Every link has an IPv6 link-local address, and none of those is a near miss.
-        let near = |c: &&Candidate| match c.verdict {
-            Verdict::OtherFamily => by_link && !matches!(c.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local()),
-            Verdict::OutsideCidr => by_link || !c.link.is_plumbing(),
-            _ => true,
-        };
-        self.list(candidates.iter().filter(near));
-        for candidate in candidates.iter().filter(near).take(8) {
+        let near: Vec<&Candidate> =
+            selection.candidates.iter().filter(|candidate| is_near_miss(candidate, selector.names_links())).collect();
+        self.list(&near);
+        for candidate in near.iter().take(MOST_CANDIDATES) {
             self.advise(advice(candidate));
         }
         if self.seen.is_empty() {
@@ -187,6 +175,33 @@ impl Refusal {
         if self.advice.is_empty() {
             self.advise("--wait if a DHCP lease comes late; else check the node with `ip addr`");
         }
+    }
+
+    fn describe_link(&mut self, selection: &Selection, link: &Link) {
+        let mut own = selection.candidates.iter().filter(|candidate| candidate.link.index == link.index);
+        if own.all(|candidate| candidate.verdict == Verdict::OtherFamily) {
+            let fault = link.state.fault().map(|fault| format!("{fault} and ")).unwrap_or_default();
+            self.seen.push(format!("{} {fault}has no {} address", link.name, selection.selector.family));
+        }
+        if let Some(master) = selection.node.links.iter().find(|other| link.master == Some(other.index)) {
+            self.seen.push(format!("{} is enslaved to {}", link.name, master.name));
+            self.advise(format!("--nic {}: a bridge or bond holds the addresses of its members", master.name));
+        }
+        if link.state != LinkState::Up {
+            self.advise(LINK_ADVICE);
+        }
+    }
+}
+
+/// Whether the user may have meant this candidate, which is not usable.
+fn is_near_miss(candidate: &Candidate, link_was_named: bool) -> bool {
+    match candidate.verdict {
+        // Every link has an IPv6 link-local address, so those say nothing.
+        Verdict::OtherFamily => {
+            link_was_named && !matches!(candidate.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local())
+        }
+        Verdict::OutsideCidr => link_was_named || !candidate.link.is_plumbing(),
+        _ => true,
     }
 }
 
@@ -209,11 +224,18 @@ fn advice(candidate: &Candidate) -> String {
 }
 
 fn lacks_host_network(node: &Node, surroundings: &Surroundings) -> bool {
-    if let Some(host_ip) = surroundings.host_ip.filter(|_| surroundings.in_pod) {
+    if surroundings.in_pod
+        && let Some(host_ip) = surroundings.host_ip
+    {
         return node.addresses.iter().all(|address| address.ip() != host_ip);
     }
-    let from_multus = |name: &str| name.strip_prefix("net").is_some_and(|n| n.parse::<u8>().is_ok());
-    let mut live = node.links.iter().filter(|link| link.state == State::Up && !link.loopback);
+
+    let mut live = node.links.iter().filter(|link| link.state == LinkState::Up && !link.loopback);
     live.clone().any(|link| link.name == "eth0" && (link.leads_elsewhere || surroundings.in_pod))
-        && live.all(|link| link.name == "eth0" || from_multus(&link.name))
+        && live.all(|link| link.name == "eth0" || is_from_multus(&link.name))
+}
+
+/// Multus names a pod's further links net1, net2 and so on.
+fn is_from_multus(name: &str) -> bool {
+    name.strip_prefix("net").is_some_and(|number| number.parse::<u8>().is_ok())
 }

@@ -127,7 +127,7 @@ impl Finder {
 fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
     let nics: Vec<Nic> = match want {
         Want::One => selection.winner().iter().map(|winner| winner.nic()).collect(),
-        Want::All => selection.usable().map(|candidate| candidate.nic()).collect(),
+        Want::All => selection.usable().iter().map(|candidate| candidate.nic()).collect(),
     };
     (!nics.is_empty()).then_some(nics)
 }

@@ -21,7 +21,7 @@ pub struct Link {
     pub altnames: Vec<String>,
     pub mac: Option<Mac>,
     pub mtu: Option<u32>,
-    pub state: State,
+    pub state: LinkState,
     pub loopback: bool,
     /// The bridge or bond that the link is enslaved to.
     pub master: Option<u32>,
@@ -46,7 +46,7 @@ impl Link {
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub enum State {
+pub enum LinkState {
     #[default]
     Up,
     Down,
@@ -54,7 +54,7 @@ pub enum State {
     Dormant,
 }
 
-impl State {
+impl LinkState {
     /// `carrier` is `IFF_LOWER_UP`: `IFF_RUNNING` can lag a second behind it.
     pub fn of(up: bool, carrier: bool, dormant: bool) -> Self {
         match (up, carrier, dormant) {

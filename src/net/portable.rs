@@ -3,7 +3,7 @@
 use if_addrs::{IfAddr, IfOperStatus};
 use ipnet::IpNet;
 
-use super::node::{Address, Flags, Link, Node, State};
+use super::node::{Address, Flags, Link, LinkState, Node};
 use crate::diagnostic::{Context, Result};
 
 pub fn read() -> Result<Node> {
@@ -19,7 +19,7 @@ pub fn read() -> Result<Node> {
             let up = matches!(interface.oper_status, IfOperStatus::Up | IfOperStatus::Unknown);
             node.links.push(Link {
                 index,
-                state: State::of(up, true, false),
+                state: LinkState::of(up, true, false),
                 loopback: matches!(interface.name.as_str(), "lo" | "lo0"),
                 name: interface.name,
                 ..Link::default()

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::node::{Address, Flags, Link, Node, State};
+use super::node::{Address, Flags, Link, LinkState, Node};
 use crate::diagnostic::{Result, bail, failure};
 
 const SAVE: &str = "save the output of `ip -j addr`";
@@ -95,7 +95,7 @@ impl SavedLink {
             altnames: self.altnames.clone(),
             mac: self.address.as_ref().and_then(|mac| mac.parse().ok()),
             mtu: self.mtu,
-            state: State::of(self.has_flag("UP"), self.has_flag("LOWER_UP"), dormant),
+            state: LinkState::of(self.has_flag("UP"), self.has_flag("LOWER_UP"), dormant),
             loopback: self.has_flag("LOOPBACK"),
             master: self.master.as_deref().and_then(|master| indices.get(master).copied()),
             leads_elsewhere: self.link_netnsid.is_some(),

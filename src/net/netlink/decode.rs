@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use nix::libc;
 
-use crate::net::node::{Address, Flags, Hop, Link, Mac, Route, RouteKind, State};
+use crate::net::node::{Address, Flags, Hop, Link, LinkState, Mac, Route, RouteKind};
 
 pub const HEADER: usize = 16;
 pub const IFLA_IFNAME: u16 = 3;
@@ -103,7 +103,7 @@ pub fn link(payload: &[u8]) -> Option<Link> {
             _ => {}
         }
     }
-    link.state = State::of(has(libc::IFF_UP), has(libc::IFF_LOWER_UP), dormant);
+    link.state = LinkState::of(has(libc::IFF_UP), has(libc::IFF_LOWER_UP), dormant);
     (!link.name.is_empty()).then_some(link)
 }
 
@@ -210,7 +210,7 @@ mod tests {
                 _ => {}
             }
             let link = link(&link_message(&extra)).unwrap();
-            assert_eq!((link.index, link.name.as_str(), link.state), (7, "ens33", State::Up));
+            assert_eq!((link.index, link.name.as_str(), link.state), (7, "ens33", LinkState::Up));
             assert_eq!(address(&address_message(&extra)).unwrap().net.to_string(), "10.9.0.5/24");
         }
     }

@@ -43,6 +43,16 @@ impl Selector {
         Ok(Self { family: family_of(&spec)?, route, description: spec.to_args().join(" "), spec })
     }
 
+    /// With no `--cidr`, every address fits.
+    pub fn fits_cidr(&self, ip: IpAddr) -> bool {
+        self.spec.cidr.is_empty() || self.spec.cidr.iter().any(|network| network.contains(&ip))
+    }
+
+    /// Whether it says anything about the link, rather than only about the address.
+    pub fn names_links(&self) -> bool {
+        !self.spec.nic.is_empty() || self.spec.nic_regex.is_some() || self.spec.mac.is_some() || self.route.is_some()
+    }
+
     pub fn missing() -> Diagnostic {
         usage!("no selector says which address is wanted").advise(
             "--nic NAME, --cidr NET, --mac, --nic-regex, --route-to or --default-route; \
