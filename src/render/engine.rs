@@ -12,8 +12,9 @@ use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior
 
 use super::diagnose::{self, certain, ours};
 use super::facts::Facts;
+use super::prepare::prepare;
 use super::shell::{self, Piece};
-use super::source::{Template, prepare};
+use super::source::Template;
 use super::{OUTPUT_LIMIT, filters, guard};
 use crate::diagnostic::{Diagnostic, Result, failure};
 use crate::input::MIB;
@@ -105,19 +106,21 @@ impl<'a> Engine<'a> {
     }
 
     fn rewritten_at(&self, offset: usize) -> Diagnostic {
-        let locate = || {
-            let env = self.environment(None).ok()?;
-            let (_, spans) = env.get_template(&self.template.origin).ok()?.render_with_spans(()).ok()?;
-            let span = spans.iter().find(|span| span.output_range().end > offset).or(spans.last())?;
-            Some((span.name().to_owned(), span.line()))
-        };
-        let (name, line) = locate().unwrap_or_else(|| (self.template.origin.clone(), 1));
+        let (name, line) = self.source_of_output(offset).unwrap_or_else(|| (self.template.origin.clone(), 1));
         let diagnostic = failure!(
             "a filter or test works on the output of a block or macro that holds a value, \
              so that value cannot be quoted for the shell"
         )
         .advise("apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}");
         diagnose::located(diagnostic, self.template, &name, line)
+    }
+
+    /// The template and line that wrote the output at `offset`.
+    fn source_of_output(&self, offset: usize) -> Option<(String, usize)> {
+        let env = self.environment(None).ok()?;
+        let (_, spans) = env.get_template(&self.template.origin).ok()?.render_with_spans(()).ok()?;
+        let span = spans.iter().find(|span| span.output_range().end > offset).or(spans.last())?;
+        Some((span.name().to_owned(), span.line()))
     }
 
     fn pass(&self, marks: Option<&Arc<Mutex<Marks>>>, room: usize) -> Result<String> {
@@ -166,7 +169,7 @@ fn format(out: &mut Output, state: &mut State, value: &Value, marks: Option<&Mut
         return Ok(());
     }
     filters::has_text(state, value)?;
-    let Some(marks) = marks.filter(|_| matches!(state.auto_escape(), AutoEscape::Custom(_))) else {
+    let (Some(marks), AutoEscape::Custom(_)) = (marks, state.auto_escape()) else {
         return minijinja::escape_formatter(out, state, value);
     };
     if value.is_safe() {
@@ -174,7 +177,9 @@ fn format(out: &mut Output, state: &mut State, value: &Value, marks: Option<&Mut
     }
     let mut marks = lock(marks);
     let number = marks.values.len();
-    if let Some(refusal) = marks.refuse.filter(|refusal| refusal.value == number) {
+    if let Some(refusal) = marks.refuse
+        && refusal.value == number
+    {
         return Err(ours(refusal.diagnostic()));
     }
     marks.values.push(value.to_string());

@@ -8,6 +8,7 @@ mod facts;
 mod filters;
 pub mod guard;
 mod handover;
+mod prepare;
 pub mod shell;
 mod source;
 mod spec;
@@ -21,7 +22,7 @@ use engine::Engine;
 use facts::Facts;
 pub use handover::Via;
 #[cfg(any(test, fuzzing))]
-pub use source::prepare;
+pub use prepare::prepare;
 pub use source::{Template, gather};
 pub use spec::{RenderSpec, parse_mode};
 pub use values::{Values, is_shell_name};

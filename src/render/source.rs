@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::diagnostic::{Context, Result, bail, failure};
+use crate::diagnostic::{Context, Result, bail};
 use crate::input::{self, MIB};
 use crate::paths::basename;
 
@@ -76,21 +76,24 @@ impl Template {
                 bail!("{} holds no template to write (names that begin with _ are only included)", path.display());
             }
         }
-        let load = |name: &String| {
+        let mut templates = Vec::new();
+        for name in &names {
             let file = folder.join(name);
-            Ok(Self::whole_file(name, file.display().to_string(), read(&file)?, Neighbours::Folder(folder.clone())))
-        };
-        names.iter().map(load).collect()
+            let neighbours = Neighbours::Folder(folder.clone());
+            templates.push(Self::whole_file(name, file.display().to_string(), read(&file)?, neighbours));
+        }
+        Ok(templates)
     }
 
     /// The templates among a ConfigMap's keys.
     pub fn from_files(files: &BTreeMap<String, String>) -> Result<Vec<Self>> {
         let neighbours = Neighbours::Memory(Arc::new(files.clone()));
-        let load = |(name, text): (&String, &String)| {
+        let mut templates = Vec::new();
+        for (name, text) in files.iter().filter(|(name, _)| !is_partial(name)) {
             let text = clean(text.as_bytes()).with_context(|| format!("cannot use the template {name}"))?;
-            Ok(Self::whole_file(name, name.clone(), text, neighbours.clone()))
-        };
-        files.iter().filter(|(name, _)| !is_partial(name)).map(load).collect()
+            templates.push(Self::whole_file(name, name.clone(), text, neighbours.clone()));
+        }
+        Ok(templates)
     }
 
     pub fn output_name(&self) -> &str {
@@ -177,99 +180,4 @@ fn clean(saved: &[u8]) -> Result<String> {
     }
     let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
     Ok(text.replace(line_end, "\n"))
-}
-
-/// The text outside Jinja's tags and raw blocks, each stretch with its offset.
-fn literal_stretches(text: &str) -> Vec<(usize, &str)> {
-    let mut stretches = Vec::new();
-    let (mut start, mut at) = (0, 0);
-    while let Some(found) = text[at..].find('{') {
-        let tag = &text[at + found..];
-        at += found;
-        let length = match tag.as_bytes().get(1) {
-            Some(b'#') if is_shell_length(text, at) => None,
-            Some(b'#') => Some(end_of(tag, "#}")),
-            Some(b'{') => Some(end_of_code(tag, "}}")),
-            Some(b'%') => Some(end_of_statement(tag)),
-            _ => None,
-        };
-        if let Some(length) = length {
-            stretches.push((start, &text[start..at]));
-            start = at + length;
-        }
-        at += length.unwrap_or(1);
-    }
-    stretches.push((start, &text[start..]));
-    stretches
-}
-
-/// Whether the `{#` at `at` is part of shell's `${#name}`.
-fn is_shell_length(text: &str, at: usize) -> bool {
-    text[..at].ends_with('$') && !text[at + 2..].starts_with(char::is_whitespace)
-}
-
-fn end_of(tag: &str, closer: &str) -> usize {
-    tag.find(closer).map_or(tag.len(), |at| at + closer.len())
-}
-
-/// Like `end_of`, but passing over string literals.
-fn end_of_code(tag: &str, closer: &str) -> usize {
-    let (mut quote, mut escaped) = (None, false);
-    for (at, c) in tag.char_indices().skip(2) {
-        match (quote, c) {
-            _ if escaped => escaped = false,
-            (Some(_), '\\') => escaped = true,
-            (None, '"' | '\'') => quote = Some(c),
-            (None, _) if tag[at..].starts_with(closer) => return at + closer.len(),
-            _ if quote == Some(c) => quote = None,
-            _ => {}
-        }
-    }
-    tag.len()
-}
-
-fn end_of_statement(tag: &str) -> usize {
-    let is =
-        |statement: &str, word: &str| statement.trim_start_matches(['{', '%', '-', '+']).trim_start().starts_with(word);
-    if !is(tag, "raw") {
-        return end_of_code(tag, "%}");
-    }
-    let end = tag.match_indices("{%").map(|(at, _)| at).find(|&at| is(&tag[at..], "endraw"));
-    end.map_or(tag.len(), |at| at + end_of(&tag[at..], "%}"))
-}
-
-/// The source that minijinja gets, with the same lines as `text`.
-pub fn prepare(origin: &str, text: &str) -> Result<String> {
-    let mut prepared = String::with_capacity(text.len());
-    let mut done = 0;
-    for (start, stretch) in literal_stretches(text) {
-        if let Some((at, tag)) = erb_tag(stretch) {
-            let line = text[..start + at].matches('\n').count() + 1;
-            return Err(failure!("{origin}:{line}: this is an ERB tag, and templates are Jinja").advise(erb_hint(tag)));
-        }
-        prepared += &text[done..start];
-        prepared += &stretch.replace("${#", "${{ '{#' | safe }}");
-        done = start + stretch.len();
-    }
-    Ok(prepared)
-}
-
-fn erb_tag(stretch: &str) -> Option<(usize, &str)> {
-    let opens = |&(at, _): &(usize, &str)| stretch[at + 2..].starts_with(['=', '-', '#', ' ', '\t', '\n']);
-    let (at, _) = stretch.match_indices("<%").find(opens)?;
-    Some((at, stretch[at + 2..].split_once("%>")?.0))
-}
-
-fn erb_hint(tag: &str) -> String {
-    let equivalent = match tag {
-        _ if tag.contains("ENV") => "{{ env.NAME }} for <%= ENV['NAME'] %>",
-        _ if tag.contains("File.read") => "{{ file(\"/path\") }} for <%= File.read(\"/path\") %>",
-        _ if tag.contains("ip ") || tag.contains("ifconfig") || tag.contains("Socket") => {
-            "{{ ip }} with --nic NAME, or {{ find_ip(nic=\"NAME\") }}, for an address"
-        }
-        _ if tag.starts_with('=') => "{{ ip }} or any other {{ value }} for <%= value %>",
-        _ if tag.starts_with('#') => "{# comment #} for <%# comment %>",
-        _ => "{% if … %}, {% for … %} or {% set … %} for <% code %>",
-    };
-    format!("{equivalent}; to keep the tag as text, put it in {{% raw %}}…{{% endraw %}}")
 }

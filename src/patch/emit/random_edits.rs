@@ -44,15 +44,23 @@ pub fn random_value(choose: Choose, depth: usize) -> Value {
 fn mutate(value: &mut Value, choose: Choose) {
     match (value, choose(8)) {
         (Value::Array(items), 0) => items.insert(choose(items.len() + 1), random_value(choose, 2)),
-        (Value::Array(items), 1) if !items.is_empty() => drop(items.remove(choose(items.len()))),
+        (Value::Array(items), 1) if !items.is_empty() => {
+            items.remove(choose(items.len()));
+        }
         (Value::Array(items), 3..) if !items.is_empty() => {
             let index = choose(items.len());
             mutate(&mut items[index], choose);
         }
-        (Value::Object(map), 0) => drop(map.insert(WORDS[choose(WORDS.len())].into(), random_value(choose, 2))),
+        (Value::Object(map), 0) => {
+            map.insert(WORDS[choose(WORDS.len())].into(), random_value(choose, 2));
+        }
         (Value::Object(map), step @ (1 | 3..)) if !map.is_empty() => {
             let key = map.keys().nth(choose(map.len())).cloned().unwrap_or_default();
-            if step == 1 { drop(map.shift_remove(&key)) } else { mutate(&mut map[&key], choose) }
+            if step == 1 {
+                map.shift_remove(&key);
+            } else {
+                mutate(&mut map[&key], choose);
+            }
         }
         (value, _) => *value = random_value(choose, 2),
     }

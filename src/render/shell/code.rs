@@ -25,7 +25,7 @@ pub struct Code {
     /// The unquoted characters of the current word, with `"` for each quoted or expanded part.
     pub word: String,
     /// The word holds `$`, `~`, `{` or `[`.
-    pub touchy: bool,
+    pub joins_previous: bool,
     pub past_command_name: bool,
     /// The last character that was neither a blank nor part of a word, if no word has ended since.
     pub operator: Option<char>,
@@ -54,7 +54,7 @@ impl Code {
         if word.is_empty() {
             return Ok(true);
         }
-        (self.touchy, self.after_duplication) = (false, false);
+        (self.joins_previous, self.after_duplication) = (false, false);
         let operator = self.operator.take();
         let is_command = !std::mem::replace(&mut self.past_command_name, true);
         let words_to_in = self.words_to_in;
@@ -76,7 +76,9 @@ impl Code {
             "let" if is_command => self.in_let = true,
             "[[" => self.test = Some(Test::default()),
             "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge" | "-v" => {
-                self.test.iter_mut().for_each(|test| test.evaluates = true)
+                if let Some(test) = &mut self.test {
+                    test.evaluates = true;
+                }
             }
             "]]" => {
                 if let Some(Test { evaluates: true, special_value: Some(value) }) = self.test.take() {

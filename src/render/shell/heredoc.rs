@@ -55,7 +55,10 @@ impl Heredoc {
             // dash loses a non-ASCII byte that follows the first characters of the delimiter.
             let at_risk = !c.is_ascii() && self.is_start_of_delimiter();
             self.line.push(c);
-            return self.value.filter(|_| at_risk).map_or(Step::More, Step::EndedBy);
+            return match self.value {
+                Some(value) if at_risk => Step::EndedBy(value),
+                _ => Step::More,
+            };
         }
         let whole = std::mem::take(&mut self.line);
         let line = if self.strips_tabs { whole.trim_start_matches('\t') } else { &whole };

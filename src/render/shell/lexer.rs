@@ -10,12 +10,12 @@ use super::heredoc::{Heredoc, Step};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Place {
-    /// `touchy`: even letters could merge with what precedes them, as after `$name` or `~`.
+    /// With `joins_previous`, even letters could merge with what precedes them, as after `$name` or `~`.
     Bare {
-        touchy: bool,
+        joins_previous: bool,
     },
     DoubleQuoted {
-        touchy: bool,
+        joins_previous: bool,
     },
     SingleQuoted,
     /// A comment or a here-document.
@@ -119,7 +119,7 @@ impl Lexer {
                 Frame::Code(code) if code.in_let => "in arithmetic",
                 Frame::Code(code) if code.after_duplication => "after >&",
                 Frame::Code(code) => {
-                    if let Some(test) = code.test.as_mut().filter(|_| special) {
+                    if special && let Some(test) = &mut code.test {
                         test.special_value.get_or_insert(value);
                     }
                     continue;
@@ -129,10 +129,10 @@ impl Lexer {
             return Place::Unquotable(name);
         }
         match self.stack.last() {
-            _ if self.pending == Pending::DollarParenthesis => Place::Bare { touchy: false },
+            _ if self.pending == Pending::DollarParenthesis => Place::Bare { joins_previous: false },
             Some(Frame::Single) => Place::SingleQuoted,
-            Some(Frame::Code(code)) => Place::Bare { touchy: code.touchy || code.test.is_some() },
-            _ => Place::DoubleQuoted { touchy: self.pending == Pending::Name },
+            Some(Frame::Code(code)) => Place::Bare { joins_previous: code.joins_previous || code.test.is_some() },
+            _ => Place::DoubleQuoted { joins_previous: self.pending == Pending::Name },
         }
     }
 
@@ -198,10 +198,12 @@ impl Lexer {
                 return false;
             }
             (Pending::Parenthesis, '(') => {
-                self.code().map(|code| code.open.pop());
+                if let Some(code) = self.code() {
+                    code.open.pop();
+                }
                 self.stack.push(Frame::Arithmetic(2, false));
             }
-            (Pending::Closing, ')') => drop(self.stack.pop()),
+            (Pending::Closing, ')') => self.leave_frame(),
             // `((a) | b)` was two subshells after all.
             (Pending::Closing, _) => self.lost = true,
             (Pending::Less, '<') => self.pending = Pending::LessLess,
@@ -209,18 +211,28 @@ impl Lexer {
             (Pending::HereString, '(' | '<') => self.lost = true,
             // Process substitution is part of a word, as `$( )` is.
             (Pending::Less | Pending::Greater, '(') if self.code().is_some() => {
-                self.lost |= self.code().is_some_and(|code| !code.heredocs.is_empty());
-                self.code().into_iter().for_each(|code| code.word.push('"'));
+                if let Some(code) = self.code() {
+                    code.word.push('"');
+                    self.lost |= !code.heredocs.is_empty();
+                }
                 self.stack.push(Frame::Code(Box::default()));
             }
             (Pending::LessLess, _) => {
                 self.stack.push(Frame::Delimiter(Box::default()));
                 return false;
             }
-            (Pending::Greater | Pending::Less, '&') => drop(self.code().map(|code| code.after_duplication = true)),
+            (Pending::Greater | Pending::Less, '&') => {
+                if let Some(code) = self.code() {
+                    code.after_duplication = true;
+                }
+            }
             _ => return false,
         }
         true
+    }
+
+    fn leave_frame(&mut self) {
+        self.stack.pop();
     }
 
     fn in_nested_array(&self) -> bool {
@@ -247,7 +259,7 @@ impl Lexer {
             | (Frame::Double, '"')
             | (Frame::Backticks, '`')
             | (Frame::Parameter, '}')
-            | (Frame::Subscript(1), ']') => drop(self.stack.pop()),
+            | (Frame::Subscript(1), ']') => self.leave_frame(),
             (Frame::MaybeSingle, '"' | '$' | '`' | '\\' | '}' | '(' | ')') => self.lost = true,
             (Frame::Single | Frame::MaybeSingle | Frame::AnsiC | Frame::Backticks | Frame::Comment, _) => {}
             (Frame::Subscript(open), '[') | (Frame::Arithmetic(open, _), '(') => *open += 1,
@@ -316,14 +328,14 @@ impl Lexer {
         if !" \t\n;&|()<>".contains(c) {
             let is_name = crate::render::is_shell_name;
             let subscript = c == '['
-                && (!code.touchy && is_name(&code.word)
+                && (!code.joins_previous && is_name(&code.word)
                     || code.word.is_empty() && code.open.last() == Some(&Open::Array));
             if c == '#' && code.word.is_empty() {
                 self.stack.push(Frame::Comment);
                 return Ok(());
             }
             code.word.push(if "'`$".contains(c) { '"' } else { c });
-            code.touchy |= "$~{[".contains(c);
+            code.joins_previous |= "$~{[".contains(c);
             match c {
                 '\'' => self.stack.push(Frame::Single),
                 '[' if subscript => self.stack.push(Frame::Subscript(1)),

@@ -76,10 +76,10 @@ pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
         let place = lexer.place(value, !is_inert(text));
         let following = pieces.get(n + 1).map_or("", |piece| piece.text);
         match place {
-            Place::Bare { touchy: false } if needs_no_quotes(text, following) => script += text,
+            Place::Bare { joins_previous: false } if needs_no_quotes(text, following) => script += text,
             Place::Bare { .. } => quote(&mut script, "'", text, "'"),
             Place::SingleQuoted => quote(&mut script, "", text, ""),
-            Place::DoubleQuoted { touchy: false } if is_inert(text) => script += text,
+            Place::DoubleQuoted { joins_previous: false } if is_inert(text) => script += text,
             Place::DoubleQuoted { .. } => quote(&mut script, "\"'", text, "'\""),
             Place::Text(_) if is_plain(text, ",@%+=[]") => script += text,
             Place::Unquotable(_) if is_inert(text) => script += text,
