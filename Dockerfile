@@ -1,28 +1,34 @@
-# docker build .                      compiles from source
+# docker build .                      compiles every command from source
+# docker build --target slim .        compiles only the commands that run on a node
 # docker build --target prebuilt .    takes the binary that tools/build-static made
 ARG BUILDER=docker.io/library/rust:1-alpine
 
-FROM ${BUILDER} AS build
+FROM ${BUILDER} AS source
 # Older rust:alpine images lack the C runtime's start files.
 RUN if command -v apk >/dev/null; then apk add --no-cache musl-dev; fi
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY templates templates
 COPY src src
-# Naming the target keeps the flag away from build scripts and macros.
-RUN target=$(rustc --print host-tuple) \
- && RUSTFLAGS='-C target-feature=+crt-static' cargo build --release --locked --target "$target" \
- && cp "target/$target/release/podinit" /podinit
+COPY tools/build-native tools/
 
-FROM scratch AS prebuilt
+FROM source AS build-full
+RUN tools/build-native /podinit
+
+FROM source AS build-slim
+RUN tools/build-native /podinit --no-default-features
+
+FROM scratch AS settings
+ENV PATH=/usr/local/bin
+USER 65532:65532
+ENTRYPOINT ["podinit"]
+
+FROM settings AS prebuilt
 ARG BINARY=dist/bin/amd64/podinit
 COPY ${BINARY} /usr/local/bin/podinit
-ENV PATH=/usr/local/bin
-USER 65532:65532
-ENTRYPOINT ["podinit"]
 
-FROM scratch
-COPY --from=build /podinit /usr/local/bin/podinit
-ENV PATH=/usr/local/bin
-USER 65532:65532
-ENTRYPOINT ["podinit"]
+FROM settings AS slim
+COPY --from=build-slim /podinit /usr/local/bin/podinit
+
+FROM settings AS full
+COPY --from=build-full /podinit /usr/local/bin/podinit

@@ -2,23 +2,33 @@
 //!
 //! The product is the `podinit` program, and the library's only public item runs it.
 
-mod check;
+// The shared modules have parts that only the manifest commands use. The default build finds dead code.
+#![cfg_attr(not(feature = "manifests"), allow(dead_code, unused_imports))]
+
 mod cli;
 mod diagnostic;
-#[cfg(all(any(test, fuzzing), target_os = "linux"))]
-pub mod fuzz;
 mod input;
-mod k8s;
 mod net;
-mod patch;
 mod paths;
+mod render;
+mod run;
+mod wording;
+
+#[cfg(feature = "manifests")]
+mod check;
+#[cfg(feature = "manifests")]
+mod k8s;
+#[cfg(feature = "manifests")]
+mod patch;
+#[cfg(feature = "manifests")]
+mod wiring;
+#[cfg(feature = "manifests")]
+mod yaml;
+
+#[cfg(all(any(test, fuzzing), feature = "manifests", target_os = "linux"))]
+pub mod fuzz;
 #[cfg(test)]
 #[path = "../tests/support/prerequisite.rs"]
 mod prerequisite;
-mod render;
-mod run;
-mod wiring;
-mod wording;
-mod yaml;
 
 pub use cli::run;

@@ -37,5 +37,7 @@ jobs:
         run: |
           version=${GITHUB_REF_NAME#v}
           skopeo login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          skopeo copy --all "oci-archive:dist/release/podinit-$version-image.tar" "docker://ghcr.io/${GITHUB_REPOSITORY,,}:$version"
+          for tag in "$version" "$version-slim"; do
+            skopeo copy --all "oci-archive:dist/release/podinit-$tag-image.tar" "docker://ghcr.io/${GITHUB_REPOSITORY,,}:$tag"
+          done
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/release/*

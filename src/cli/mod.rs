@@ -1,12 +1,14 @@
 //! The command line: a file per command, arguments in and output out.
 
 mod args;
+#[cfg(feature = "manifests")]
 mod check;
 mod exec;
 mod ip;
 #[cfg(feature = "manuals")]
 mod manuals;
 mod output;
+#[cfg(feature = "manifests")]
 mod patch;
 mod render;
 
@@ -43,9 +45,11 @@ enum Command {
     #[command(after_help = ip::EXAMPLE)]
     Ip(ip::Args),
     /// Wire podinit into a workload
+    #[cfg(feature = "manifests")]
     #[command(after_help = patch::EXAMPLE)]
     Patch(Box<patch::Args>),
     /// Say why a pod will not start, and print the fix
+    #[cfg(feature = "manifests")]
     #[command(after_help = check::EXAMPLE)]
     Check(check::Args),
     /// Write the man pages and shell completions to a folder
@@ -66,6 +70,8 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch() -> Result<ExitStatus> {
+    #[cfg(not(feature = "manifests"))]
+    refuse_manifest_commands()?;
     output::open_log_file()?;
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
@@ -79,14 +85,27 @@ fn dispatch() -> Result<ExitStatus> {
         Command::Render(args) => render::run(args),
         Command::Exec(args) => exec::run(&args),
         Command::Ip(args) => ip::run(&args),
+        #[cfg(feature = "manifests")]
         Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
+        #[cfg(feature = "manifests")]
         Command::Check(args) => check::run(args),
         #[cfg(feature = "manuals")]
         Command::Manuals { folder } => manuals::write(&folder).map(|()| ExitStatus::Success),
     }
 }
 
-#[cfg(test)]
+/// The parser would only say that it does not know them.
+#[cfg(not(feature = "manifests"))]
+fn refuse_manifest_commands() -> Result<()> {
+    let command = std::env::args_os().nth(1).unwrap_or_default();
+    if !["patch", "check"].iter().any(|name| command == *name) {
+        return Ok(());
+    }
+    Err(crate::diagnostic::usage!("this is the slim build, which has no `{}`", command.display())
+        .advise("the default build, or the image whose tag does not end in -slim"))
+}
+
+#[cfg(all(test, feature = "manifests"))]
 mod tests {
     use std::collections::BTreeMap;
 

@@ -2,6 +2,7 @@
 
 mod deliver;
 mod diagnose;
+#[cfg(feature = "manifests")]
 mod dry_run;
 mod engine;
 mod facts;

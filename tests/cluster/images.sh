@@ -40,8 +40,9 @@ END"
   done
 }
 
+# Pods run the slim build, which shows that it has all that they need.
 build_podinit() {
   rm -f "$CLUSTER/podinit.tar"
-  images build --quiet --target prebuilt --tag podinit . >/dev/null
+  images build --quiet --target prebuilt --build-arg BINARY=dist/bin/amd64-slim/podinit --tag podinit . >/dev/null
   images push --quiet podinit "docker-archive:$CLUSTER/podinit.tar:registry.example/podinit:0.1.0"
 }
