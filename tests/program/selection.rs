@@ -1,17 +1,65 @@
 //! Choosing an address on the real kernel, with `ip -j` as the witness.
 
-use serde_json::json;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
-use crate::fixtures::{Host, each_case, judge, strings, with_node};
+use serde_json::{Value, json};
+
+use crate::fixtures::{Host, data, each_case, judge, strings, with_node};
+use crate::support::Sandbox;
+
+/// Real `ip -j addr` output for each case of addresses.toml that needs no routes.
+const STORED_NODES: &str = "address-nodes.jsonl";
+
+fn host_of(case: &Value) -> Option<Host> {
+    let host = Host::new(&strings(&case["links"]))?;
+    for (key, value) in strings(&case["sysctl"]).iter().filter_map(|setting| setting.split_once('=')) {
+        host.run(&format!("echo {value} >/proc/sys/net/{key}")).ok();
+    }
+    host.ip(&strings(&case["setup"]).join("\n"));
+    Some(host)
+}
+
+/// What a case's node is made from.
+fn recipe(case: &Value) -> Value {
+    json!([case["links"], case["sysctl"], case["setup"]])
+}
+
+/// It needs no namespace, so the rules are tested on any machine.
+#[test]
+fn each_case_gives_its_answer_from_a_stored_node() {
+    let stored = std::fs::read_to_string(data(STORED_NODES)).unwrap();
+    let stored: Vec<Value> = stored.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    each_case("addresses.toml", |case| {
+        if case["live"] == true {
+            return;
+        }
+        let entry = stored.iter().find(|entry| entry["recipe"] == recipe(case));
+        let entry = entry.expect("this case's node is not stored; run `cargo test -- --ignored store_nodes`");
+        let sandbox = Sandbox::new();
+        sandbox.write("node.json", entry["node"].to_string());
+        judge(case, sandbox.run(&format!("podinit ip {} --from node.json", case["args"].as_str().unwrap())));
+    });
+}
+
+#[test]
+#[ignore = "it is a tool: it writes the nodes that each_case_gives_its_answer_from_a_stored_node reads"]
+fn store_nodes() {
+    let lines = RefCell::new(BTreeMap::new());
+    each_case("addresses.toml", |case| {
+        if case["live"] != true {
+            let node = host_of(case).unwrap().run("ip -j addr").json();
+            let line = format!("{}\n", json!({ "recipe": recipe(case), "node": node }));
+            lines.borrow_mut().insert(recipe(case).to_string(), line);
+        }
+    });
+    std::fs::write(data(STORED_NODES), lines.take().into_values().collect::<String>()).unwrap();
+}
 
 #[test]
 fn each_case_gives_the_same_answer_from_the_kernel_and_from_ip() {
     each_case("addresses.toml", |case| {
-        let Some(host) = Host::new(&strings(&case["links"])) else { return };
-        for (key, value) in strings(&case["sysctl"]).iter().filter_map(|setting| setting.split_once('=')) {
-            host.run(&format!("echo {value} >/proc/sys/net/{key}")).ok();
-        }
-        host.ip(&strings(&case["setup"]).join("\n"));
+        let Some(host) = host_of(case) else { return };
         let command = format!("podinit ip {}", case["args"].as_str().unwrap());
         judge(case, host.run(&command));
         if case["live"] != true {
