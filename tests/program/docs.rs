@@ -21,7 +21,7 @@ fn pages() -> Vec<String> {
     docs.chain(["README.md".into()]).collect()
 }
 
-/// A `text` block right after an `sh` block is what that prints.
+/// A `text` block right after an `sh` block is what that prints. A block must exit 0 unless it says `# exits 1`.
 #[test]
 fn the_manuals_commands_run_and_print_what_it_says() {
     let Some(host) = documented_node() else { return };
@@ -34,9 +34,9 @@ fn the_manuals_commands_run_and_print_what_it_says() {
                 continue;
             }
             let ran = host.run(&format!("exec 2>&1\n{block}"));
-            match text.split_once(&format!("{block}```\n\n```text\n")) {
-                Some((_, rest)) => assert_eq!(ran.stdout, rest.split("```").next().unwrap(), "{page}"),
-                None => drop(ran.ok()),
+            assert_eq!(ran.status, i32::from(block.contains("# exits 1")), "{page}: {ran:#?}");
+            if let Some((_, rest)) = text.split_once(&format!("{block}```\n\n```text\n")) {
+                assert_eq!(ran.stdout, rest.split("```").next().unwrap(), "{page}");
             }
             compared += 1;
         }
