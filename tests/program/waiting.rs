@@ -3,7 +3,12 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 
+use std::time::Duration;
+
 use crate::fixtures::Host;
+
+/// How long a wrong answer gets to show itself before the next change. A slow machine cannot make this fail.
+const TIME_TO_ANSWER: Duration = Duration::from_millis(300);
 
 /// Starts `command`, and returns once it has said what it awaits.
 fn waiting(host: &Host, command: &str, awaits: &str) -> (Child, impl Read + use<>) {
@@ -24,6 +29,7 @@ fn waiting(host: &Host, command: &str, awaits: &str) -> (Child, impl Read + use<
 fn answers(host: &Host, flags: &str, awaits: &str, steps: &[&str], answer: &str) {
     let (mut child, mut stderr) = waiting(host, &format!("timeout 60 podinit {flags} --wait 1h"), awaits);
     for step in steps {
+        std::thread::sleep(TIME_TO_ANSWER);
         assert!(child.try_wait().unwrap().is_none(), "it answered before {step}");
         host.ip(step);
     }
