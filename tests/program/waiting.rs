@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
-
 use std::time::Duration;
 
 use crate::fixtures::Host;

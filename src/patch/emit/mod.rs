@@ -3,6 +3,8 @@
 mod json;
 mod manifest;
 #[cfg(any(test, fuzzing))]
+mod merge_model;
+#[cfg(any(test, fuzzing))]
 pub mod random_edits;
 mod strategic;
 

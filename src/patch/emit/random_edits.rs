@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{EditedManifest, json_patch, strategic_patch};
+use super::merge_model::check_strategic_patch;
+use super::{EditedManifest, json_patch};
+use crate::input::decode;
 use crate::k8s::Manifest;
 use crate::k8s::value::field_mut;
 
@@ -68,7 +70,7 @@ fn mutate(value: &mut Value, choose: Choose) {
 
 /// Edits the `spec` of the first object in `text`. Panics if the result is wrong; a refusal is an `Err`.
 pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<String> {
-    let input = crate::input::decode(text.as_bytes())?;
+    let input = decode(text.as_bytes())?;
     let manifest = Manifest::parse("trial", &input)?;
     let Some(object) = manifest.objects().next() else { crate::diagnostic::bail!("no object") };
     let mut after = object.value();
@@ -76,12 +78,12 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<S
         mutate(field_mut(&mut after, "spec"), choose);
     }
     assert_eq!(json_patch(object, &after)? == "[]\n", object.value() == after);
-    let _ = strategic_patch(object, &after);
+    check_strategic_patch(object, &after);
 
     let mut rewrite = EditedManifest::new(&manifest);
     rewrite.change(object, after.clone());
     let edited = rewrite.finish()?;
-    let output = crate::input::decode(edited.as_bytes())?;
+    let output = decode(edited.as_bytes())?;
     let reread = Manifest::parse("edited", &output).unwrap_or_else(|error| panic!("{error}\n{edited}"));
     let others = manifest.objects().skip(1).map(|other| other.value());
     assert!(reread.objects().map(|object| object.value()).eq([after].into_iter().chain(others)), "{edited}");
@@ -154,7 +156,7 @@ mod tests {
                 ),
             };
             let text = format!("{head}{body}{tail}");
-            let input = crate::input::decode(text.as_bytes()).unwrap();
+            let input = decode(text.as_bytes()).unwrap();
             let manifest =
                 Manifest::parse("generated", &input).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
             assert_eq!(manifest.objects().next().unwrap().value()["spec"], spec, "seed {seed}\n{text}");
