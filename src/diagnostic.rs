@@ -35,7 +35,13 @@ struct Parts {
 impl Diagnostic {
     pub fn new(message: String) -> Self {
         let status = ExitStatus::Failure;
-        Self(Box::new(Parts { message, source_line: None, seen: Vec::new(), advice: Vec::new(), status }))
+        Self(Box::new(Parts {
+            message,
+            source_line: None,
+            seen: Vec::new(),
+            advice: Vec::new(),
+            status,
+        }))
     }
 
     /// Adds a fact that led to the error.

@@ -18,7 +18,11 @@ pub fn is_stdin(path: &Path) -> bool {
 
 /// How messages name an input.
 pub fn input_name(path: &Path) -> String {
-    if is_stdin(path) { "<stdin>".into() } else { path.display().to_string() }
+    if is_stdin(path) {
+        "<stdin>".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// Reads a file, or standard input for `-`. Errors do not name the path: the caller decides that.
@@ -64,11 +68,16 @@ pub fn decode(bytes: &[u8]) -> Result<TextData> {
 }
 
 pub fn holds_nul() -> Diagnostic {
-    failure!("it holds NUL bytes, as binary files and UTF-16 with no byte order mark do; save it as UTF-8 text")
+    failure!(
+        "it holds NUL bytes, as binary files and UTF-16 with no byte order mark do; save it as UTF-8 text"
+    )
 }
 
 pub fn not_utf8(error: &std::string::FromUtf8Error) -> Diagnostic {
-    let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
+    let valid = error
+        .as_bytes()
+        .iter()
+        .take(error.utf8_error().valid_up_to());
     let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
     failure!("line {line} is not UTF-8 text; save it as UTF-8")
 }
@@ -78,8 +87,15 @@ pub fn is_hidden(entry: &DirEntry) -> bool {
 }
 
 /// The files that `walk` finds, by name. `skip` leaves out a file, or a directory with all in it.
-pub fn files_in(walk: WalkDir, skip: fn(&DirEntry) -> bool) -> impl Iterator<Item = Result<PathBuf>> {
-    let entries = walk.min_depth(1).sort_by_file_name().into_iter().filter_entry(move |entry| !skip(entry));
+pub fn files_in(
+    walk: WalkDir,
+    skip: fn(&DirEntry) -> bool,
+) -> impl Iterator<Item = Result<PathBuf>> {
+    let entries = walk
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(move |entry| !skip(entry));
     entries.filter_map(|entry| match entry {
         Ok(entry) if entry.path().is_dir() => None,
         Ok(entry) => Some(Ok(entry.into_path())),

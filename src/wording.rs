@@ -15,13 +15,19 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Op
 
 /// `"; did you mean X?"`, or nothing.
 pub fn suggestion<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(wanted, names).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+    nearest(wanted, names)
+        .map(|name| format!("; did you mean {name}?"))
+        .unwrap_or_default()
 }
 
 /// A comma-separated list short enough for a pod's status.
 pub fn listing<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(12).map(|item| item.as_ref().to_owned()).collect();
+    let shown: Vec<String> = items
+        .by_ref()
+        .take(12)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
     match items.count() {
         _ if shown.is_empty() => "none".into(),
         0 => shown.join(", "),
@@ -34,6 +40,8 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.into();
     }
-    let kept = (0..=limit.saturating_sub(3)).rev().find_map(|end| text.get(..end));
+    let kept = (0..=limit.saturating_sub(3))
+        .rev()
+        .find_map(|end| text.get(..end));
     format!("{}...", kept.unwrap_or_default())
 }

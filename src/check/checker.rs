@@ -22,7 +22,10 @@ struct PodName {
 
 impl PodName {
     fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 }
 
@@ -45,15 +48,28 @@ pub struct Checked {
 impl<'m> Checker<'m> {
     pub fn new(manifests: &'m [Manifest<'m>], ignored_rules: &'m [String]) -> Self {
         let config_maps = ConfigMaps::of(manifests.iter().flat_map(Manifest::objects));
-        Self { config_maps, ignored_rules, recovered: BTreeSet::new(), settled: BTreeSet::new() }
+        Self {
+            config_maps,
+            ignored_rules,
+            recovered: BTreeSet::new(),
+            settled: BTreeSet::new(),
+        }
     }
 
     /// An object that is no workload gives nothing.
     pub fn check_workload(&mut self, object: Object<'m>) -> Checked {
-        let Some(pointer) = object.pod_pointer else { return Checked::default() };
+        let Some(pointer) = object.pod_pointer else {
+            return Checked::default();
+        };
         let mut value = object.value();
-        let Some(pod) = value.pointer(pointer).map(Pod) else { return Checked::default() };
-        let mut faults = find_faults(&Subject { object, pod, config_maps: &self.config_maps });
+        let Some(pod) = value.pointer(pointer).map(Pod) else {
+            return Checked::default();
+        };
+        let mut faults = find_faults(&Subject {
+            object,
+            pod,
+            config_maps: &self.config_maps,
+        });
 
         let name = PodName::new(object.namespace(), object.name());
         if object.kind == "Pod" && object.is_live() && status::is_well(pod) {
@@ -69,7 +85,8 @@ impl<'m> Checker<'m> {
         for (rule, mut fault) in faults {
             if object.is_immutable() {
                 fault.fix = None;
-                fault.remedy += "; a live pod cannot change, so do that in its workload or manifest";
+                fault.remedy +=
+                    "; a live pod cannot change, so do that in its workload or manifest";
             }
             if let (Some(fix), Some(pod)) = (&fault.fix, value.pointer_mut(pointer)) {
                 fix(pod);
@@ -78,16 +95,25 @@ impl<'m> Checker<'m> {
         }
         findings.sort_by_key(|finding| finding.line);
         let was_fixed = findings.iter().any(|finding| finding.fixable);
-        Checked { findings, fixed: was_fixed.then_some(value) }
+        Checked {
+            findings,
+            fixed: was_fixed.then_some(value),
+        }
     }
 
     /// The rules that `--ignore` names, or an annotation on the workload or its pod.
     fn silenced_rules(&self, workload: &Value, pod: Pod) -> Vec<&'static str> {
         let mut names: Vec<&str> = self.ignored_rules.iter().map(String::as_str).collect();
         for owner in [workload, pod.0] {
-            names.extend(text(&owner["metadata"]["annotations"][IGNORE_ANNOTATION]).split([',', ' ', '\n']));
+            names.extend(
+                text(&owner["metadata"]["annotations"][IGNORE_ANNOTATION]).split([',', ' ', '\n']),
+            );
         }
-        RULES.iter().map(|rule| rule.name).filter(|rule| names.contains(rule)).collect()
+        RULES
+            .iter()
+            .map(|rule| rule.name)
+            .filter(|rule| names.contains(rule))
+            .collect()
     }
 
     pub fn check_event(&mut self, object: Object) -> Option<Finding> {
@@ -101,7 +127,10 @@ impl<'m> Checker<'m> {
         if !self.settled.insert((pod, rule)) {
             return None;
         }
-        Some(Finding { object: format!("Pod/{}", event.pod), ..Finding::new(object, rule, fault) })
+        Some(Finding {
+            object: format!("Pod/{}", event.pod),
+            ..Finding::new(object, rule, fault)
+        })
     }
 }
 
@@ -109,13 +138,24 @@ impl<'m> Checker<'m> {
 fn find_faults(subject: &Subject) -> Vec<(&'static str, Fault)> {
     let mut faults = Vec::new();
     // A container without an image marks a patch or overlay, whose other half is elsewhere.
-    if subject.pod.containers().all(|container| !container.image().is_empty()) {
+    if subject
+        .pod
+        .containers()
+        .all(|container| !container.image().is_empty())
+    {
         for rule in &RULES {
-            faults.extend((rule.check)(subject).into_iter().map(|fault| (rule.name, fault)));
+            faults.extend(
+                (rule.check)(subject)
+                    .into_iter()
+                    .map(|fault| (rule.name, fault)),
+            );
         }
     }
     for (rule, shown) in Symptom::of_pod(subject).iter().filter_map(rules::diagnose) {
-        match faults.iter_mut().find(|(known_rule, known)| *known_rule == rule && known.container == shown.container) {
+        match faults
+            .iter_mut()
+            .find(|(known_rule, known)| *known_rule == rule && known.container == shown.container)
+        {
             Some((_, known)) => known.message += "; the live pod shows it",
             None => faults.push((rule, shown)),
         }

@@ -19,8 +19,18 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub fn new(pointer: impl Into<String>, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { pointer: pointer.into(), container: None, message: message.into(), remedy: remedy.into(), fix: None }
+    pub fn new(
+        pointer: impl Into<String>,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self {
+            pointer: pointer.into(),
+            container: None,
+            message: message.into(),
+            remedy: remedy.into(),
+            fix: None,
+        }
     }
 
     /// `field` is a JSON pointer below the container, and `message` continues "container NAME".
@@ -31,11 +41,17 @@ impl Fault {
         remedy: impl Into<String>,
     ) -> Self {
         let message = format!("container {} {}", container.name, message.as_ref());
-        Self { container: Some(container.name.into()), ..Self::new(container.pointer() + field, message, remedy) }
+        Self {
+            container: Some(container.name.into()),
+            ..Self::new(container.pointer() + field, message, remedy)
+        }
     }
 
     pub fn fixed_by(self, fix: impl Fn(&mut Value) + 'static) -> Self {
-        Self { fix: Some(Box::new(fix)), ..self }
+        Self {
+            fix: Some(Box::new(fix)),
+            ..self
+        }
     }
 }
 
@@ -59,10 +75,18 @@ impl Finding {
         let namespace = object.namespace();
         Self {
             file: object.file.into(),
-            line: object.line(&format!("{}{}", object.pod_pointer.unwrap_or_default(), fault.pointer)),
+            line: object.line(&format!(
+                "{}{}",
+                object.pod_pointer.unwrap_or_default(),
+                fault.pointer
+            )),
             rule,
             object: object.to_string(),
-            namespace: if namespace.is_empty() { None } else { Some(namespace.into()) },
+            namespace: if namespace.is_empty() {
+                None
+            } else {
+                Some(namespace.into())
+            },
             container: fault.container,
             message: fault.message,
             remedy: fault.remedy,

@@ -13,7 +13,11 @@ pub struct FixedObject<'m> {
     pub after: Value,
 }
 
-pub fn emit<'m>(manifests: &'m [Manifest<'m>], fixed: Vec<FixedObject<'m>>, emit: Emit) -> Result<String> {
+pub fn emit<'m>(
+    manifests: &'m [Manifest<'m>],
+    fixed: Vec<FixedObject<'m>>,
+    emit: Emit,
+) -> Result<String> {
     match (emit, fixed.as_slice()) {
         (Emit::Manifest, _) => joined_manifests(manifests, fixed),
         (Emit::Strategic, []) => Ok("{}\n".into()),
@@ -22,17 +26,27 @@ pub fn emit<'m>(manifests: &'m [Manifest<'m>], fixed: Vec<FixedObject<'m>>, emit
         (Emit::Json, [only]) => json_patch(only.object, &only.after),
         (Emit::Strategic | Emit::Json, several) => {
             let objects: Vec<Object> = several.iter().map(|fixed| fixed.object).collect();
-            Err(usage!("several workloads have fixes, and a patch is for one")
-                .saw(list_objects(&objects))
-                .advise("--workload KIND/NAME, or --emit manifest"))
+            Err(
+                usage!("several workloads have fixes, and a patch is for one")
+                    .saw(list_objects(&objects))
+                    .advise("--workload KIND/NAME, or --emit manifest"),
+            )
         }
     }
 }
 
 /// Every input, fixed, as one stream.
-fn joined_manifests<'m>(manifests: &'m [Manifest<'m>], fixed: Vec<FixedObject<'m>>) -> Result<String> {
+fn joined_manifests<'m>(
+    manifests: &'m [Manifest<'m>],
+    fixed: Vec<FixedObject<'m>>,
+) -> Result<String> {
     let mut edited: Vec<EditedManifest> = manifests.iter().map(EditedManifest::new).collect();
-    for FixedObject { manifest, object, after } in fixed {
+    for FixedObject {
+        manifest,
+        object,
+        after,
+    } in fixed
+    {
         edited[manifest].change(object, after);
     }
     let mut joined = String::new();

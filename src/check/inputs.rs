@@ -32,7 +32,10 @@ pub struct Unreadable {
 
 impl Unreadable {
     fn new(file: String, error: &Diagnostic) -> Self {
-        Self { file, message: error.to_string() }
+        Self {
+            file,
+            message: error.to_string(),
+        }
     }
 }
 
@@ -43,16 +46,31 @@ pub fn read(paths: &[PathBuf], unreadable: &mut Vec<Unreadable>) -> Vec<Input> {
     }
     for path in paths {
         if path.is_dir() {
-            files.extend(manifests_below(path, unreadable).into_iter().map(|file| (file, Origin::Directory)));
+            files.extend(
+                manifests_below(path, unreadable)
+                    .into_iter()
+                    .map(|file| (file, Origin::Directory)),
+            );
         } else {
-            files.push((path.clone(), if is_stdin(path) { Origin::Stdin } else { Origin::NamedFile }));
+            files.push((
+                path.clone(),
+                if is_stdin(path) {
+                    Origin::Stdin
+                } else {
+                    Origin::NamedFile
+                },
+            ));
         }
     }
 
     let mut inputs = Vec::new();
     for (file, origin) in files {
         match input::read_document(&file) {
-            Ok(text) => inputs.push(Input { name: input_name(&file), text, origin }),
+            Ok(text) => inputs.push(Input {
+                name: input_name(&file),
+                text,
+                origin,
+            }),
             Err(error) => unreadable.push(Unreadable::new(input_name(&file), &error)),
         }
     }
@@ -77,7 +95,9 @@ fn manifests_below(directory: &Path, unreadable: &mut Vec<Unreadable>) -> Vec<Pa
 
 fn has_manifest_extension(file: &Path) -> bool {
     let extension = file.extension().unwrap_or_default();
-    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    ["yaml", "yml", "json"]
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<Manifest<'t>> {

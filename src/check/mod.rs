@@ -77,7 +77,11 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
         if let Some(after) = checked.fixed
             && spec.fix.is_some()
         {
-            fixed.push(FixedObject { manifest, object, after });
+            fixed.push(FixedObject {
+                manifest,
+                object,
+                after,
+            });
         }
     }
     // Events come last, because they add only what the pods have not shown.
@@ -91,11 +95,17 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
         Some(emit) => fixes::emit(&manifests, fixed, emit),
         None => Ok(String::new()),
     };
-    Ok(Outcome { findings, unreadable, fixes })
+    Ok(Outcome {
+        findings,
+        unreadable,
+        fixes,
+    })
 }
 
 fn no_such_workload(name: &str, manifests: &[Manifest], unreadable: &[Unreadable]) -> Diagnostic {
     let workloads: Vec<Object> = manifests.iter().flat_map(Manifest::workloads).collect();
     let error = usage!("the input has no workload {name}").saw(list_objects(&workloads));
-    unreadable.iter().fold(error, |error, input| error.saw(&input.message))
+    unreadable
+        .iter()
+        .fold(error, |error, input| error.saw(&input.message))
 }

@@ -18,7 +18,11 @@ pub fn text(findings: &[Finding], colour: bool) -> String {
         let message = without_controls(&format!("{}: {}", finding.object, finding.message));
         let label = paint("remedy:", GREEN, colour);
         let remedy = without_controls(&finding.remedy);
-        let fix = if finding.fixable { " (--fix does this)" } else { "" };
+        let fix = if finding.fixable {
+            " (--fix does this)"
+        } else {
+            ""
+        };
         report += &format!("{place}: {rule}: {message}\n  {label} {remedy}{fix}\n");
     }
     report
@@ -26,7 +30,11 @@ pub fn text(findings: &[Finding], colour: bool) -> String {
 
 fn paint(text: &str, code: &str, colour: bool) -> String {
     let text = without_controls(text);
-    if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text }
+    if colour {
+        format!("\x1b[{code}m{text}\x1b[0m")
+    } else {
+        text
+    }
 }
 
 /// Names come from the input, and must not be able to send codes to a terminal.
@@ -41,12 +49,17 @@ pub struct JsonReport<'a> {
 }
 
 pub fn json(outcome: &Outcome) -> JsonReport<'_> {
-    JsonReport { findings: &outcome.findings, errors: &outcome.unreadable }
+    JsonReport {
+        findings: &outcome.findings,
+        errors: &outcome.unreadable,
+    }
 }
 
 pub fn sarif(outcome: &Outcome) -> Value {
-    let rules: Value =
-        RULES.iter().map(|rule| json!({ "id": rule.name, "shortDescription": { "text": rule.summary } })).collect();
+    let rules: Value = RULES
+        .iter()
+        .map(|rule| json!({ "id": rule.name, "shortDescription": { "text": rule.summary } }))
+        .collect();
     let notifications: Value = outcome
         .unreadable
         .iter()
@@ -66,9 +79,11 @@ pub fn sarif(outcome: &Outcome) -> Value {
 }
 
 fn sarif_result(finding: &Finding) -> Value {
-    let text = format!("{}: {}. Remedy: {}", finding.object, finding.message, finding.remedy);
-    let location =
-        json!({ "artifactLocation": { "uri": uri(&finding.file) }, "region": { "startLine": finding.line } });
+    let text = format!(
+        "{}: {}. Remedy: {}",
+        finding.object, finding.message, finding.remedy
+    );
+    let location = json!({ "artifactLocation": { "uri": uri(&finding.file) }, "region": { "startLine": finding.line } });
     json!({
         "ruleId": finding.rule,
         "level": "error",

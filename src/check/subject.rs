@@ -20,7 +20,9 @@ impl<'a> Subject<'a> {
         match container.value["restartPolicy"].as_str() {
             Some(policy) => policy == "Always",
             None if container.is_init => false,
-            None => self.pod.spec()["restartPolicy"].as_str().is_none_or(|policy| policy == "Always"),
+            None => self.pod.spec()["restartPolicy"]
+                .as_str()
+                .is_none_or(|policy| policy == "Always"),
         }
     }
 
@@ -31,6 +33,7 @@ impl<'a> Subject<'a> {
 
     /// The ConfigMap key that a container sees at `path`.
     pub fn config_file(&self, container: Container, path: &str) -> Option<ConfigFile<'a>> {
-        self.config_maps.file_at(self.object.namespace(), self.pod, container, path)
+        self.config_maps
+            .file_at(self.object.namespace(), self.pod, container, path)
     }
 }

@@ -24,7 +24,11 @@ impl<'a> Symptom<'a> {
         if status::is_being_deleted(subject.pod) {
             return Vec::new();
         }
-        subject.pod.containers().filter_map(|container| Self::of_container(subject, container)).collect()
+        subject
+            .pod
+            .containers()
+            .filter_map(|container| Self::of_container(subject, container))
+            .collect()
     }
 
     fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
@@ -40,7 +44,11 @@ impl<'a> Symptom<'a> {
         Some(Self {
             source: Some((subject, container)),
             pointer: format!("{}/state", status.pointer),
-            message: format!("{}\n{}", status.termination_message(), status.waiting_message()),
+            message: format!(
+                "{}\n{}",
+                status.termination_message(),
+                status.waiting_message()
+            ),
             exit_code,
             restarts: status.restarts(),
         })
@@ -48,15 +56,22 @@ impl<'a> Symptom<'a> {
 
     pub fn of_event(event: &PodEvent) -> Self {
         let pointer = format!("/{}", event.message_field);
-        Self { source: None, pointer, message: event.message.into(), exit_code: None, restarts: 0 }
+        Self {
+            source: None,
+            pointer,
+            message: event.message.into(),
+            exit_code: None,
+            restarts: 0,
+        }
     }
 
     /// `message` continues "container NAME", or "it" where only the pod is known.
     pub fn fault(&self, message: impl AsRef<str>, remedy: impl Into<String>) -> Fault {
         match self.source {
-            Some((_, container)) => {
-                Fault { pointer: self.pointer.clone(), ..Fault::in_container(container, "", message, remedy) }
-            }
+            Some((_, container)) => Fault {
+                pointer: self.pointer.clone(),
+                ..Fault::in_container(container, "", message, remedy)
+            },
             None => Fault::new(&self.pointer, format!("it {}", message.as_ref()), remedy),
         }
     }

@@ -49,13 +49,19 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitStatus> {
     if args.paths.is_empty() && io::stdin().is_terminal() {
-        bail_usage!("nothing to check; give files or folders, or pipe in `kubectl get pods,events -o yaml`");
+        bail_usage!(
+            "nothing to check; give files or folders, or pipe in `kubectl get pods,events -o yaml`"
+        );
     }
     let outcome = check::run(&CheckSpec {
         paths: args.paths,
         ignored_rules: args.ignore,
         workload: args.workload,
-        fix: if args.fix { Some(args.emit.unwrap_or_default()) } else { None },
+        fix: if args.fix {
+            Some(args.emit.unwrap_or_default())
+        } else {
+            None
+        },
     })?;
     for input in &outcome.unreadable {
         output::say(&input.message);
@@ -69,7 +75,10 @@ pub fn run(args: Args) -> Result<ExitStatus> {
         return Ok(status);
     }
     match args.format {
-        ReportFormat::Text => output::print(&report::text(&outcome.findings, wants_colour(&io::stdout())))?,
+        ReportFormat::Text => output::print(&report::text(
+            &outcome.findings,
+            wants_colour(&io::stdout()),
+        ))?,
         ReportFormat::Json => output::print_json(&report::json(&outcome))?,
         ReportFormat::Sarif => output::print_json(&report::sarif(&outcome))?,
     }

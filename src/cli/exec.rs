@@ -33,7 +33,12 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitStatus> {
     let query = args.select.resolve(&process_env)?;
     let values = Values::new(&args.values.vars, &args.values.sets, &query, false)?;
-    let job = Job { selector: query.selector.clone(), values, templates: Vec::new(), handover: None };
+    let job = Job {
+        selector: query.selector.clone(),
+        values,
+        templates: Vec::new(),
+        handover: None,
+    };
     let rendered = job.run(args::finder(&query, args.from.as_deref())?)?;
     let program = Program::new(&args.command, &rendered.variables)?;
     if let Some(nic) = &rendered.nic {

@@ -41,7 +41,9 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
         [file] if !file.is_dir() => Some(file.as_path()),
         paths => return print_fleet(args, &net::ask_fleet(paths, selector, want, args.explain)?),
     };
-    let answer = args::finder(&query, saved)?.explaining(args.explain).find(selector, want)?;
+    let answer = args::finder(&query, saved)?
+        .explaining(args.explain)
+        .find(selector, want)?;
     for line in &answer.explanation {
         output::stderr(line);
     }
@@ -49,7 +51,12 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
     if args.json {
         output::print_json(&JsonAnswer::new(&nics, args.all))?;
     } else {
-        output::print(&nics.iter().map(|nic| format!("{}\n", nic.ip())).collect::<String>())?;
+        output::print(
+            &nics
+                .iter()
+                .map(|nic| format!("{}\n", nic.ip()))
+                .collect::<String>(),
+        )?;
     }
     Ok(ExitStatus::Success)
 }
@@ -83,7 +90,12 @@ impl<'a> JsonRow<'a> {
         Self {
             node: &row.node,
             file: row.file.display().to_string(),
-            result: row.answer.nics.as_ref().ok().map(|nics| JsonAnswer::new(nics, all)),
+            result: row
+                .answer
+                .nics
+                .as_ref()
+                .ok()
+                .map(|nics| JsonAnswer::new(nics, all)),
             error: row.answer.nics.as_ref().err().map(Diagnostic::to_string),
         }
     }
@@ -96,7 +108,12 @@ fn print_fleet(args: &Args, rows: &[FleetRow]) -> Result<ExitStatus> {
         }
     }
     if args.json {
-        output::print_json(&rows.iter().map(|row| JsonRow::new(row, args.all)).collect::<Vec<_>>())?;
+        output::print_json(
+            &rows
+                .iter()
+                .map(|row| JsonRow::new(row, args.all))
+                .collect::<Vec<_>>(),
+        )?;
     } else {
         output::print(&fleet_table(rows))?;
     }
@@ -116,11 +133,18 @@ fn print_fleet(args: &Args, rows: &[FleetRow]) -> Result<ExitStatus> {
 }
 
 fn fleet_table(rows: &[FleetRow]) -> String {
-    let width = rows.iter().map(|row| row.node.chars().count()).max().unwrap_or_default();
+    let width = rows
+        .iter()
+        .map(|row| row.node.chars().count())
+        .max()
+        .unwrap_or_default();
     let mut table = String::new();
     for FleetRow { node, answer, .. } in rows {
         let cells: Vec<String> = match &answer.nics {
-            Ok(nics) => nics.iter().map(|nic| format!("{}  {}", nic.ip(), nic.name)).collect(),
+            Ok(nics) => nics
+                .iter()
+                .map(|nic| format!("{}  {}", nic.ip(), nic.name))
+                .collect(),
             Err(error) => vec![format!("FAILED  {}", error.message())],
         };
         table += &format!("{node:width$}  {}\n", cells.join(", "));

@@ -79,7 +79,10 @@ fn dispatch() -> Result<ExitStatus> {
             output::stderr(error.to_string().trim_end());
             return Ok(ExitStatus::Usage);
         }
-        Err(help) => return output::print(&format!("{}\n", help.to_string().trim_end())).map(|()| ExitStatus::Success),
+        Err(help) => {
+            return output::print(&format!("{}\n", help.to_string().trim_end()))
+                .map(|()| ExitStatus::Success);
+        }
     };
     match command {
         Command::Render(args) => render::run(args),
@@ -101,8 +104,11 @@ fn refuse_manifest_commands() -> Result<()> {
     if !["patch", "check"].iter().any(|name| command == *name) {
         return Ok(());
     }
-    Err(crate::diagnostic::usage!("this is the slim build, which has no `{}`", command.display())
-        .advise("the default build, or the image whose tag does not end in -slim"))
+    Err(crate::diagnostic::usage!(
+        "this is the slim build, which has no `{}`",
+        command.display()
+    )
+    .advise("the default build, or the image whose tag does not end in -slim"))
 }
 
 #[cfg(all(test, feature = "manifests"))]
@@ -124,13 +130,22 @@ mod tests {
     fn check_knows_the_same_commands_and_flags() {
         let mut cli = super::Cli::command();
         cli.build();
-        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
-            let Some((_, own)) = NODE_COMMANDS.iter().find(|(name, _)| *name == command.get_name()) else {
+        for command in cli
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set())
+        {
+            let Some((_, own)) = NODE_COMMANDS
+                .iter()
+                .find(|(name, _)| *name == command.get_name())
+            else {
                 assert!(OTHER_COMMANDS.contains(&command.get_name()), "{command}");
                 continue;
             };
-            let known: BTreeMap<_, _> =
-                own.iter().copied().chain(KEYS.iter().map(|key| (key.flag, key.arity))).collect();
+            let known: BTreeMap<_, _> = own
+                .iter()
+                .copied()
+                .chain(KEYS.iter().map(|key| (key.flag, key.arity)))
+                .collect();
             let mut defined = BTreeMap::new();
             for arg in command.get_arguments().filter(|arg| !arg.is_positional()) {
                 let arity = match arg.get_action() {

@@ -26,11 +26,15 @@ pub fn open_log_file() -> Result<()> {
     while let Some(arg) = args.next() {
         let path = match arg.to_str().and_then(|arg| arg.strip_prefix("--log-file")) {
             Some("") => args.next().map(PathBuf::from),
-            joined => joined.and_then(|rest| rest.strip_prefix('=')).map(PathBuf::from),
+            joined => joined
+                .and_then(|rest| rest.strip_prefix('='))
+                .map(PathBuf::from),
         };
         if let Some(path) = path {
             let file = File::options().append(true).create(true).open(&path);
-            let _ = LOG_FILE.set(file.with_context(|| format!("cannot open the --log-file {}", path.display()))?);
+            let _ = LOG_FILE.set(
+                file.with_context(|| format!("cannot open the --log-file {}", path.display()))?,
+            );
         }
     }
     Ok(())
@@ -54,7 +58,11 @@ pub fn report_error(error: &Diagnostic) {
     let whole = error.to_string();
     // Long lines are cut first, so that the advice at the end stays.
     for line_limit in [ERROR_BYTES, 600, 300, 150] {
-        let lines: Vec<String> = whole.lines().take(ERROR_LINES).map(|line| clip(line, line_limit)).collect();
+        let lines: Vec<String> = whole
+            .lines()
+            .take(ERROR_LINES)
+            .map(|line| clip(line, line_limit))
+            .collect();
         let shortened = lines.join("\n");
         if shortened.len() <= ERROR_BYTES {
             return say(&shortened);

@@ -83,7 +83,10 @@ impl clap::ValueEnum for Emit {
     fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
         let (name, help) = match self {
             Self::Strategic => ("strategic", "A strategic merge patch, for `kubectl patch`"),
-            Self::Json => ("json", "A guarded JSON patch, for kustomize or `kubectl patch --type json`"),
+            Self::Json => (
+                "json",
+                "A guarded JSON patch, for kustomize or `kubectl patch --type json`",
+            ),
             Self::Manifest => ("manifest", "The whole input, edited"),
         };
         Some(clap::builder::PossibleValue::new(name).help(help))
@@ -91,8 +94,13 @@ impl clap::ValueEnum for Emit {
 }
 
 fn image(text: &str) -> Result<String, &'static str> {
-    let valid = !text.is_empty() && !text.contains(char::is_whitespace) && !text.ends_with([':', '/', '@']);
-    if valid { Ok(text.into()) } else { Err("wanted an image such as registry.example/podinit:0.1.0") }
+    let valid =
+        !text.is_empty() && !text.contains(char::is_whitespace) && !text.ends_with([':', '/', '@']);
+    if valid {
+        Ok(text.into())
+    } else {
+        Err("wanted an image such as registry.example/podinit:0.1.0")
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -100,8 +108,11 @@ pub fn run(args: &Args) -> Result<()> {
     if args.file.is_none() && std::io::stdin().is_terminal() {
         bail_usage!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
     }
-    let action =
-        if args.undo { Action::Undo } else { Action::Wire(Box::new(WiringSpec::new(args.settings()?, &process_env)?)) };
+    let action = if args.undo {
+        Action::Undo
+    } else {
+        Action::Wire(Box::new(WiringSpec::new(args.settings()?, &process_env)?))
+    };
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;
     let patched = patch::run(&manifest, args.workload.as_deref(), &action, args.emit)?;

@@ -64,12 +64,15 @@ pub fn run(args: Args) -> Result<ExitStatus> {
     let spec = args.into_spec()?;
     let (query, mut job) = spec.resolve(&process_env)?;
     job.templates = spec.load_templates()?;
-    let prints_binary = job.handover == Some(Via::Exec) && spec.output.is_none() && spec.output_dir.is_none();
+    let prints_binary =
+        job.handover == Some(Via::Exec) && spec.output.is_none() && spec.output_dir.is_none();
     if prints_binary && std::io::stdout().is_terminal() {
         bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
     }
     let rendered = job.run(args::finder(&query, spec.from.as_deref())?)?;
-    let report = render::deliver(&spec, &rendered, |content| output::print_with(|out| content.write_to(out)))?;
+    let report = render::deliver(&spec, &rendered, |content| {
+        output::print_with(|out| content.write_to(out))
+    })?;
     output::say(&report);
     Ok(ExitStatus::Success)
 }

@@ -22,11 +22,17 @@ pub fn references(text: &str) -> Vec<String> {
 
 /// Escapes the references to the names that `deferred` picks, so that they reach the program unexpanded.
 pub fn defer(text: &str, deferred: impl Fn(&str) -> bool) -> String {
-    rewrite(text, "$$", &mut |name| deferred(name).then(|| format!("$$({name})")))
+    rewrite(text, "$$", &mut |name| {
+        deferred(name).then(|| format!("$$({name})"))
+    })
 }
 
 /// Writes each `$$` as `double_dollar`, and each reference as `lookup` says.
-fn rewrite(text: &str, double_dollar: &str, lookup: &mut dyn FnMut(&str) -> Option<String>) -> String {
+fn rewrite(
+    text: &str,
+    double_dollar: &str,
+    lookup: &mut dyn FnMut(&str) -> Option<String>,
+) -> String {
     let mut result = String::new();
     let mut rest = text;
     // Once a search for `)` has failed it is not repeated, so that a long run of `$(` stays linear.
@@ -59,7 +65,10 @@ mod tests {
     #[test]
     fn follows_kubelet() {
         let lookup = |name: &str| (name == "A").then(|| "1".to_owned());
-        assert_eq!(expand("$(A) $$(A) $$$(A) $(B) $A $() $(A $", lookup), "1 $(A) $1 $(B) $A $() $(A $");
+        assert_eq!(
+            expand("$(A) $$(A) $$$(A) $(B) $A $() $(A $", lookup),
+            "1 $(A) $1 $(B) $A $() $(A $"
+        );
         assert_eq!(expand(&escape("$(A) $$ $"), lookup), "$(A) $$ $");
         assert_eq!(defer("$(A) $$ $(B)", |name| name == "A"), "$$(A) $$ $(B)");
     }

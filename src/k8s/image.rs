@@ -19,12 +19,21 @@ impl<'a> Image<'a> {
             Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
             _ => ("", name),
         };
-        Self { registry, path, tag, has_digest: reference.contains('@') }
+        Self {
+            registry,
+            path,
+            tag,
+            has_digest: reference.contains('@'),
+        }
     }
 
     /// The `imagePullPolicy` that the API server gives to a container that names none.
     pub fn default_pull_policy(&self) -> &'static str {
-        if self.tag == "latest" || self.tag.is_empty() && !self.has_digest { "Always" } else { "IfNotPresent" }
+        if self.tag == "latest" || self.tag.is_empty() && !self.has_digest {
+            "Always"
+        } else {
+            "IfNotPresent"
+        }
     }
 
     pub fn name(&self) -> &'a str {

@@ -8,8 +8,16 @@ struct WorkloadKind {
     pod_pointer: &'static str,
 }
 
-const fn kind(name: &'static str, short_name: &'static str, pod_pointer: &'static str) -> WorkloadKind {
-    WorkloadKind { name, short_name, pod_pointer }
+const fn kind(
+    name: &'static str,
+    short_name: &'static str,
+    pod_pointer: &'static str,
+) -> WorkloadKind {
+    WorkloadKind {
+        name,
+        short_name,
+        pod_pointer,
+    }
 }
 
 const KINDS: [WorkloadKind; 7] = [
@@ -27,7 +35,10 @@ pub fn workload_kinds() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn pod_pointer(kind: &str) -> Option<&'static str> {
-    KINDS.iter().find(|known| known.name == kind).map(|known| known.pod_pointer)
+    KINDS
+        .iter()
+        .find(|known| known.name == kind)
+        .map(|known| known.pod_pointer)
 }
 
 /// A custom resource may share a built-in kind's name, but not its schema.
@@ -43,5 +54,7 @@ pub fn is_spelling_of(spelling: &str, kind: &str) -> bool {
     let word = spelling.split('.').next().unwrap_or_default();
     word.eq_ignore_ascii_case(kind)
         || word.eq_ignore_ascii_case(&format!("{kind}s"))
-        || KINDS.iter().any(|known| known.name == kind && word.eq_ignore_ascii_case(known.short_name))
+        || KINDS
+            .iter()
+            .any(|known| known.name == kind && word.eq_ignore_ascii_case(known.short_name))
 }

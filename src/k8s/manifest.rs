@@ -32,9 +32,20 @@ impl<'t> Manifest<'t> {
             !objects_in(name, 0, root, "").is_empty()
         });
         match stream {
-            Ok(stream) => Ok(Self { name, stream, kinds, has_content }),
-            Err(SyntaxError { line, cause: Cause::GoTemplate }) => bail!("{name}:{line}: {UNRENDERED_HELM}"),
-            Err(SyntaxError { line, cause: Cause::Other(message) }) => bail!("{name}:{line}: {message}"),
+            Ok(stream) => Ok(Self {
+                name,
+                stream,
+                kinds,
+                has_content,
+            }),
+            Err(SyntaxError {
+                line,
+                cause: Cause::GoTemplate,
+            }) => bail!("{name}:{line}: {UNRENDERED_HELM}"),
+            Err(SyntaxError {
+                line,
+                cause: Cause::Other(message),
+            }) => bail!("{name}:{line}: {message}"),
         }
     }
 
@@ -44,7 +55,10 @@ impl<'t> Manifest<'t> {
 
     pub fn require_objects(&self) -> Result<()> {
         if !self.has_objects() {
-            bail!("{} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output", self.name);
+            bail!(
+                "{} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output",
+                self.name
+            );
         }
         Ok(())
     }
@@ -60,22 +74,47 @@ impl<'t> Manifest<'t> {
 
     /// Whether an object is a document of its own, rather than an item of a `List`.
     pub fn is_whole_document(&self, object: Object) -> bool {
-        self.stream.documents.get(object.document).is_some_and(|document| std::ptr::eq(&document.root, object.node))
+        self.stream
+            .documents
+            .get(object.document)
+            .is_some_and(|document| std::ptr::eq(&document.root, object.node))
     }
 }
 
 /// The objects of interest at or under `node`. The items of a `PodList` take their kind from it.
-fn objects_in<'m>(file: &'m str, document: usize, node: &'m YamlNode<'m>, implied_kind: &'m str) -> Vec<Object<'m>> {
-    let kind = node.get("kind").and_then(YamlNode::text).unwrap_or(implied_kind);
+fn objects_in<'m>(
+    file: &'m str,
+    document: usize,
+    node: &'m YamlNode<'m>,
+    implied_kind: &'m str,
+) -> Vec<Object<'m>> {
+    let kind = node
+        .get("kind")
+        .and_then(YamlNode::text)
+        .unwrap_or(implied_kind);
     if let (Some(item_kind), Some(list)) = (kind.strip_suffix("List"), node.get("items")) {
-        return list.items().iter().flat_map(|item| objects_in(file, document, item, item_kind)).collect();
+        return list
+            .items()
+            .iter()
+            .flat_map(|item| objects_in(file, document, item, item_kind))
+            .collect();
     }
-    if !kind::is_built_in(node.get("apiVersion").and_then(YamlNode::text).unwrap_or_default()) {
+    if !kind::is_built_in(
+        node.get("apiVersion")
+            .and_then(YamlNode::text)
+            .unwrap_or_default(),
+    ) {
         return Vec::new();
     }
     let pod_pointer = kind::pod_pointer(kind);
     if pod_pointer.is_none() && !matches!(kind, "ConfigMap" | "Event") {
         return Vec::new();
     }
-    vec![Object { file, document, node, kind, pod_pointer }]
+    vec![Object {
+        file,
+        document,
+        node,
+        kind,
+        pod_pointer,
+    }]
 }

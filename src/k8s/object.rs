@@ -27,7 +27,9 @@ impl<'m> Object<'m> {
     }
 
     pub fn name(&self) -> &'m str {
-        self.metadata("name").or_else(|| self.metadata("generateName")).unwrap_or_default()
+        self.metadata("name")
+            .or_else(|| self.metadata("generateName"))
+            .unwrap_or_default()
     }
 
     /// It is empty if the object names none.
@@ -37,7 +39,9 @@ impl<'m> Object<'m> {
 
     /// Whether it was read from a cluster.
     pub fn is_live(&self) -> bool {
-        ["uid", "resourceVersion"].iter().any(|key| self.metadata(key).is_some_and(|text| !text.is_empty()))
+        ["uid", "resourceVersion"]
+            .iter()
+            .any(|key| self.metadata(key).is_some_and(|text| !text.is_empty()))
     }
 
     /// A live Pod's spec and a live Job's template cannot change.
@@ -49,8 +53,12 @@ impl<'m> Object<'m> {
     pub fn answers_to(&self, wanted: &str) -> bool {
         let mut parts = wanted.trim().rsplitn(3, '/');
         parts.next() == Some(self.name())
-            && parts.next().is_none_or(|kind| kind::is_spelling_of(kind, self.kind))
-            && parts.next().is_none_or(|namespace| namespace == self.namespace())
+            && parts
+                .next()
+                .is_none_or(|kind| kind::is_spelling_of(kind, self.kind))
+            && parts
+                .next()
+                .is_none_or(|namespace| namespace == self.namespace())
     }
 
     /// Its content as Kubernetes reads it.
@@ -77,11 +85,18 @@ impl fmt::Display for Object<'_> {
 
 /// Objects as `KIND/NAME`, with the namespace in front where two would look the same.
 pub fn list_objects(objects: &[Object]) -> String {
-    let distinct: BTreeSet<(&str, &str)> = objects.iter().map(|object| (object.kind, object.name())).collect();
+    let distinct: BTreeSet<(&str, &str)> = objects
+        .iter()
+        .map(|object| (object.kind, object.name()))
+        .collect();
     if distinct.len() == objects.len() {
         return listing(objects.iter().map(Object::to_string));
     }
-    listing(objects.iter().map(|object| format!("{}/{object}", object.namespace())))
+    listing(
+        objects
+            .iter()
+            .map(|object| format!("{}/{object}", object.namespace())),
+    )
 }
 
 /// Accepts what the API server accepts as the name of a ConfigMap or Secret.
@@ -89,7 +104,9 @@ pub fn parse_object_name(name: &str) -> Result<String, String> {
     let valid = name.len() <= 253
         && name.starts_with(is_lower_alphanumeric)
         && name.ends_with(is_lower_alphanumeric)
-        && name.chars().all(|c| is_lower_alphanumeric(c) || c == '-' || c == '.');
+        && name
+            .chars()
+            .all(|c| is_lower_alphanumeric(c) || c == '-' || c == '.');
     if !valid {
         return Err("an object's name has only lower-case letters, digits, - and .".into());
     }

@@ -50,7 +50,15 @@ impl<'v> Pod<'v> {
 }
 
 fn containers_in(list: &Value, is_init: bool) -> impl Iterator<Item = Container<'_>> {
-    items(list).iter().enumerate().map(move |(index, value)| Container { value, name: name_of(value), is_init, index })
+    items(list)
+        .iter()
+        .enumerate()
+        .map(move |(index, value)| Container {
+            value,
+            name: name_of(value),
+            is_init,
+            index,
+        })
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +72,11 @@ pub struct Container<'v> {
 impl<'v> Container<'v> {
     /// Its JSON pointer below the pod.
     pub fn pointer(self) -> String {
-        let list = if self.is_init { "initContainers" } else { "containers" };
+        let list = if self.is_init {
+            "initContainers"
+        } else {
+            "containers"
+        };
         format!("/spec/{list}/{}", self.index)
     }
 
@@ -95,8 +107,13 @@ impl<'v> Container<'v> {
 
     /// The commands of its probes and hooks, each with its field's JSON pointer.
     pub fn probe_and_hook_commands(self) -> impl Iterator<Item = (&'static str, &'v [Value])> {
-        const FIELDS: [&str; 5] =
-            ["/livenessProbe", "/readinessProbe", "/startupProbe", "/lifecycle/postStart", "/lifecycle/preStop"];
+        const FIELDS: [&str; 5] = [
+            "/livenessProbe",
+            "/readinessProbe",
+            "/startupProbe",
+            "/lifecycle/postStart",
+            "/lifecycle/preStop",
+        ];
         FIELDS.into_iter().filter_map(move |field| {
             let command = self.value.pointer(field)?["exec"]["command"].as_array()?;
             Some((field, command.as_slice()))
@@ -105,15 +122,23 @@ impl<'v> Container<'v> {
 
     /// The innermost mount that `path` lies on, and the rest of the path below it.
     pub fn mount_of<'p>(self, path: &'p str) -> Option<(&'v Value, &'p str)> {
-        let absolute = self.mounts().iter().filter(|mount| text(&mount["mountPath"]).starts_with('/'));
-        let holding = absolute.filter_map(|mount| Some((mount, below(path, text(&mount["mountPath"]))?)));
+        let absolute = self
+            .mounts()
+            .iter()
+            .filter(|mount| text(&mount["mountPath"]).starts_with('/'));
+        let holding =
+            absolute.filter_map(|mount| Some((mount, below(path, text(&mount["mountPath"]))?)));
         holding.min_by_key(|(_, rest)| rest.len())
     }
 }
 
 /// Every container of a pod, init containers included.
 pub fn containers_mut(pod: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let fields = pod.get_mut("spec").and_then(Value::as_object_mut).into_iter().flatten();
+    let fields = pod
+        .get_mut("spec")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flatten();
     let lists = fields.filter(|(key, _)| matches!(key.as_str(), "initContainers" | "containers"));
     lists.filter_map(|(_, list)| list.as_array_mut()).flatten()
 }

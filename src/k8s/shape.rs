@@ -20,7 +20,9 @@ impl Shape {
     fn fits(self, value: &Value) -> bool {
         match (self, value) {
             (_, Value::Null) | (Self::Map, Value::Object(_)) => true,
-            (Self::NamedItems, Value::Array(items)) => items.iter().all(|item| item["name"].is_string()),
+            (Self::NamedItems, Value::Array(items)) => {
+                items.iter().all(|item| item["name"].is_string())
+            }
             (Self::Maps, Value::Array(items)) => items.iter().all(Value::is_object),
             (Self::Strings, Value::Array(items)) => items.iter().all(Value::is_string),
             _ => false,
@@ -54,7 +56,11 @@ const CONTAINER_FIELDS: [(&str, Shape); 4] = [
 
 pub fn check_shape(workload: Object, pod: Pod) -> Result<()> {
     if pod.app_containers().next().is_none() {
-        return Err(wrong_type(workload, "/spec/containers", "a list of at least one container"));
+        return Err(wrong_type(
+            workload,
+            "/spec/containers",
+            "a list of at least one container",
+        ));
     }
     for (field, shape) in POD_FIELDS {
         if pod.0.pointer(field).is_some_and(|value| !shape.fits(value)) {
@@ -63,11 +69,18 @@ pub fn check_shape(workload: Object, pod: Pod) -> Result<()> {
     }
     for container in pod.containers() {
         if container.name.contains("{{") || container.image().contains("{{") {
-            bail!("{}: {UNRENDERED_HELM}", place(workload, &format!("{}/image", container.pointer())));
+            bail!(
+                "{}: {UNRENDERED_HELM}",
+                place(workload, &format!("{}/image", container.pointer()))
+            );
         }
         for (field, shape) in CONTAINER_FIELDS {
             if !shape.fits(&container.value[field]) {
-                return Err(wrong_type(workload, &format!("{}/{field}", container.pointer()), shape.description()));
+                return Err(wrong_type(
+                    workload,
+                    &format!("{}/{field}", container.pointer()),
+                    shape.description(),
+                ));
             }
         }
     }
@@ -75,9 +88,16 @@ pub fn check_shape(workload: Object, pod: Pod) -> Result<()> {
 }
 
 fn place(workload: Object, field: &str) -> String {
-    workload.at(&format!("{}{field}", workload.pod_pointer.unwrap_or_default()))
+    workload.at(&format!(
+        "{}{field}",
+        workload.pod_pointer.unwrap_or_default()
+    ))
 }
 
 fn wrong_type(workload: Object, field: &str, wanted: &str) -> Diagnostic {
-    failure!("{}: {workload}: {} must be {wanted}", place(workload, field), basename(field))
+    failure!(
+        "{}: {workload}: {} must be {wanted}",
+        place(workload, field),
+        basename(field)
+    )
 }

@@ -9,7 +9,9 @@ use super::{Container, Pod};
 pub fn is_well(pod: Pod) -> bool {
     let conditions = items(&pod.0["status"]["conditions"]);
     phase(pod) == "Succeeded"
-        || conditions.iter().any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+        || conditions
+            .iter()
+            .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }
 
 pub fn phase(pod: Pod<'_>) -> &str {
@@ -28,10 +30,17 @@ pub struct ContainerStatus<'v> {
 
 impl<'v> ContainerStatus<'v> {
     pub fn of(pod: Pod<'v>, container: Container) -> Option<Self> {
-        let list = if container.is_init { "initContainerStatuses" } else { "containerStatuses" };
+        let list = if container.is_init {
+            "initContainerStatuses"
+        } else {
+            "containerStatuses"
+        };
         let mut statuses = items(&pod.0["status"][list]).iter().enumerate();
         let (index, value) = statuses.find(|(_, status)| status["name"] == container.name)?;
-        Some(Self { value, pointer: format!("/status/{list}/{index}") })
+        Some(Self {
+            value,
+            pointer: format!("/status/{list}/{index}"),
+        })
     }
 
     pub fn is_running(&self) -> bool {
@@ -52,7 +61,9 @@ impl<'v> ContainerStatus<'v> {
 
     /// How the container ended, now or else before its last restart.
     fn termination(&self) -> &'v Value {
-        self.value["state"].get("terminated").unwrap_or(&self.value["lastState"]["terminated"])
+        self.value["state"]
+            .get("terminated")
+            .unwrap_or(&self.value["lastState"]["terminated"])
     }
 
     pub fn exit_code(&self) -> Option<i64> {
@@ -80,8 +91,15 @@ impl<'v> PodEvent<'v> {
         if about["kind"] != "Pod" {
             return None;
         }
-        let message_field = ["message", "note"].into_iter().find(|field| event[field].is_string())?;
+        let message_field = ["message", "note"]
+            .into_iter()
+            .find(|field| event[field].is_string())?;
         let message = text(&event[message_field]);
-        Some(Self { namespace: text(&about["namespace"]), pod: text(&about["name"]), message, message_field })
+        Some(Self {
+            namespace: text(&about["namespace"]),
+            pod: text(&about["name"]),
+            message,
+            message_field,
+        })
     }
 }

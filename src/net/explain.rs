@@ -31,11 +31,16 @@ fn reason(candidate: &Candidate, tie: bool) -> String {
         Verdict::NotRouteSource => "lost: the route names another source",
         Verdict::Excluded => "excluded by --exclude",
         Verdict::LinkUnusable => {
-            return format!("unusable: the link {}", candidate.link.state.fault().unwrap_or_default());
+            return format!(
+                "unusable: the link {}",
+                candidate.link.state.fault().unwrap_or_default()
+            );
         }
         Verdict::DadFailed => "unusable: it failed duplicate address detection",
         Verdict::Tentative => "unusable: tentative, duplicate address detection has not ended",
-        Verdict::Vip => "unusable: a VIP (a permanent host address inside another address's subnet)",
+        Verdict::Vip => {
+            "unusable: a VIP (a permanent host address inside another address's subnet)"
+        }
         Verdict::LinkLocal => "unusable: link-local",
         Verdict::Plumbing => "skipped: loopback or cluster plumbing",
         Verdict::OutsideCidr => "outside --cidr",
@@ -46,14 +51,24 @@ fn reason(candidate: &Candidate, tie: bool) -> String {
 
 fn describe(candidate: &Candidate, tie: bool) -> String {
     let Candidate { link, address, .. } = candidate;
-    format!("{} on {}: {}", address.net, address.alias(link).unwrap_or(&link.name), reason(candidate, tie))
+    format!(
+        "{} on {}: {}",
+        address.net,
+        address.alias(link).unwrap_or(&link.name),
+        reason(candidate, tie)
+    )
 }
 
 /// Every candidate of the wanted family and why it won or lost, a line each.
 pub fn explain(selection: &Selection) -> Vec<String> {
     let tie = selection.winner().is_none();
-    let candidates = selection.candidates.iter().filter(|candidate| candidate.verdict != Verdict::OtherFamily);
-    candidates.map(|candidate| describe(candidate, tie)).collect()
+    let candidates = selection
+        .candidates
+        .iter()
+        .filter(|candidate| candidate.verdict != Verdict::OtherFamily);
+    candidates
+        .map(|candidate| describe(candidate, tie))
+        .collect()
 }
 
 /// Why a selection has no winner.
@@ -67,7 +82,11 @@ impl Refusal {
     pub fn of(selection: &Selection, surroundings: &Surroundings) -> Self {
         let selector = selection.selector;
         let headline = format!("no usable {} address for {selector}", selector.family);
-        let mut refusal = Self { headline, seen: Vec::new(), advice: Vec::new() };
+        let mut refusal = Self {
+            headline,
+            seen: Vec::new(),
+            advice: Vec::new(),
+        };
         if let Some(fault) = selection.route_fault {
             refusal.route(fault, selector.route == Some(RouteQuery::Default));
         } else if !selection.best().is_empty() {
@@ -78,7 +97,10 @@ impl Refusal {
         } else {
             refusal.no_address(selection);
         }
-        let unmatched = selection.candidates.iter().all(|c| c.verdict >= Verdict::Plumbing);
+        let unmatched = selection
+            .candidates
+            .iter()
+            .all(|c| c.verdict >= Verdict::Plumbing);
         if unmatched && lacks_host_network(selection.node, surroundings) {
             refusal
                 .advise("this pod seems to lack hostNetwork, so it cannot see the node's NICs: set hostNetwork: true");
@@ -87,7 +109,10 @@ impl Refusal {
     }
 
     pub fn into_diagnostic(self) -> Diagnostic {
-        let diagnostic = self.seen.into_iter().fold(Diagnostic::new(self.headline), Diagnostic::saw);
+        let diagnostic = self
+            .seen
+            .into_iter()
+            .fold(Diagnostic::new(self.headline), Diagnostic::saw);
         self.advice.into_iter().fold(diagnostic, Diagnostic::advise)
     }
 
@@ -99,10 +124,17 @@ impl Refusal {
     }
 
     fn list(&mut self, candidates: &[&Candidate]) {
-        self.seen.extend(candidates.iter().take(MOST_CANDIDATES).map(|candidate| describe(candidate, true)));
+        self.seen.extend(
+            candidates
+                .iter()
+                .take(MOST_CANDIDATES)
+                .map(|candidate| describe(candidate, true)),
+        );
         if candidates.len() > MOST_CANDIDATES {
             let more = candidates.len() - MOST_CANDIDATES;
-            self.seen.push(format!("and {more} more; `podinit ip --explain` lists them all"));
+            self.seen.push(format!(
+                "and {more} more; `podinit ip --explain` lists them all"
+            ));
         }
     }
 
@@ -132,9 +164,15 @@ impl Refusal {
 
     fn tie(&mut self, selection: &Selection) {
         let best = selection.best();
-        self.headline = format!("{} addresses fit {} equally well", best.len(), selection.selector);
+        self.headline = format!(
+            "{} addresses fit {} equally well",
+            best.len(),
+            selection.selector
+        );
         self.list(&best);
-        self.advise("--cidr with the network you mean, or --exclude with the address or link you do not");
+        self.advise(
+            "--cidr with the network you mean, or --exclude with the address or link you do not",
+        );
     }
 
     fn no_link(&mut self, selection: &Selection) {
@@ -143,11 +181,14 @@ impl Refusal {
         if shown.is_empty() {
             shown = links.iter().collect();
         }
-        let names = shown.iter().map(|link| match (&selection.selector.spec.mac, &link.mac) {
-            (Some(_), Some(mac)) => format!("{} ({mac})", link.name),
-            _ => link.name.clone(),
-        });
-        self.seen.push(format!("no link matches; this node has {}", listing(names)));
+        let names = shown
+            .iter()
+            .map(|link| match (&selection.selector.spec.mac, &link.mac) {
+                (Some(_), Some(mac)) => format!("{} ({mac})", link.name),
+                _ => link.name.clone(),
+            });
+        self.seen
+            .push(format!("no link matches; this node has {}", listing(names)));
         for wanted in selection.selector.spec.nic.iter().filter_map(Name::exact) {
             if let Some(similar) = nearest(wanted, links.iter().flat_map(Link::names)) {
                 self.advise(format!("did you mean {similar}?"));
@@ -163,14 +204,18 @@ impl Refusal {
                 self.describe_link(selection, link);
             }
         }
-        let near: Vec<&Candidate> =
-            selection.candidates.iter().filter(|candidate| is_near_miss(candidate, selector.names_links())).collect();
+        let near: Vec<&Candidate> = selection
+            .candidates
+            .iter()
+            .filter(|candidate| is_near_miss(candidate, selector.names_links()))
+            .collect();
         self.list(&near);
         for candidate in near.iter().take(MOST_CANDIDATES) {
             self.advise(advice(candidate));
         }
         if self.seen.is_empty() {
-            self.seen.push(format!("no NIC has an {} address", selector.family));
+            self.seen
+                .push(format!("no NIC has an {} address", selector.family));
         }
         if self.advice.is_empty() {
             self.advise("--wait if a DHCP lease comes late; else check the node with `ip addr`");
@@ -178,14 +223,33 @@ impl Refusal {
     }
 
     fn describe_link(&mut self, selection: &Selection, link: &Link) {
-        let mut own = selection.candidates.iter().filter(|candidate| candidate.link.index == link.index);
+        let mut own = selection
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.link.index == link.index);
         if own.all(|candidate| candidate.verdict == Verdict::OtherFamily) {
-            let fault = link.state.fault().map(|fault| format!("{fault} and ")).unwrap_or_default();
-            self.seen.push(format!("{} {fault}has no {} address", link.name, selection.selector.family));
+            let fault = link
+                .state
+                .fault()
+                .map(|fault| format!("{fault} and "))
+                .unwrap_or_default();
+            self.seen.push(format!(
+                "{} {fault}has no {} address",
+                link.name, selection.selector.family
+            ));
         }
-        if let Some(master) = selection.node.links.iter().find(|other| link.master == Some(other.index)) {
-            self.seen.push(format!("{} is enslaved to {}", link.name, master.name));
-            self.advise(format!("--nic {}: a bridge or bond holds the addresses of its members", master.name));
+        if let Some(master) = selection
+            .node
+            .links
+            .iter()
+            .find(|other| link.master == Some(other.index))
+        {
+            self.seen
+                .push(format!("{} is enslaved to {}", link.name, master.name));
+            self.advise(format!(
+                "--nic {}: a bridge or bond holds the addresses of its members",
+                master.name
+            ));
         }
         if link.state != LinkState::Up {
             self.advise(LINK_ADVICE);
@@ -198,7 +262,8 @@ fn is_near_miss(candidate: &Candidate, link_was_named: bool) -> bool {
     match candidate.verdict {
         // Every link has an IPv6 link-local address, so those say nothing.
         Verdict::OtherFamily => {
-            link_was_named && !matches!(candidate.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local())
+            link_was_named
+                && !matches!(candidate.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local())
         }
         Verdict::OutsideCidr => link_was_named || !candidate.link.is_plumbing(),
         _ => true,
@@ -210,7 +275,10 @@ const LINK_ADVICE: &str = "bring the link up and check its cable; --wait if it c
 fn advice(candidate: &Candidate) -> String {
     let ip = candidate.address.ip();
     match candidate.verdict {
-        Verdict::OtherFamily => format!("--family {} for the other family", if ip.is_ipv4() { 4 } else { 6 }),
+        Verdict::OtherFamily => format!(
+            "--family {} for the other family",
+            if ip.is_ipv4() { 4 } else { 6 }
+        ),
         Verdict::Plumbing => format!("--nic {} if you do mean that link", candidate.link.name),
         Verdict::Vip | Verdict::LinkLocal => {
             format!("--wait for the node's own address, or --cidr {ip} if you do mean this one")
@@ -230,12 +298,17 @@ fn lacks_host_network(node: &Node, surroundings: &Surroundings) -> bool {
         return node.addresses.iter().all(|address| address.ip() != host_ip);
     }
 
-    let mut live = node.links.iter().filter(|link| link.state == LinkState::Up && !link.loopback);
-    live.clone().any(|link| link.name == "eth0" && (link.leads_elsewhere || surroundings.in_pod))
+    let mut live = node
+        .links
+        .iter()
+        .filter(|link| link.state == LinkState::Up && !link.loopback);
+    live.clone()
+        .any(|link| link.name == "eth0" && (link.leads_elsewhere || surroundings.in_pod))
         && live.all(|link| link.name == "eth0" || is_from_multus(&link.name))
 }
 
 /// Multus names a pod's further links net1, net2 and so on.
 fn is_from_multus(name: &str) -> bool {
-    name.strip_prefix("net").is_some_and(|number| number.parse::<u8>().is_ok())
+    name.strip_prefix("net")
+        .is_some_and(|number| number.parse::<u8>().is_ok())
 }

@@ -17,14 +17,22 @@ pub struct FleetRow {
 }
 
 /// Each path is a file, or a directory of files.
-pub fn ask_fleet(paths: &[PathBuf], selector: &Selector, want: Want, explain: bool) -> Result<Vec<FleetRow>> {
+pub fn ask_fleet(
+    paths: &[PathBuf],
+    selector: &Selector,
+    want: Want,
+    explain: bool,
+) -> Result<Vec<FleetRow>> {
     let mut rows = Vec::new();
     for file in node_files(paths)? {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let node = name.strip_suffix(".json").unwrap_or(&name).to_owned();
         let answer = match Finder::saved(&file) {
             Ok(finder) => finder.explaining(explain).find(selector, want)?,
-            Err(error) => Answer { nics: Err(error), explanation: Vec::new() },
+            Err(error) => Answer {
+                nics: Err(error),
+                explanation: Vec::new(),
+            },
         };
         rows.push(FleetRow { node, file, answer });
     }
@@ -41,7 +49,10 @@ fn node_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let inside = input::files_in(WalkDir::new(path).max_depth(1), input::is_hidden);
         let inside: Vec<PathBuf> = inside.collect::<Result<_>>()?;
         if inside.is_empty() {
-            bail!("{} holds no files; save each node's `ip -j addr` output there", path.display());
+            bail!(
+                "{} holds no files; save each node's `ip -j addr` output there",
+                path.display()
+            );
         }
         files.extend(inside);
     }

@@ -39,13 +39,22 @@ pub struct Finder {
 
 impl Finder {
     pub fn live(wait: Duration, announce: fn(&str)) -> Self {
-        Self { saved: None, started: std::time::Instant::now(), wait, announce, explains: false }
+        Self {
+            saved: None,
+            started: std::time::Instant::now(),
+            wait,
+            announce,
+            explains: false,
+        }
     }
 
     pub fn saved(path: &Path) -> Result<Self> {
         let node = saved::parse(&input::read_document(path)?.data);
         let node = node.with_context(|| format!("cannot use {}", input::input_name(path)))?;
-        Ok(Self { saved: Some(node), ..Self::live(Duration::ZERO, |_| ()) })
+        Ok(Self {
+            saved: Some(node),
+            ..Self::live(Duration::ZERO, |_| ())
+        })
     }
 
     /// Whether its answers are to hold the verdict on every candidate.
@@ -57,7 +66,9 @@ impl Finder {
     pub fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
         match &self.saved {
             Some(_) if selector.route.is_some() => {
-                bail_usage!("saved `ip -j addr` output holds no routes; with --from, select by --nic, --mac or --cidr")
+                bail_usage!(
+                    "saved `ip -j addr` output holds no routes; with --from, select by --nic, --mac or --cidr"
+                )
             }
             Some(node) => Ok(self.answer(&select(node, selector), want, &Surroundings::default())),
             None => self.find_live(selector, want),
@@ -65,8 +76,16 @@ impl Finder {
     }
 
     fn answer(&self, selection: &Selection, want: Want, surroundings: &Surroundings) -> Answer {
-        let nics = chosen(selection, want).ok_or_else(|| Refusal::of(selection, surroundings).into_diagnostic());
-        Answer { nics, explanation: if self.explains { explain(selection) } else { Vec::new() } }
+        let nics = chosen(selection, want)
+            .ok_or_else(|| Refusal::of(selection, surroundings).into_diagnostic());
+        Answer {
+            nics,
+            explanation: if self.explains {
+                explain(selection)
+            } else {
+                Vec::new()
+            },
+        }
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -76,7 +95,11 @@ impl Finder {
                 "--mac, --default-route, --route-to and --wait need Linux; here, select by --nic or --cidr"
             );
         }
-        Ok(self.answer(&select(&super::portable::read()?, selector), want, &Surroundings::default()))
+        Ok(self.answer(
+            &select(&super::portable::read()?, selector),
+            want,
+            &Surroundings::default(),
+        ))
     }
 
     #[cfg(target_os = "linux")]
@@ -89,13 +112,20 @@ impl Finder {
         };
         let mut kernel = Kernel::open()?;
         // Subscribed before the first look, so that no change can fall between the two.
-        let events = if self.wait.is_zero() { None } else { Some(Events::subscribe(selector.route.is_some())?) };
+        let events = if self.wait.is_zero() {
+            None
+        } else {
+            Some(Events::subscribe(selector.route.is_some())?)
+        };
         let mut announced = false;
         loop {
             let left = self.wait.saturating_sub(self.started.elapsed());
             let named = kernel.read_named(selector)?;
             let selection = named.as_ref().map(|node| select(node, selector));
-            if let Some(selection) = selection.as_ref().filter(|selection| chosen(selection, want).is_some()) {
+            if let Some(selection) = selection
+                .as_ref()
+                .filter(|selection| chosen(selection, want).is_some())
+            {
                 return Ok(self.answer(selection, want, &Surroundings::default()));
             }
             // A message needs the whole node, for its near misses.
@@ -106,12 +136,18 @@ impl Finder {
                     let mut answer = self.answer(&selection, want, &surroundings());
                     if events.is_some() {
                         let waited = humantime::format_duration(self.wait);
-                        answer.nics = answer.nics.with_context(|| format!("timed out after {waited}"));
+                        answer.nics = answer
+                            .nics
+                            .with_context(|| format!("timed out after {waited}"));
                     }
                     return Ok(answer);
                 }
                 if !announced {
-                    let seen = Refusal::of(&selection, &surroundings()).seen.into_iter().next().unwrap_or_default();
+                    let seen = Refusal::of(&selection, &surroundings())
+                        .seen
+                        .into_iter()
+                        .next()
+                        .unwrap_or_default();
                     let wait = humantime::format_duration(self.wait);
                     (self.announce)(&format!("waiting up to {wait} for {selector} ({seen})"));
                     announced = true;
@@ -126,8 +162,16 @@ impl Finder {
 
 fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
     let nics: Vec<Nic> = match want {
-        Want::One => selection.winner().iter().map(|winner| winner.nic()).collect(),
-        Want::All => selection.usable().iter().map(|candidate| candidate.nic()).collect(),
+        Want::One => selection
+            .winner()
+            .iter()
+            .map(|winner| winner.nic())
+            .collect(),
+        Want::All => selection
+            .usable()
+            .iter()
+            .map(|candidate| candidate.nic())
+            .collect(),
     };
     (!nics.is_empty()).then_some(nics)
 }

@@ -31,7 +31,9 @@ pub struct Link {
 
 impl Link {
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.name).chain(&self.altnames).map(String::as_str)
+        std::iter::once(&self.name)
+            .chain(&self.altnames)
+            .map(String::as_str)
     }
 
     /// Loopback, or a link that a container runtime, CNI plugin or service proxy made.
@@ -41,7 +43,11 @@ impl Link {
             antrea- ovn- ovn0 ovs-system genev_sys_ vxlan_sys_ podman incusbr";
         let hex = |id: &str| id.len() == 12 && id.bytes().all(|b| b.is_ascii_hexdigit());
         let docker_network = self.name.strip_prefix("br-").is_some_and(hex);
-        self.loopback || docker_network || PREFIXES.split(' ').any(|prefix| self.name.starts_with(prefix))
+        self.loopback
+            || docker_network
+            || PREFIXES
+                .split(' ')
+                .any(|prefix| self.name.starts_with(prefix))
     }
 }
 
@@ -115,7 +121,9 @@ impl Address {
 
     /// The network that the address makes directly reachable.
     pub fn subnet(&self) -> IpNet {
-        let peer = self.peer.and_then(|peer| IpNet::new(peer, self.net.prefix_len()).ok());
+        let peer = self
+            .peer
+            .and_then(|peer| IpNet::new(peer, self.net.prefix_len()).ok());
         peer.unwrap_or(self.net).trunc()
     }
 
@@ -188,8 +196,16 @@ impl FromStr for Mac {
         let mut bytes = Vec::new();
         for group in text.split([':', '-', '.']) {
             let digits: Option<Vec<u32>> = group.chars().map(|c| c.to_digit(16)).collect();
-            let digits = digits.filter(|d| !d.is_empty() && d.len() % 2 == 0).ok_or(())?;
-            bytes.extend(digits.as_chunks().0.iter().map(|[high, low]| (high * 16 + low) as u8));
+            let digits = digits
+                .filter(|d| !d.is_empty() && d.len() % 2 == 0)
+                .ok_or(())?;
+            bytes.extend(
+                digits
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|[high, low]| (high * 16 + low) as u8),
+            );
         }
         Self::new(&bytes).ok_or(())
     }

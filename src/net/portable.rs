@@ -13,10 +13,21 @@ pub fn read() -> Result<Node> {
             IfAddr::V4(address) => address.prefixlen,
             IfAddr::V6(address) => address.prefixlen,
         };
-        let (Some(index), Ok(net)) = (interface.index, IpNet::new(interface.ip(), prefix)) else { continue };
-        node.addresses.push(Address { link: index, net, peer: None, label: None, flags: Flags::default() });
+        let (Some(index), Ok(net)) = (interface.index, IpNet::new(interface.ip(), prefix)) else {
+            continue;
+        };
+        node.addresses.push(Address {
+            link: index,
+            net,
+            peer: None,
+            label: None,
+            flags: Flags::default(),
+        });
         if node.links.iter().all(|link| link.index != index) {
-            let up = matches!(interface.oper_status, IfOperStatus::Up | IfOperStatus::Unknown);
+            let up = matches!(
+                interface.oper_status,
+                IfOperStatus::Up | IfOperStatus::Unknown
+            );
             node.links.push(Link {
                 index,
                 state: LinkState::of(up, true, false),
@@ -36,8 +47,19 @@ mod tests {
     use super::*;
 
     fn addresses(node: &Node) -> Vec<String> {
-        let name = |index| &node.links.iter().find(|link| link.index == index).unwrap().name;
-        let mut all: Vec<_> = node.addresses.iter().map(|a| format!("{} {}", name(a.link), a.net)).collect();
+        let name = |index| {
+            &node
+                .links
+                .iter()
+                .find(|link| link.index == index)
+                .unwrap()
+                .name
+        };
+        let mut all: Vec<_> = node
+            .addresses
+            .iter()
+            .map(|a| format!("{} {}", name(a.link), a.net))
+            .collect();
         all.sort();
         all
     }
@@ -47,8 +69,19 @@ mod tests {
     fn agrees_with_netlink() {
         if std::env::var_os("IN_NAMESPACE").is_some() {
             let seen = addresses(&read().unwrap());
-            assert_eq!(seen, addresses(&crate::net::netlink::Kernel::open().unwrap().read_all().unwrap()));
-            assert!(seen.contains(&"ens33 10.9.0.6/24".into()) && seen.contains(&"ens33 fd00::5/64".into()));
+            assert_eq!(
+                seen,
+                addresses(
+                    &crate::net::netlink::Kernel::open()
+                        .unwrap()
+                        .read_all()
+                        .unwrap()
+                )
+            );
+            assert!(
+                seen.contains(&"ens33 10.9.0.6/24".into())
+                    && seen.contains(&"ens33 fd00::5/64".into())
+            );
             return;
         }
         if !crate::prerequisite::runs("a network namespace", &["unshare", "-Urn", "ip", "link"]) {
@@ -63,6 +96,9 @@ mod tests {
             .env("IN_NAMESPACE", "1")
             .output()
             .unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+        assert!(
+            String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"),
+            "{output:?}"
+        );
     }
 }

@@ -52,21 +52,30 @@ pub fn parse(text: &str) -> Result<Node> {
     }
     // serde's own message would quote the file, which may have been given by mistake.
     let mut links: Vec<SavedLink> = serde_json::from_str(text).map_err(|error| {
-        failure!("it is not a list of links (line {}, column {}); {SAVE} unchanged", error.line(), error.column())
+        failure!(
+            "it is not a list of links (line {}, column {}); {SAVE} unchanged",
+            error.line(),
+            error.column()
+        )
     })?;
     // Some iproute2 versions print a stub for each link that a filter left out.
     links.retain(|link| link.ifname.is_some() || link.ifindex.is_some() || link.flags.is_some());
     if links.is_empty() {
         bail!("it lists no links; {SAVE}");
     }
-    let indices: HashMap<&str, u32> =
-        links.iter().filter_map(|link| link.ifname.as_deref().zip(link.ifindex)).collect();
+    let indices: HashMap<&str, u32> = links
+        .iter()
+        .filter_map(|link| link.ifname.as_deref().zip(link.ifindex))
+        .collect();
 
     let mut node = Node::default();
     for saved in &links {
         let link = saved.to_link(&indices)?;
         let Some(addresses) = &saved.addr_info else {
-            bail!("{} has no addr_info, as in the output of `ip link`; {SAVE}", link.name)
+            bail!(
+                "{} has no addr_info, as in the output of `ip link`; {SAVE}",
+                link.name
+            )
         };
         for saved in addresses.iter().filter(|saved| saved.is_ip()) {
             let Some(address) = saved.to_address(link.index) else {
@@ -81,9 +90,13 @@ pub fn parse(text: &str) -> Result<Node> {
 
 impl SavedLink {
     fn to_link(&self, indices: &HashMap<&str, u32>) -> Result<Link> {
-        let Some(name) = &self.ifname else { bail!("an entry has no ifname; {SAVE}") };
+        let Some(name) = &self.ifname else {
+            bail!("an entry has no ifname; {SAVE}")
+        };
         let Some(index) = self.ifindex else {
-            bail!("{name} has no ifindex: `ip -br` output hides what the choice needs; {SAVE} without -br")
+            bail!(
+                "{name} has no ifindex: `ip -br` output hides what the choice needs; {SAVE} without -br"
+            )
         };
         if self.flags.is_none() {
             bail!("{name} has no flags; {SAVE} unchanged");
@@ -97,7 +110,10 @@ impl SavedLink {
             mtu: self.mtu,
             state: LinkState::of(self.has_flag("UP"), self.has_flag("LOWER_UP"), dormant),
             loopback: self.has_flag("LOOPBACK"),
-            master: self.master.as_deref().and_then(|master| indices.get(master).copied()),
+            master: self
+                .master
+                .as_deref()
+                .and_then(|master| indices.get(master).copied()),
             leads_elsewhere: self.link_netnsid.is_some(),
         })
     }

@@ -13,12 +13,18 @@ use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer};
 /// The pod `bare` with the wiring in it.
 pub fn apply(plan: &Plan, bare: Pod) -> Result<Value> {
     let mut pod = bare.0.clone();
-    let mut containers: BTreeMap<String, &mut Value> =
-        containers_mut(&mut pod).map(|container| (name_of(container).to_owned(), container)).collect();
+    let mut containers: BTreeMap<String, &mut Value> = containers_mut(&mut pod)
+        .map(|container| (name_of(container).to_owned(), container))
+        .collect();
     let mut record = Record::new();
     for target in &plan.targets {
-        let Some(container) = containers.get_mut(&target.name) else { continue };
-        let mut wired = WiredContainer { name: target.name.clone(), ..WiredContainer::default() };
+        let Some(container) = containers.get_mut(&target.name) else {
+            continue;
+        };
+        let mut wired = WiredContainer {
+            name: target.name.clone(),
+            ..WiredContainer::default()
+        };
         for change in &target.changes {
             apply_change(change, container, &mut wired);
         }
@@ -37,21 +43,34 @@ pub fn apply(plan: &Plan, bare: Pod) -> Result<Value> {
             record.pull_secrets.push(secret.clone());
         }
     }
-    record.config_map = plan.config_map.as_ref().map(|config_map| name_of(&config_map["metadata"]).to_owned());
+    record.config_map = plan
+        .config_map
+        .as_ref()
+        .map(|config_map| name_of(&config_map["metadata"]).to_owned());
     record.blank = blanks::filled(bare, Pod(&pod));
-    set(field_mut(field_mut(&mut pod, "metadata"), "annotations"), ANNOTATION, record.to_annotation()?);
+    set(
+        field_mut(field_mut(&mut pod, "metadata"), "annotations"),
+        ANNOTATION,
+        record.to_annotation()?,
+    );
     Ok(pod)
 }
 
 fn add_init_container(plan: &Plan, bare: Pod, spec: &mut Value) {
     let mut container = plan.init_container.clone();
     if bare.runs_as_root() {
-        set(field_mut(&mut container, "securityContext"), "runAsUser", plan.user_in_place_of_root);
+        set(
+            field_mut(&mut container, "securityContext"),
+            "runAsUser",
+            plan.user_in_place_of_root,
+        );
     }
     edit_list(spec, "initContainers", |list| {
         // The targets are in the pod's order, so only the first can be the earliest init container.
-        let first_target =
-            plan.targets.first().and_then(|target| list.iter().position(|init| init["name"] == target.name));
+        let first_target = plan
+            .targets
+            .first()
+            .and_then(|target| list.iter().position(|init| init["name"] == target.name));
         list.insert(first_target.unwrap_or(list.len()), container);
     });
 }
@@ -72,7 +91,9 @@ fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContain
             wired.wrapper = words.clone();
         }
         Change::SetEnv(entry) => edit_list(container, "env", |env| {
-            wired.env.insert(name_of(entry).into(), set_env(entry, env).into());
+            wired
+                .env
+                .insert(name_of(entry).into(), set_env(entry, env).into());
         }),
         Change::AddEnvIfMissing(entry) => {
             if named(items(&container["env"]), name_of(entry)).is_none() {
@@ -92,8 +113,14 @@ pub fn prepend_to_command(words: &[String], container: &mut Value) {
 
 fn defer_references(names: &[String], container: &mut Value, wired: &mut WiredContainer) {
     for key in ["command", "args"] {
-        for word in container.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten() {
-            let deferred = expansion::defer(text(word), |name| names.iter().any(|ours| ours == name));
+        for word in container
+            .get_mut(key)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
+            let deferred =
+                expansion::defer(text(word), |name| names.iter().any(|ours| ours == name));
             if *word != deferred {
                 let original = std::mem::replace(word, deferred.as_str().into());
                 wired.rewritten.insert(deferred, original);
@@ -113,8 +140,11 @@ fn set_env(new: &Value, env: &mut Vec<Value>) -> Vec<Value> {
     }
     if replaced.is_empty() {
         // kubelet expands an entry from those above it.
-        let first_use =
-            env.iter().position(|entry| expansion::references(text(&entry["value"])).iter().any(|used| used == name));
+        let first_use = env.iter().position(|entry| {
+            expansion::references(text(&entry["value"]))
+                .iter()
+                .any(|used| used == name)
+        });
         env.insert(first_use.unwrap_or(env.len()), new.clone());
     }
     replaced

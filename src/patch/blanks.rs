@@ -17,16 +17,24 @@ pub fn filled(bare: Pod, wired: Pod) -> Map<String, Value> {
     // The annotation always fills these two.
     let mut changed = vec![
         ("metadata".to_owned(), bare.0.get("metadata")),
-        ("annotations".to_owned(), bare.0["metadata"].get("annotations")),
+        (
+            "annotations".to_owned(),
+            bare.0["metadata"].get("annotations"),
+        ),
     ];
     for field in ["initContainers", "volumes", "imagePullSecrets"] {
         if bare.spec()[field] != wired.spec()[field] {
             changed.push((field.to_owned(), bare.spec().get(field)));
         }
     }
-    let after: BTreeMap<&str, &Value> = wired.containers().map(|container| (container.name, container.value)).collect();
+    let after: BTreeMap<&str, &Value> = wired
+        .containers()
+        .map(|container| (container.name, container.value))
+        .collect();
     for before in bare.containers() {
-        let Some(after) = after.get(before.name) else { continue };
+        let Some(after) = after.get(before.name) else {
+            continue;
+        };
         for field in ["command", "args", "env", "volumeMounts"] {
             if before.value[field] != after[field] {
                 changed.push((container_key(before.name, field), before.value.get(field)));

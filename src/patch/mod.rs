@@ -30,11 +30,19 @@ pub struct Output {
 }
 
 /// Does `action` to the workload that `wanted` names, or to the only one.
-pub fn run(manifest: &Manifest, wanted: Option<&str>, action: &Action, emit: Emit) -> Result<Output> {
+pub fn run(
+    manifest: &Manifest,
+    wanted: Option<&str>,
+    action: &Action,
+    emit: Emit,
+) -> Result<Output> {
     let config_maps = ConfigMaps::of(manifest.objects());
     let mut patched = workload::patch(select::workload(manifest, wanted)?, action, &config_maps)?;
     let mut warnings = std::mem::take(&mut patched.warnings);
-    let generates_config_map = patched.plan.as_ref().is_some_and(|plan| plan.config_map.is_some());
+    let generates_config_map = patched
+        .plan
+        .as_ref()
+        .is_some_and(|plan| plan.config_map.is_some());
     if generates_config_map && emit != Emit::Manifest {
         bail_usage!(
             "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest, or use --configmap NAME"
@@ -55,22 +63,34 @@ fn edited_manifest<'m>(
     patched: Patched<'m>,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
-    let Patched { object, after, plan, earlier_config_map, .. } = patched;
+    let Patched {
+        object,
+        after,
+        plan,
+        earlier_config_map,
+        ..
+    } = patched;
     let mut edited = EditedManifest::new(manifest);
     edited.change(object, after);
 
     let generated = plan.and_then(|plan| plan.config_map);
-    let generated_name = generated.as_ref().map(|config_map| name_of(&config_map["metadata"]));
+    let generated_name = generated
+        .as_ref()
+        .map(|config_map| name_of(&config_map["metadata"]));
     if let Some(name) = earlier_config_map
         && generated_name != Some(&name)
     {
         match config_maps.get(object.namespace(), &name) {
             Some(outdated) if manifest.is_whole_document(outdated) => edited.remove(outdated),
-            _ => warnings.push(format!("ConfigMap {name} is no longer used, and can be deleted")),
+            _ => warnings.push(format!(
+                "ConfigMap {name} is no longer used, and can be deleted"
+            )),
         }
     }
     if let Some(config_map) = generated
-        && config_maps.get(object.namespace(), name_of(&config_map["metadata"])).is_none()
+        && config_maps
+            .get(object.namespace(), name_of(&config_map["metadata"]))
+            .is_none()
     {
         edited.add_after(object, config_map);
     }

@@ -10,8 +10,9 @@ pub fn warnings(workload: Object, value: &Value) -> Vec<String> {
     if workload.is_live()
         && let Some((manager, advice)) = manager(&value["metadata"])
     {
-        warnings
-            .push(format!("{manager} manages {workload}, and its next update will take this change back; {advice}"));
+        warnings.push(format!(
+            "{manager} manages {workload}, and its next update will take this change back; {advice}"
+        ));
     }
     if value["spec"]["updateStrategy"]["type"] == "OnDelete" {
         warnings.push(format!(
@@ -26,19 +27,30 @@ fn manager(metadata: &Value) -> Option<(String, &'static str)> {
     let (labels, annotations) = (&metadata["labels"], &metadata["annotations"]);
     let managed_by = text(&labels["app.kubernetes.io/managed-by"]);
     if let Some(owner) = items(&metadata["ownerReferences"]).first() {
-        let name = format!("its owner or operator, {}/{},", text(&owner["kind"]), text(&owner["name"]));
+        let name = format!(
+            "its owner or operator, {}/{},",
+            text(&owner["kind"]),
+            text(&owner["name"])
+        );
         return Some((name, "make the change there"));
     }
     if annotations.get("argocd.argoproj.io/tracking-id").is_some()
         || labels.get("argocd.argoproj.io/instance").is_some()
     {
-        return Some(("Argo CD".into(), "commit it to the source, with kustomize (--emit json) or --emit manifest"));
+        return Some((
+            "Argo CD".into(),
+            "commit it to the source, with kustomize (--emit json) or --emit manifest",
+        ));
     }
     if annotations.get("meta.helm.sh/release-name").is_some() || managed_by == "Helm" {
         return Some(("Helm".into(), "use the post-renderer to make it last"));
     }
-    if annotations.get("kubectl.kubernetes.io/last-applied-configuration").is_some()
-        || items(&metadata["managedFields"]).iter().any(|entry| entry["operation"] == "Apply")
+    if annotations
+        .get("kubectl.kubernetes.io/last-applied-configuration")
+        .is_some()
+        || items(&metadata["managedFields"])
+            .iter()
+            .any(|entry| entry["operation"] == "Apply")
     {
         return Some((
             "`kubectl apply`".into(),
@@ -48,5 +60,8 @@ fn manager(metadata: &Value) -> Option<(String, &'static str)> {
     if managed_by.is_empty() {
         return None;
     }
-    Some((format!("the operator or tool {managed_by}"), "make the change there"))
+    Some((
+        format!("the operator or tool {managed_by}"),
+        "make the change there",
+    ))
 }

@@ -11,9 +11,11 @@ pub fn workload<'m>(manifest: &'m Manifest<'m>, wanted: Option<&str>) -> Result<
     let file = manifest.name;
     let all: Vec<Object> = manifest.workloads().collect();
     if all.is_empty() {
-        return Err(
-            failure!("{file} holds no workload; wanted a {}", listing(workload_kinds())).saw(listing(&manifest.kinds))
-        );
+        return Err(failure!(
+            "{file} holds no workload; wanted a {}",
+            listing(workload_kinds())
+        )
+        .saw(listing(&manifest.kinds)));
     }
     let mut found = all.clone();
     found.retain(|workload| wanted.is_none_or(|wanted| workload.answers_to(wanted)));
@@ -23,6 +25,8 @@ pub fn workload<'m>(manifest: &'m Manifest<'m>, wanted: Option<&str>) -> Result<
             let hint = suggestion(basename(wanted), all.iter().map(Object::name));
             Err(failure!("{file} has no workload {wanted}{hint}").saw(list_objects(&all)))
         }
-        _ => Err(failure!("{file} holds several workloads").saw(list_objects(&found)).advise("--workload KIND/NAME")),
+        _ => Err(failure!("{file} holds several workloads")
+            .saw(list_objects(&found))
+            .advise("--workload KIND/NAME")),
     }
 }

@@ -13,8 +13,11 @@ use crate::wiring::{ANNOTATION, Record, WiredContainer};
 
 /// The pod `wired` without its wiring.
 pub fn undo(record: &Record, wired: Pod) -> Result<Value> {
-    let targets: BTreeMap<&str, &WiredContainer> =
-        record.containers.iter().map(|target| (target.name.as_str(), target)).collect();
+    let targets: BTreeMap<&str, &WiredContainer> = record
+        .containers
+        .iter()
+        .map(|target| (target.name.as_str(), target))
+        .collect();
     let mut pod = wired.0.clone();
     for container in containers_mut(&mut pod) {
         if let Some(target) = targets.get(name_of(container)) {
@@ -33,9 +36,13 @@ pub fn undo(record: &Record, wired: Pod) -> Result<Value> {
     blanks::restore(&mut pod, "metadata", record.blank.get("metadata"));
 
     for container in Pod(&pod).containers() {
-        let runs_wrapper = targets.contains_key(container.name) && container.words().any(is_wrapper);
+        let runs_wrapper =
+            targets.contains_key(container.name) && container.words().any(is_wrapper);
         let reads_file = container.env().iter().any(reads_env_file);
-        let mounts_volume = container.mounts().iter().any(|mount| has_name_in(mount, &record.volumes));
+        let mounts_volume = container
+            .mounts()
+            .iter()
+            .any(|mount| has_name_in(mount, &record.volumes));
         if runs_wrapper || reads_file || mounts_volume {
             return Err(failure!(
                 "container {} has changed since it was patched, and would still need {DIRECTORY}",
@@ -60,19 +67,30 @@ fn remove_named(record: &Record, spec: &mut Value, field: &str, names: &[String]
 
 /// A list that is empty now is left as it is written, because the wiring has nothing in it.
 fn filled_list<'v>(owner: &'v mut Value, field: &str) -> Option<&'v mut Vec<Value>> {
-    owner.get_mut(field)?.as_array_mut().filter(|list| !list.is_empty())
+    owner
+        .get_mut(field)?
+        .as_array_mut()
+        .filter(|list| !list.is_empty())
 }
 
 fn undo_container(record: &Record, target: &WiredContainer, container: &mut Value) {
     for field in ["command", "args", "env", "volumeMounts"] {
-        let Some(list) = filled_list(container, field) else { continue };
+        let Some(list) = filled_list(container, field) else {
+            continue;
+        };
         match field {
             "command" => undo_command(target, list),
             "args" => undo_args(target, list),
             "env" => undo_env(target, list),
             _ => list.retain(|mount| !has_name_in(mount, &record.volumes)),
         }
-        blanks::restore(container, field, record.blank.get(&blanks::container_key(&target.name, field)));
+        blanks::restore(
+            container,
+            field,
+            record
+                .blank
+                .get(&blanks::container_key(&target.name, field)),
+        );
     }
 }
 

@@ -21,7 +21,11 @@ pub struct Patched<'m> {
     pub warnings: Vec<String>,
 }
 
-pub fn patch<'m>(object: Object<'m>, action: &Action, config_maps: &ConfigMaps) -> Result<Patched<'m>> {
+pub fn patch<'m>(
+    object: Object<'m>,
+    action: &Action,
+    config_maps: &ConfigMaps,
+) -> Result<Patched<'m>> {
     if object.is_immutable() {
         return Err(failure!(
             "{}: {object} is live, and a running {}'s containers cannot change",
@@ -37,10 +41,18 @@ pub fn patch<'m>(object: Object<'m>, action: &Action, config_maps: &ConfigMaps) 
     let mut after = object.value();
     let warnings = owner::warnings(object, &after);
     let pointer = object.pod_pointer.unwrap_or_default();
-    let Some(pod) = after.pointer_mut(pointer) else { bail!("{}: {object} has no pod template", object.at(pointer)) };
+    let Some(pod) = after.pointer_mut(pointer) else {
+        bail!("{}: {object} has no pod template", object.at(pointer))
+    };
     check_shape(object, Pod(pod))?;
 
-    let mut patched = Patched { object, after: Value::Null, plan: None, earlier_config_map: None, warnings };
+    let mut patched = Patched {
+        object,
+        after: Value::Null,
+        plan: None,
+        earlier_config_map: None,
+        warnings,
+    };
     *pod = patched
         .change_pod(Pod(pod), action, templates.as_ref())
         .with_context(|| format!("{}: {object}", object.at(&format!("{pointer}/spec"))))?;
@@ -48,7 +60,12 @@ pub fn patch<'m>(object: Object<'m>, action: &Action, config_maps: &ConfigMaps) 
 }
 
 impl Patched<'_> {
-    fn change_pod(&mut self, before: Pod, action: &Action, templates: Option<&Templates>) -> Result<Value> {
+    fn change_pod(
+        &mut self,
+        before: Pod,
+        action: &Action,
+        templates: Option<&Templates>,
+    ) -> Result<Value> {
         let record = Record::read(before)?;
         let bare = match &record {
             Some(record) => undo::undo(record, before)?,
@@ -56,12 +73,19 @@ impl Patched<'_> {
         };
         if record.is_none() && matches!(action, Action::Undo) {
             if before.init_containers().any(|init| init.name == NAME) {
-                bail!("its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand");
+                bail!(
+                    "its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand"
+                );
             }
-            self.warnings.push(format!("{} has no podinit wiring, so there is nothing to undo", self.object));
+            self.warnings.push(format!(
+                "{} has no podinit wiring, so there is nothing to undo",
+                self.object
+            ));
         }
         self.earlier_config_map = record.and_then(|record| record.config_map);
-        let Action::Wire(spec) = action else { return Ok(bare) };
+        let Action::Wire(spec) = action else {
+            return Ok(bare);
+        };
 
         let mut plan = wiring::plan(spec, templates, Pod(&bare))?;
         let mut wired = apply::apply(&plan, Pod(&bare))?;

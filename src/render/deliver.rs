@@ -51,9 +51,20 @@ fn write_files(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<V
 }
 
 /// A device or pipe is written to, and a link is followed. Neither is replaced.
-fn write_single_file(path: &Path, content: &Content, mode: Option<u32>, staged: &mut Staged) -> Result<()> {
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
-        let sent = File::options().write(true).open(path).and_then(|mut device| content.write_to(&mut device));
+fn write_single_file(
+    path: &Path,
+    content: &Content,
+    mode: Option<u32>,
+    staged: &mut Staged,
+) -> Result<()> {
+    if path
+        .metadata()
+        .is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    {
+        let sent = File::options()
+            .write(true)
+            .open(path)
+            .and_then(|mut device| content.write_to(&mut device));
         return sent.map_err(|error| cannot_write(path, &error));
     }
     if path.is_symlink()
@@ -72,13 +83,22 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn open(path: &'a Path) -> Result<Self> {
-        let file = File::options().write(true).create(true).truncate(false).open(path);
-        Ok(Self { path, file: file.map_err(|error| cannot_write(path, &error))? })
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path);
+        Ok(Self {
+            path,
+            file: file.map_err(|error| cannot_write(path, &error))?,
+        })
     }
 
     fn write(mut self, line: &str) -> Result<()> {
         // A pipe or terminal has no length to set.
         let _ = self.file.set_len(0);
-        self.file.write_all(format!("podinit: {line}\n").as_bytes()).map_err(|error| cannot_write(self.path, &error))
+        self.file
+            .write_all(format!("podinit: {line}\n").as_bytes())
+            .map_err(|error| cannot_write(self.path, &error))
     }
 }

@@ -49,21 +49,32 @@ impl std::error::Error for Ours {}
 
 /// Wraps an error whose text is fit for a log.
 pub fn ours(error: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(Ours { error, certain: false })
+    Error::from(ErrorKind::InvalidOperation).with_source(Ours {
+        error,
+        certain: false,
+    })
 }
 
 /// The same, for a fault of the template itself, which no other node or value would mend.
 pub fn certain(error: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(Ours { error, certain: true })
+    Error::from(ErrorKind::InvalidOperation).with_source(Ours {
+        error,
+        certain: true,
+    })
 }
 
 fn chain(error: &Error) -> impl Iterator<Item = &Error> {
-    std::iter::successors(Some(error), |&error| std::error::Error::source(error)?.downcast_ref())
+    std::iter::successors(Some(error), |&error| {
+        std::error::Error::source(error)?.downcast_ref()
+    })
 }
 
 fn cause(error: &Error) -> (&Error, Option<&Ours>) {
     let innermost = chain(error).last().unwrap_or(error);
-    (innermost, std::error::Error::source(innermost).and_then(|source| source.downcast_ref()))
+    (
+        innermost,
+        std::error::Error::source(innermost).and_then(|source| source.downcast_ref()),
+    )
 }
 
 /// The expression that an error calls undefined, such as `nic.nme`. It is template source, not a value.
@@ -77,8 +88,9 @@ pub fn is_certain(error: &Error) -> bool {
     match cause(error) {
         (_, Some(ours)) => ours.certain,
         // The fields of parsed data are known only on the node.
-        (error, _) if undefined(error).is_some() => undefined(error)
-            .is_some_and(|name| !name.contains(['.', '[']) || name.starts_with("nic.") || name.starts_with("vars.")),
+        (error, _) if undefined(error).is_some() => undefined(error).is_some_and(|name| {
+            !name.contains(['.', '[']) || name.starts_with("nic.") || name.starts_with("vars.")
+        }),
         (error, _) => matches!(
             error.kind(),
             SyntaxError
@@ -95,8 +107,12 @@ pub fn is_certain(error: &Error) -> bool {
 }
 
 pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnostic {
-    let place = chain(error).filter_map(|error| Some((error.name()?, error.line()?))).last();
-    let source = place.and_then(|(name, _)| source_of(template, name)).unwrap_or_default();
+    let place = chain(error)
+        .filter_map(|error| Some((error.name()?, error.line()?)))
+        .last();
+    let source = place
+        .and_then(|(name, _)| source_of(template, name))
+        .unwrap_or_default();
     let diagnostic = match cause(error) {
         (_, Some(ours)) => ours.error.clone(),
         (error, None) => translate(error, &source, env),
@@ -110,7 +126,9 @@ pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnos
 /// One of minijinja's own errors in podinit's words.
 fn translate(error: &Error, source: &str, env: &Environment) -> Diagnostic {
     match undefined(error) {
-        Some(name) if !source.contains(root_of(name)) => Diagnostic::new(describe(error, source, env)),
+        Some(name) if !source.contains(root_of(name)) => {
+            Diagnostic::new(describe(error, source, env))
+        }
         Some("ip" | "nic") => Selector::missing(),
         Some(name) => failure!("{name} is undefined{}", undefined_hint(name, source, env)),
         None => Diagnostic::new(describe(error, source, env)),
@@ -123,37 +141,63 @@ fn root_of(expression: &str) -> &str {
 }
 
 fn source_of(template: &Template, name: &str) -> Option<String> {
-    if name == template.origin { Some(template.text.clone()) } else { template.neighbours.read(name).ok()? }
+    if name == template.origin {
+        Some(template.text.clone())
+    } else {
+        template.neighbours.read(name).ok()?
+    }
 }
 
 /// Puts `file:line` before the message, and shows that line of the template under it.
 pub fn located(diagnostic: Diagnostic, template: &Template, name: &str, line: usize) -> Diagnostic {
     let source = source_of(template, name).unwrap_or_default();
-    let text = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    diagnostic.context(format!("{name}:{line}")).with_source_line(line, clip(text, 200))
+    let text = source
+        .lines()
+        .nth(line.saturating_sub(1))
+        .unwrap_or_default();
+    diagnostic
+        .context(format!("{name}:{line}"))
+        .with_source_line(line, clip(text, 200))
 }
 
 fn describe(error: &Error, source: &str, env: &Environment) -> String {
     let (kind, detail) = (error.kind(), error.detail().unwrap_or_default());
     // Names can be computed, so one is repeated only if the template spells it out.
-    let spelled = |name: Option<&'_ str>| name.filter(|name| source.contains(name)).map(String::from);
-    let subject = spelled(detail.strip_suffix(" is unknown").and_then(|rest| rest.rsplit(' ').next()));
+    let spelled =
+        |name: Option<&'_ str>| name.filter(|name| source.contains(name)).map(String::from);
+    let subject = spelled(
+        detail
+            .strip_suffix(" is unknown")
+            .and_then(|rest| rest.rsplit(' ').next()),
+    );
     match (kind, subject) {
         (ErrorKind::SyntaxError, _) => format!("{kind}: {detail}"),
-        (ErrorKind::OutOfFuel, _) => "the template passes the limit on work (fuel); look for a runaway loop".into(),
-        (ErrorKind::UnknownFilter, Some(name)) => format!("{kind} {name}{}", suggestion(&name, FILTERS.split(' '))),
+        (ErrorKind::OutOfFuel, _) => {
+            "the template passes the limit on work (fuel); look for a runaway loop".into()
+        }
+        (ErrorKind::UnknownFilter, Some(name)) => {
+            format!("{kind} {name}{}", suggestion(&name, FILTERS.split(' ')))
+        }
         (ErrorKind::UnknownFunction, Some(name)) => {
-            format!("{kind} {name}{}", suggestion(&name, env.globals().map(|(name, _)| name)))
+            format!(
+                "{kind} {name}{}",
+                suggestion(&name, env.globals().map(|(name, _)| name))
+            )
         }
         (ErrorKind::UnknownTest, Some(name)) => format!("{kind} {name}"),
-        (ErrorKind::UnknownMethod, _) => format!("{kind}; values have filters instead: `x | upper` for `x.upper()`"),
+        (ErrorKind::UnknownMethod, _) => {
+            format!("{kind}; values have filters instead: `x | upper` for `x.upper()`")
+        }
         (ErrorKind::TemplateNotFound, _) => {
-            let name = spelled(detail.split('"').nth(1)).unwrap_or_else(|| "the file to include".into());
+            let name =
+                spelled(detail.split('"').nth(1)).unwrap_or_else(|| "the file to include".into());
             format!(
                 "{name} is not among this template's neighbours; keep it beside it, under a name that begins with _"
             )
         }
-        _ if VALUE_FREE.iter().any(|start| detail.starts_with(start)) => format!("{kind}: {detail}"),
+        _ if VALUE_FREE.iter().any(|start| detail.starts_with(start)) => {
+            format!("{kind}: {detail}")
+        }
         _ => kind.to_string(),
     }
 }
@@ -161,13 +205,17 @@ fn describe(error: &Error, source: &str, env: &Environment) -> String {
 fn undefined_hint(name: &str, source: &str, env: &Environment) -> String {
     let hint = match name.split_once(['.', '[']) {
         None => {
-            let words: Vec<&str> =
-                source.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| !w.is_empty()).collect();
+            let words: Vec<&str> = source
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|w| !w.is_empty())
+                .collect();
             let declared = words.windows(2).filter_map(|pair| match pair {
                 ["set" | "for" | "with" | "macro", name] => Some(*name),
                 _ => None,
             });
-            let holder = ["vars", "env"].into_iter().find(|map| keys(env, map).iter().any(|key| key == name));
+            let holder = ["vars", "env"]
+                .into_iter()
+                .find(|map| keys(env, map).iter().any(|key| key == name));
             match holder {
                 Some(map) => format!("; did you mean {map}.{name}?"),
                 None => suggestion(name, env.globals().map(|(name, _)| name).chain(declared)),
@@ -175,15 +223,31 @@ fn undefined_hint(name: &str, source: &str, env: &Environment) -> String {
         }
         Some((root, key)) => {
             let known = keys(env, root);
-            let similar = nearest(key.trim_matches(['"', '\'', ']']), known.iter().map(String::as_str));
-            similar.map(|key| format!("; did you mean {root}.{key}?")).unwrap_or_default()
+            let similar = nearest(
+                key.trim_matches(['"', '\'', ']']),
+                known.iter().map(String::as_str),
+            );
+            similar
+                .map(|key| format!("; did you mean {root}.{key}?"))
+                .unwrap_or_default()
         }
     };
-    if hint.is_empty() { "; define it, or add `| default(…)`".into() } else { hint }
+    if hint.is_empty() {
+        "; define it, or add `| default(…)`".into()
+    } else {
+        hint
+    }
 }
 
 /// The keys of one of the global maps.
 fn keys(env: &Environment, map: &str) -> Vec<String> {
-    let global = env.globals().find(|(name, value)| *name == map && value.as_object().is_some());
-    global.and_then(|(_, value)| value.try_iter().ok()).into_iter().flatten().map(|key| key.to_string()).collect()
+    let global = env
+        .globals()
+        .find(|(name, value)| *name == map && value.as_object().is_some());
+    global
+        .and_then(|(_, value)| value.try_iter().ok())
+        .into_iter()
+        .flatten()
+        .map(|key| key.to_string())
+        .collect()
 }

@@ -40,7 +40,10 @@ impl Job {
             handover: self.handover,
         };
         let mut results = RESULTS.lock().unwrap_or_else(PoisonError::into_inner);
-        results.entry(inputs).or_insert_with(|| in_child_process(|| self.render_with_stand_ins())).clone()
+        results
+            .entry(inputs)
+            .or_insert_with(|| in_child_process(|| self.render_with_stand_ins()))
+            .clone()
     }
 
     fn render_with_stand_ins(&self) -> Result<()> {
@@ -54,7 +57,9 @@ impl Job {
             }
             variables.push((name.to_owned(), STAND_IN.to_owned()));
         }
-        self.templates.iter().try_for_each(|template| Engine::new(template, &facts, &variables).dry_run())
+        self.templates
+            .iter()
+            .try_for_each(|template| Engine::new(template, &facts, &variables).dry_run())
     }
 }
 
@@ -76,14 +81,18 @@ fn in_child_process(work: impl FnOnce() -> Result<()>) -> Result<()> {
     reader.read_to_string(&mut said)?;
     match waitpid(child, None)? {
         WaitStatus::Exited(_, 0) => serde_json::from_str(&said)?,
-        WaitStatus::Signaled(_, signal, _) => bail!("the process that tried the templates was ended by {signal}"),
+        WaitStatus::Signaled(_, signal, _) => {
+            bail!("the process that tried the templates was ended by {signal}")
+        }
         _ => bail!("{}", said.trim_start_matches("podinit: ").trim_end()),
     }
 }
 
 /// Writes the result as JSON. If the guard ends the process first, its message goes the same way.
 fn report(work: impl FnOnce() -> Result<()>, pipe: &PipeWriter) {
-    let result = unistd::dup2_stderr(pipe).map_err(Diagnostic::from).and_then(|()| work());
+    let result = unistd::dup2_stderr(pipe)
+        .map_err(Diagnostic::from)
+        .and_then(|()| work());
     // If this fails, the parent finds no JSON and says so.
     let _ = serde_json::to_writer(pipe, &result);
 }

@@ -31,7 +31,11 @@ pub struct Facts {
 
 impl Facts {
     pub fn new(finder: Option<Finder>, selector: Option<&Selector>) -> Result<Self> {
-        let mut facts = Self { finder, nic: None, answers: Mutex::default() };
+        let mut facts = Self {
+            finder,
+            nic: None,
+            answers: Mutex::default(),
+        };
         if let Some(selector) = selector {
             facts.nic = facts.find(selector, Want::One)?.pop();
         }
@@ -43,13 +47,26 @@ impl Facts {
             Some(finder) => guard::paused(|| finder.find(selector, want))?.nics,
             None => {
                 let net = format!("{STAND_IN}/24").parse()?;
-                Ok(vec![Nic { name: "eth0".into(), net, mac: "02:00:00:00:00:01".parse().ok(), mtu: Some(1500) }])
+                Ok(vec![Nic {
+                    name: "eth0".into(),
+                    net,
+                    mac: "02:00:00:00:00:01".parse().ok(),
+                    mtu: Some(1500),
+                }])
             }
         }
     }
 
-    fn remembered(&self, key: String, ask: impl FnOnce() -> Result<Value, Error>) -> Result<Value, Error> {
-        let answers = || self.answers.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    fn remembered(
+        &self,
+        key: String,
+        ask: impl FnOnce() -> Result<Value, Error>,
+    ) -> Result<Value, Error> {
+        let answers = || {
+            self.answers
+                .lock()
+                .unwrap_or_else(|poisoned| poisoned.into_inner())
+        };
         if let Some(answer) = answers().get(&key) {
             return Ok(answer.clone());
         }
@@ -62,7 +79,9 @@ impl Facts {
     fn lookup(&self, state: &State, kwargs: &Kwargs, want: Want) -> Result<Value, Error> {
         let arguments = selector_arguments(kwargs).map_err(certain)?;
         // An argument that the template does not spell out may come from the environment or a file.
-        let spelled_out = arguments.iter().all(|(_, text)| is_spelled_out(state, text));
+        let spelled_out = arguments
+            .iter()
+            .all(|(_, text)| is_spelled_out(state, text));
         let keywords = listing(kwargs.args());
         let mut selector = match selector_from(&arguments) {
             Ok(selector) => selector,
@@ -79,7 +98,12 @@ impl Facts {
         }
         self.remembered(key, || {
             state.consume_fuel(LOOKUP_FUEL)?;
-            Ok(self.find(&selector, want).map_err(ours)?.iter().map(nic_value).collect())
+            Ok(self
+                .find(&selector, want)
+                .map_err(ours)?
+                .iter()
+                .map(nic_value)
+                .collect())
         })
     }
 
@@ -91,9 +115,19 @@ impl Facts {
             // `./` keeps a file named `-` from meaning standard input.
             let bytes = input::read_bytes(&Path::new(".").join(path), MIB);
             // The content is a value, such as a password, so every byte of it is kept.
-            let text = bytes.and_then(|bytes| String::from_utf8(bytes).map_err(|error| input::not_utf8(&error)));
-            let name = || if is_spelled_out(state, path) { path } else { "the file at the computed path" };
-            text.map(Value::from).with_context(|| format!("cannot read {}", name())).map_err(ours)
+            let text = bytes.and_then(|bytes| {
+                String::from_utf8(bytes).map_err(|error| input::not_utf8(&error))
+            });
+            let name = || {
+                if is_spelled_out(state, path) {
+                    path
+                } else {
+                    "the file at the computed path"
+                }
+            };
+            text.map(Value::from)
+                .with_context(|| format!("cannot read {}", name()))
+                .map_err(ours)
         })
     }
 
@@ -102,9 +136,17 @@ impl Facts {
             env.add_global("ip", nic.ip().to_string());
             env.add_global("nic", nic_value(nic));
         }
-        let vars: BTreeMap<Value, Value> = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let vars: BTreeMap<Value, Value> = variables
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
         env.add_global("vars", Value::from_object(vars));
-        env.add_global("env", Value::from_object(Env { is_dry_run: self.finder.is_none() }));
+        env.add_global(
+            "env",
+            Value::from_object(Env {
+                is_dry_run: self.finder.is_none(),
+            }),
+        );
         if let Ok(hostname) = nix::unistd::gethostname() {
             env.add_global("hostname", hostname.to_string_lossy().into_owned());
         }
@@ -112,18 +154,29 @@ impl Facts {
         type Shape = fn(Value) -> Result<Value, Error>;
         let lookups: [(_, _, Shape); 3] = [
             ("find_nic", Want::One, |nics| nics.get_item_by_index(0)),
-            ("find_ip", Want::One, |nics| nics.get_item_by_index(0)?.get_attr("ip")),
-            ("find_ips", Want::All, |nics| nics.try_iter()?.map(|nic| nic.get_attr("ip")).collect()),
+            ("find_ip", Want::One, |nics| {
+                nics.get_item_by_index(0)?.get_attr("ip")
+            }),
+            ("find_ips", Want::All, |nics| {
+                nics.try_iter()?.map(|nic| nic.get_attr("ip")).collect()
+            }),
         ];
         for (name, want, shape) in lookups {
             let facts = self.clone();
-            env.add_function(name, move |state: &State, unnamed: Option<Value>, kwargs: Kwargs| match unnamed {
-                Some(_) => Err(certain(usage!("{name}() takes keyword arguments: {name}(nic=\"ens33\")"))),
-                None => shape(facts.lookup(state, &kwargs, want)?),
-            });
+            env.add_function(
+                name,
+                move |state: &State, unnamed: Option<Value>, kwargs: Kwargs| match unnamed {
+                    Some(_) => Err(certain(usage!(
+                        "{name}() takes keyword arguments: {name}(nic=\"ens33\")"
+                    ))),
+                    None => shape(facts.lookup(state, &kwargs, want)?),
+                },
+            );
         }
         let facts = self.clone();
-        env.add_function("file", move |state: &State, path: &str| facts.file(state, path));
+        env.add_function("file", move |state: &State, path: &str| {
+            facts.file(state, path)
+        });
     }
 }
 
@@ -133,7 +186,9 @@ fn nic_value(nic: &Nic) -> Value {
 
 /// Whether an error may repeat `text`: only if the template's own source holds it.
 fn is_spelled_out(state: &State, text: &str) -> bool {
-    state.get_template(state.name()).is_ok_and(|template| template.source().contains(text))
+    state
+        .get_template(state.name())
+        .is_ok_and(|template| template.source().contains(text))
 }
 
 /// A look-up's keyword arguments, with a list as one argument for each of its items.
@@ -142,11 +197,21 @@ fn selector_arguments(kwargs: &Kwargs) -> Result<Vec<(&'static Key, String)>> {
     for keyword in kwargs.args() {
         let Some(key) = KEYS.iter().find(|key| key.keyword == keyword) else {
             let keywords = KEYS.iter().map(|key| key.keyword);
-            bail_usage!("a look-up takes only {}{}", listing(keywords.clone()), suggestion(keyword, keywords))
+            bail_usage!(
+                "a look-up takes only {}{}",
+                listing(keywords.clone()),
+                suggestion(keyword, keywords)
+            )
         };
         let value: Value = kwargs.peek(keyword)?;
-        let values = if value.kind() == ValueKind::Seq { value.try_iter()?.collect() } else { vec![value] };
-        let lacks_value = values.iter().any(|value| value.is_undefined() || value.is_none());
+        let values = if value.kind() == ValueKind::Seq {
+            value.try_iter()?.collect()
+        } else {
+            vec![value]
+        };
+        let lacks_value = values
+            .iter()
+            .any(|value| value.is_undefined() || value.is_none());
         if lacks_value || values.is_empty() && keyword != "exclude" {
             bail!("{keyword}= is undefined or empty, which never means \"any\"; give it a value");
         }
@@ -159,7 +224,9 @@ fn selector_arguments(kwargs: &Kwargs) -> Result<Vec<(&'static Key, String)>> {
         }
     }
     if !arguments.iter().any(|(key, _)| key.role == Role::Selects) {
-        bail_usage!("a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\"");
+        bail_usage!(
+            "a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\""
+        );
     }
     Ok(arguments)
 }
@@ -184,7 +251,10 @@ impl Object for Env {
         }
         Some(match std::env::var_os(key.as_str()?)?.into_string() {
             Ok(text) => text.into(),
-            Err(_) => ours(failure!("the environment variable is not UTF-8 text; encode it as base64")).into(),
+            Err(_) => ours(failure!(
+                "the environment variable is not UTF-8 text; encode it as base64"
+            ))
+            .into(),
         })
     }
 

@@ -17,7 +17,10 @@ pub fn install(env: &mut Environment) {
         ("hostport", Value::from_function(hostport)),
         ("regex_search", Value::from_function(regex_search)),
         ("regex_replace", Value::from_function(regex_replace)),
-        ("b64encode", Value::from_function(|text: String| BASE64.encode(text.as_bytes()))),
+        (
+            "b64encode",
+            Value::from_function(|text: String| BASE64.encode(text.as_bytes())),
+        ),
         ("b64decode", Value::from_function(b64decode)),
         ("fromjson", Value::from_function(fromjson)),
         // These of minijinja's own would turn an undefined value into nothing, even in strict mode.
@@ -28,7 +31,8 @@ pub fn install(env: &mut Environment) {
     ];
     for (name, filter) in of_text {
         env.add_filter(name, move |state: &mut State, args: &[Value]| {
-            args.first().map_or(Ok(()), |input| has_text(state, input))?;
+            args.first()
+                .map_or(Ok(()), |input| has_text(state, input))?;
             filter.call(state, args)
         });
     }
@@ -39,7 +43,9 @@ pub fn install(env: &mut Environment) {
 pub fn has_text(state: &mut State, value: &Value) -> Result<(), Error> {
     if value.is_none() {
         let advice = "`| default(\"…\", true)`, or test it with {% if %}";
-        return Err(ours(failure!("this value is none, which has no text").advise(advice)));
+        return Err(ours(
+            failure!("this value is none, which has no text").advise(advice),
+        ));
     }
     is_whole(state, value)
 }
@@ -49,17 +55,33 @@ fn is_whole(state: &mut State, value: &Value) -> Result<(), Error> {
     match kind {
         // Formatting it raises minijinja's own error, which names the expression.
         ValueKind::Undefined => state.format(value.clone()).map(drop),
-        ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => value.try_iter()?.try_for_each(|item| {
-            state.consume_fuel(1)?;
-            is_whole(state, &if kind == ValueKind::Map { value.get_item(&item)? } else { item })
-        }),
+        ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
+            value.try_iter()?.try_for_each(|item| {
+                state.consume_fuel(1)?;
+                is_whole(
+                    state,
+                    &if kind == ValueKind::Map {
+                        value.get_item(&item)?
+                    } else {
+                        item
+                    },
+                )
+            })
+        }
         _ => Ok(()),
     }
 }
 
 fn hostport(host: String, port: String) -> Result<String, Error> {
-    let port: u16 = port.trim().parse().map_err(|_| ours(failure!("hostport wants a port from 0 to 65535")))?;
-    Ok(if host.contains(':') && !host.starts_with('[') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
+    let port: u16 = port
+        .trim()
+        .parse()
+        .map_err(|_| ours(failure!("hostport wants a port from 0 to 65535")))?;
+    Ok(if host.contains(':') && !host.starts_with('[') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    })
 }
 
 fn regex(state: &State, pattern: &str) -> Result<Regex, Error> {
@@ -70,25 +92,44 @@ fn regex(state: &State, pattern: &str) -> Result<Regex, Error> {
 
 /// The text of a group, by number or name; none if it took no part in the match.
 fn group<'a>(regex: &Regex, captures: &Captures<'a>, name: &str) -> Result<Option<&'a str>, Error> {
-    let index = name.parse().ok().or_else(|| regex.capture_names().position(|known| known == Some(name)));
+    let index = name
+        .parse()
+        .ok()
+        .or_else(|| regex.capture_names().position(|known| known == Some(name)));
     match index.filter(|&index| index < regex.captures_len()) {
         Some(index) => Ok(captures.get(index).map(|found| found.as_str())),
-        None => Err(ours(failure!("the regular expression has no such group; give its number or its name"))),
+        None => Err(ours(failure!(
+            "the regular expression has no such group; give its number or its name"
+        ))),
     }
 }
 
-fn regex_search(state: &State, text: String, pattern: &str, wanted: Option<String>) -> Result<Value, Error> {
+fn regex_search(
+    state: &State,
+    text: String,
+    pattern: &str,
+    wanted: Option<String>,
+) -> Result<Value, Error> {
     let regex = regex(state, pattern)?;
-    let found = regex.captures(&text).map(|captures| group(&regex, &captures, wanted.as_deref().unwrap_or("0")));
+    let found = regex
+        .captures(&text)
+        .map(|captures| group(&regex, &captures, wanted.as_deref().unwrap_or("0")));
     Ok(found.transpose()?.flatten().into())
 }
 
-fn regex_replace(state: &State, text: String, pattern: &str, replacement: String) -> Result<String, Error> {
+fn regex_replace(
+    state: &State,
+    text: String,
+    pattern: &str,
+    replacement: String,
+) -> Result<String, Error> {
     let regex = regex(state, pattern)?;
     let mut replaced = String::new();
     let mut done = 0;
     for captures in regex.captures_iter(&text) {
-        let Some(whole) = captures.get(0) else { continue };
+        let Some(whole) = captures.get(0) else {
+            continue;
+        };
         state.consume_fuel(1 + replacement.len() as u64 / 64)?;
         replaced += &text[done..whole.start()];
         done = whole.end();
@@ -119,7 +160,9 @@ fn b64decode(text: String) -> Result<String, Error> {
     dialect.ignore = " \t\r\n".into();
     dialect.translate.from = "-_".into();
     dialect.translate.to = "+/".into();
-    let base64 = dialect.encoding().map_err(|error| ours(failure!("{error}")))?;
+    let base64 = dialect
+        .encoding()
+        .map_err(|error| ours(failure!("{error}")))?;
     let bytes = base64
         .decode(text.trim_end().trim_end_matches('=').as_bytes())
         .map_err(|_| ours(failure!("b64decode's input is not base64")))?;
@@ -127,14 +170,26 @@ fn b64decode(text: String) -> Result<String, Error> {
 }
 
 fn fromjson(text: Cow<str>) -> Result<Value, Error> {
-    let text = input::decode(text.as_bytes()).context("fromjson's input is not JSON").map_err(ours)?;
+    let text = input::decode(text.as_bytes())
+        .context("fromjson's input is not JSON")
+        .map_err(ours)?;
     let json = serde_json::from_str(&text.data);
-    json.map(from_json)
-        .map_err(|e| ours(failure!("fromjson's input is not JSON at line {}, column {}", e.line(), e.column())))
+    json.map(from_json).map_err(|e| {
+        ours(failure!(
+            "fromjson's input is not JSON at line {}, column {}",
+            e.line(),
+            e.column()
+        ))
+    })
 }
 
 /// minijinja's own marks its result as safe, which a shell script would take as leave to run it.
-fn tojson(state: &mut State, value: &Value, indent: Option<Value>, kwargs: Kwargs) -> Result<String, Error> {
+fn tojson(
+    state: &mut State,
+    value: &Value,
+    indent: Option<Value>,
+    kwargs: Kwargs,
+) -> Result<String, Error> {
     is_whole(state, value)?;
     Ok(filters::tojson(value, indent, kwargs)?.to_string())
 }
@@ -147,7 +202,9 @@ pub fn from_json(json: Json) -> Value {
         Json::String(text) => text.into(),
         Json::Array(items) => items.into_iter().map(from_json).collect(),
         Json::Object(fields) => {
-            let fields = fields.into_iter().map(|(key, value)| (Value::from(key), from_json(value)));
+            let fields = fields
+                .into_iter()
+                .map(|(key, value)| (Value::from(key), from_json(value)));
             Value::from_object(fields.collect::<std::collections::BTreeMap<_, _>>())
         }
     }

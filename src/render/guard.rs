@@ -49,10 +49,22 @@ pub fn arm(template: &str) -> Guard {
         template.clone_into(&mut name);
     }
     // SA_ONSTACK: the standard library has set up a spare stack for overflows.
-    let action = SigAction::new(SigHandler::Handler(on_signal), SaFlags::SA_ONSTACK, SigSet::empty());
+    let action = SigAction::new(
+        SigHandler::Handler(on_signal),
+        SaFlags::SA_ONSTACK,
+        SigSet::empty(),
+    );
     // SAFETY: the handler only tries a lock, writes and exits, all of which are safe in a handler.
-    let (_, overflow) = unsafe { (sigaction(Signal::SIGVTALRM, &action), sigaction(Signal::SIGSEGV, &action)) };
-    set_timer(libc::timeval { tv_sec: 0, tv_usec: CPU_MICROSECONDS as _ });
+    let (_, overflow) = unsafe {
+        (
+            sigaction(Signal::SIGVTALRM, &action),
+            sigaction(Signal::SIGSEGV, &action),
+        )
+    };
+    set_timer(libc::timeval {
+        tv_sec: 0,
+        tv_usec: CPU_MICROSECONDS as _,
+    });
     ARMED.store(true, Relaxed);
     Guard(overflow.ok())
 }
@@ -80,25 +92,44 @@ pub fn paused<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-const NEVER: libc::timeval = libc::timeval { tv_sec: 0, tv_usec: 0 };
+const NEVER: libc::timeval = libc::timeval {
+    tv_sec: 0,
+    tv_usec: 0,
+};
 
 /// Sets the CPU-time alarm, and returns what was left of the one before.
 fn set_timer(after: libc::timeval) -> libc::timeval {
-    let new = libc::itimerval { it_interval: NEVER, it_value: after };
-    let mut old = libc::itimerval { it_interval: NEVER, it_value: NEVER };
+    let new = libc::itimerval {
+        it_interval: NEVER,
+        it_value: after,
+    };
+    let mut old = libc::itimerval {
+        it_interval: NEVER,
+        it_value: NEVER,
+    };
     // SAFETY: both pointers are to live values of the right type.
     unsafe { libc::setitimer(libc::ITIMER_VIRTUAL, &new, &mut old) };
     old.it_value
 }
 
 extern "C" fn on_signal(signal: libc::c_int) {
-    refuse(if signal == libc::SIGSEGV { "nesting" } else { "CPU time (0.7 s)" })
+    refuse(if signal == libc::SIGSEGV {
+        "nesting"
+    } else {
+        "CPU time (0.7 s)"
+    })
 }
 
 fn refuse(limit: &str) -> ! {
     let template = TEMPLATE.try_lock();
     let template = template.as_ref().map_or("a template", |name| name.as_str());
-    for part in ["podinit: ", template, ": the template passes the limit on ", limit, "; look for a runaway loop\n"] {
+    for part in [
+        "podinit: ",
+        template,
+        ": the template passes the limit on ",
+        limit,
+        "; look for a runaway loop\n",
+    ] {
         // SAFETY: the pointer and length are those of a live string.
         unsafe { libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len()) };
     }
@@ -114,12 +145,18 @@ static ALLOCATOR: Counting = Counting;
 
 /// What a block really takes: the static build's allocator adds a header, and rounds a small one up.
 fn cost(size: usize) -> usize {
-    if size < 64 * 1024 { (size + 16).next_power_of_two() } else { size }
+    if size < 64 * 1024 {
+        (size + 16).next_power_of_two()
+    } else {
+        size
+    }
 }
 
 fn charge(size: usize) {
     let bytes = cost(size);
-    if IN_USE.fetch_add(bytes, Relaxed).saturating_add(bytes) > CEILING.load(Relaxed) && ARMED.load(Relaxed) {
+    if IN_USE.fetch_add(bytes, Relaxed).saturating_add(bytes) > CEILING.load(Relaxed)
+        && ARMED.load(Relaxed)
+    {
         refuse("memory (20 MiB)");
     }
 }

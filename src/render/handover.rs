@@ -21,7 +21,12 @@ impl std::str::FromStr for Via {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let found = Self::ALL.iter().copied().find(|via| via.name() == text);
-        found.ok_or_else(|| format!("wanted one of {}", listing(Self::ALL.iter().map(|via| via.name()))))
+        found.ok_or_else(|| {
+            format!(
+                "wanted one of {}",
+                listing(Self::ALL.iter().map(|via| via.name()))
+            )
+        })
     }
 }
 
@@ -57,7 +62,11 @@ impl Via {
             Self::EnvFile => include_str!("../../templates/env.j2"),
             Self::EnvFile134 => include_str!("../../templates/env-1.34.j2"),
         };
-        Some(Template::inline(self.file_name(), format!("built-in {}", self.file_name()), text))
+        Some(Template::inline(
+            self.file_name(),
+            format!("built-in {}", self.file_name()),
+            text,
+        ))
     }
 
     /// Refuses a value that would not arrive as it is. The env file rules are those of kubelet's
@@ -69,16 +78,24 @@ impl Via {
             }
             Self::Script | Self::Exec => return Ok(()),
             _ if value.is_empty() => "is empty",
-            _ if value.split('\n').any(|line| name.len() + line.len() + 3 > LONGEST_ENV_LINE) => {
+            _ if value
+                .split('\n')
+                .any(|line| name.len() + line.len() + 3 > LONGEST_ENV_LINE) =>
+            {
                 "has a line of over 64 KiB"
             }
             Self::EnvFile if value.contains('\'') => "holds a single quote",
             Self::EnvFile if value.contains("\r\n") => "holds a CRLF line end",
-            Self::EnvFile134 if value.trim() != value => "begins or ends with white space (`| trim` removes it)",
+            Self::EnvFile134 if value.trim() != value => {
+                "begins or ends with white space (`| trim` removes it)"
+            }
             Self::EnvFile134 if value.contains('\n') => "holds a line break",
             Self::EnvFile134 if value.ends_with('\\') => "ends with a backslash",
             _ => return Ok(()),
         };
-        bail!("the value of {name} {fault}, which --via {} cannot carry; use --via script or exec", self.name())
+        bail!(
+            "the value of {name} {fault}, which --via {} cannot carry; use --via script or exec",
+            self.name()
+        )
     }
 }

@@ -70,7 +70,9 @@ impl Job {
         let mut variables = Vec::new();
         for (name, template) in self.values.iter() {
             let value = match (template, &facts.nic) {
-                (Some(template), _) => Engine::new(template, &facts, &variables).render(OUTPUT_LIMIT)?,
+                (Some(template), _) => {
+                    Engine::new(template, &facts, &variables).render(OUTPUT_LIMIT)?
+                }
                 (None, Some(nic)) => nic.ip().to_string(),
                 (None, None) => return Err(Selector::missing()),
             };
@@ -86,7 +88,10 @@ impl Job {
             }
             built_in = via.template();
             if via == Via::Exec {
-                files.push(File { name: via.file_name().into(), content: Content::Program });
+                files.push(File {
+                    name: via.file_name().into(),
+                    content: Content::Program,
+                });
             }
         }
         for template in built_in.iter().chain(&self.templates) {
@@ -101,15 +106,25 @@ impl Job {
                 );
             }
             room = room.saturating_sub(text.len());
-            files.push(File { name: template.output_name().into(), content: Content::Text(text) });
+            files.push(File {
+                name: template.output_name().into(),
+                content: Content::Text(text),
+            });
         }
-        Ok(Rendered { nic: facts.nic.clone(), variables, files })
+        Ok(Rendered {
+            nic: facts.nic.clone(),
+            variables,
+            files,
+        })
     }
 
     /// The hand-over whose file podinit writes itself, because no template takes that file's name.
     fn built_in_handover(&self) -> Option<Via> {
         let via = self.handover?;
-        let is_replaced = self.templates.iter().any(|template| template.output_name() == via.file_name());
+        let is_replaced = self
+            .templates
+            .iter()
+            .any(|template| template.output_name() == via.file_name());
         if is_replaced { None } else { Some(via) }
     }
 
@@ -121,10 +136,17 @@ impl Job {
         if self.handover == Some(Via::Script)
             && let Some((name, _)) = self.values.iter().find(|(name, _)| !is_shell_name(name))
         {
-            bail_usage!("a shell cannot export {name}; use letters, digits and _ only, or --via exec");
+            bail_usage!(
+                "a shell cannot export {name}; use letters, digits and _ only, or --via exec"
+            );
         }
         for (n, template) in self.templates.iter().enumerate() {
-            if let Some(other) = self.templates.iter().take(n).find(|t| t.output_name() == template.output_name()) {
+            if let Some(other) = self
+                .templates
+                .iter()
+                .take(n)
+                .find(|t| t.output_name() == template.output_name())
+            {
                 bail!(
                     "{} and {} would both be written as {}; rename one",
                     other.origin,
@@ -133,6 +155,9 @@ impl Job {
                 );
             }
         }
-        self.values.templates().chain(&self.templates).try_for_each(engine::compile)
+        self.values
+            .templates()
+            .chain(&self.templates)
+            .try_for_each(engine::compile)
     }
 }

@@ -52,12 +52,19 @@ fn end_of_code(tag: &str, closer: &str) -> usize {
 }
 
 fn end_of_statement(tag: &str) -> usize {
-    let is =
-        |statement: &str, word: &str| statement.trim_start_matches(['{', '%', '-', '+']).trim_start().starts_with(word);
+    let is = |statement: &str, word: &str| {
+        statement
+            .trim_start_matches(['{', '%', '-', '+'])
+            .trim_start()
+            .starts_with(word)
+    };
     if !is(tag, "raw") {
         return end_of_code(tag, "%}");
     }
-    let end = tag.match_indices("{%").map(|(at, _)| at).find(|&at| is(&tag[at..], "endraw"));
+    let end = tag
+        .match_indices("{%")
+        .map(|(at, _)| at)
+        .find(|&at| is(&tag[at..], "endraw"));
     end.map_or(tag.len(), |at| at + end_of(&tag[at..], "%}"))
 }
 
@@ -68,7 +75,10 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
     for (start, stretch) in literal_stretches(text) {
         if let Some((at, tag)) = erb_tag(stretch) {
             let line = text[..start + at].matches('\n').count() + 1;
-            return Err(failure!("{origin}:{line}: this is an ERB tag, and templates are Jinja").advise(erb_hint(tag)));
+            return Err(
+                failure!("{origin}:{line}: this is an ERB tag, and templates are Jinja")
+                    .advise(erb_hint(tag)),
+            );
         }
         prepared += &text[done..start];
         prepared += &stretch.replace("${#", "${{ '{#' | safe }}");
@@ -78,7 +88,8 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
 }
 
 fn erb_tag(stretch: &str) -> Option<(usize, &str)> {
-    let opens = |&(at, _): &(usize, &str)| stretch[at + 2..].starts_with(['=', '-', '#', ' ', '\t', '\n']);
+    let opens =
+        |&(at, _): &(usize, &str)| stretch[at + 2..].starts_with(['=', '-', '#', ' ', '\t', '\n']);
     let (at, _) = stretch.match_indices("<%").find(opens)?;
     Some((at, stretch[at + 2..].split_once("%>")?.0))
 }

@@ -36,12 +36,16 @@ impl Neighbours {
     pub fn read(&self, name: &str) -> Result<Option<String>> {
         match self {
             Self::Folder(folder) => {
-                let inside =
-                    Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+                let inside = Path::new(name)
+                    .components()
+                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
                 let path = folder.join(name);
                 (inside && path.is_file()).then(|| read(&path)).transpose()
             }
-            Self::Memory(files) => files.get(name).map(|text| clean(text.as_bytes())).transpose(),
+            Self::Memory(files) => files
+                .get(name)
+                .map(|text| clean(text.as_bytes()))
+                .transpose(),
             Self::None => Ok(None),
         }
     }
@@ -54,33 +58,57 @@ impl Template {
 
     /// The template of a `--set`, taken exactly as written.
     pub fn value(variable: &str, text: &str) -> Self {
-        Self { text: text.into(), is_file: false, ..Self::inline("", format!("--set {variable}"), "") }
+        Self {
+            text: text.into(),
+            is_file: false,
+            ..Self::inline("", format!("--set {variable}"), "")
+        }
     }
 
     fn whole_file(name: &str, origin: String, mut text: String, neighbours: Neighbours) -> Self {
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        Self { name: name.into(), origin, text, neighbours, is_file: true, is_script: false }
+        Self {
+            name: name.into(),
+            origin,
+            text,
+            neighbours,
+            is_file: true,
+            is_script: false,
+        }
     }
 
     /// The templates at `path`: a file, `-`, or a folder such as a mounted ConfigMap.
     pub fn load(path: &Path) -> Result<Vec<Self>> {
         if input::is_stdin(path) {
-            return Ok(vec![Self::whole_file("", input::input_name(path), read(path)?, Neighbours::None)]);
+            return Ok(vec![Self::whole_file(
+                "",
+                input::input_name(path),
+                read(path)?,
+                Neighbours::None,
+            )]);
         }
         let (folder, mut names) = locate(path)?;
         if path.is_dir() {
             names.retain(|name| !is_partial(name));
             if names.is_empty() {
-                bail!("{} holds no template to write (names that begin with _ are only included)", path.display());
+                bail!(
+                    "{} holds no template to write (names that begin with _ are only included)",
+                    path.display()
+                );
             }
         }
         let mut templates = Vec::new();
         for name in &names {
             let file = folder.join(name);
             let neighbours = Neighbours::Folder(folder.clone());
-            templates.push(Self::whole_file(name, file.display().to_string(), read(&file)?, neighbours));
+            templates.push(Self::whole_file(
+                name,
+                file.display().to_string(),
+                read(&file)?,
+                neighbours,
+            ));
         }
         Ok(templates)
     }
@@ -90,14 +118,23 @@ impl Template {
         let neighbours = Neighbours::Memory(Arc::new(files.clone()));
         let mut templates = Vec::new();
         for (name, text) in files.iter().filter(|(name, _)| !is_partial(name)) {
-            let text = clean(text.as_bytes()).with_context(|| format!("cannot use the template {name}"))?;
-            templates.push(Self::whole_file(name, name.clone(), text, neighbours.clone()));
+            let text = clean(text.as_bytes())
+                .with_context(|| format!("cannot use the template {name}"))?;
+            templates.push(Self::whole_file(
+                name,
+                name.clone(),
+                text,
+                neighbours.clone(),
+            ));
         }
         Ok(templates)
     }
 
     pub fn output_name(&self) -> &str {
-        self.name.strip_suffix(".j2").filter(|name| !basename(name).is_empty()).unwrap_or(&self.name)
+        self.name
+            .strip_suffix(".j2")
+            .filter(|name| !basename(name).is_empty())
+            .unwrap_or(&self.name)
     }
 
     /// The `#!` line that its output will begin with, if that is plain to see.
@@ -106,7 +143,10 @@ impl Template {
         while let Some(comment) = rest.strip_prefix("{#") {
             rest = comment.split_once("#}")?.1.trim_start();
         }
-        rest.strip_prefix("#!")?.lines().next().filter(|line| !line.contains('{'))
+        rest.strip_prefix("#!")?
+            .lines()
+            .next()
+            .filter(|line| !line.contains('{'))
     }
 }
 
@@ -115,14 +155,22 @@ pub fn gather(paths: &[PathBuf]) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
     for path in paths {
         let (folder, mut names) = locate(path)?;
-        let beside = input::files_in(WalkDir::new(folder.join(".")).max_depth(1), input::is_hidden).flatten();
-        let mut partials: Vec<String> =
-            beside.filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
+        let beside = input::files_in(
+            WalkDir::new(folder.join(".")).max_depth(1),
+            input::is_hidden,
+        )
+        .flatten();
+        let mut partials: Vec<String> = beside
+            .filter_map(|file| Some(file.file_name()?.to_str()?.to_owned()))
+            .collect();
         partials.retain(|name| is_partial(name) && !names.contains(name));
         while let Some(name) = names.pop() {
             let text = read(&folder.join(&name))?;
             names.extend(partials.extract_if(.., |partial| text.contains(partial.as_str())));
-            if files.insert(name.clone(), text.clone()).is_some_and(|other| other != text) {
+            if files
+                .insert(name.clone(), text.clone())
+                .is_some_and(|other| other != text)
+            {
                 bail!("two different templates are named {name}; rename one");
             }
         }
@@ -137,12 +185,19 @@ fn is_partial(name: &str) -> bool {
 /// A folder, and the names in it that `path` stands for.
 fn locate(path: &Path) -> Result<(PathBuf, Vec<String>)> {
     if path.is_dir() {
-        let names = names_in(path).with_context(|| format!("cannot read the template folder {}", path.display()))?;
+        let names = names_in(path)
+            .with_context(|| format!("cannot read the template folder {}", path.display()))?;
         return Ok((path.into(), names));
     }
-    match (path.parent(), path.file_name().and_then(|name| name.to_str())) {
+    match (
+        path.parent(),
+        path.file_name().and_then(|name| name.to_str()),
+    ) {
         (Some(folder), Some(name)) => Ok((folder.into(), vec![name.into()])),
-        _ => bail!("cannot read the template {}: it names no file", path.display()),
+        _ => bail!(
+            "cannot read the template {}: it names no file",
+            path.display()
+        ),
     }
 }
 
@@ -163,7 +218,9 @@ fn names_in(directory: &Path) -> Result<Vec<String>> {
 /// file such as `.env` is a template like any other.
 fn is_bookkeeping(entry: &DirEntry) -> bool {
     let name = entry.file_name().as_encoded_bytes();
-    name.starts_with(b"..") || name == b".DS_Store" || input::is_hidden(entry) && entry.file_type().is_dir()
+    name.starts_with(b"..")
+        || name == b".DS_Store"
+        || input::is_hidden(entry) && entry.file_type().is_dir()
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -27,7 +27,14 @@ impl RenderSpec {
     /// All that can be settled without reading a file, so the job has no templates yet.
     pub fn resolve(&self, environment: Environment) -> Result<(Query, Job)> {
         let query = Query::new(self.selectors.clone(), self.wait.clone(), environment)?;
-        if self.template.iter().chain(&self.from).filter(|path| is_stdin(path)).count() > 1 {
+        if self
+            .template
+            .iter()
+            .chain(&self.from)
+            .filter(|path| is_stdin(path))
+            .count()
+            > 1
+        {
             bail_usage!("standard input can be read only once; give a file in place of one -");
         }
         if self.output_dir.is_some() && self.template.iter().any(|path| is_stdin(path)) {
@@ -40,7 +47,11 @@ impl RenderSpec {
             values: Values::new(&self.var, &self.set, &query, has_other_work)?,
             templates: Vec::new(),
             // A single output takes the template if there is one, and then has no room for the hand-over file.
-            handover: if self.output_dir.is_some() || self.template.is_empty() { Some(self.via) } else { None },
+            handover: if self.output_dir.is_some() || self.template.is_empty() {
+                Some(self.via)
+            } else {
+                None
+            },
         };
         Ok((query, job))
     }
@@ -54,7 +65,9 @@ impl RenderSpec {
             return Ok(templates);
         }
         match (templates.as_mut_slice(), self.output_file()) {
-            ([only], Some(output)) => only.is_script = shell::is_script(&output.to_string_lossy(), ""),
+            ([only], Some(output)) => {
+                only.is_script = shell::is_script(&output.to_string_lossy(), "")
+            }
             ([] | [_], _) => {}
             (several, _) => bail_usage!(
                 "there are {} templates, and only one can go to stdout or --output; use --output-dir DIR",
@@ -66,7 +79,9 @@ impl RenderSpec {
 
     /// `--output`, unless it means standard output.
     pub fn output_file(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|path| !is_stdin(path) && *path != Path::new("/dev/stdout"))
+        self.output
+            .as_deref()
+            .filter(|path| !is_stdin(path) && *path != Path::new("/dev/stdout"))
     }
 }
 

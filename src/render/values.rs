@@ -7,7 +7,8 @@ use crate::net::Query;
 const DEFAULT_VARIABLE: &str = "X_NODE_IP";
 
 pub fn is_shell_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
 }
 
 #[derive(Clone)]
@@ -24,7 +25,12 @@ pub struct Values(Vec<Variable>);
 impl Values {
     /// With no `--var`, the address goes to the default variable. That one is left out if there is
     /// no selector, and the run has a `--set` or other work to do.
-    pub fn new(vars: &[String], sets: &[String], query: &Query, has_other_work: bool) -> Result<Self> {
+    pub fn new(
+        vars: &[String],
+        sets: &[String],
+        query: &Query,
+        has_other_work: bool,
+    ) -> Result<Self> {
         let mut values = Self::default();
         for name in vars {
             if name.contains('=') {
@@ -34,25 +40,38 @@ impl Values {
         }
         for set in sets {
             let Some((name, text)) = set.split_once('=') else {
-                bail_usage!("--set wants NAME=TEMPLATE, such as 'MGMT_IP={{{{ find_ip(nic=\"eno1\") }}}}'")
+                bail_usage!(
+                    "--set wants NAME=TEMPLATE, such as 'MGMT_IP={{{{ find_ip(nic=\"eno1\") }}}}'"
+                )
             };
             values.push("--set", name, Some(Template::value(name, text)))?;
         }
         let wants_address = query.selector.is_some() || sets.is_empty() && !has_other_work;
         if wants_address && vars.is_empty() && !values.contains(DEFAULT_VARIABLE) {
-            values.0.insert(0, Variable { name: DEFAULT_VARIABLE.into(), template: None });
+            values.0.insert(
+                0,
+                Variable {
+                    name: DEFAULT_VARIABLE.into(),
+                    template: None,
+                },
+            );
         }
         Ok(values)
     }
 
     fn push(&mut self, flag: &str, name: &str, template: Option<Template>) -> Result<()> {
         if !is_shell_name(&name.replace(['.', '-'], "_")) || name.starts_with('-') {
-            bail_usage!("{flag} '{name}' is not a variable's name; use letters, digits and _, and no digit first");
+            bail_usage!(
+                "{flag} '{name}' is not a variable's name; use letters, digits and _, and no digit first"
+            );
         }
         if self.contains(name) {
             bail_usage!("the variable {name} is given twice; keep one --var or --set for it");
         }
-        self.0.push(Variable { name: name.into(), template });
+        self.0.push(Variable {
+            name: name.into(),
+            template,
+        });
         Ok(())
     }
 
@@ -61,11 +80,15 @@ impl Values {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Option<&Template>)> {
-        self.0.iter().map(|variable| (variable.name.as_str(), variable.template.as_ref()))
+        self.0
+            .iter()
+            .map(|variable| (variable.name.as_str(), variable.template.as_ref()))
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        self.0.iter().filter_map(|variable| variable.template.as_ref())
+        self.0
+            .iter()
+            .filter_map(|variable| variable.template.as_ref())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,7 +96,10 @@ impl Values {
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.iter().map(|variable| variable.name.clone()).collect()
+        self.0
+            .iter()
+            .map(|variable| variable.name.clone())
+            .collect()
     }
 
     /// The same values as command-line arguments.

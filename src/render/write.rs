@@ -18,7 +18,8 @@ impl Content {
             Self::Text(text) => out.write_all(text.as_bytes()),
             Self::Program => {
                 // /proc/self/exe opens even after the file it came from was replaced.
-                let program = fs::File::open("/proc/self/exe").or_else(|_| fs::File::open(std::env::current_exe()?));
+                let program = fs::File::open("/proc/self/exe")
+                    .or_else(|_| fs::File::open(std::env::current_exe()?));
                 io::copy(&mut program?, out).map(drop)
             }
         }
@@ -40,45 +41,71 @@ impl Staged {
     pub fn add(&mut self, target: &Path, content: &Content, mode: Option<u32>) -> Result<()> {
         if target.is_dir() {
             return Err(
-                failure!("cannot write {}: it is a folder", target.display()).advise("--output-dir, or another name")
+                failure!("cannot write {}: it is a folder", target.display())
+                    .advise("--output-dir, or another name"),
             );
         }
-        let folder = target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = target
+            .parent()
+            .filter(|parent| !parent.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         let mode = match (content, mode) {
             (Content::Text(_), Some(mode)) => mode,
             _ => content.default_mode(),
         };
         let stage = || {
-            let mut file = tempfile::Builder::new().prefix(".podinit-").make_in(folder, create_private)?;
+            let mut file = tempfile::Builder::new()
+                .prefix(".podinit-")
+                .make_in(folder, create_private)?;
             content.write_to(file.as_file_mut())?;
-            file.as_file().set_permissions(Permissions::from_mode(mode))?;
+            file.as_file()
+                .set_permissions(Permissions::from_mode(mode))?;
             Ok(file.into_temp_path())
         };
-        self.0.push((stage().map_err(|error| cannot_write(target, &error))?, target.into()));
+        self.0.push((
+            stage().map_err(|error| cannot_write(target, &error))?,
+            target.into(),
+        ));
         if matches!(content, Content::Program) && is_noexec(folder) {
-            return Err(failure!("{} is mounted noexec, so --via exec could not start from it", folder.display())
-                .advise("another volume, or --via script or env-file"));
+            return Err(failure!(
+                "{} is mounted noexec, so --via exec could not start from it",
+                folder.display()
+            )
+            .advise("another volume, or --via script or env-file"));
         }
         Ok(())
     }
 
     pub fn commit(self) -> Result<()> {
-        self.0
-            .into_iter()
-            .try_for_each(|(staged, target)| staged.persist(&target).map_err(|e| cannot_write(&target, &e.error)))
+        self.0.into_iter().try_for_each(|(staged, target)| {
+            staged
+                .persist(&target)
+                .map_err(|e| cannot_write(&target, &e.error))
+        })
     }
 }
 
 fn create_private(path: &Path) -> io::Result<fs::File> {
     use std::os::unix::fs::OpenOptionsExt;
-    fs::File::options().write(true).create_new(true).mode(0o600).open(path)
+    fs::File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
 }
 
 /// Makes a folder and its parents, open to other users whatever the umask.
 pub fn create_folder(folder: &Path) -> Result<()> {
-    let missing: Vec<&Path> = folder.ancestors().take_while(|f| !f.as_os_str().is_empty() && !f.exists()).collect();
+    let missing: Vec<&Path> = folder
+        .ancestors()
+        .take_while(|f| !f.as_os_str().is_empty() && !f.exists())
+        .collect();
     fs::create_dir_all(folder)
-        .and_then(|()| missing.iter().try_for_each(|made| fs::set_permissions(made, Permissions::from_mode(0o755))))
+        .and_then(|()| {
+            missing
+                .iter()
+                .try_for_each(|made| fs::set_permissions(made, Permissions::from_mode(0o755)))
+        })
         .map_err(|error| cannot_write(folder, &error))
 }
 
@@ -104,9 +131,13 @@ pub fn cannot_write(target: &Path, error: &io::Error) -> Diagnostic {
                 nix::unistd::geteuid()
             )
         }
-        AlreadyExists | NotADirectory => "another path: part of this one is a file, not a folder".into(),
+        AlreadyExists | NotADirectory => {
+            "another path: part of this one is a file, not a folder".into()
+        }
         NotFound => "create its folder, or use --output-dir, which does".into(),
-        ResourceBusy => "mount its folder instead of the file: a mount point cannot be replaced".into(),
+        ResourceBusy => {
+            "mount its folder instead of the file: a mount point cannot be replaced".into()
+        }
         _ => "another path".into(),
     };
     failure!("cannot write {}: {error}", target.display()).advise(advice)

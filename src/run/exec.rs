@@ -18,14 +18,23 @@ pub struct Program {
 impl Program {
     /// The command in `words`, with the variables in its environment and in place of each `$(NAME)`.
     pub fn new(words: &[OsString], variables: &[(String, String)]) -> Result<Self> {
-        let Some((name, arguments)) = words.split_first() else { bail_usage!("no command follows --") };
+        let Some((name, arguments)) = words.split_first() else {
+            bail_usage!("no command follows --")
+        };
         let mut command = Command::new(substitute(name, variables));
-        command.args(arguments.iter().map(|argument| substitute(argument, variables)));
+        command.args(
+            arguments
+                .iter()
+                .map(|argument| substitute(argument, variables)),
+        );
         for (name, value) in variables {
             Via::Exec.check_value(name, value)?;
             command.env(name, value);
         }
-        Ok(Self { command, name: name.clone() })
+        Ok(Self {
+            command,
+            name: name.clone(),
+        })
     }
 
     /// Becomes the program, and so returns only if that could not be started.
@@ -36,15 +45,22 @@ impl Program {
 
 fn cannot_run(program: &OsStr, error: &io::Error) -> Diagnostic {
     let (status, advice) = match error.kind() {
-        ErrorKind::NotFound => {
-            (ExitStatus::NotFound, "check its path, PATH, and that its interpreter or loader is in the image")
-        }
-        ErrorKind::ArgumentListTooLong => {
-            (ExitStatus::CannotExecute, "a variable can hold 128 KiB; render larger values to a file")
-        }
-        _ => (ExitStatus::CannotExecute, "check its execute bit, its architecture, and that its volume is not noexec"),
+        ErrorKind::NotFound => (
+            ExitStatus::NotFound,
+            "check its path, PATH, and that its interpreter or loader is in the image",
+        ),
+        ErrorKind::ArgumentListTooLong => (
+            ExitStatus::CannotExecute,
+            "a variable can hold 128 KiB; render larger values to a file",
+        ),
+        _ => (
+            ExitStatus::CannotExecute,
+            "check its execute bit, its architecture, and that its volume is not noexec",
+        ),
     };
-    failure!("cannot run {}: {error}", program.display()).advise(advice).with_status(status)
+    failure!("cannot run {}: {error}", program.display())
+        .advise(advice)
+        .with_status(status)
 }
 
 /// It makes one pass, so a value is never searched for references. kubelet has already dealt with `$$`.
@@ -64,7 +80,10 @@ fn substitute(argument: &OsStr, variables: &[(String, String)]) -> OsString {
 }
 
 /// If `text` begins with `$(NAME)` of one of the variables: its value, and the text after that.
-fn leading_reference<'a>(text: &'a [u8], variables: &'a [(String, String)]) -> Option<(&'a str, &'a [u8])> {
+fn leading_reference<'a>(
+    text: &'a [u8],
+    variables: &'a [(String, String)],
+) -> Option<(&'a str, &'a [u8])> {
     let inner = text.strip_prefix(b"$(")?;
     variables.iter().find_map(|(name, value)| {
         let after = inner.strip_prefix(name.as_bytes())?.strip_prefix(b")")?;

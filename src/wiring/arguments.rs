@@ -18,7 +18,14 @@ pub fn for_init_container(spec: &WiringSpec) -> Vec<String> {
     if spec.templates.is_some() {
         words.add(["--template", TEMPLATE_DIRECTORY]);
     }
-    words.add(["--via", spec.via.name(), "--output-dir", DIRECTORY, "--report", "/dev/termination-log"]);
+    words.add([
+        "--via",
+        spec.via.name(),
+        "--output-dir",
+        DIRECTORY,
+        "--report",
+        "/dev/termination-log",
+    ]);
     words.0
 }
 
@@ -33,7 +40,10 @@ pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
 /// The same under `--via script`. The script is given to its interpreter, so that a noexec volume works.
 pub fn script_wrapper(templates: Option<&Templates>) -> Vec<String> {
     let own_script = templates.and_then(|templates| templates.written_as(Via::Script.file_name()));
-    let interpreter = match own_script.and_then(|script| script.shebang()).map(str::trim) {
+    let interpreter = match own_script
+        .and_then(|script| script.shebang())
+        .map(str::trim)
+    {
         None | Some("") => "/bin/sh",
         Some(shebang) => shebang,
     };
@@ -59,7 +69,11 @@ impl Words {
     }
 
     fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.0.extend(words.into_iter().map(|word| expansion::escape(word.as_ref())));
+        self.0.extend(
+            words
+                .into_iter()
+                .map(|word| expansion::escape(word.as_ref())),
+        );
     }
 
     fn add_selector_and_values(&mut self, spec: &WiringSpec) {

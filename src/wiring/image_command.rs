@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::diagnostic::{Context, Result, bail, failure};
 use crate::input::read_document;
 
-const WANTED: &str = "wanted the output of `docker inspect`, `skopeo inspect --config` or `crane config`";
+const WANTED: &str =
+    "wanted the output of `docker inspect`, `skopeo inspect --config` or `crane config`";
 
 #[derive(Clone, PartialEq)]
 pub struct ImageCommand {
@@ -33,31 +34,48 @@ struct RunConfig {
 
 impl ImageCommand {
     pub fn from_entrypoint(entrypoint: Vec<String>) -> Option<Self> {
-        if entrypoint.is_empty() { None } else { Some(Self { entrypoint, cmd: None }) }
+        if entrypoint.is_empty() {
+            None
+        } else {
+            Some(Self {
+                entrypoint,
+                cmd: None,
+            })
+        }
     }
 
     /// Reads the file that `--image-config` names.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_document(path)?.data;
-        Self::parse(&text).with_context(|| format!("cannot use the --image-config {}", path.display()))
+        Self::parse(&text)
+            .with_context(|| format!("cannot use the --image-config {}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let json: Value = serde_json::from_str(text).map_err(|error| failure!("it is not JSON ({error}); {WANTED}"))?;
+        let json: Value = serde_json::from_str(text)
+            .map_err(|error| failure!("it is not JSON ({error}); {WANTED}"))?;
         let image = match json.as_array().map(Vec::as_slice) {
             Some([image]) => image,
             Some(images) => bail!("it describes {} images; inspect just one", images.len()),
             None => &json,
         };
         let config = match ImageConfig::deserialize(image) {
-            Ok(ImageConfig { config: Some(config) }) => config,
+            Ok(ImageConfig {
+                config: Some(config),
+            }) => config,
             Ok(_) => bail!("it has no config section; {WANTED}"),
             Err(_) => bail!("its Entrypoint or Cmd is not a list of strings; {WANTED}"),
         };
-        let (entrypoint, cmd) = (config.entrypoint.unwrap_or_default(), config.cmd.unwrap_or_default());
+        let (entrypoint, cmd) = (
+            config.entrypoint.unwrap_or_default(),
+            config.cmd.unwrap_or_default(),
+        );
         if entrypoint.is_empty() && cmd.is_empty() {
             bail!("it has neither Entrypoint nor Cmd; {WANTED}");
         }
-        Ok(Self { entrypoint, cmd: Some(cmd) })
+        Ok(Self {
+            entrypoint,
+            cmd: Some(cmd),
+        })
     }
 }

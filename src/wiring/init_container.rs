@@ -24,13 +24,18 @@ pub fn read_only_mount(volume: &str, path: &str) -> Value {
 
 /// The mounts that `--mount` asks for.
 pub fn input_mounts(spec: &WiringSpec) -> impl Iterator<Item = Value> {
-    spec.mounts.iter().enumerate().map(|(index, mount)| read_only_mount(&layout::input_volume(index), &mount.path))
+    spec.mounts
+        .iter()
+        .enumerate()
+        .map(|(index, mount)| read_only_mount(&layout::input_volume(index), &mount.path))
 }
 
 pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     let mut volumes = vec![json!({ "name": NAME, "emptyDir": {} })];
     if let Some(templates) = templates {
-        volumes.push(json!({ "name": TEMPLATE_VOLUME, "configMap": { "name": templates.config_map } }));
+        volumes.push(
+            json!({ "name": TEMPLATE_VOLUME, "configMap": { "name": templates.config_map } }),
+        );
     }
     for (index, mount) in spec.mounts.iter().enumerate() {
         volumes.push(mount.volume(&layout::input_volume(index)));
@@ -50,10 +55,18 @@ pub fn container(spec: &WiringSpec) -> Value {
         set(&mut container, "imagePullPolicy", policy.as_str());
     }
     set(&mut container, "args", arguments::for_init_container(spec));
-    set(&mut container, "env", Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path))));
+    set(
+        &mut container,
+        "env",
+        Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path))),
+    );
     set(&mut container, "resources", spec.resources.to_value());
     set(&mut container, "securityContext", security_context());
-    set(&mut container, "terminationMessagePolicy", "FallbackToLogsOnError");
+    set(
+        &mut container,
+        "terminationMessagePolicy",
+        "FallbackToLogsOnError",
+    );
     set(&mut container, "volumeMounts", mounts);
     container
 }

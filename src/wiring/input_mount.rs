@@ -24,7 +24,9 @@ impl InputMount {
     pub fn volume(&self, name: &str) -> Value {
         match &self.source {
             Source::Secret(secret) => json!({ "name": name, "secret": { "secretName": secret } }),
-            Source::ConfigMap(config_map) => json!({ "name": name, "configMap": { "name": config_map } }),
+            Source::ConfigMap(config_map) => {
+                json!({ "name": name, "configMap": { "name": config_map } })
+            }
         }
     }
 }
@@ -47,9 +49,14 @@ impl FromStr for InputMount {
         }
         for needed in [DIRECTORY, TEMPLATE_DIRECTORY, PROGRAM, "/dev", "/proc"] {
             if overlap(path, needed) {
-                return Err(format!("the folder clashes with {needed}, which podinit needs; choose another"));
+                return Err(format!(
+                    "the folder clashes with {needed}, which podinit needs; choose another"
+                ));
             }
         }
-        Ok(Self { source, path: path.trim_end_matches('/').into() })
+        Ok(Self {
+            source,
+            path: path.trim_end_matches('/').into(),
+        })
     }
 }

@@ -29,7 +29,15 @@ pub const NODE_COMMANDS: &[(&str, Flags)] = &[
             ("set", Arity::Many),
         ],
     ),
-    ("exec", &[("from", Arity::One), ("wait", Arity::One), ("var", Arity::Many), ("set", Arity::Many)]),
+    (
+        "exec",
+        &[
+            ("from", Arity::One),
+            ("wait", Arity::One),
+            ("var", Arity::Many),
+            ("set", Arity::Many),
+        ],
+    ),
     (
         "ip",
         &[
@@ -58,12 +66,19 @@ pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
 
 /// What the arguments ask `render` to do. It is none for valid arguments of another command.
 pub fn parse_render(args: &[String]) -> Result<Option<RenderSpec>> {
-    let Some((command, words)) = args.split_first() else { bail!("no command is given") };
-    if OTHER_COMMANDS.contains(&command.as_str()) || words.iter().any(|word| word == "--help" || word == "-h") {
+    let Some((command, words)) = args.split_first() else {
+        bail!("no command is given")
+    };
+    if OTHER_COMMANDS.contains(&command.as_str())
+        || words.iter().any(|word| word == "--help" || word == "-h")
+    {
         return Ok(None);
     }
     let Some((_, flags)) = NODE_COMMANDS.iter().find(|(name, _)| name == command) else {
-        bail!("there is no command '{command}'{}", suggestion(command, NODE_COMMANDS.iter().map(|(name, _)| *name)))
+        bail!(
+            "there is no command '{command}'{}",
+            suggestion(command, NODE_COMMANDS.iter().map(|(name, _)| *name))
+        )
     };
     let given = read_flags(words, flags, command != "render")?;
     if command != "render" {
@@ -80,8 +95,16 @@ pub fn parse_render(args: &[String]) -> Result<Option<RenderSpec>> {
 }
 
 /// Each flag with its value. With `takes_operands`, it stops at the first word that is no flag.
-fn read_flags(words: &[String], own: Flags, takes_operands: bool) -> Result<Vec<(&'static str, &str)>> {
-    let known: Vec<(&str, Arity)> = own.iter().copied().chain(KEYS.iter().map(|key| (key.flag, key.arity))).collect();
+fn read_flags(
+    words: &[String],
+    own: Flags,
+    takes_operands: bool,
+) -> Result<Vec<(&'static str, &str)>> {
+    let known: Vec<(&str, Arity)> = own
+        .iter()
+        .copied()
+        .chain(KEYS.iter().map(|key| (key.flag, key.arity)))
+        .collect();
     let mut given = Vec::new();
     let mut words = words.iter().map(String::as_str);
     while let Some(word) = words.next() {
@@ -89,7 +112,9 @@ fn read_flags(words: &[String], own: Flags, takes_operands: bool) -> Result<Vec<
             None | Some("") if takes_operands => break,
             Some("") => continue,
             // The word may be part of a value, so it is not repeated.
-            None => bail!("a word is neither a flag nor a flag's value; each argument needs a list item of its own"),
+            None => bail!(
+                "a word is neither a flag nor a flag's value; each argument needs a list item of its own"
+            ),
             Some(long) => long,
         };
         let (name, joined) = match long.split_once('=') {
@@ -97,7 +122,10 @@ fn read_flags(words: &[String], own: Flags, takes_operands: bool) -> Result<Vec<
             None => (long, None),
         };
         let Some(&(flag, arity)) = known.iter().find(|(flag, _)| *flag == name) else {
-            bail!("unexpected argument '--{name}'{}", suggestion(name, known.iter().map(|(flag, _)| *flag)))
+            bail!(
+                "unexpected argument '--{name}'{}",
+                suggestion(name, known.iter().map(|(flag, _)| *flag))
+            )
         };
         if arity != Arity::Many && given.iter().any(|(earlier, _)| *earlier == flag) {
             bail!("--{flag} is given twice");
@@ -119,10 +147,17 @@ fn read_flags(words: &[String], own: Flags, takes_operands: bool) -> Result<Vec<
 fn set_flag(spec: &mut RenderSpec, flag: &str, value: &str) -> Result<()> {
     match flag {
         "template" => spec.template.push(value.into()),
-        "via" => spec.via = value.parse().map_err(|wanted| failure!("--via {value}: {wanted}"))?,
+        "via" => {
+            spec.via = value
+                .parse()
+                .map_err(|wanted| failure!("--via {value}: {wanted}"))?
+        }
         "output" => spec.output = Some(value.into()),
         "output-dir" => spec.output_dir = Some(value.into()),
-        "mode" => spec.mode = Some(parse_mode(value).map_err(|wanted| failure!("--mode {value}: {wanted}"))?),
+        "mode" => {
+            spec.mode =
+                Some(parse_mode(value).map_err(|wanted| failure!("--mode {value}: {wanted}"))?)
+        }
         "report" => spec.report = Some(value.into()),
         "from" => spec.from = Some(value.into()),
         "wait" => spec.wait = Some(value.into()),

@@ -28,7 +28,8 @@ pub fn handover_path(via: Via) -> String {
 
 /// Whether a word of a command is one of the hand-over files that wrap it.
 pub fn is_wrapper(word: &str) -> bool {
-    below(word, DIRECTORY).is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())
+    below(word, DIRECTORY)
+        .is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())
 }
 
 /// Whether an env entry takes its value from podinit's env file.

@@ -61,8 +61,10 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Resul
     let mut warnings = warnings::about_templates(spec, templates);
     let mut targets = Vec::new();
     for container in containers {
-        targets
-            .push(target::plan(spec, templates, container).with_context(|| format!("container {}", container.name))?);
+        targets.push(
+            target::plan(spec, templates, container)
+                .with_context(|| format!("container {}", container.name))?,
+        );
         warnings.extend(warnings::about_target(spec, container));
     }
     warnings.extend(warnings::about_pod(pod));
@@ -83,7 +85,9 @@ fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Containe
     let mut wanted: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
     if wanted.is_empty() {
         let Some(name) = default_container(pod) else {
-            return Err(failure!("it has several containers").saw(listing(&names)).advise("--container NAME"));
+            return Err(failure!("it has several containers")
+                .saw(listing(&names))
+                .advise("--container NAME"));
         };
         wanted.insert(name);
     }
@@ -101,14 +105,19 @@ fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Containe
             }
         }
     }
-    Ok(pod.containers().filter(|container| wanted.contains(container.name)).collect())
+    Ok(pod
+        .containers()
+        .filter(|container| wanted.contains(container.name))
+        .collect())
 }
 
 fn default_container<'v>(pod: Pod<'v>) -> Option<&'v str> {
     let mut containers = pod.app_containers();
     match (containers.next(), containers.next()) {
         (Some(only), None) => Some(only.name),
-        _ => pod.annotation("kubectl.kubernetes.io/default-container")?.as_str(),
+        _ => pod
+            .annotation("kubectl.kubernetes.io/default-container")?
+            .as_str(),
     }
 }
 
@@ -117,7 +126,9 @@ fn refuse_taken_names(pod: Pod, volumes: &[Value]) -> Result<()> {
         return Err(name_taken("container", NAME));
     }
     for name in volumes.iter().map(name_of) {
-        let is_mounted = pod.containers().any(|container| named(container.mounts(), name).is_some());
+        let is_mounted = pod
+            .containers()
+            .any(|container| named(container.mounts(), name).is_some());
         if is_mounted || named(pod.volumes(), name).is_some() {
             return Err(name_taken("volume", name));
         }

@@ -68,16 +68,22 @@ impl Record {
 
     /// The record on a pod, if it has one.
     pub fn read(pod: Pod) -> Result<Option<Self>> {
-        let Some(annotation) = pod.annotation(ANNOTATION) else { return Ok(None) };
+        let Some(annotation) = pod.annotation(ANNOTATION) else {
+            return Ok(None);
+        };
         let stored: Value = serde_json::from_str(text(annotation)).unwrap_or_default();
         if let Some(version) = stored["version"].as_u64()
             && version > VERSION
         {
-            bail!("its {ANNOTATION} annotation has format version {version}, from a later podinit; use that one");
+            bail!(
+                "its {ANNOTATION} annotation has format version {version}, from a later podinit; use that one"
+            );
         }
         match Self::deserialize(&stored) {
             Ok(record) if record.version > 0 => Ok(Some(record)),
-            _ => bail!("its {ANNOTATION} annotation is damaged; restore it, or take it and the wiring out by hand"),
+            _ => bail!(
+                "its {ANNOTATION} annotation is damaged; restore it, or take it and the wiring out by hand"
+            ),
         }
     }
 
@@ -89,7 +95,10 @@ impl Record {
 impl WiredContainer {
     /// Whether a command still begins with the wrapper that it was given.
     pub fn wraps(&self, command: &[Value]) -> bool {
-        !self.wrapper.is_empty() && command.get(..self.wrapper.len()).is_some_and(|start| start == self.wrapper)
+        !self.wrapper.is_empty()
+            && command
+                .get(..self.wrapper.len())
+                .is_some_and(|start| start == self.wrapper)
     }
 
     /// Whether the container still takes the hand-over.
@@ -97,6 +106,8 @@ impl WiredContainer {
         if !self.wrapper.is_empty() {
             return self.wraps(container.command());
         }
-        self.env.keys().all(|name| named(container.env(), name).is_some_and(reads_env_file))
+        self.env
+            .keys()
+            .all(|name| named(container.env(), name).is_some_and(reads_env_file))
     }
 }

@@ -26,7 +26,9 @@ pub enum Requirement {
 
 impl Requirement {
     pub fn check(&self, container: Container) -> Result<()> {
-        let Some(culprit) = self.culprit(container) else { return Ok(()) };
+        let Some(culprit) = self.culprit(container) else {
+            return Ok(());
+        };
         Err(match self {
             Self::DirectoryFree => failure!("it already mounts {culprit}, and podinit needs {DIRECTORY}")
                 .advise("mount that volume elsewhere"),
@@ -49,19 +51,27 @@ impl Requirement {
 
     /// The path or variable with which `container` breaks this requirement.
     fn culprit(&self, container: Container) -> Option<String> {
-        let mut mount_paths = container.mounts().iter().map(|mount| text(&mount["mountPath"]));
+        let mut mount_paths = container
+            .mounts()
+            .iter()
+            .map(|mount| text(&mount["mountPath"]));
         let mut references = container.words().flat_map(expansion::references);
         match self {
-            Self::DirectoryFree => mount_paths.find(|path| below(path, DIRECTORY).is_some()).map(String::from),
-            Self::InputPathFree(input) => mount_paths.find(|path| below(path, input) == Some("")).map(String::from),
+            Self::DirectoryFree => mount_paths
+                .find(|path| below(path, DIRECTORY).is_some())
+                .map(String::from),
+            Self::InputPathFree(input) => mount_paths
+                .find(|path| below(path, input) == Some(""))
+                .map(String::from),
             Self::NoReference(names) => references.find(|name| names.contains(name)),
             Self::NoIndirectReference(names) => {
                 let stale = stale_entries(container, names);
                 references.find(|name| stale.contains(name.as_str()))
             }
-            Self::NoLiteralReference(names) => {
-                names.iter().find(|name| container.words().any(|word| holds_literally(word, name))).cloned()
-            }
+            Self::NoLiteralReference(names) => names
+                .iter()
+                .find(|name| container.words().any(|word| holds_literally(word, name)))
+                .cloned(),
         }
     }
 }
@@ -79,7 +89,10 @@ pub fn stale_entries<'v>(container: Container<'v>, variables: &[String]) -> BTre
             continue;
         }
         let references = expansion::references(text(&entry["value"]));
-        if references.iter().any(|name| variables.contains(name) || stale.contains(name.as_str())) {
+        if references
+            .iter()
+            .any(|name| variables.contains(name) || stale.contains(name.as_str()))
+        {
             stale.insert(name_of(entry));
         }
     }

@@ -32,7 +32,9 @@ impl FromStr for Resources {
         }
         let mut resources = Self::default();
         for entry in text.split(',').map(str::trim) {
-            let (key, amount) = entry.split_once('=').ok_or("wanted a list like cpu=100m,memory=64Mi, or none")?;
+            let (key, amount) = entry
+                .split_once('=')
+                .ok_or("wanted a list like cpu=100m,memory=64Mi, or none")?;
             let (sides, name): (&[&str], &str) = match key.split_once('.') {
                 Some(("requests", name)) => (&["requests"], name),
                 Some(("limits", name)) => (&["limits"], name),
@@ -45,7 +47,8 @@ impl FromStr for Resources {
             }
             let unit = amount.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
             let is_number = amount[..amount.len() - unit.len()].parse::<f64>().is_ok();
-            if !is_number || !["", "m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"].contains(&unit) {
+            if !is_number || !["", "m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"].contains(&unit)
+            {
                 return Err(format!("{amount} is not a quantity like 100m or 64Mi"));
             }
             for side in sides {

@@ -55,14 +55,18 @@ pub struct WiringSpec {
 
 impl WiringSpec {
     pub fn new(settings: Settings, environment: Environment) -> Result<Self> {
-        let Some(image) = settings.image else { bail_usage!("--image is required: give podinit's image") };
+        let Some(image) = settings.image else {
+            bail_usage!("--image is required: give podinit's image")
+        };
         refuse_overlapping_mounts(&settings.mount)?;
         let query = Query::new(settings.selectors, settings.wait, environment)?;
         let templates = TemplateSource::new(settings.configmap, &settings.template)?;
         let values = Values::new(&settings.var, &settings.set, &query, templates.is_some())?;
         let via = settings.via.unwrap_or_default();
         if via == Via::Exec && values.is_empty() {
-            bail_usage!("--via exec has no value to hand over; give a selector or --set, or use --via script");
+            bail_usage!(
+                "--via exec has no value to hand over; give a selector or --set, or use --via script"
+            );
         }
         let image_command = match &settings.image_config {
             Some(path) => Some(ImageCommand::read(path)?),
@@ -89,16 +93,27 @@ impl WiringSpec {
 
     /// Finds the faults that the init container would meet on any node with these templates.
     pub fn dry_run(&self, templates: Vec<Template>) -> Result<()> {
-        let job =
-            Job { selector: self.selector.clone(), values: self.values.clone(), templates, handover: Some(self.via) };
+        let job = Job {
+            selector: self.selector.clone(),
+            values: self.values.clone(),
+            templates,
+            handover: Some(self.via),
+        };
         job.dry_run()
     }
 }
 
 fn refuse_overlapping_mounts(mounts: &[InputMount]) -> Result<()> {
     for (index, mount) in mounts.iter().enumerate() {
-        if mounts.iter().take(index).any(|earlier| overlap(&mount.path, &earlier.path)) {
-            bail_usage!("--mount uses {} twice, or one folder inside another; give each its own", mount.path);
+        if mounts
+            .iter()
+            .take(index)
+            .any(|earlier| overlap(&mount.path, &earlier.path))
+        {
+            bail_usage!(
+                "--mount uses {} twice, or one folder inside another; give each its own",
+                mount.path
+            );
         }
     }
     Ok(())

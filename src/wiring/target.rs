@@ -11,31 +11,50 @@ use crate::diagnostic::{Result, failure};
 use crate::k8s::{Container, expansion};
 use crate::render::Via;
 
-pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, container: Container) -> Result<TargetPlan> {
-    let mut plan =
-        TargetPlan { name: container.name.into(), requirements: vec![Requirement::DirectoryFree], changes: Vec::new() };
+pub fn plan(
+    spec: &WiringSpec,
+    templates: Option<&Templates>,
+    container: Container,
+) -> Result<TargetPlan> {
+    let mut plan = TargetPlan {
+        name: container.name.into(),
+        requirements: vec![Requirement::DirectoryFree],
+        changes: Vec::new(),
+    };
     let variables = spec.values.names();
     match spec.via {
         Via::Script => {
-            plan.requirements.push(Requirement::NoIndirectReference(variables.clone()));
+            plan.requirements
+                .push(Requirement::NoIndirectReference(variables.clone()));
             plan.requirements.push(Requirement::NoReference(variables));
-            wrap_command(&mut plan, spec, container, arguments::script_wrapper(templates))?;
+            wrap_command(
+                &mut plan,
+                spec,
+                container,
+                arguments::script_wrapper(templates),
+            )?;
         }
         Via::Exec => {
-            plan.requirements.push(Requirement::NoIndirectReference(variables.clone()));
-            plan.requirements.push(Requirement::NoLiteralReference(variables.clone()));
+            plan.requirements
+                .push(Requirement::NoIndirectReference(variables.clone()));
+            plan.requirements
+                .push(Requirement::NoLiteralReference(variables.clone()));
             plan.changes.push(Change::DeferReferences(variables));
             wrap_command(&mut plan, spec, container, arguments::exec_wrapper(spec))?;
             supply_exec_templates(&mut plan, spec);
         }
         Via::EnvFile | Via::EnvFile134 => {
             for name in variables {
-                let source = json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name });
-                plan.changes.push(Change::SetEnv(json!({ "name": name, "valueFrom": { "fileKeyRef": source } })));
+                let source =
+                    json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name });
+                plan.changes.push(Change::SetEnv(
+                    json!({ "name": name, "valueFrom": { "fileKeyRef": source } }),
+                ));
             }
             // kubelet reads the env file itself, so only rendered templates need the mount.
             if templates.is_some() {
-                plan.changes.push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
+                plan.changes
+                    .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
             }
         }
     }
@@ -45,18 +64,27 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, container: Contain
     Ok(plan)
 }
 
-fn wrap_command(plan: &mut TargetPlan, spec: &WiringSpec, container: Container, wrapper: Vec<String>) -> Result<()> {
+fn wrap_command(
+    plan: &mut TargetPlan,
+    spec: &WiringSpec,
+    container: Container,
+    wrapper: Vec<String>,
+) -> Result<()> {
     if container.command().is_empty() {
         plan.changes.push(use_image_command(spec, container)?);
     }
     plan.changes.push(Change::PrependToCommand(wrapper));
-    plan.changes.push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
+    plan.changes
+        .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
     Ok(())
 }
 
 fn use_image_command(spec: &WiringSpec, container: Container) -> Result<Change> {
     let Some(command) = &spec.image_command else {
-        return Err(failure!("it has no command, and the entrypoint of its image is never guessed").advise(format!(
+        return Err(failure!(
+            "it has no command, and the entrypoint of its image is never guessed"
+        )
+        .advise(format!(
             "--entrypoint ARG for each word of it; or --image-config FILE, from \
              `skopeo inspect --config docker://{}`; or --via env-file, which needs neither",
             container.image()
@@ -64,8 +92,17 @@ fn use_image_command(spec: &WiringSpec, container: Container) -> Result<Change> 
     };
     // An image's words never went through kubelet's expansion, and from now on they will.
     Ok(Change::UseImageCommand {
-        entrypoint: command.entrypoint.iter().map(|word| expansion::escape(word)).collect(),
-        cmd: command.cmd.iter().flatten().map(|word| expansion::escape(word)).collect(),
+        entrypoint: command
+            .entrypoint
+            .iter()
+            .map(|word| expansion::escape(word))
+            .collect(),
+        cmd: command
+            .cmd
+            .iter()
+            .flatten()
+            .map(|word| expansion::escape(word))
+            .collect(),
     })
 }
 
@@ -75,7 +112,9 @@ pub fn refuse_one_command_for_two_images(spec: &WiringSpec, targets: &[Container
         return Ok(());
     }
     let mut without_command = targets.iter().filter(|target| target.command().is_empty());
-    let Some(first) = without_command.next() else { return Ok(()) };
+    let Some(first) = without_command.next() else {
+        return Ok(());
+    };
     match without_command.find(|other| other.image() != first.image()) {
         Some(other) => Err(failure!(
             "containers {} and {} have no command and different images, but only one entrypoint can be given",
@@ -90,12 +129,26 @@ pub fn refuse_one_command_for_two_images(spec: &WiringSpec, targets: &[Container
 /// Under `--via exec` it is the target that renders `--set`, so it needs what those templates read.
 fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
     for (name, field_path) in POD_FIELDS {
-        if spec.values.templates().any(|template| template.text.contains(name)) {
-            plan.changes.push(Change::AddEnvIfMissing(field_entry(name, field_path)));
+        if spec
+            .values
+            .templates()
+            .any(|template| template.text.contains(name))
+        {
+            plan.changes
+                .push(Change::AddEnvIfMissing(field_entry(name, field_path)));
         }
     }
-    if spec.values.templates().any(|template| template.text.contains("file")) {
-        plan.requirements.extend(spec.mounts.iter().map(|mount| Requirement::InputPathFree(mount.path.clone())));
-        plan.changes.extend(input_mounts(spec).map(Change::AddMount));
+    if spec
+        .values
+        .templates()
+        .any(|template| template.text.contains("file"))
+    {
+        plan.requirements.extend(
+            spec.mounts
+                .iter()
+                .map(|mount| Requirement::InputPathFree(mount.path.clone())),
+        );
+        plan.changes
+            .extend(input_mounts(spec).map(Change::AddMount));
     }
 }

@@ -25,7 +25,9 @@ impl TemplateSource {
             return Ok(config_map.map(Self::ConfigMap));
         }
         if paths.iter().any(|path| is_stdin(path)) {
-            bail_usage!("a template needs a name to be a ConfigMap's key; give a file in place of -");
+            bail_usage!(
+                "a template needs a name to be a ConfigMap's key; give a file in place of -"
+            );
         }
         let files = render::gather(paths)?;
         if let Some(name) = files.keys().find(|name| !is_config_map_key(name)) {
@@ -34,15 +36,23 @@ impl TemplateSource {
                  and to letters, digits, - _ and ."
             );
         }
-        if files.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>() > MIB {
-            bail!("the templates pass a ConfigMap's limit of 1 MiB; read large parts with file() and --mount");
+        if files
+            .iter()
+            .map(|(name, text)| name.len() + text.len())
+            .sum::<usize>()
+            > MIB
+        {
+            bail!(
+                "the templates pass a ConfigMap's limit of 1 MiB; read large parts with file() and --mount"
+            );
         }
         Ok(Some(Self::Files(files)))
     }
 }
 
 fn is_config_map_key(name: &str) -> bool {
-    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    name.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
 /// The templates of one workload.
@@ -56,12 +66,18 @@ pub struct Templates {
 
 impl Templates {
     /// Finds the templates that `spec` asks for, if it asks for any, and tries them.
-    pub fn find(spec: &WiringSpec, workload: Object, config_maps: &ConfigMaps) -> Result<Option<Self>> {
+    pub fn find(
+        spec: &WiringSpec,
+        workload: Object,
+        config_maps: &ConfigMaps,
+    ) -> Result<Option<Self>> {
         let (config_map, generated, files) = match &spec.templates {
             None => return Ok(None),
-            Some(TemplateSource::ConfigMap(name)) => {
-                (name.clone(), None, config_maps.files(workload.namespace(), name))
-            }
+            Some(TemplateSource::ConfigMap(name)) => (
+                name.clone(),
+                None,
+                config_maps.files(workload.namespace(), name),
+            ),
             Some(TemplateSource::Files(files)) => {
                 let name = generated_name(workload, files);
                 let generated = config_map_object(&name, workload.namespace(), files);
@@ -75,12 +91,19 @@ impl Templates {
             }
             spec.dry_run(templates.clone())?;
         }
-        Ok(Some(Self { config_map, generated, known }))
+        Ok(Some(Self {
+            config_map,
+            generated,
+            known,
+        }))
     }
 
     /// The template that is written as `name`, if it is known.
     pub fn written_as(&self, name: &str) -> Option<&Template> {
-        self.known.iter().flatten().find(|template| template.output_name() == name)
+        self.known
+            .iter()
+            .flatten()
+            .find(|template| template.output_name() == name)
     }
 }
 
@@ -94,7 +117,11 @@ fn generated_name(workload: Object, files: &BTreeMap<String, String>) -> String 
         }
     }
     let owner: String = workload.name().chars().take(200).collect();
-    format!("{}-podinit-{:010x}", owner.trim_end_matches(['-', '.']), hash >> 24)
+    format!(
+        "{}-podinit-{:010x}",
+        owner.trim_end_matches(['-', '.']),
+        hash >> 24
+    )
 }
 
 fn config_map_object(name: &str, namespace: &str, files: &BTreeMap<String, String>) -> Value {

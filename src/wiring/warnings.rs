@@ -9,8 +9,16 @@ use crate::render::{Via, is_shell_name};
 use crate::wording::listing;
 
 pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
-    let Some(Templates { config_map, known: None, .. }) = templates else { return Vec::new() };
-    let mut warning = format!("ConfigMap {config_map} is not in the input, so its templates were not checked");
+    let Some(Templates {
+        config_map,
+        known: None,
+        ..
+    }) = templates
+    else {
+        return Vec::new();
+    };
+    let mut warning =
+        format!("ConfigMap {config_map} is not in the input, so its templates were not checked");
     if spec.via == Via::Script {
         warning += ", and an entrypoint.sh among them will run under /bin/sh";
     }
@@ -44,7 +52,10 @@ pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
 }
 
 fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
-    let cmd_is_unknown = spec.image_command.as_ref().is_some_and(|command| command.cmd.is_none());
+    let cmd_is_unknown = spec
+        .image_command
+        .as_ref()
+        .is_some_and(|command| command.cmd.is_none());
     if !cmd_is_unknown || target.words().next().is_some() {
         return None;
     }
@@ -59,10 +70,15 @@ fn probes_and_hooks(target: Container, variables: &[String]) -> Vec<String> {
     let mut warnings = Vec::new();
     for (field, command) in target.probe_and_hook_commands() {
         let used = variables.iter().find(|variable| {
-            named(target.env(), variable).is_some() || command.iter().any(|word| text(word).contains(*variable))
+            named(target.env(), variable).is_some()
+                || command.iter().any(|word| text(word).contains(*variable))
         });
         if let Some(variable) = used {
-            let hook = if field.ends_with("Probe") { "" } else { " hook" };
+            let hook = if field.ends_with("Probe") {
+                ""
+            } else {
+                " hook"
+            };
             warnings.push(format!(
                 "the {}{hook} of container {} will see the old value of {variable}; --via env-file reaches it",
                 basename(field),
@@ -86,7 +102,12 @@ fn stale_env(target: Container, variables: &[String]) -> Option<String> {
 }
 
 fn names_that_a_shell_drops(target: Container) -> Option<String> {
-    let dropped: Vec<&str> = target.env().iter().map(name_of).filter(|name| !is_shell_name(name)).collect();
+    let dropped: Vec<&str> = target
+        .env()
+        .iter()
+        .map(name_of)
+        .filter(|name| !is_shell_name(name))
+        .collect();
     if dropped.is_empty() {
         return None;
     }
@@ -99,10 +120,20 @@ fn names_that_a_shell_drops(target: Container) -> Option<String> {
 
 /// The container reads `status.hostIP` into one variable, and gets the address in another.
 fn host_ip_in_another_variable(target: Container, variables: &[String]) -> Option<String> {
-    if variables.is_empty() || variables.iter().any(|variable| named(target.env(), variable).is_some()) {
+    if variables.is_empty()
+        || variables
+            .iter()
+            .any(|variable| named(target.env(), variable).is_some())
+    {
         return None;
     }
-    let entry = target.env().iter().find(|entry| entry["valueFrom"]["fieldRef"]["fieldPath"] == "status.hostIP")?;
+    let entry = target
+        .env()
+        .iter()
+        .find(|entry| entry["valueFrom"]["fieldRef"]["fieldPath"] == "status.hostIP")?;
     let name = name_of(entry);
-    Some(format!("container {} still takes {name} from status.hostIP; did you mean --var {name}?", target.name))
+    Some(format!(
+        "container {} still takes {name} from status.hostIP; did you mean --var {name}?",
+        target.name
+    ))
 }

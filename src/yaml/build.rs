@@ -44,7 +44,13 @@ struct Beginning {
 
 impl Beginning {
     fn node(self, end: usize, body: Body) -> YamlNode {
-        YamlNode { lead: self.lead as u32, start: self.start as u32, end: end as u32, line: self.line as u32, body }
+        YamlNode {
+            lead: self.lead as u32,
+            start: self.start as u32,
+            end: end as u32,
+            line: self.line as u32,
+            body,
+        }
     }
 }
 
@@ -72,7 +78,10 @@ impl Collection<'_> {
                 return Err("`<<` can only merge maps".into());
             }
         } else if self.is_map && !matches!(child.content().body, Body::Scalar(..)) {
-            return Err("a key is a map or list, which JSON cannot hold; quote a value that begins with {{".into());
+            return Err(
+                "a key is a map or list, which JSON cannot hold; quote a value that begins with {{"
+                    .into(),
+            );
         }
         Ok(())
     }
@@ -90,39 +99,85 @@ pub struct Builder<'t> {
 
 impl<'t> Builder<'t> {
     pub fn new(text: &'t str, first_line: usize) -> Self {
-        Self { text, first_line, cursor: 0, open: Vec::new(), anchors: BTreeMap::new(), root: None }
+        Self {
+            text,
+            first_line,
+            cursor: 0,
+            open: Vec::new(),
+            anchors: BTreeMap::new(),
+            root: None,
+        }
     }
 
     pub fn finish(self) -> Option<YamlNode<'t>> {
         self.root
     }
 
-    pub fn take(&mut self, event: Event<'t>, span: &Span, allowance: &mut usize) -> Result<(), String> {
+    pub fn take(
+        &mut self,
+        event: Event<'t>,
+        span: &Span,
+        allowance: &mut usize,
+    ) -> Result<(), String> {
         let range = span.byte_range().unwrap_or_default();
         let beginning = Beginning {
-            lead: if event.is_node() { self.find_lead(range.start) } else { 0 },
+            lead: if event.is_node() {
+                self.find_lead(range.start)
+            } else {
+                0
+            },
             start: range.start,
             line: self.first_line + span.start.line().saturating_sub(1),
         };
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let is_tagged_string =
-                    tag.is_some_and(|tag| !matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")));
-                let value = if range.is_empty() { Cow::Borrowed("") } else { value };
-                let size = Size { weight: NODE_WEIGHT + value.len(), height: 0 };
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                let is_tagged_string = tag.is_some_and(|tag| {
+                    !matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
+                });
+                let value = if range.is_empty() {
+                    Cow::Borrowed("")
+                } else {
+                    value
+                };
+                let size = Size {
+                    weight: NODE_WEIGHT + value.len(),
+                    height: 0,
+                };
                 let (quoting, range) = self.scalar_extent(style, range, is_tagged_string);
-                let node = Beginning { start: range.start, ..beginning }.node(range.end, Body::Scalar(value, quoting));
+                let node = Beginning {
+                    start: range.start,
+                    ..beginning
+                }
+                .node(range.end, Body::Scalar(value, quoting));
                 self.add(node, anchor_id, size)
             }
             Event::Alias { anchor_id, .. } => {
-                let (target, size) =
-                    self.anchors.get(&anchor_id).cloned().ok_or("an alias refers to the node that holds it")?;
+                let (target, size) = self
+                    .anchors
+                    .get(&anchor_id)
+                    .cloned()
+                    .ok_or("an alias refers to the node that holds it")?;
                 *allowance = allowance.checked_sub(size.weight).ok_or(
                     "aliases expand past the limit of 8 MiB plus four times the input's size, as an alias bomb does",
                 )?;
-                self.add(beginning.node(range.end, Body::Alias(target)), NO_ANCHOR, size)
+                self.add(
+                    beginning.node(range.end, Body::Alias(target)),
+                    NO_ANCHOR,
+                    size,
+                )
             }
-            Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
+            Event::SequenceStart {
+                style, anchor_id, ..
+            }
+            | Event::MappingStart {
+                style, anchor_id, ..
+            } => {
                 let flow = style == StructureStyle::Flow;
                 if flow {
                     self.cursor = self.cursor.max(range.end);
@@ -135,7 +190,11 @@ impl<'t> Builder<'t> {
                     children: Vec::new(),
                     size: Size::default(),
                 });
-                if self.open.len() > DEEPEST { Err(too_deep()) } else { Ok(()) }
+                if self.open.len() > DEEPEST {
+                    Err(too_deep())
+                } else {
+                    Ok(())
+                }
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close_collection(range),
             _ => Ok(()),
@@ -150,33 +209,62 @@ impl<'t> Builder<'t> {
         is_tagged_string: bool,
     ) -> (Quoting, Range<usize>) {
         match style {
-            ScalarStyle::Plain { .. } if range.is_empty() => {
-                (if is_tagged_string { Quoting::Other } else { Quoting::Absent }, self.cursor..self.cursor)
-            }
+            ScalarStyle::Plain { .. } if range.is_empty() => (
+                if is_tagged_string {
+                    Quoting::Other
+                } else {
+                    Quoting::Absent
+                },
+                self.cursor..self.cursor,
+            ),
             ScalarStyle::Plain { .. } if is_tagged_string => (Quoting::Other, range),
             ScalarStyle::Plain { .. } => (Quoting::Plain, range),
             ScalarStyle::SingleQuoted { .. } => (Quoting::Single, range),
             ScalarStyle::DoubleQuoted { .. } => (Quoting::Double, range),
-            _ => (Quoting::Other, self.cursor..self.block_scalar_end(range.end)),
+            _ => (
+                Quoting::Other,
+                self.cursor..self.block_scalar_end(range.end),
+            ),
         }
     }
 
     fn close_collection(&mut self, closer: Range<usize>) -> Result<(), String> {
-        let Some(Collection { beginning, is_map, flow, anchor, children, size }) = self.open.pop() else {
+        let Some(Collection {
+            beginning,
+            is_map,
+            flow,
+            anchor,
+            children,
+            size,
+        }) = self.open.pop()
+        else {
             return Ok(());
         };
-        let end = if flow && !closer.is_empty() { closer.end } else { self.cursor };
+        let end = if flow && !closer.is_empty() {
+            closer.end
+        } else {
+            self.cursor
+        };
         let body = if is_map {
             let mut entries = Vec::with_capacity(children.len() / 2);
             let mut children = children.into_iter();
             while let (Some(key), Some(value)) = (children.next(), children.next()) {
                 entries.push([key, value]);
             }
-            Body::Map { flow, entries: entries.into() }
+            Body::Map {
+                flow,
+                entries: entries.into(),
+            }
         } else {
-            Body::List { flow, items: children.into() }
+            Body::List {
+                flow,
+                items: children.into(),
+            }
         };
-        let size = Size { weight: size.weight + NODE_WEIGHT, height: size.height + 1 };
+        let size = Size {
+            weight: size.weight + NODE_WEIGHT,
+            height: size.height + 1,
+        };
         self.add(beginning.node(end, body), anchor, size)
     }
 
@@ -188,7 +276,10 @@ impl<'t> Builder<'t> {
         if anchor != NO_ANCHOR {
             let shared = Rc::new(node);
             self.anchors.insert(anchor, (shared.clone(), size));
-            node = YamlNode { body: Body::Anchored(shared.clone()), ..*shared };
+            node = YamlNode {
+                body: Body::Anchored(shared.clone()),
+                ..*shared
+            };
         }
         let Some(parent) = self.open.last_mut() else {
             if self.root.is_some() {
@@ -206,17 +297,27 @@ impl<'t> Builder<'t> {
 
     /// Finds where the entry of a node that starts at `start` begins, and moves past its `-` or `:`.
     fn find_lead(&mut self, start: usize) -> usize {
-        let Some(parent) = self.open.last() else { return start };
+        let Some(parent) = self.open.last() else {
+            return start;
+        };
         let mut at = self.skip_blanks(self.cursor);
         if parent.awaits_value() {
             return self.pass_indicator(at, ':');
         }
         if parent.flow {
-            return if self.rest(at).starts_with(',') { self.skip_blanks(at + 1) } else { at };
+            return if self.rest(at).starts_with(',') {
+                self.skip_blanks(at + 1)
+            } else {
+                at
+            };
         }
         if parent.is_map {
             // Anchors and tags on earlier lines belong to the map, not to its first key.
-            let line = if at < start { line_start(self.text, start) } else { 0 };
+            let line = if at < start {
+                line_start(self.text, start)
+            } else {
+                0
+            };
             while at < line {
                 at = self.next_token(at);
             }
@@ -262,7 +363,9 @@ impl<'t> Builder<'t> {
     fn block_scalar_end(&self, end: usize) -> usize {
         let before = self.text.get(..end).unwrap_or_default();
         let trimmed = before.trim_end_matches([' ', '\t']);
-        let line = trimmed.strip_suffix("\r\n").or_else(|| trimmed.strip_suffix(['\n', '\r']));
+        let line = trimmed
+            .strip_suffix("\r\n")
+            .or_else(|| trimmed.strip_suffix(['\n', '\r']));
         line.map_or(end, str::len).max(self.cursor)
     }
 }

@@ -50,7 +50,12 @@ pub fn diff<'v>(before: &'v Value, after: &'v Value, conventions: &Conventions) 
     edits
 }
 
-fn change<'v>(segment: Segment<'v>, old: &'v Value, new: &'v Value, conventions: &Conventions) -> Option<Edit<'v>> {
+fn change<'v>(
+    segment: Segment<'v>,
+    old: &'v Value,
+    new: &'v Value,
+    conventions: &Conventions,
+) -> Option<Edit<'v>> {
     if old == new {
         return None;
     }
@@ -61,7 +66,11 @@ fn change<'v>(segment: Segment<'v>, old: &'v Value, new: &'v Value, conventions:
                 Segment::Key(list) => (conventions.merge_key)(list),
                 Segment::Index(_) => None,
             };
-            ListDiff { merge_key, conventions }.edits(old, new)
+            ListDiff {
+                merge_key,
+                conventions,
+            }
+            .edits(old, new)
         }
         _ => return Some(Edit::Set(segment, new)),
     };
@@ -93,7 +102,12 @@ impl ListDiff<'_> {
         while let Some(action) = self.next_action(old, new) {
             match action {
                 Action::Pair(old_item, new_item) => {
-                    edits.extend(change(Segment::Index(index), old_item, new_item, self.conventions));
+                    edits.extend(change(
+                        Segment::Index(index),
+                        old_item,
+                        new_item,
+                        self.conventions,
+                    ));
                     old.split_off_first();
                     new.split_off_first();
                     index += 1;
@@ -129,10 +143,17 @@ impl ListDiff<'_> {
             // Each list holds the other's first item further on, so one of the two has moved.
             (Some(removals_needed), Some(insertions_needed)) => {
                 let new_item_moved = match self.merge_key {
-                    Some(_) => self.identity(new_item).as_str().is_some_and(self.conventions.is_generated),
+                    Some(_) => self
+                        .identity(new_item)
+                        .as_str()
+                        .is_some_and(self.conventions.is_generated),
                     None => insertions_needed < removals_needed,
                 };
-                if new_item_moved { Action::InsertNew(new_item) } else { Action::RemoveOld }
+                if new_item_moved {
+                    Action::InsertNew(new_item)
+                } else {
+                    Action::RemoveOld
+                }
             }
         };
         Some(action)
@@ -144,6 +165,7 @@ impl ListDiff<'_> {
     }
 
     fn position(&self, list: &[Value], item: &Value) -> Option<usize> {
-        list.iter().position(|other| self.identity(other) == self.identity(item))
+        list.iter()
+            .position(|other| self.identity(other) == self.identity(item))
     }
 }

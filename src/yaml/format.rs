@@ -19,7 +19,13 @@ pub struct Format {
 
 impl Default for Format {
     fn default() -> Self {
-        Self { newline: "\n", map_indent: 2, list_indent: 2, json: false, literals: false }
+        Self {
+            newline: "\n",
+            map_indent: 2,
+            list_indent: 2,
+            json: false,
+            literals: false,
+        }
     }
 }
 
@@ -28,7 +34,8 @@ pub fn to_document(value: &Value) -> String {
 }
 
 fn is_nested(value: &Value) -> bool {
-    value.as_array().is_some_and(|items| !items.is_empty()) || value.as_object().is_some_and(|map| !map.is_empty())
+    value.as_array().is_some_and(|items| !items.is_empty())
+        || value.as_object().is_some_and(|map| !map.is_empty())
 }
 
 impl Format {
@@ -40,10 +47,13 @@ impl Format {
     /// `value` in block style, for a place at `column`; its first line is not indented.
     pub fn block(&self, value: &Value, column: usize) -> String {
         let lines: Vec<String> = match value {
-            Value::Array(items) if is_nested(value) => items.iter().map(|item| self.item(item, column)).collect(),
-            Value::Object(map) if is_nested(value) => {
-                map.iter().map(|(key, value)| self.entry(key, value, column)).collect()
+            Value::Array(items) if is_nested(value) => {
+                items.iter().map(|item| self.item(item, column)).collect()
             }
+            Value::Object(map) if is_nested(value) => map
+                .iter()
+                .map(|(key, value)| self.entry(key, value, column))
+                .collect(),
             Value::String(text) => return scalar::write(text, Quoting::Plain),
             other => return other.to_string(),
         };
@@ -55,15 +65,26 @@ impl Format {
     }
 
     pub fn entry(&self, key: &str, value: &Value, column: usize) -> String {
-        format!("{}:{}", scalar::write(key, Quoting::Plain), self.after_colon(value, column))
+        format!(
+            "{}:{}",
+            scalar::write(key, Quoting::Plain),
+            self.after_colon(value, column)
+        )
     }
 
     /// What follows the colon of a key at `column`.
     pub fn after_colon(&self, value: &Value, column: usize) -> String {
-        let inner = column + if value.is_array() { self.list_indent } else { self.map_indent };
+        let inner = column
+            + if value.is_array() {
+                self.list_indent
+            } else {
+                self.map_indent
+            };
         match value.as_str().and_then(|text| text.strip_suffix('\n')) {
             Some(text) if self.literals && fits_literal(text) => {
-                let lines = text.split('\n').map(|line| self.line(if line.is_empty() { 0 } else { inner }) + line);
+                let lines = text
+                    .split('\n')
+                    .map(|line| self.line(if line.is_empty() { 0 } else { inner }) + line);
                 format!(" |{}", lines.collect::<String>())
             }
             _ if is_nested(value) => self.line(inner) + &self.block(value, inner),
@@ -73,15 +94,26 @@ impl Format {
 
     /// `value` in flow style: over several lines if the place's `indent` is given.
     pub fn flow(&self, value: &Value, indent: Option<&str>) -> String {
-        let unit =
-            if indent.is_some_and(|indent| indent.ends_with('\t')) { "\t".into() } else { " ".repeat(self.map_indent) };
+        let unit = if indent.is_some_and(|indent| indent.ends_with('\t')) {
+            "\t".into()
+        } else {
+            " ".repeat(self.map_indent)
+        };
         let deeper = indent.map(|indent| indent.to_owned() + &unit);
         let inner = deeper.as_deref();
         let (open, parts, close): (_, Vec<String>, _) = match value {
-            Value::Array(items) => ('[', items.iter().map(|item| self.flow(item, inner)).collect(), ']'),
-            Value::Object(map) => {
-                ('{', map.iter().map(|(key, value)| self.flow_entry(key, value, inner)).collect(), '}')
-            }
+            Value::Array(items) => (
+                '[',
+                items.iter().map(|item| self.flow(item, inner)).collect(),
+                ']',
+            ),
+            Value::Object(map) => (
+                '{',
+                map.iter()
+                    .map(|(key, value)| self.flow_entry(key, value, inner))
+                    .collect(),
+                '}',
+            ),
             Value::String(text) => return scalar::write(text, Quoting::Double),
             other => return other.to_string(),
         };
@@ -99,7 +131,14 @@ impl Format {
         let bare = !self.json && key.bytes().all(|byte| byte.is_ascii_alphabetic());
         format!(
             "{}: {}",
-            scalar::write(key, if bare { Quoting::Plain } else { Quoting::Double }),
+            scalar::write(
+                key,
+                if bare {
+                    Quoting::Plain
+                } else {
+                    Quoting::Double
+                }
+            ),
             self.flow(value, indent)
         )
     }
@@ -108,5 +147,7 @@ impl Format {
 fn fits_literal(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_whitespace())
         && !text.ends_with(char::is_whitespace)
-        && text.chars().all(|c| scalar::is_printable(c) || c == '\n' || c == '\t')
+        && text
+            .chars()
+            .all(|c| scalar::is_printable(c) || c == '\n' || c == '\t')
 }

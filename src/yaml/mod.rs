@@ -48,7 +48,10 @@ pub struct Document<'t> {
 
 impl<'t> Stream<'t> {
     /// Checks the syntax of every document, but holds in memory only those that `keep` accepts.
-    pub fn parse(input: &'t TextData, mut keep: impl FnMut(&YamlNode) -> bool) -> Result<Self, SyntaxError> {
+    pub fn parse(
+        input: &'t TextData,
+        mut keep: impl FnMut(&YamlNode) -> bool,
+    ) -> Result<Self, SyntaxError> {
         let text = input.data.as_str();
         let mut documents = Vec::new();
         let mut allowance = build::alias_allowance(text.len());
@@ -56,9 +59,17 @@ impl<'t> Stream<'t> {
             if let Some(root) = parse::document(&text[range.clone()], first_line, &mut allowance)?
                 && keep(&root)
             {
-                documents.push(Document { range, first_line, root });
+                documents.push(Document {
+                    range,
+                    first_line,
+                    root,
+                });
             }
         }
-        Ok(Self { text, encoding: input.encoding, documents })
+        Ok(Self {
+            text,
+            encoding: input.encoding,
+            documents,
+        })
     }
 }

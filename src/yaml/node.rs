@@ -103,18 +103,25 @@ impl<'t> YamlNode<'t> {
 
     /// The maps that this value of a `<<` key merges in, the strongest first.
     pub fn merged(&self) -> &[Self] {
-        if matches!(self.content().body, Body::List { .. }) { self.items() } else { std::slice::from_ref(self) }
+        if matches!(self.content().body, Body::List { .. }) {
+            self.items()
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     /// The entry that gives `key` its value. The last one wins, merged in or not.
     pub fn entry(&self, key: &str) -> Option<&[Self; 2]> {
-        self.entries().iter().rev().find_map(|entry @ [name, value]| {
-            if name.is_merge_key() {
-                value.merged().iter().find_map(|map| map.entry(key))
-            } else {
-                (name.key() == key).then_some(entry)
-            }
-        })
+        self.entries()
+            .iter()
+            .rev()
+            .find_map(|entry @ [name, value]| {
+                if name.is_merge_key() {
+                    value.merged().iter().find_map(|map| map.entry(key))
+                } else {
+                    (name.key() == key).then_some(entry)
+                }
+            })
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -125,7 +132,10 @@ impl<'t> YamlNode<'t> {
     pub fn line_of(&self, pointer: &str) -> usize {
         let (mut node, mut line) = (self, self.line);
         for step in pointer.split('/').skip(1) {
-            let item = step.parse().ok().and_then(|index: usize| node.items().get(index));
+            let item = step
+                .parse()
+                .ok()
+                .and_then(|index: usize| node.items().get(index));
             (node, line) = match (item, node.entry(&step.replace("~1", "/"))) {
                 (Some(item), _) => (item, item.line),
                 (_, Some([key, value])) => (value, key.line),
@@ -139,7 +149,9 @@ impl<'t> YamlNode<'t> {
         match &self.body {
             Body::Anchored(node) | Body::Alias(node) => node.to_value(),
             Body::Scalar(_, Quoting::Absent) => Value::Null,
-            Body::Scalar(text, Quoting::Plain) => scalar::resolve(text).unwrap_or_else(|| text.as_ref().into()),
+            Body::Scalar(text, Quoting::Plain) => {
+                scalar::resolve(text).unwrap_or_else(|| text.as_ref().into())
+            }
             Body::Scalar(text, _) => text.as_ref().into(),
             Body::List { items, .. } => items.iter().map(Self::to_value).collect(),
             Body::Map { .. } => {

@@ -30,11 +30,19 @@ pub fn document<'t>(
                 Ok(()) => continue,
                 Err(message) => (span.start.line(), message),
             },
-            Err(error) if error.info().contains("limit") => (error.marker().line(), build::too_deep()),
-            Err(error) => (error.marker().line(), format!("this is not valid YAML or JSON: {}", error.info())),
+            Err(error) if error.info().contains("limit") => {
+                (error.marker().line(), build::too_deep())
+            }
+            Err(error) => (
+                error.marker().line(),
+                format!("this is not valid YAML or JSON: {}", error.info()),
+            ),
         };
         let (line, cause) = likelier_cause(text, line).unwrap_or((line, Cause::Other(message)));
-        return Err(SyntaxError { line: first_line + line.saturating_sub(1), cause });
+        return Err(SyntaxError {
+            line: first_line + line.saturating_sub(1),
+            cause,
+        });
     }
     Ok(builder.finish())
 }
@@ -50,7 +58,10 @@ fn likelier_cause(text: &str, last_line: usize) -> Option<(usize, Cause)> {
             return Some((number, Cause::Other(message.into())));
         }
         if line.starts_with("```") {
-            return Some((number, Cause::Other("this is a Markdown code fence; remove it".into())));
+            return Some((
+                number,
+                Cause::Other("this is a Markdown code fence; remove it".into()),
+            ));
         }
     }
     None
@@ -58,6 +69,19 @@ fn likelier_cause(text: &str, last_line: usize) -> Option<(usize, Cause)> {
 
 /// Whether the text after a `{{` reads as part of a Go template.
 fn is_go_action(text: &str) -> bool {
-    const STARTS: [&str; 9] = [".", "$", "/*", "include ", "template ", "if ", "range ", "with ", "toYaml "];
-    text.starts_with('-') || STARTS.iter().any(|start| text.trim_start_matches(['-', ' ']).starts_with(start))
+    const STARTS: [&str; 9] = [
+        ".",
+        "$",
+        "/*",
+        "include ",
+        "template ",
+        "if ",
+        "range ",
+        "with ",
+        "toYaml ",
+    ];
+    text.starts_with('-')
+        || STARTS
+            .iter()
+            .any(|start| text.trim_start_matches(['-', ' ']).starts_with(start))
 }

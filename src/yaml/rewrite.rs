@@ -37,12 +37,20 @@ pub struct Rewrite<'s> {
 
 impl<'s> Rewrite<'s> {
     pub fn new(stream: &'s Stream<'s>) -> Self {
-        Self { stream, replacements: BTreeMap::new(), additions: BTreeMap::new(), removals: BTreeSet::new() }
+        Self {
+            stream,
+            replacements: BTreeMap::new(),
+            additions: BTreeMap::new(),
+            removals: BTreeSet::new(),
+        }
     }
 
     pub fn change(&mut self, document: usize, node: &'s YamlNode<'s>, after: Value) {
         if node.to_value() != after {
-            self.replacements.entry(document).or_default().insert(node.start, Replacement { node, after });
+            self.replacements
+                .entry(document)
+                .or_default()
+                .insert(node.start, Replacement { node, after });
         }
     }
 
@@ -72,8 +80,12 @@ impl<'s> Rewrite<'s> {
                 None => output += own,
             }
             for new in self.additions.get(&index).into_iter().flatten() {
-                let format =
-                    Format { newline: splice::newline(own), json: is_json, literals: true, ..Format::default() };
+                let format = Format {
+                    newline: splice::newline(own),
+                    json: is_json,
+                    literals: true,
+                    ..Format::default()
+                };
                 append_document(&mut output, new, format);
             }
         }
@@ -113,12 +125,19 @@ fn edited(
     {
         return Ok(edited);
     }
-    let line = replacements.values().next().map_or(document.first_line, |first| first.node.line as usize);
+    let line = replacements
+        .values()
+        .next()
+        .map_or(document.first_line, |first| first.node.line as usize);
     Err(RewriteError::Misread { line })
 }
 
 fn reads_as_meant(edited: &str, document: &Document, replacements: &Replacements) -> bool {
-    match parse::document(edited, document.first_line, &mut build::alias_allowance(edited.len())) {
+    match parse::document(
+        edited,
+        document.first_line,
+        &mut build::alias_allowance(edited.len()),
+    ) {
         Ok(Some(root)) => agrees(&document.root, &root, replacements),
         Ok(None) | Err(_) => false,
     }
@@ -136,9 +155,17 @@ fn agrees(old: &YamlNode, new: &YamlNode, replacements: &Replacements) -> bool {
         return old.to_value() == new.to_value();
     }
     all_agree(old.items(), new.items(), replacements)
-        && all_agree(old.entries().as_flattened(), new.entries().as_flattened(), replacements)
+        && all_agree(
+            old.entries().as_flattened(),
+            new.entries().as_flattened(),
+            replacements,
+        )
 }
 
 fn all_agree(old: &[YamlNode], new: &[YamlNode], replacements: &Replacements) -> bool {
-    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| agrees(old, new, replacements))
+    old.len() == new.len()
+        && old
+            .iter()
+            .zip(new)
+            .all(|(old, new)| agrees(old, new, replacements))
 }

@@ -12,8 +12,12 @@ pub fn is_null(plain: &str) -> bool {
 pub fn resolve(plain: &str) -> Option<Value> {
     match plain {
         _ if is_null(plain) => Some(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Some(true.into()),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Some(false.into()),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Some(true.into())
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Some(false.into())
+        }
         _ if plain.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             number(&plain.replace('_', "")).map(Value::Number)
         }
@@ -33,7 +37,11 @@ fn number(text: &str) -> Option<Number> {
     // Rust would take a second sign, as in `-+1`, for part of the digits.
     if !digits.starts_with('+')
         && let Ok(magnitude) = u64::from_str_radix(digits, radix).map(i128::from)
-        && let Some(whole) = Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
+        && let Some(whole) = Number::from_i128(if text.starts_with('-') {
+            -magnitude
+        } else {
+            magnitude
+        })
     {
         return Some(whole);
     }
@@ -42,19 +50,30 @@ fn number(text: &str) -> Option<Number> {
 }
 
 pub fn is_printable(c: char) -> bool {
-    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    !c.is_control()
+        && !matches!(
+            c,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }
 
 /// Whether every YAML reader takes `text`, unquoted in block style, for that same string.
 fn may_be_plain(text: &str) -> bool {
-    let opens_well = text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphanumeric() || "/_$".contains(c));
+    let opens_well = text
+        .trim_start_matches('-')
+        .starts_with(|c: char| c.is_ascii_alphanumeric() || "/_$".contains(c));
     // Other readers know dates and base-60 numbers.
-    let timelike = text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) && text.contains([':', '-']);
+    let timelike = text
+        .trim_start_matches('-')
+        .starts_with(|c: char| c.is_ascii_digit())
+        && text.contains([':', '-']);
     opens_well
         && !timelike
         && !text.starts_with("---")
         && !text.ends_with(':')
-        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_./-=:@+$(),*".contains(&b))
+        && text
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"_./-=:@+$(),*".contains(&b))
         && resolve(text).is_none()
 }
 
@@ -66,7 +85,13 @@ pub fn write(text: &str, preferred: Quoting) -> String {
     } else if single && text.chars().all(is_printable) {
         format!("'{}'", text.replace('\'', "''"))
     } else {
-        let escape = |c: char| if is_printable(c) { c.into() } else { format!("\\u{:04x}", u32::from(c)) };
+        let escape = |c: char| {
+            if is_printable(c) {
+                c.into()
+            } else {
+                format!("\\u{:04x}", u32::from(c))
+            }
+        };
         Value::from(text).to_string().chars().map(escape).collect()
     }
 }
@@ -81,7 +106,19 @@ mod tests {
         for (plain, json) in cases.split(' ').filter_map(|case| case.split_once('=')) {
             assert_eq!(resolve(plain).unwrap().to_string(), json, "{plain}");
         }
-        for text in ["10.9.0.5", "32Mi", "-", ".", "--5", "1e", "12:30", "2024-01-01", "0x", "+-1", "e5"] {
+        for text in [
+            "10.9.0.5",
+            "32Mi",
+            "-",
+            ".",
+            "--5",
+            "1e",
+            "12:30",
+            "2024-01-01",
+            "0x",
+            "+-1",
+            "e5",
+        ] {
             assert_eq!(resolve(text), None, "{text}");
         }
     }

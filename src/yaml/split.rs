@@ -48,8 +48,9 @@ fn yaml_starts(text: &str) -> Vec<usize> {
     let mut in_directives = false;
     for line in text.split_inclusive('\n') {
         let bare = line.trim_start_matches(BOM);
-        let is_marker =
-            bare.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\r', '\n']));
+        let is_marker = bare
+            .strip_prefix("---")
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\r', '\n']));
         let is_directive = bare.starts_with("%YAML ") || bare.starts_with("%TAG ");
         let begins_joined_file = line.starts_with(BOM) && previous_line.trim_end() == "---";
         if begins_joined_file || (is_marker || is_directive) && !in_directives {

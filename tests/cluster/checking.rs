@@ -6,37 +6,75 @@ use crate::harness::{Space, eventually};
 
 /// Runs `check --fix` on a live workload and applies the patch.
 fn fix(space: &Space, workload: &str) {
-    let fixed = space.run(&format!("kubectl get {workload} -o yaml | podinit check --fix > fix.yaml"));
+    let fixed = space.run(&format!(
+        "kubectl get {workload} -o yaml | podinit check --fix > fix.yaml"
+    ));
     assert_eq!(fixed.status, 1, "{fixed:?}");
     space
         .run(&format!(
             "kubectl patch {workload} --patch-file fix.yaml; kubectl rollout status {workload} --timeout=180s"
         ))
         .ok();
-    assert_eq!(space.run(&format!("kubectl get {workload} -o yaml | podinit check --fix")).ok(), "{}\n");
+    assert_eq!(
+        space
+            .run(&format!(
+                "kubectl get {workload} -o yaml | podinit check --fix"
+            ))
+            .ok(),
+        "{}\n"
+    );
 }
 
 fn live_finding(space: &Space, words: &[&str]) {
-    let check = || space.run("kubectl get pods,events -o yaml | podinit check").stdout;
-    eventually(&words.join(", "), || Some(check()).filter(|found| words.iter().all(|word| found.contains(word))));
+    let check = || {
+        space
+            .run("kubectl get pods,events -o yaml | podinit check")
+            .stdout
+    };
+    eventually(&words.join(", "), || {
+        Some(check()).filter(|found| words.iter().all(|word| found.contains(word)))
+    });
 }
 
 #[test]
 fn busybox_backs_off_until_it_is_fixed() {
     let space = Space::new();
-    space.run("kubectl apply -f examples/busybox/faulty.yaml").ok();
-    assert!(space.run("podinit check examples/busybox/faulty.yaml").stdout.contains("no-command"));
-    eventually("the back-off", || space.run("kubectl get pods").ok().contains("CrashLoopBackOff").then_some(()));
+    space
+        .run("kubectl apply -f examples/busybox/faulty.yaml")
+        .ok();
+    assert!(
+        space
+            .run("podinit check examples/busybox/faulty.yaml")
+            .stdout
+            .contains("no-command")
+    );
+    eventually("the back-off", || {
+        space
+            .run("kubectl get pods")
+            .ok()
+            .contains("CrashLoopBackOff")
+            .then_some(())
+    });
     live_finding(&space, &["no-command: Pod/test-", "the live pod shows it"]);
 
     fix(&space, "deployment/test");
     let (_, process) = space.processes("test", 1).pop_first().unwrap();
     std::thread::sleep(Duration::from_secs(10));
-    assert_eq!(space.processes("test", 1).pop_first().unwrap().1.pid, process.pid);
+    assert_eq!(
+        space.processes("test", 1).pop_first().unwrap().1.pid,
+        process.pid
+    );
 
     // With a grace period of an hour, only a process that ends on SIGTERM lets this return.
-    let pod = space.pods("test")[0]["metadata"]["name"].as_str().unwrap().to_owned();
-    space.run(&format!("kubectl delete pod {pod} --grace-period=3600 --timeout=60s")).ok();
+    let pod = space.pods("test")[0]["metadata"]["name"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    space
+        .run(&format!(
+            "kubectl delete pod {pod} --grace-period=3600 --timeout=60s"
+        ))
+        .ok();
 }
 
 #[test]
@@ -49,7 +87,9 @@ fn thick_multus_sees_the_plugin_folder_only_after_the_fix() {
             .map(|daemon| daemon.path("/opt/cni/bin/calico").exists())
             .collect::<Vec<_>>()
     };
-    space.run("kubectl apply -f examples/multus/faulty.yaml").ok();
+    space
+        .run("kubectl apply -f examples/multus/faulty.yaml")
+        .ok();
     assert_eq!(sees_plugin(), [false, false]);
     fix(&space, "daemonset/multus");
     assert_eq!(sees_plugin(), [true, true]);
@@ -59,15 +99,33 @@ fn thick_multus_sees_the_plugin_folder_only_after_the_fix() {
 fn applying_upstream_over_a_patch_is_reported() {
     let space = Space::new();
     let patch = "podinit patch --image $IMAGE --cidr 10.91.0.0/24 --var NODE_IP";
-    space.run(&format!("kubectl apply -f examples/demo/daemonset.yaml -o yaml | {patch} > patch")).ok();
-    space.run("kubectl patch daemonset demo --patch-file patch").ok();
+    space
+        .run(&format!(
+            "kubectl apply -f examples/demo/daemonset.yaml -o yaml | {patch} > patch"
+        ))
+        .ok();
+    space
+        .run("kubectl patch daemonset demo --patch-file patch")
+        .ok();
     space.assert_storage_address("demo", "NODE_IP");
-    assert_eq!(space.run("kubectl get daemonsets,pods,events -o yaml | podinit check").ok(), "");
+    assert_eq!(
+        space
+            .run("kubectl get daemonsets,pods,events -o yaml | podinit check")
+            .ok(),
+        ""
+    );
 
-    space.run("kubectl apply -f examples/demo/daemonset.yaml").ok();
+    space
+        .run("kubectl apply -f examples/demo/daemonset.yaml")
+        .ok();
     space.assert_host_address("demo", "NODE_IP");
-    let found = space.run("kubectl get daemonset demo -o yaml | podinit check").stdout;
-    assert!(found.contains("podinit-wiring") && found.contains("NODE_IP is no longer handed over"), "{found}");
+    let found = space
+        .run("kubectl get daemonset demo -o yaml | podinit check")
+        .stdout;
+    assert!(
+        found.contains("podinit-wiring") && found.contains("NODE_IP is no longer handed over"),
+        "{found}"
+    );
     fix(&space, "daemonset/demo");
     space.assert_storage_address("demo", "NODE_IP");
 }
@@ -75,8 +133,19 @@ fn applying_upstream_over_a_patch_is_reported() {
 #[test]
 fn a_config_map_script_runs_once_it_has_its_execute_bit() {
     let space = Space::new();
-    space.run("kubectl apply -f \"$REPO/tests/data/check/script-without-execute-bit.yaml\"").ok();
-    eventually("the failure", || space.run("kubectl describe pods").ok().contains("permission denied").then_some(()));
+    space
+        .run("kubectl apply -f \"$REPO/tests/data/check/script-without-execute-bit.yaml\"")
+        .ok();
+    eventually("the failure", || {
+        space
+            .run("kubectl describe pods")
+            .ok()
+            .contains("permission denied")
+            .then_some(())
+    });
     fix(&space, "deployment/app");
-    assert_eq!(space.processes("app", 1).pop_first().unwrap().1.args, ["sleep", "86400"]);
+    assert_eq!(
+        space.processes("app", 1).pop_first().unwrap().1.args,
+        ["sleep", "86400"]
+    );
 }

@@ -5,21 +5,31 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::harness::{NODES, Process, Space, eventually};
 
-const ON_NODE_A: &str = "sed 's/^    spec:$/&\\n      nodeSelector: {kubernetes.io\\/hostname: node-a}/'";
+const ON_NODE_A: &str =
+    "sed 's/^    spec:$/&\\n      nodeSelector: {kubernetes.io\\/hostname: node-a}/'";
 
 #[test]
 fn isilon_driver_holds_the_storage_address_as_pid_1_with_its_arguments() {
     let space = Space::new();
-    space.run("kubectl create -f examples/isilon/daemonset.yaml").ok();
+    space
+        .run("kubectl create -f examples/isilon/daemonset.yaml")
+        .ok();
     space.assert_host_address("isilon-node", "X_CSI_NODE_IP");
     space.example("isilon", 0);
     space.assert_storage_address("isilon-node", "X_CSI_NODE_IP");
     for process in space.processes("isilon-node", 2).values() {
-        let arguments = ["/csi-isilon", "--driver-config-params=/csi-isilon-config-params/driver config.yaml", ""];
+        let arguments = [
+            "/csi-isilon",
+            "--driver-config-params=/csi-isilon-config-params/driver config.yaml",
+            "",
+        ];
         assert_eq!(process.args[1..], arguments);
     }
     let described = space.run("kubectl describe pods").ok();
-    assert!(described.contains("10.91.0.11 on ens33") && described.contains("10.91.0.12 on enp5s0"), "{described}");
+    assert!(
+        described.contains("10.91.0.11 on ens33") && described.contains("10.91.0.12 on enp5s0"),
+        "{described}"
+    );
 }
 
 #[test]
@@ -27,10 +37,17 @@ fn a_wrong_nic_name_is_explained_by_describe_and_by_check() {
     let space = Space::new();
     space.run("podinit patch examples/demo/daemonset.yaml --image $IMAGE --nic ens34 --wait 1s --emit manifest | kubectl apply -f -").ok();
     let describe = || space.run("kubectl describe pods").ok();
-    let described = eventually("the refusal", || Some(describe()).filter(|text| text.contains("did you mean ens33?")));
-    assert!(described.contains("no usable IPv4 address for --nic ens34") && !described.contains("lack hostNetwork"));
+    let described = eventually("the refusal", || {
+        Some(describe()).filter(|text| text.contains("did you mean ens33?"))
+    });
+    assert!(
+        described.contains("no usable IPv4 address for --nic ens34")
+            && !described.contains("lack hostNetwork")
+    );
     eventually("check's finding", || {
-        let found = space.run("kubectl get pods,events -o yaml | podinit check").stdout;
+        let found = space
+            .run("kubectl get pods,events -o yaml | podinit check")
+            .stdout;
         (found.contains("podinit-wiring") && found.contains("did you mean ens33?")).then_some(())
     });
 }
@@ -39,9 +56,17 @@ fn a_wrong_nic_name_is_explained_by_describe_and_by_check() {
 fn a_pod_without_host_network_is_told_so() {
     let space = Space::new();
     let patch = "podinit patch --image $IMAGE --nic ens33 --wait 0 --emit manifest";
-    space.run(&format!("grep -v hostNetwork examples/demo/daemonset.yaml | {patch} | kubectl apply -f -")).ok();
+    space
+        .run(&format!(
+            "grep -v hostNetwork examples/demo/daemonset.yaml | {patch} | kubectl apply -f -"
+        ))
+        .ok();
     eventually("the hint", || {
-        space.run("kubectl describe pods").ok().contains("seems to lack hostNetwork").then_some(())
+        space
+            .run("kubectl describe pods")
+            .ok()
+            .contains("seems to lack hostNetwork")
+            .then_some(())
     });
 }
 
@@ -50,15 +75,29 @@ fn a_pod_waits_for_a_late_address_and_then_starts() {
     let space = Space::new();
     space.add_link("late0");
     let patch = "podinit patch --image $IMAGE --nic late0 --var NODE_IP --wait 3m --emit manifest";
-    space.run(&format!("{ON_NODE_A} examples/demo/daemonset.yaml | {patch} | kubectl apply -f -")).ok();
+    space
+        .run(&format!(
+            "{ON_NODE_A} examples/demo/daemonset.yaml | {patch} | kubectl apply -f -"
+        ))
+        .ok();
     eventually("the wait", || {
-        space.run("kubectl logs daemonset/demo -c podinit").stdout.contains("waiting up to 3m").then_some(())
+        space
+            .run("kubectl logs daemonset/demo -c podinit")
+            .stdout
+            .contains("waiting up to 3m")
+            .then_some(())
     });
     assert_eq!(space.pods("demo")[0]["status"]["phase"], "Pending");
 
     space.run("ip -n podinit-node-a address add 10.93.0.5/24 dev late0 valid_lft 3600 preferred_lft 3600").ok();
-    assert_eq!(space.processes("demo", 1)["node-a"].env["NODE_IP"], "10.93.0.5");
-    assert_eq!(space.pods("demo")[0]["status"]["initContainerStatuses"][0]["restartCount"], 0);
+    assert_eq!(
+        space.processes("demo", 1)["node-a"].env["NODE_IP"],
+        "10.93.0.5"
+    );
+    assert_eq!(
+        space.pods("demo")[0]["status"]["initContainerStatuses"][0]["restartCount"],
+        0
+    );
 }
 
 #[test]
@@ -69,7 +108,10 @@ fn several_nics_and_both_families() {
     for (node, host, storage) in NODES {
         let env = &processes[node].env;
         assert_eq!([&env["STORAGE_IP"], &env["SERVICE_IP"]], [storage, host]);
-        assert_eq!(env["STORAGE_URL6"], format!("http://[fd91::{}]:9000", &storage[8..]));
+        assert_eq!(
+            env["STORAGE_URL6"],
+            format!("http://[fd91::{}]:9000", &storage[8..])
+        );
     }
 }
 
@@ -83,10 +125,25 @@ fn templates_merge_a_config_map_and_a_secret_for_another_user_on_a_read_only_roo
         "listen = \"{storage}:8080\"\nworkers = 4\n\n[database]\naddress = \"db.example:5432\"\npassword = \"it\\u0027s \\\"an\\\" example\"\n"
     );
     eventually("the reader's output", || {
-        (space.run("kubectl logs deployment/config-merge -c app").stdout == wanted).then_some(())
+        (space
+            .run("kubectl logs deployment/config-merge -c app")
+            .stdout
+            == wanted)
+            .then_some(())
     });
-    assert_eq!((fs::metadata(reader.path("/podinit/app.toml")).unwrap().uid(), reader.uid), (65532, 1000));
-    assert_eq!(fs::write(reader.path("/new"), "").unwrap_err().kind(), std::io::ErrorKind::ReadOnlyFilesystem);
+    assert_eq!(
+        (
+            fs::metadata(reader.path("/podinit/app.toml"))
+                .unwrap()
+                .uid(),
+            reader.uid
+        ),
+        (65532, 1000)
+    );
+    assert_eq!(
+        fs::write(reader.path("/new"), "").unwrap_err().kind(),
+        std::io::ErrorKind::ReadOnlyFilesystem
+    );
     assert!(!reader.path("/podinit/_database.toml").exists());
     assert!(
         !space
@@ -101,7 +158,10 @@ fn a_vault_agents_file_becomes_variables() {
     let space = Space::new();
     space.example("vault", 0);
     let (_, process) = space.processes("vault-example", 1).pop_first().unwrap();
-    assert_eq!([&process.env["DB_USER"], &process.env["DB_PASSWORD"]], ["app", "it's $(not) `run`"]);
+    assert_eq!(
+        [&process.env["DB_USER"], &process.env["DB_PASSWORD"]],
+        ["app", "it's $(not) `run`"]
+    );
 }
 
 #[test]
@@ -110,7 +170,10 @@ fn a_container_with_no_shell_gets_the_address_by_exec() {
     space.example("distroless", 0);
     let processes = space.rolled_out("distroless");
     for (node, _, storage) in NODES {
-        assert_eq!(processes[node].args, ["/httpd", "-f", "-p", &format!("{storage}:8080")]);
+        assert_eq!(
+            processes[node].args,
+            ["/httpd", "-f", "-p", &format!("{storage}:8080")]
+        );
         assert!(processes[node].path("/httpd").exists() && !processes[node].path("/bin").exists());
     }
 }
@@ -119,9 +182,15 @@ fn a_container_with_no_shell_gets_the_address_by_exec() {
 fn exec_follows_a_renumbered_nic_when_the_container_restarts() {
     let space = Space::new();
     space.add_link("dhcp0");
-    space.run("ip -n podinit-node-a address add 10.94.0.5/24 dev dhcp0").ok();
+    space
+        .run("ip -n podinit-node-a address add 10.94.0.5/24 dev dhcp0")
+        .ok();
     let patch = "podinit patch --image $IMAGE --via exec --nic dhcp0 --var BIND_IP --entrypoint /httpd --emit manifest";
-    space.run(&format!("{ON_NODE_A} examples/distroless/daemonset.yaml | {patch} | kubectl apply -f -")).ok();
+    space
+        .run(&format!(
+            "{ON_NODE_A} examples/distroless/daemonset.yaml | {patch} | kubectl apply -f -"
+        ))
+        .ok();
     let first = space.processes("distroless", 1).remove("node-a").unwrap();
     assert_eq!(first.env["BIND_IP"], "10.94.0.5");
 
@@ -132,8 +201,14 @@ fn exec_follows_a_renumbered_nic_when_the_container_restarts() {
     let second = eventually("the restart", || {
         Process::of(&space.pods("distroless")[0]).filter(|process| process.pid != first.pid)
     });
-    assert_eq!([&second.env["BIND_IP"], &second.args[3]], ["10.94.0.6", "10.94.0.6:8080"]);
-    assert_eq!(space.pods("distroless")[0]["status"]["initContainerStatuses"][0]["restartCount"], 0);
+    assert_eq!(
+        [&second.env["BIND_IP"], &second.args[3]],
+        ["10.94.0.6", "10.94.0.6:8080"]
+    );
+    assert_eq!(
+        space.pods("distroless")[0]["status"]["initContainerStatuses"][0]["restartCount"],
+        0
+    );
 }
 
 #[test]
@@ -142,7 +217,10 @@ fn file_key_ref_sets_a_variable_that_args_then_use() {
     space.example("env-file", 0);
     let processes = space.rolled_out("env-file");
     for (node, _, storage) in NODES {
-        assert_eq!(processes[node].args, ["httpd", "-f", "-p", &format!("{storage}:8081")]);
+        assert_eq!(
+            processes[node].args,
+            ["httpd", "-f", "-p", &format!("{storage}:8081")]
+        );
     }
 }
 
@@ -151,11 +229,21 @@ fn a_pod_gets_its_net1_address() {
     let space = Space::new();
     space.example("multus-net1", 0);
     let init = eventually("the init container", || {
-        Process::with_status(&space.pods("multus-net1").first()?["status"]["initContainerStatuses"][0])
+        Process::with_status(
+            &space.pods("multus-net1").first()?["status"]["initContainerStatuses"][0],
+        )
     });
     let plug = "ip link add net1 up type veth peer name far; ip link set far up; ip address add 10.95.0.7/24 dev net1";
-    space.run(&format!("nsenter --target {} --net sh -ec '{plug}'", init.pid)).ok();
-    assert_eq!(space.processes("multus-net1", 1).pop_first().unwrap().1.env["NET1_IP"], "10.95.0.7");
+    space
+        .run(&format!(
+            "nsenter --target {} --net sh -ec '{plug}'",
+            init.pid
+        ))
+        .ok();
+    assert_eq!(
+        space.processes("multus-net1", 1).pop_first().unwrap().1.env["NET1_IP"],
+        "10.95.0.7"
+    );
 }
 
 #[test]
@@ -165,9 +253,15 @@ fn a_runaway_template_is_refused_rather_than_killed_for_memory() {
     // patch would refuse this template itself, so it goes in afterwards.
     let patched =
         space.run("podinit patch examples/demo/daemonset.yaml --image $IMAGE --set 'A=a b' --emit manifest").ok();
-    space.write("runaway.yaml", patched.replace("A=a b", runaway)).run("kubectl apply -f runaway.yaml").ok();
+    space
+        .write("runaway.yaml", patched.replace("A=a b", runaway))
+        .run("kubectl apply -f runaway.yaml")
+        .ok();
     let described = eventually("the refusal", || {
         Some(space.run("kubectl describe pods").ok()).filter(|text| text.contains("Exit Code"))
     });
-    assert!(described.contains("passes the limit") && !described.contains("OOMKilled"), "{described}");
+    assert!(
+        described.contains("passes the limit") && !described.contains("OOMKilled"),
+        "{described}"
+    );
 }

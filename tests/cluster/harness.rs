@@ -11,8 +11,10 @@ use serde_json::Value;
 use crate::support::{Sandbox, shell_blocks};
 
 /// Each node, its `status.hostIP`, and its storage address.
-pub const NODES: [(&str, &str, &str); 2] =
-    [("node-a", "10.90.0.11", "10.91.0.11"), ("node-b", "10.90.0.12", "10.91.0.12")];
+pub const NODES: [(&str, &str, &str); 2] = [
+    ("node-a", "10.90.0.11", "10.91.0.11"),
+    ("node-b", "10.90.0.12", "10.91.0.12"),
+];
 
 pub struct Space(Sandbox);
 
@@ -27,7 +29,10 @@ impl Deref for Space {
 impl Drop for Space {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}", self.run("kubectl describe pods; kubectl get events").stdout);
+            eprintln!(
+                "{}",
+                self.run("kubectl describe pods; kubectl get events").stdout
+            );
         }
         self.run("kubectl delete namespace \"$SPACE\" --wait=false");
     }
@@ -35,29 +40,44 @@ impl Drop for Space {
 
 impl Space {
     pub fn new() -> Self {
-        let config = std::env::var("KUBECONFIG").ok().filter(|_| std::env::var_os("CLUSTER").is_some());
+        let config = std::env::var("KUBECONFIG")
+            .ok()
+            .filter(|_| std::env::var_os("CLUSTER").is_some());
         let config = config.expect("start this test with tests/cluster/run");
         let mut sandbox = Sandbox::new().with_examples();
         fs::copy(config, sandbox.path("kubeconfig")).unwrap();
         let own = [
-            ("KUBECONFIG", sandbox.path("kubeconfig").display().to_string()),
+            (
+                "KUBECONFIG",
+                sandbox.path("kubeconfig").display().to_string(),
+            ),
             ("SPACE", format!("test-{:x}", fastrand::u32(..))),
             ("HELM3", std::env::var("HELM3").unwrap()),
             ("VIA", "env-file-1.34".into()),
         ];
-        sandbox.env.extend(own.map(|(name, value)| (name.into(), value)));
+        sandbox
+            .env
+            .extend(own.map(|(name, value)| (name.into(), value)));
         sandbox.run("kubectl create namespace $SPACE; kubectl config set-context --current --namespace $SPACE").ok();
-        sandbox.run("kubectl wait --for=create serviceaccount/default --timeout=60s").ok();
+        sandbox
+            .run("kubectl wait --for=create serviceaccount/default --timeout=60s")
+            .ok();
         Self(sandbox)
     }
 
     /// Runs one block of an example's README in that example's folder.
     pub fn example(&self, name: &str, block: usize) {
-        self.run(&format!("cd examples/{name}\n{}", shell_blocks(&format!("examples/{name}/README.md"))[block])).ok();
+        self.run(&format!(
+            "cd examples/{name}\n{}",
+            shell_blocks(&format!("examples/{name}/README.md"))[block]
+        ))
+        .ok();
     }
 
     pub fn pods(&self, app: &str) -> Vec<Value> {
-        let list = self.run(&format!("kubectl get pods -l app={app} -o json")).json();
+        let list = self
+            .run(&format!("kubectl get pods -l app={app} -o json"))
+            .json();
         list["items"]
             .as_array()
             .unwrap()
@@ -71,15 +91,21 @@ impl Space {
     pub fn processes(&self, app: &str, count: usize) -> BTreeMap<String, Process> {
         eventually(&format!("{count} running pods of {app}"), || {
             let node = |pod: &Value| pod["spec"]["nodeName"].as_str().map(String::from);
-            let found: Option<BTreeMap<_, _>> =
-                self.pods(app).iter().map(|pod| node(pod).zip(Process::of(pod))).collect();
+            let found: Option<BTreeMap<_, _>> = self
+                .pods(app)
+                .iter()
+                .map(|pod| node(pod).zip(Process::of(pod)))
+                .collect();
             found.filter(|found| found.len() == count)
         })
     }
 
     /// The same for a DaemonSet, once its latest change has rolled out.
     pub fn rolled_out(&self, app: &str) -> BTreeMap<String, Process> {
-        self.run(&format!("kubectl rollout status daemonset/{app} --timeout=180s")).ok();
+        self.run(&format!(
+            "kubectl rollout status daemonset/{app} --timeout=180s"
+        ))
+        .ok();
         self.processes(app, 2)
     }
 
@@ -102,8 +128,12 @@ impl Space {
     /// Gives node-a a link of this test's own, with no address.
     pub fn add_link(&self, name: &str) {
         self.run(&format!("ip -n podinit-node-a link delete {name}"));
-        self.run(&format!("ip -n podinit-node-a link add {name} up type veth peer name veth{name}")).ok();
-        self.run(&format!("ip -n podinit-node-a link set veth{name} up")).ok();
+        self.run(&format!(
+            "ip -n podinit-node-a link add {name} up type veth peer name veth{name}"
+        ))
+        .ok();
+        self.run(&format!("ip -n podinit-node-a link set veth{name} up"))
+            .ok();
     }
 }
 
@@ -132,22 +162,50 @@ impl Process {
     /// None until the pod's first container runs, and any wrapper has made way for its program.
     pub fn of(pod: &Value) -> Option<Self> {
         let statuses = pod["status"]["containerStatuses"].as_array()?;
-        let process =
-            Self::with_status(statuses.iter().find(|status| status["name"] == pod["spec"]["containers"][0]["name"])?)?;
-        let wrapped =
-            process.args.iter().take(2).any(|arg| arg == "/podinit/entrypoint.sh" || arg == "/podinit/podinit");
+        let process = Self::with_status(
+            statuses
+                .iter()
+                .find(|status| status["name"] == pod["spec"]["containers"][0]["name"])?,
+        )?;
+        let wrapped = process
+            .args
+            .iter()
+            .take(2)
+            .any(|arg| arg == "/podinit/entrypoint.sh" || arg == "/podinit/podinit");
         (!wrapped && !process.env.is_empty()).then_some(process)
     }
 
     pub fn with_status(status: &Value) -> Option<Self> {
-        let id =
-            status["containerID"].as_str().filter(|_| status["state"]["running"].is_object())?.rsplit('/').next()?;
+        let id = status["containerID"]
+            .as_str()
+            .filter(|_| status["state"]["running"].is_object())?
+            .rsplit('/')
+            .next()?;
         fs::read_dir("/proc").unwrap().flatten().find_map(|entry| {
             let read = |name: &str| fs::read_to_string(entry.path().join(name)).ok();
-            let status = read("cgroup").filter(|groups| groups.contains(id)).and_then(|_| read("status"))?;
-            let last = |field: &str| status.lines().find(|line| line.starts_with(field))?.rsplit('\t').next();
-            let strings = |name: &str| Some(read(name)?.split_terminator('\0').map(String::from).collect::<Vec<_>>());
-            let pair = |entry: &String| entry.split_once('=').map(|(name, value)| (name.into(), value.into()));
+            let status = read("cgroup")
+                .filter(|groups| groups.contains(id))
+                .and_then(|_| read("status"))?;
+            let last = |field: &str| {
+                status
+                    .lines()
+                    .find(|line| line.starts_with(field))?
+                    .rsplit('\t')
+                    .next()
+            };
+            let strings = |name: &str| {
+                Some(
+                    read(name)?
+                        .split_terminator('\0')
+                        .map(String::from)
+                        .collect::<Vec<_>>(),
+                )
+            };
+            let pair = |entry: &String| {
+                entry
+                    .split_once('=')
+                    .map(|(name, value)| (name.into(), value.into()))
+            };
             last("NSpid:").filter(|&pid| pid == "1")?;
             Some(Self {
                 pid: entry.file_name().into_string().ok()?,

@@ -12,19 +12,32 @@ fn template(space: &Space) -> Value {
 /// Patches a running DaemonSet, patches it again with other flags, and undoes that.
 fn life_cycle(via: &str, emit: &str) {
     let space = Space::new();
-    space.run("kubectl create -f examples/demo/daemonset.yaml").ok();
+    space
+        .run("kubectl create -f examples/demo/daemonset.yaml")
+        .ok();
     space.assert_host_address("demo", "NODE_IP");
     let original = template(&space);
     let patch = |flags: &str| {
-        space.run(&format!("kubectl get daemonset demo -o yaml | podinit patch {flags} --emit {emit} > patch")).ok();
-        space.run(&format!("kubectl patch daemonset demo --type {emit} --patch-file patch")).ok();
+        space
+            .run(&format!(
+                "kubectl get daemonset demo -o yaml | podinit patch {flags} --emit {emit} > patch"
+            ))
+            .ok();
+        space
+            .run(&format!(
+                "kubectl patch daemonset demo --type {emit} --patch-file patch"
+            ))
+            .ok();
         space.read("patch")
     };
 
     let flags = format!("--image $IMAGE --via {via} --nic ens33,enp5s0 --var NODE_IP");
     patch(&flags);
     space.assert_storage_address("demo", "NODE_IP");
-    assert!(matches!(patch(&flags).trim(), "{}" | "[]"), "the server's defaults counted as a change");
+    assert!(
+        matches!(patch(&flags).trim(), "{}" | "[]"),
+        "the server's defaults counted as a change"
+    );
 
     patch(&format!(
         "--image $IMAGE --via {via} --cidr fd91::/64 --var NODE_IP6 --set 'NOTE=$(HOST_IP) $$ {{{{ env.NODE_NAME }}}}'"
@@ -32,7 +45,10 @@ fn life_cycle(via: &str, emit: &str) {
     let processes = space.rolled_out("demo");
     for (node, host, storage) in NODES {
         let env = &processes[node].env;
-        assert_eq!([&env["NODE_IP"], &env["NODE_IP6"]], [host, &format!("fd91::{}", &storage[8..])]);
+        assert_eq!(
+            [&env["NODE_IP"], &env["NODE_IP6"]],
+            [host, &format!("fd91::{}", &storage[8..])]
+        );
         assert_eq!(env["NOTE"], format!("$(HOST_IP) $$ {node}"));
     }
 
@@ -61,15 +77,26 @@ fn life_cycle_by_env_file() {
 fn the_later_env_file_format_is_wrong_for_1_34() {
     let space = Space::new();
     let patch = "podinit patch --image $IMAGE --via env-file --cidr 10.91.0.0/24 --var NODE_IP";
-    space.run(&format!("kubectl create -f examples/demo/daemonset.yaml -o yaml | {patch} > patch")).ok();
-    space.run("kubectl patch daemonset demo --patch-file patch").ok();
-    assert_eq!(space.rolled_out("demo")["node-a"].env["NODE_IP"], "'10.91.0.11'");
+    space
+        .run(&format!(
+            "kubectl create -f examples/demo/daemonset.yaml -o yaml | {patch} > patch"
+        ))
+        .ok();
+    space
+        .run("kubectl patch daemonset demo --patch-file patch")
+        .ok();
+    assert_eq!(
+        space.rolled_out("demo")["node-a"].env["NODE_IP"],
+        "'10.91.0.11'"
+    );
 }
 
 #[test]
 fn the_init_container_meets_the_restricted_level() {
     let space = Space::new();
-    space.run("kubectl label namespace $SPACE pod-security.kubernetes.io/enforce=restricted").ok();
+    space
+        .run("kubectl label namespace $SPACE pod-security.kubernetes.io/enforce=restricted")
+        .ok();
     let strict = "{runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}";
     let container = format!("{{name: app, image: app, command: [app], securityContext: {strict}}}");
     space.write(
@@ -77,9 +104,16 @@ fn the_init_container_meets_the_restricted_level() {
         format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: strict}}\nspec:\n  containers: [{container}]\n"),
     );
     let patched = "podinit patch pod.yaml --image $IMAGE --nic net1 --emit manifest";
-    assert!(space.run(&format!("{patched} | kubectl create --dry-run=server -f -")).ok().contains("created"));
+    assert!(
+        space
+            .run(&format!("{patched} | kubectl create --dry-run=server -f -"))
+            .ok()
+            .contains("created")
+    );
     space
-        .run(&format!("{patched} | grep -v RuntimeDefault$ | kubectl create --dry-run=server -f -"))
+        .run(&format!(
+            "{patched} | grep -v RuntimeDefault$ | kubectl create --dry-run=server -f -"
+        ))
         .fails(1, &["seccomp"]);
 }
 
@@ -94,17 +128,26 @@ fn the_helm_post_renderer_outlasts_an_upgrade() {
     space.assert_storage_address("demo", "NODE_IP");
 
     let warned = space.run("kubectl get daemonset demo -o yaml | podinit patch --undo");
-    assert!(warned.stderr.contains("Helm manages DaemonSet/demo"), "{warned:?}");
+    assert!(
+        warned.stderr.contains("Helm manages DaemonSet/demo"),
+        "{warned:?}"
+    );
 }
 
 #[test]
 fn helm_3_takes_the_binary_as_its_post_renderer() {
     let space = Space::new();
-    space.run("kubectl delete namespace demo3 --ignore-not-found").ok();
+    space
+        .run("kubectl delete namespace demo3 --ignore-not-found")
+        .ok();
     space.example("helm", 1);
-    space.run("kubectl config set-context --current --namespace demo3").ok();
+    space
+        .run("kubectl config set-context --current --namespace demo3")
+        .ok();
     space.assert_storage_address("demo", "NODE_IP");
-    space.run("kubectl delete namespace demo3 --wait=false").ok();
+    space
+        .run("kubectl delete namespace demo3 --wait=false")
+        .ok();
 }
 
 #[test]
@@ -117,8 +160,12 @@ fn kustomize_applies_the_json_patch() {
 /// Runs the commands of a page that need a cluster, in order, and returns what they printed.
 fn follow(space: &Space, page: &str) -> String {
     let ssh = "ssh() { ip netns exec \"podinit-$1\" \"${@:2}\"; }";
-    let blocks = shell_blocks(page).into_iter().filter(|block| needs_cluster(block));
-    blocks.map(|block| space.run(&format!("{ssh}\n{block}")).ok()).collect()
+    let blocks = shell_blocks(page)
+        .into_iter()
+        .filter(|block| needs_cluster(block));
+    blocks
+        .map(|block| space.run(&format!("{ssh}\n{block}")).ok())
+        .collect()
 }
 
 #[test]
@@ -133,7 +180,8 @@ fn the_rollout_page_patches_verifies_and_rolls_back() {
     let space = Space::new();
     let printed = follow(&space, "docs/rollout.md");
     assert!(
-        printed.contains("node-b  10.91.0.12  enp5s0") && printed.contains("podinit: 10.91.0.11 on ens33"),
+        printed.contains("node-b  10.91.0.12  enp5s0")
+            && printed.contains("podinit: 10.91.0.11 on ens33"),
         "{printed}"
     );
     space.assert_host_address("demo", "NODE_IP");

@@ -9,7 +9,10 @@ use crate::support::{Sandbox, prerequisite};
 
 fn findings(sandbox: &Sandbox, file: &str) -> Vec<Value> {
     let ran = sandbox.run(&format!("podinit check --format json {file}"));
-    let findings = serde_json::from_str::<Value>(&ran.stdout).unwrap()["findings"].as_array().unwrap().clone();
+    let findings = serde_json::from_str::<Value>(&ran.stdout).unwrap()["findings"]
+        .as_array()
+        .unwrap()
+        .clone();
     assert_eq!(ran.status, i32::from(!findings.is_empty()), "{ran:?}");
     findings
 }
@@ -20,17 +23,27 @@ fn each_file_gives_the_findings_that_its_comments_name() {
     let sandbox = Sandbox::new();
     for file in files_in("check") {
         let text = fs::read_to_string(&file).unwrap();
-        let wanted: Vec<_> =
-            text.lines().zip(1..).filter_map(|(line, n)| Some((n, line.split_once("# finds: ")?.1))).collect();
+        let wanted: Vec<_> = text
+            .lines()
+            .zip(1..)
+            .filter_map(|(line, n)| Some((n, line.split_once("# finds: ")?.1)))
+            .collect();
         let found = findings(sandbox.write("in.yaml", &text), "in.yaml");
         assert_eq!(found.len(), wanted.len(), "{file:?}: {found:#?}");
         for (finding, (line, words)) in found.iter().zip(wanted) {
-            let said = ["rule", "message", "remedy"].map(|field| finding[field].as_str().unwrap()).join(" ");
+            let said = ["rule", "message", "remedy"]
+                .map(|field| finding[field].as_str().unwrap())
+                .join(" ");
             assert!(
                 finding["line"] == line && finding["fixable"] == words.contains("fixable"),
                 "{file:?}:{line}: {finding:#}"
             );
-            assert!(words.split(", ").all(|word| word == "fixable" || said.contains(word)), "{file:?}:{line}: {said}");
+            assert!(
+                words
+                    .split(", ")
+                    .all(|word| word == "fixable" || said.contains(word)),
+                "{file:?}:{line}: {said}"
+            );
         }
 
         sandbox
@@ -39,7 +52,10 @@ fn each_file_gives_the_findings_that_its_comments_name() {
         assert_eq!(sandbox.read("once"), sandbox.read("twice"), "{file:?}");
         assert_eq!(
             findings(&sandbox, "once").len(),
-            found.iter().filter(|finding| finding["fixable"] == false).count(),
+            found
+                .iter()
+                .filter(|finding| finding["fixable"] == false)
+                .count(),
             "{file:?}"
         );
     }
@@ -50,7 +66,11 @@ fn what_patch_makes_is_quiet() {
     let sandbox = Sandbox::new();
     for file in files_in("workloads") {
         for via in crate::patch::VIAS {
-            let patch = format!("podinit patch {} {} --via {via} --emit manifest", file.display(), crate::patch::FLAGS);
+            let patch = format!(
+                "podinit patch {} {} --via {via} --emit manifest",
+                file.display(),
+                crate::patch::FLAGS
+            );
             assert_eq!(sandbox.run(&format!("{patch} | podinit check")).ok(), "");
         }
     }
@@ -74,12 +94,24 @@ fn the_three_forms_of_a_fix_agree() {
 fn a_patch_is_for_one_workload() {
     let sandbox = Sandbox::new().with_examples();
     let check = "podinit check examples/*/faulty.yaml --fix";
-    assert!(sandbox.run(check).stderr.contains("Deployment/test, DaemonSet/multus"));
+    assert!(
+        sandbox
+            .run(check)
+            .stderr
+            .contains("Deployment/test, DaemonSet/multus")
+    );
     assert_eq!(
         sandbox.run(&format!("{check} --workload ds/multus")).stdout,
         sandbox.read("examples/multus/patch.yaml")
     );
-    assert_eq!(sandbox.run(&format!("({check} --emit manifest || true) | podinit check")).ok(), "");
+    assert_eq!(
+        sandbox
+            .run(&format!(
+                "({check} --emit manifest || true) | podinit check"
+            ))
+            .ok(),
+        ""
+    );
 }
 
 #[test]
@@ -90,30 +122,61 @@ fn an_unreadable_file_hides_no_other_findings() {
         .write("in/values.yaml", "replicas: 2")
         .write("in/.git/x.yaml", "[")
         .write("in/notes.txt", "[");
-    let ran = sandbox.run("mkdir in/z; cp examples/busybox/faulty.yaml in/z/b.yml; podinit check in missing.yaml");
-    assert!(ran.status == 2 && ran.stdout.starts_with("in/z/b.yml:16: no-command: "), "{ran:?}");
+    let ran = sandbox.run(
+        "mkdir in/z; cp examples/busybox/faulty.yaml in/z/b.yml; podinit check in missing.yaml",
+    );
     assert!(
-        ran.stderr.lines().count() == 2 && ran.stderr.contains("in/a.yaml:") && ran.stderr.contains("missing.yaml"),
+        ran.status == 2 && ran.stdout.starts_with("in/z/b.yml:16: no-command: "),
         "{ran:?}"
     );
-    assert_eq!(sandbox.run("podinit check in/z --ignore no-command").ok(), "");
-    sandbox.run("podinit check in/z --ignore no-comand").fails(2, &["no-command"]);
-    sandbox.run("podinit check </dev/null").fails(2, &["no Kubernetes object"]);
+    assert!(
+        ran.stderr.lines().count() == 2
+            && ran.stderr.contains("in/a.yaml:")
+            && ran.stderr.contains("missing.yaml"),
+        "{ran:?}"
+    );
+    assert_eq!(
+        sandbox.run("podinit check in/z --ignore no-command").ok(),
+        ""
+    );
+    sandbox
+        .run("podinit check in/z --ignore no-comand")
+        .fails(2, &["no-command"]);
+    sandbox
+        .run("podinit check </dev/null")
+        .fails(2, &["no Kubernetes object"]);
 }
 
 #[test]
 fn a_template_that_the_guard_must_stop_hides_no_other_findings() {
     let sandbox = Sandbox::new().with_examples();
-    let nested =
-        "{% set n = namespace(l=[]) %}{% for a in range(99999) %}{% set n.l = [n.l, 'x' * 500 ~ a] %}{% endfor %}";
-    let wired = sandbox.run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --emit manifest").ok();
-    sandbox.write("runaway.yaml", wired.replace("A=a b", &format!("A={nested}")));
+    let nested = "{% set n = namespace(l=[]) %}{% for a in range(99999) %}{% set n.l = [n.l, 'x' * 500 ~ a] %}{% endfor %}";
+    let wired = sandbox
+        .run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --emit manifest")
+        .ok();
+    sandbox.write(
+        "runaway.yaml",
+        wired.replace("A=a b", &format!("A={nested}")),
+    );
     let found = findings(&sandbox, "runaway.yaml examples/busybox/faulty.yaml");
-    assert_eq!([&found[0]["rule"], &found[1]["rule"]], ["podinit-wiring", "no-command"]);
-    assert!(found[0]["message"].as_str().unwrap().contains("--set A: the template passes the limit on memory"));
+    assert_eq!(
+        [&found[0]["rule"], &found[1]["rule"]],
+        ["podinit-wiring", "no-command"]
+    );
+    assert!(
+        found[0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("--set A: the template passes the limit on memory")
+    );
 
-    let patch = format!("podinit patch examples/demo/daemonset.yaml --image i --set \"A={nested}\" --log-file log");
-    assert_eq!(sandbox.run(&patch).fails(1, &["limit on memory"]), sandbox.read("log"));
+    let patch = format!(
+        "podinit patch examples/demo/daemonset.yaml --image i --set \"A={nested}\" --log-file log"
+    );
+    assert_eq!(
+        sandbox.run(&patch).fails(1, &["limit on memory"]),
+        sandbox.read("log")
+    );
 }
 
 #[test]
@@ -123,7 +186,11 @@ fn colour_is_for_a_terminal_without_no_color() {
     }
     let sandbox = Sandbox::new().with_examples();
     let on_terminal = |env: &str| {
-        sandbox.run(&format!("{env} script -qc 'podinit check examples/busybox/faulty.yaml' /dev/null")).stdout
+        sandbox
+            .run(&format!(
+                "{env} script -qc 'podinit check examples/busybox/faulty.yaml' /dev/null"
+            ))
+            .stdout
     };
     assert!(on_terminal("").contains("\x1b[1;31mno-command"));
     assert!(on_terminal("NO_COLOR=1").contains(": no-command: "));
@@ -132,8 +199,16 @@ fn colour_is_for_a_terminal_without_no_color() {
 #[test]
 fn sarif_is_valid_against_its_schema() {
     let schema = std::env::var("SARIF_SCHEMA").unwrap_or_default();
-    let probe = ["/usr/bin/python3", "-c", "import jsonschema, sys; open(sys.argv[1])", &schema];
-    if !prerequisite::runs("python3-jsonschema, and the schema's path in SARIF_SCHEMA", &probe) {
+    let probe = [
+        "/usr/bin/python3",
+        "-c",
+        "import jsonschema, sys; open(sys.argv[1])",
+        &schema,
+    ];
+    if !prerequisite::runs(
+        "python3-jsonschema, and the schema's path in SARIF_SCHEMA",
+        &probe,
+    ) {
         return;
     }
     let sandbox = Sandbox::new();
@@ -141,7 +216,11 @@ fn sarif_is_valid_against_its_schema() {
         "cp -r {} 'my files'; podinit check --format sarif 'my files' missing >out || test $? = 2",
         data("check").display()
     );
-    sandbox.run(&format!("{check}; /usr/bin/python3 -m jsonschema --instance out {schema}")).ok();
+    sandbox
+        .run(&format!(
+            "{check}; /usr/bin/python3 -m jsonschema --instance out {schema}"
+        ))
+        .ok();
     let run = &sandbox.run("cat out").json()["runs"][0];
     assert_eq!(
         run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],

@@ -24,17 +24,26 @@ fn pages() -> Vec<String> {
 /// A `text` block right after an `sh` block is what that prints. A block must exit 0 unless it says `# exits 1`.
 #[test]
 fn the_manuals_commands_run_and_print_what_it_says() {
-    let Some(host) = documented_node() else { return };
+    let Some(host) = documented_node() else {
+        return;
+    };
     let mut compared = 0;
     for page in pages().iter().filter(|page| *page != "docs/rollout.md") {
         let text = fs::read_to_string(repository().join(page)).unwrap();
         for block in shell_blocks(page).iter().filter(|block| !is_tooling(block)) {
-            assert!(!needs_cluster(block) || page == "README.md", "no test runs this, in {page}: {block}");
+            assert!(
+                !needs_cluster(block) || page == "README.md",
+                "no test runs this, in {page}: {block}"
+            );
             if needs_cluster(block) {
                 continue;
             }
             let ran = host.run(&format!("exec 2>&1\n{block}"));
-            assert_eq!(ran.status, i32::from(block.contains("# exits 1")), "{page}: {ran:#?}");
+            assert_eq!(
+                ran.status,
+                i32::from(block.contains("# exits 1")),
+                "{page}: {ran:#?}"
+            );
             if let Some((_, rest)) = text.split_once(&format!("{block}```\n\n```text\n")) {
                 assert_eq!(ran.stdout, rest.split("```").next().unwrap(), "{page}");
             }
@@ -49,24 +58,45 @@ fn every_link_between_pages_leads_somewhere() {
     for page in pages().into_iter().chain(["examples/README.md".into()]) {
         let path = repository().join(&page);
         let text = fs::read_to_string(&path).unwrap();
-        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(path.parent().unwrap().join(target).exists(), "{page} links to {target}");
+        for target in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
+        {
+            assert!(
+                path.parent().unwrap().join(target).exists(),
+                "{page} links to {target}"
+            );
         }
     }
 }
 
 #[test]
 fn each_commands_help_has_examples_that_run() {
-    let Some(host) = documented_node() else { return };
-    host.run("mkdir nodes templates deploy; ip -j addr >nodes/a.json; echo '{{ ip }}' >templates/a").ok();
+    let Some(host) = documented_node() else {
+        return;
+    };
+    host.run(
+        "mkdir nodes templates deploy; ip -j addr >nodes/a.json; echo '{{ ip }}' >templates/a",
+    )
+    .ok();
     host.run("cp examples/isilon/daemonset.yaml .; cp daemonset.yaml deploy; cp daemonset.yaml multus.yaml").ok();
     for command in ["", "render", "exec", "ip", "patch", "check"] {
         let help = host.run(&format!("podinit {command} --help")).ok();
-        let examples: Vec<&str> =
-            help.split_once("\nExample").unwrap().1.lines().filter(|line| line.starts_with("  ")).collect();
+        let examples: Vec<&str> = help
+            .split_once("\nExample")
+            .unwrap()
+            .1
+            .lines()
+            .filter(|line| line.starts_with("  "))
+            .collect();
         assert!(!examples.is_empty());
         for example in examples {
-            host.run(&format!("kubectl() {{ cat daemonset.yaml; }}\n{}", example.replace(" /podinit", " out"))).ok();
+            host.run(&format!(
+                "kubectl() {{ cat daemonset.yaml; }}\n{}",
+                example.replace(" /podinit", " out")
+            ))
+            .ok();
         }
     }
 }
@@ -75,22 +105,42 @@ fn each_commands_help_has_examples_that_run() {
 fn the_examples_generated_files_are_current() {
     let sandbox = Sandbox::new().with_examples();
     let mut folders = vec!["isilon", "busybox", "multus"];
-    folders.extend(prerequisite::runs("kustomize", &["kustomize", "version"]).then_some("kustomize"));
+    folders
+        .extend(prerequisite::runs("kustomize", &["kustomize", "version"]).then_some("kustomize"));
     for folder in folders {
-        let block = shell_blocks(&format!("examples/{folder}/README.md")).pop().unwrap();
-        sandbox.run(&format!("kubectl() {{ grep -q podinit/undo; }}; cd examples/{folder}\n{block}")).ok();
+        let block = shell_blocks(&format!("examples/{folder}/README.md"))
+            .pop()
+            .unwrap();
+        sandbox
+            .run(&format!(
+                "kubectl() {{ grep -q podinit/undo; }}; cd examples/{folder}\n{block}"
+            ))
+            .ok();
     }
     assert_eq!(sandbox.run("diff -r examples \"$REPO/examples\"").ok(), "");
 }
 
 #[test]
 fn the_version_is_a_whole_line() {
-    assert_eq!(Sandbox::new().run("podinit --version").ok(), concat!("podinit ", env!("CARGO_PKG_VERSION"), "\n"));
+    assert_eq!(
+        Sandbox::new().run("podinit --version").ok(),
+        concat!("podinit ", env!("CARGO_PKG_VERSION"), "\n")
+    );
 }
 
 #[test]
 fn the_readmes_first_command_works_on_a_machine_with_no_network() {
-    let Some(host) = Host::new::<&str>(&[]) else { return };
-    let command = shell_blocks("README.md")[0].lines().next().unwrap().replace("cargo run --quiet --", "podinit");
-    assert!(host.run(&command).ok().contains("export X_NODE_IP='127.0.0.1'"));
+    let Some(host) = Host::new::<&str>(&[]) else {
+        return;
+    };
+    let command = shell_blocks("README.md")[0]
+        .lines()
+        .next()
+        .unwrap()
+        .replace("cargo run --quiet --", "podinit");
+    assert!(
+        host.run(&command)
+            .ok()
+            .contains("export X_NODE_IP='127.0.0.1'")
+    );
 }

@@ -32,13 +32,20 @@ impl Host {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        BufReader::new(holder.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        let enter = format!("nsenter --target {} --user --net --mount --preserve-credentials --wd", holder.id());
+        BufReader::new(holder.stdout.take().unwrap())
+            .read_line(&mut String::new())
+            .unwrap();
+        let enter = format!(
+            "nsenter --target {} --user --net --mount --preserve-credentials --wd",
+            holder.id()
+        );
         sandbox.prefix = enter.split(' ').map(String::from).collect();
 
         let mut setup = String::from("link set lo up\n");
         for (n, link) in links.iter().map(AsRef::as_ref).enumerate() {
-            setup += &format!("link add {link} up type veth peer name vethfar{n}\nlink set vethfar{n} up\n");
+            setup += &format!(
+                "link add {link} up type veth peer name vethfar{n}\nlink set vethfar{n} up\n"
+            );
         }
         let host = Self { sandbox, holder };
         host.ip(&setup);
@@ -48,7 +55,9 @@ impl Host {
     /// Runs `ip` commands, one to a line.
     #[track_caller]
     pub fn ip(&self, commands: &str) {
-        self.write(".batch", format!("{commands}\n")).run("ip -batch .batch").ok();
+        self.write(".batch", format!("{commands}\n"))
+            .run("ip -batch .batch")
+            .ok();
     }
 }
 
@@ -79,7 +88,10 @@ pub fn data(name: &str) -> PathBuf {
 }
 
 pub fn files_in(folder: &str) -> Vec<PathBuf> {
-    let mut files: Vec<_> = std::fs::read_dir(data(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<_> = std::fs::read_dir(data(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     assert!(!files.is_empty());
     files
@@ -87,24 +99,44 @@ pub fn files_in(folder: &str) -> Vec<PathBuf> {
 
 /// Runs `test` on each table of a TOML file, and names every case that fails.
 pub fn each_case(file: &str, test: impl Fn(&Value)) {
-    let cases: serde_json::Map<String, Value> = toml::from_str(&std::fs::read_to_string(data(file)).unwrap()).unwrap();
-    let fails = |case| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(case))).is_err();
-    let failed: Vec<&String> = cases.iter().filter(|(_, case)| fails(case)).map(|(name, _)| name).collect();
-    assert!(!cases.is_empty() && failed.is_empty(), "failed in {file}: {failed:?}");
+    let cases: serde_json::Map<String, Value> =
+        toml::from_str(&std::fs::read_to_string(data(file)).unwrap()).unwrap();
+    let fails =
+        |case| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(case))).is_err();
+    let failed: Vec<&String> = cases
+        .iter()
+        .filter(|(_, case)| fails(case))
+        .map(|(name, _)| name)
+        .collect();
+    assert!(
+        !cases.is_empty() && failed.is_empty(),
+        "failed in {file}: {failed:?}"
+    );
 }
 
 pub fn strings(list: &Value) -> Vec<&str> {
-    list.as_array().into_iter().flatten().map(|item| item.as_str().unwrap()).collect()
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .map(|item| item.as_str().unwrap())
+        .collect()
 }
 
 /// Holds a run against a case's `gives`, or its `fails` and `exit`.
 #[track_caller]
 pub fn judge(case: &Value, ran: Ran) {
     match case["gives"].as_str() {
-        Some(wanted) => assert_eq!(ran.ok().trim_end_matches('\n'), wanted.trim_end_matches('\n'), "{case}"),
+        Some(wanted) => assert_eq!(
+            ran.ok().trim_end_matches('\n'),
+            wanted.trim_end_matches('\n'),
+            "{case}"
+        ),
         None => {
             assert!(case["fails"].is_array(), "{case}");
-            ran.fails(case["exit"].as_i64().unwrap_or(1) as i32, &strings(&case["fails"]));
+            ran.fails(
+                case["exit"].as_i64().unwrap_or(1) as i32,
+                &strings(&case["fails"]),
+            );
         }
     }
 }

@@ -8,7 +8,8 @@ use crate::fixtures::{data, each_case, files_in, judge};
 use crate::support::{Sandbox, prerequisite};
 
 pub const VIAS: [&str; 4] = ["script", "exec", "env-file", "env-file-1.34"];
-pub const FLAGS: &str = "--image $IMAGE --nic ens33 --var NODE_IP --container app --entrypoint /app";
+pub const FLAGS: &str =
+    "--image $IMAGE --nic ens33 --var NODE_IP --container app --entrypoint /app";
 const OTHER_FLAGS: &str = "--image other:2 --cidr 10.0.0.0/8 --container app --entrypoint /app --configmap t --mount secret/s=/s --pull-secret p";
 
 pub fn has_kubectl() -> bool {
@@ -27,8 +28,12 @@ fn workload(sandbox: &Sandbox, command: &str) -> Value {
             _ => {}
         }
     }
-    let printed = sandbox.run(&format!("kubectl patch --local -o json {command}")).ok();
-    let mut objects = serde_json::Deserializer::from_str(&printed).into_iter::<Value>().map(Result::unwrap);
+    let printed = sandbox
+        .run(&format!("kubectl patch --local -o json {command}"))
+        .ok();
+    let mut objects = serde_json::Deserializer::from_str(&printed)
+        .into_iter::<Value>()
+        .map(Result::unwrap);
     let mut found = objects.find(|object| object.get("spec").is_some()).unwrap();
     drop_nulls(&mut found);
     found
@@ -49,7 +54,10 @@ pub fn assert_forms_agree(sandbox: &Sandbox, file: &str, command: impl Fn(&str) 
     assert_ne!(wanted, before);
     for emit in ["strategic", "json"] {
         assert_eq!(
-            workload(sandbox, &format!("-f object.json --type {emit} --patch-file {emit}")),
+            workload(
+                sandbox,
+                &format!("-f object.json --type {emit} --patch-file {emit}")
+            ),
             wanted,
             "{}",
             command(emit)
@@ -67,8 +75,14 @@ fn the_three_forms_agree_when_patching_patching_again_and_undoing() {
         for (via, other) in VIAS[..3].iter().zip(["env-file", "script", "exec"]) {
             fs::copy(&file, sandbox.path("in")).unwrap();
             let original = read(&sandbox, "in");
-            for flags in [format!("{FLAGS} --via {via}"), format!("{OTHER_FLAGS} --via {other}"), "--undo".into()] {
-                assert_forms_agree(&sandbox, "in", |emit| format!("podinit patch in {flags} --emit {emit}"));
+            for flags in [
+                format!("{FLAGS} --via {via}"),
+                format!("{OTHER_FLAGS} --via {other}"),
+                "--undo".into(),
+            ] {
+                assert_forms_agree(&sandbox, "in", |emit| {
+                    format!("podinit patch in {flags} --emit {emit}")
+                });
                 sandbox.run("mv manifest in").ok();
             }
             assert_eq!(read(&sandbox, "in"), original, "{file:?}");
@@ -79,17 +93,45 @@ fn the_three_forms_agree_when_patching_patching_again_and_undoing() {
 #[test]
 fn the_same_flags_change_nothing_and_undo_gives_the_same_bytes_back() {
     let sandbox = Sandbox::new();
-    sandbox.write("t/app.conf", "{% include '_part' %}\n\tindented\n").write("t/_part", "{{ ip }}");
+    sandbox
+        .write("t/app.conf", "{% include '_part' %}\n\tindented\n")
+        .write("t/_part", "{{ ip }}");
     // An edit through an alias writes it out, so that file comes back with the same meaning only.
-    for file in files_in("workloads").iter().filter(|file| !file.ends_with("anchors.yaml")) {
+    for file in files_in("workloads")
+        .iter()
+        .filter(|file| !file.ends_with("anchors.yaml"))
+    {
         let text = fs::read_to_string(file).unwrap();
-        for original in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        for original in [
+            text.clone(),
+            format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        ] {
             for via in VIAS {
-                let templates = if via == "script" && text.ends_with('\n') { "--template t/app.conf" } else { "" };
-                let patch = format!("podinit patch {FLAGS} --via {via} {templates} --emit manifest");
-                let once = sandbox.write("in", &original).run(&format!("{patch} in")).ok();
-                assert_eq!(sandbox.write("once", &once).run(&format!("{patch} once")).ok(), once);
-                assert_eq!(sandbox.run("podinit patch once --undo --emit manifest").ok(), original, "{file:?} {via}");
+                let templates = if via == "script" && text.ends_with('\n') {
+                    "--template t/app.conf"
+                } else {
+                    ""
+                };
+                let patch =
+                    format!("podinit patch {FLAGS} --via {via} {templates} --emit manifest");
+                let once = sandbox
+                    .write("in", &original)
+                    .run(&format!("{patch} in"))
+                    .ok();
+                assert_eq!(
+                    sandbox
+                        .write("once", &once)
+                        .run(&format!("{patch} once"))
+                        .ok(),
+                    once
+                );
+                assert_eq!(
+                    sandbox
+                        .run("podinit patch once --undo --emit manifest")
+                        .ok(),
+                    original,
+                    "{file:?} {via}"
+                );
             }
         }
     }
@@ -104,25 +146,39 @@ fn files_from_powershell_and_files_joined_with_their_marks_are_read() {
 
     let marked = format!("\u{feff}{clean}");
     for order in [u16::to_le_bytes, u16::to_be_bytes] {
-        sandbox.write("in", marked.encode_utf16().flat_map(order).collect::<Vec<_>>());
+        sandbox.write(
+            "in",
+            marked.encode_utf16().flat_map(order).collect::<Vec<_>>(),
+        );
         assert_eq!(sandbox.run(&patch).ok(), wanted);
     }
     for joint in ["kind: Secret\n---\n\u{feff}", "kind: Secret\n\u{feff}---\n"] {
-        assert_eq!(sandbox.write("in", format!("{joint}{clean}")).run(&patch).ok(), format!("{joint}{wanted}"));
+        assert_eq!(
+            sandbox
+                .write("in", format!("{joint}{clean}"))
+                .run(&patch)
+                .ok(),
+            format!("{joint}{wanted}")
+        );
     }
 }
 
 #[test]
 fn bad_input_is_refused() {
     each_case("patch-refusals.toml", |case| {
-        let spec = case["spec"].as_str().unwrap_or("{containers: [{name: app, command: [/app]}]}");
-        let input = case["input"]
+        let spec = case["spec"]
             .as_str()
-            .map_or(format!("{{kind: Pod, metadata: {{name: test}}, spec: {spec}}}"), String::from);
+            .unwrap_or("{containers: [{name: app, command: [/app]}]}");
+        let input = case["input"].as_str().map_or(
+            format!("{{kind: Pod, metadata: {{name: test}}, spec: {spec}}}"),
+            String::from,
+        );
         let args = case["args"].as_str().unwrap_or("--nic ens33");
         judge(
             case,
-            Sandbox::new().write("in.yaml", input).run(&format!("podinit patch in.yaml --image $IMAGE {args}")),
+            Sandbox::new()
+                .write("in.yaml", input)
+                .run(&format!("podinit patch in.yaml --image $IMAGE {args}")),
         );
     });
 }
@@ -130,8 +186,12 @@ fn bad_input_is_refused() {
 #[test]
 fn bombs_are_refused() {
     let sandbox = Sandbox::new();
-    let aliases: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
-    let chain: String = (1..300).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect();
+    let aliases: String = (1..40)
+        .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1))
+        .collect();
+    let chain: String = (1..300)
+        .map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1))
+        .collect();
     let bombs = [
         (format!("a0: &a0 x\n{aliases}"), "alias bomb"),
         (format!("a0: &a0 x\n{chain}"), "200 levels"),
@@ -141,9 +201,14 @@ fn bombs_are_refused() {
         ("a: &a [*a]".into(), "alias"),
     ];
     for (bomb, word) in bombs {
-        sandbox.write("in", bomb).run("podinit patch in --undo").fails(1, &["in:", word]);
+        sandbox
+            .write("in", bomb)
+            .run("podinit patch in --undo")
+            .fails(1, &["in:", word]);
     }
-    sandbox.run("truncate -s 257M in; podinit patch in --undo").fails(1, &["256 MiB"]);
+    sandbox
+        .run("truncate -s 257M in; podinit patch in --undo")
+        .fails(1, &["256 MiB"]);
 }
 
 fn pod(spec: Value) -> Value {
@@ -153,14 +218,18 @@ fn pod(spec: Value) -> Value {
 fn patched(sandbox: &Sandbox, object: &Value, flags: &str) -> Value {
     sandbox
         .write("in.json", object.to_string())
-        .run(&format!("podinit patch in.json --image $IMAGE --emit manifest {flags}"))
+        .run(&format!(
+            "podinit patch in.json --image $IMAGE --emit manifest {flags}"
+        ))
         .json()
 }
 
 #[test]
 fn exec_gets_flags_and_references_past_kubelet() {
     let sandbox = Sandbox::new();
-    let before = pod(json!({ "containers": [{ "name": "app", "command": ["/app"], "args": ["$(IP):$(PORT)"] }] }));
+    let before = pod(
+        json!({ "containers": [{ "name": "app", "command": ["/app"], "args": ["$(IP):$(PORT)"] }] }),
+    );
     let after = patched(
         &sandbox,
         &before,
@@ -179,8 +248,14 @@ fn exec_gets_flags_and_references_past_kubelet() {
         "--",
         "/app",
     ];
-    assert_eq!([&app["command"], &app["args"]], [&json!(command), &json!(["$$(IP):$(PORT)"])]);
-    assert_eq!([&app["env"][0]["name"], &app["volumeMounts"][1]["mountPath"]], ["NODE_NAME", "/s"]);
+    assert_eq!(
+        [&app["command"], &app["args"]],
+        [&json!(command), &json!(["$$(IP):$(PORT)"])]
+    );
+    assert_eq!(
+        [&app["env"][0]["name"], &app["volumeMounts"][1]["mountPath"]],
+        ["NODE_NAME", "/s"]
+    );
     assert_eq!(patched(&sandbox, &after, "--undo"), before);
 }
 
@@ -193,10 +268,20 @@ fn an_images_entrypoint_and_cmd_are_kept() {
     );
     for inspected in [json!([{ "Config": config }]), json!({ "config": config })] {
         sandbox.write("image.json", inspected.to_string());
-        let after = patched(&sandbox, &before, "--nic a --container bare --container args --image-config image.json");
+        let after = patched(
+            &sandbox,
+            &before,
+            "--nic a --container bare --container args --image-config image.json",
+        );
         let containers = &after["spec"]["containers"];
-        assert_eq!(containers[0]["command"], json!(["/bin/sh", "/podinit/entrypoint.sh", "/app", "$$(X)"]));
-        assert_eq!([&containers[0]["args"][0], &containers[1]["args"][0]], ["serve", "own"]);
+        assert_eq!(
+            containers[0]["command"],
+            json!(["/bin/sh", "/podinit/entrypoint.sh", "/app", "$$(X)"])
+        );
+        assert_eq!(
+            [&containers[0]["args"][0], &containers[1]["args"][0]],
+            ["serve", "own"]
+        );
         assert_eq!(patched(&sandbox, &after, "--undo"), before);
     }
 }
@@ -205,9 +290,14 @@ fn an_images_entrypoint_and_cmd_are_kept() {
 fn the_init_container_goes_before_its_target_and_fixes_a_user_only_over_root() {
     let sandbox = Sandbox::new();
     let container = |name: &str| json!({ "name": name, "command": ["/app"] });
-    let mut before = pod(json!({ "initContainers": [container("a"), container("b")], "containers": [container("c")] }));
-    let init = &patched(&sandbox, &before, "--nic a --container b,c --resources memory=64Mi,requests.cpu=5m")["spec"]["initContainers"]
-        [1];
+    let mut before = pod(
+        json!({ "initContainers": [container("a"), container("b")], "containers": [container("c")] }),
+    );
+    let init = &patched(
+        &sandbox,
+        &before,
+        "--nic a --container b,c --resources memory=64Mi,requests.cpu=5m",
+    )["spec"]["initContainers"][1];
     assert!(init["name"] == "podinit" && init["securityContext"].get("runAsUser").is_none());
     assert_eq!(
         init["resources"],
@@ -224,10 +314,15 @@ fn the_init_container_goes_before_its_target_and_fixes_a_user_only_over_root() {
 fn a_changed_template_renames_its_config_map_and_brings_its_own_interpreter() {
     let sandbox = Sandbox::new().with_examples();
     let patch = "podinit patch --image $IMAGE --nic a --template entrypoint.sh --emit manifest";
-    let first =
-        sandbox.write("entrypoint.sh", "#!/bin/bash\n").run(&format!("{patch} examples/demo/daemonset.yaml")).ok();
-    let second =
-        sandbox.write("entrypoint.sh", "#!/bin/bash\n:\n").write("first", &first).run(&format!("{patch} first")).ok();
+    let first = sandbox
+        .write("entrypoint.sh", "#!/bin/bash\n")
+        .run(&format!("{patch} examples/demo/daemonset.yaml"))
+        .ok();
+    let second = sandbox
+        .write("entrypoint.sh", "#!/bin/bash\n:\n")
+        .write("first", &first)
+        .run(&format!("{patch} first"))
+        .ok();
     let names = |text: &str| {
         text.lines()
             .filter_map(|line| line.split_once("name: demo-podinit-"))
@@ -235,16 +330,23 @@ fn a_changed_template_renames_its_config_map_and_brings_its_own_interpreter() {
             .collect::<Vec<_>>()
     };
     let (old, new) = (names(&first), names(&second));
-    assert!(new.len() == 2 && new[0] == new[1] && new[0] != old[0], "{second}");
+    assert!(
+        new.len() == 2 && new[0] == new[1] && new[0] != old[0],
+        "{second}"
+    );
     assert!(second.contains(r#"["/bin/bash", "/podinit/entrypoint.sh", "sh""#));
 }
 
 #[test]
 fn undo_keeps_a_command_that_changed_since() {
     let sandbox = Sandbox::new();
-    let with = |command: Value| pod(json!({ "containers": [{ "name": "app", "command": command }] }));
+    let with =
+        |command: Value| pod(json!({ "containers": [{ "name": "app", "command": command }] }));
     let mut after = patched(&sandbox, &with(json!(["/v1"])), "--nic a");
-    for command in [json!(["/v2"]), json!(["/bin/sh", "/podinit/entrypoint.sh", "/v2"])] {
+    for command in [
+        json!(["/v2"]),
+        json!(["/bin/sh", "/podinit/entrypoint.sh", "/v2"]),
+    ] {
         after["spec"]["containers"][0]["command"] = command;
         assert_eq!(patched(&sandbox, &after, "--undo"), with(json!(["/v2"])));
     }
@@ -259,9 +361,22 @@ fn undo_keeps_a_command_that_changed_since() {
 #[test]
 fn every_released_annotation_still_undoes() {
     let sandbox = Sandbox::new();
-    let original = sandbox.run(&format!("cat {}", data("stored/original.json").display())).json();
-    for file in files_in("stored").iter().filter(|file| !file.ends_with("original.json")) {
-        assert_eq!(sandbox.run(&format!("podinit patch {} --undo --emit manifest", file.display())).json(), original);
+    let original = sandbox
+        .run(&format!("cat {}", data("stored/original.json").display()))
+        .json();
+    for file in files_in("stored")
+        .iter()
+        .filter(|file| !file.ends_with("original.json"))
+    {
+        assert_eq!(
+            sandbox
+                .run(&format!(
+                    "podinit patch {} --undo --emit manifest",
+                    file.display()
+                ))
+                .json(),
+            original
+        );
     }
 }
 
@@ -271,7 +386,8 @@ fn a_json_patch_rejects_an_object_that_has_moved_on() {
         return;
     }
     let sandbox = Sandbox::new();
-    let before = pod(json!({ "containers": [{ "name": "other" }, { "name": "app", "command": ["/v1"] }] }));
+    let before =
+        pod(json!({ "containers": [{ "name": "other" }, { "name": "app", "command": ["/v1"] }] }));
     sandbox
         .write("in.json", before.to_string())
         .run("podinit patch in.json --image i --nic a --container app --emit json >patch")
@@ -287,7 +403,10 @@ fn a_json_patch_rejects_an_object_that_has_moved_on() {
         change(&mut moved);
         moved
     });
-    for object in moved.into_iter().chain([workload(&sandbox, "-f in.json --type json --patch-file patch")]) {
+    for object in moved.into_iter().chain([workload(
+        &sandbox,
+        "-f in.json --type json --patch-file patch",
+    )]) {
         sandbox
             .write("moved.json", object.to_string())
             .run("kubectl patch --local -o json -f moved.json --type json --patch-file patch")
@@ -299,7 +418,8 @@ fn a_json_patch_rejects_an_object_that_has_moved_on() {
 fn it_warns_of_what_would_disappoint() {
     let sandbox = Sandbox::new();
     let warnings = |pointer: &str, key: &str, value: Value| {
-        let spec = json!({ "hostNetwork": true, "containers": [{ "name": "app", "command": ["/app"] }] });
+        let spec =
+            json!({ "hostNetwork": true, "containers": [{ "name": "app", "command": ["/app"] }] });
         let mut object = json!({ "kind": "DaemonSet", "metadata": { "name": "a", "uid": "1" }, "spec": { "template": { "spec": spec } } });
         object.pointer_mut(pointer).unwrap()[key] = value;
         let ran = sandbox
@@ -311,21 +431,66 @@ fn it_warns_of_what_would_disappoint() {
     };
     const APP: &str = "/spec/template/spec/containers/0";
     let cases = [
-        ("/metadata", "labels", json!({ "app.kubernetes.io/managed-by": "Helm" }), "Helm"),
-        ("/metadata", "annotations", json!({ "argocd.argoproj.io/tracking-id": "a" }), "Argo CD"),
+        (
+            "/metadata",
+            "labels",
+            json!({ "app.kubernetes.io/managed-by": "Helm" }),
+            "Helm",
+        ),
+        (
+            "/metadata",
+            "annotations",
+            json!({ "argocd.argoproj.io/tracking-id": "a" }),
+            "Argo CD",
+        ),
         (
             "/metadata",
             "annotations",
             json!({ "kubectl.kubernetes.io/last-applied-configuration": "" }),
             "kubectl apply",
         ),
-        ("/metadata", "ownerReferences", json!([{ "kind": "Storage", "name": "s" }]), "Storage/s"),
-        ("/spec", "updateStrategy", json!({ "type": "OnDelete" }), "OnDelete"),
-        ("/spec/template/spec", "hostNetwork", json!(false), "hostNetwork"),
-        (APP, "livenessProbe", json!({ "exec": { "command": ["sh", "-c", "ping $X_NODE_IP"] } }), "livenessProbe"),
-        (APP, "lifecycle", json!({ "preStop": { "exec": { "command": ["$X_NODE_IP"] } } }), "preStop hook"),
-        (APP, "env", json!([{ "name": "node.name", "value": "a" }]), "drop node.name"),
-        (APP, "env", json!([{ "name": "URL", "value": "$(X_NODE_IP)" }]), "builds URL"),
+        (
+            "/metadata",
+            "ownerReferences",
+            json!([{ "kind": "Storage", "name": "s" }]),
+            "Storage/s",
+        ),
+        (
+            "/spec",
+            "updateStrategy",
+            json!({ "type": "OnDelete" }),
+            "OnDelete",
+        ),
+        (
+            "/spec/template/spec",
+            "hostNetwork",
+            json!(false),
+            "hostNetwork",
+        ),
+        (
+            APP,
+            "livenessProbe",
+            json!({ "exec": { "command": ["sh", "-c", "ping $X_NODE_IP"] } }),
+            "livenessProbe",
+        ),
+        (
+            APP,
+            "lifecycle",
+            json!({ "preStop": { "exec": { "command": ["$X_NODE_IP"] } } }),
+            "preStop hook",
+        ),
+        (
+            APP,
+            "env",
+            json!([{ "name": "node.name", "value": "a" }]),
+            "drop node.name",
+        ),
+        (
+            APP,
+            "env",
+            json!([{ "name": "URL", "value": "$(X_NODE_IP)" }]),
+            "builds URL",
+        ),
         (
             APP,
             "env",
@@ -338,13 +503,27 @@ fn it_warns_of_what_would_disappoint() {
         let said = warnings(pointer, key, value);
         assert!(said.lines().count() == 1 && said.contains(word), "{said}");
     }
-    sandbox.run("podinit patch in --log-file=log --nope").fails(2, &["--nope"]);
+    sandbox
+        .run("podinit patch in --log-file=log --nope")
+        .fails(2, &["--nope"]);
     assert!(sandbox.read("log").contains("--nope"));
 }
 
 #[test]
 fn a_large_input_does_not_count_against_a_templates_memory() {
     let sandbox = Sandbox::new().with_examples();
-    sandbox.write("in", format!("# {}\n{}", "x".repeat(26 << 20), sandbox.read("examples/demo/daemonset.yaml")));
-    assert!(sandbox.run("podinit patch in --image i --nic a --set 'A={{ ip }}'").ok().contains("A={{ ip }}"));
+    sandbox.write(
+        "in",
+        format!(
+            "# {}\n{}",
+            "x".repeat(26 << 20),
+            sandbox.read("examples/demo/daemonset.yaml")
+        ),
+    );
+    assert!(
+        sandbox
+            .run("podinit patch in --image i --nic a --set 'A={{ ip }}'")
+            .ok()
+            .contains("A={{ ip }}")
+    );
 }

@@ -32,7 +32,10 @@ fn each_recorded(list: &str, test: impl Fn(&Sandbox, &Value)) {
 fn every_flag_variable_and_template_gives_what_it_gave() {
     each_recorded("commands", |sandbox, case| {
         let ran = sandbox.run(text(&case["script"]));
-        assert!(case["status"] == ran.status && case["stdout"] == ran.stdout, "{case:#}\n{ran:#?}");
+        assert!(
+            case["status"] == ran.status && case["stdout"] == ran.stdout,
+            "{case:#}\n{ran:#?}"
+        );
     });
 }
 
@@ -44,15 +47,40 @@ fn what_it_patched_is_checked_undone_and_patched_again() {
     each_recorded("patches", |sandbox, case| {
         let (original, flags) = (text(&case["file"]), text(&case["flags"]));
         sandbox.write("patched", text(&case["patched"]));
-        assert_eq!(sandbox.run("podinit check patched").ok(), "", "{original} {flags}");
+        assert_eq!(
+            sandbox.run("podinit check patched").ok(),
+            "",
+            "{original} {flags}"
+        );
 
-        sandbox.run("podinit patch patched --undo --emit manifest >undone").ok();
-        assert_eq!(read(sandbox, "undone"), read(sandbox, original), "{original} {flags}");
-        assert!(!sandbox.read("undone").contains("podinit"), "{original} {flags}");
+        sandbox
+            .run("podinit patch patched --undo --emit manifest >undone")
+            .ok();
+        assert_eq!(
+            read(sandbox, "undone"),
+            read(sandbox, original),
+            "{original} {flags}"
+        );
+        assert!(
+            !sandbox.read("undone").contains("podinit"),
+            "{original} {flags}"
+        );
 
-        sandbox.run(&format!("podinit patch patched {flags} --emit manifest >again")).ok();
-        sandbox.run(&format!("podinit patch {original} {flags} --emit manifest >fresh")).ok();
-        assert_eq!(read(sandbox, "again"), read(sandbox, "fresh"), "{original} {flags}");
+        sandbox
+            .run(&format!(
+                "podinit patch patched {flags} --emit manifest >again"
+            ))
+            .ok();
+        sandbox
+            .run(&format!(
+                "podinit patch {original} {flags} --emit manifest >fresh"
+            ))
+            .ok();
+        assert_eq!(
+            read(sandbox, "again"),
+            read(sandbox, "fresh"),
+            "{original} {flags}"
+        );
     });
 }
 
@@ -65,8 +93,16 @@ fn a_command_that_lost_its_released_wrapper_is_found() {
         }
         let mut pod: Value = serde_json::from_str(text(&case["patched"])).unwrap();
         let containers = pod["spec"]["containers"].as_array_mut().unwrap();
-        containers.iter_mut().find(|container| container["name"] == "app").unwrap()["command"] = ["/v2"].into();
-        let ran = sandbox.write("lost", pod.to_string()).run("podinit check lost");
-        assert!(ran.status == 1 && ran.stdout.contains("podinit-wiring"), "{flags}: {ran:#?}");
+        containers
+            .iter_mut()
+            .find(|container| container["name"] == "app")
+            .unwrap()["command"] = ["/v2"].into();
+        let ran = sandbox
+            .write("lost", pod.to_string())
+            .run("podinit check lost");
+        assert!(
+            ran.status == 1 && ran.stdout.contains("podinit-wiring"),
+            "{flags}: {ran:#?}"
+        );
     });
 }

@@ -17,12 +17,16 @@ fn mode(sandbox: &Sandbox, name: &str) -> u32 {
 fn template_cases() {
     each_case("templates.toml", |case| {
         let sandbox = with_node();
-        sandbox.write("t.j2", case["template"].as_str().unwrap()).write("secret.txt", "hunter2\n");
+        sandbox
+            .write("t.j2", case["template"].as_str().unwrap())
+            .write("secret.txt", "hunter2\n");
         for (name, text) in case["files"].as_object().into_iter().flatten() {
             sandbox.write(name, text.as_str().unwrap());
         }
         let args = case["args"].as_str().unwrap_or("--nic ens33");
-        let ran = sandbox.run(&format!("SECRET=hunter2 podinit render --from node.json {args} --template t.j2"));
+        let ran = sandbox.run(&format!(
+            "SECRET=hunter2 podinit render --from node.json {args} --template t.j2"
+        ));
         assert!(!ran.stderr.to_lowercase().contains("hunter2"), "{ran:?}");
         judge(case, ran);
     });
@@ -31,11 +35,15 @@ fn template_cases() {
 #[test]
 fn the_script_exports_the_values_and_becomes_the_command() {
     let sandbox = with_node();
-    let ran = sandbox.run(&format!("{RENDER} --set \"NOTE=it's private\" --output-dir out --report report"));
-    assert_eq!(ran.stderr, "podinit: 10.91.0.11 on ens33; wrote out/entrypoint.sh\n");
+    let ran = sandbox.run(&format!(
+        "{RENDER} --set \"NOTE=it's private\" --output-dir out --report report"
+    ));
+    assert_eq!(
+        ran.stderr,
+        "podinit: 10.91.0.11 on ens33; wrote out/entrypoint.sh\n"
+    );
     assert_eq!(sandbox.read("report"), ran.stderr);
-    let script =
-        r#"echo $$; exec out/entrypoint.sh sh -c 'echo $$; printf "[%s]" "$X_NODE_IP" "$NOTE" "$@"' sh 'a b' ''"#;
+    let script = r#"echo $$; exec out/entrypoint.sh sh -c 'echo $$; printf "[%s]" "$X_NODE_IP" "$NOTE" "$@"' sh 'a b' ''"#;
     let printed = sandbox.run(script).ok();
     let lines: Vec<&str> = printed.lines().collect();
     assert_eq!(lines[1..], [lines[0], "[10.91.0.11][it's private][a b][]"]);
@@ -55,26 +63,58 @@ fn templates_as_people_save_them_give_one_script() {
         format!("\u{feff}{{# Owned by\r\nstorage #}}\r\n\r\n{clean}"),
     ];
     for template in saved {
-        sandbox.write("t", &template).run(&format!("{RENDER} --template t --output out")).ok();
+        sandbox
+            .write("t", &template)
+            .run(&format!("{RENDER} --template t --output out"))
+            .ok();
         assert_eq!(
             (sandbox.read("out").as_str(), mode(&sandbox, "out")),
             ("#!/bin/sh\n# café\necho 'a b' é\n", 0o755),
             "{template:?}"
         );
     }
-    sandbox.write("t", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    assert_eq!(sandbox.run(&format!("{RENDER} --template t")).ok(), sandbox.read("out"));
-    sandbox.run(&format!("tail -c +3 t | {RENDER} --template -")).fails(1, &["UTF-16", "UTF-8"]);
-    sandbox.write("t", b"\n# caf\xe9").run(&format!("{RENDER} --template t")).fails(1, &["line 2", "UTF-8"]);
-    sandbox.write("t", "x".repeat((1 << 20) + 1)).run(&format!("{RENDER} --template t")).fails(1, &["1 MiB"]);
+    sandbox.write(
+        "t",
+        format!("\u{feff}{clean}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
+    assert_eq!(
+        sandbox.run(&format!("{RENDER} --template t")).ok(),
+        sandbox.read("out")
+    );
+    sandbox
+        .run(&format!("tail -c +3 t | {RENDER} --template -"))
+        .fails(1, &["UTF-16", "UTF-8"]);
+    sandbox
+        .write("t", b"\n# caf\xe9")
+        .run(&format!("{RENDER} --template t"))
+        .fails(1, &["line 2", "UTF-8"]);
+    sandbox
+        .write("t", "x".repeat((1 << 20) + 1))
+        .run(&format!("{RENDER} --template t"))
+        .fails(1, &["1 MiB"]);
 }
 
 #[test]
 fn a_script_is_known_by_its_own_name_or_its_outputs() {
     let sandbox = with_node();
-    sandbox.write("a.sh.j2", "x={{ 'a b' }}").write("plain", "x={{ 'a b' }}");
-    assert_eq!(sandbox.run(&format!("{RENDER} --template a.sh.j2")).ok(), "x='a b'\n");
-    assert_eq!(sandbox.run(&format!("{RENDER} --template - --output b.sh <plain; cat b.sh")).ok(), "x='a b'\n");
+    sandbox
+        .write("a.sh.j2", "x={{ 'a b' }}")
+        .write("plain", "x={{ 'a b' }}");
+    assert_eq!(
+        sandbox.run(&format!("{RENDER} --template a.sh.j2")).ok(),
+        "x='a b'\n"
+    );
+    assert_eq!(
+        sandbox
+            .run(&format!(
+                "{RENDER} --template - --output b.sh <plain; cat b.sh"
+            ))
+            .ok(),
+        "x='a b'\n"
+    );
 }
 
 #[test]
@@ -84,11 +124,26 @@ fn a_mounted_config_map_renders_all_or_nothing() {
         .write("map/..2026/a.conf.j2", "{% include '_part' %}")
         .write("map/..2026/_part", "{{ ip }}")
         .write("map/..2026/.env", "{{ env.B }}");
-    sandbox.run("cd map; ln -s ..2026 ..data; ln -s ..data/{a.conf.j2,_part,.env} .").ok();
-    sandbox.run(&format!("umask 077; B=old {RENDER} --template map --output-dir out/deep")).ok();
-    assert_eq!(sandbox.run("ls -A out/deep").ok(), ".env\na.conf\nentrypoint.sh\n");
+    sandbox
+        .run("cd map; ln -s ..2026 ..data; ln -s ..data/{a.conf.j2,_part,.env} .")
+        .ok();
+    sandbox
+        .run(&format!(
+            "umask 077; B=old {RENDER} --template map --output-dir out/deep"
+        ))
+        .ok();
     assert_eq!(
-        ["out", "out/deep", "out/deep/a.conf", "out/deep/entrypoint.sh"].map(|name| mode(&sandbox, name)),
+        sandbox.run("ls -A out/deep").ok(),
+        ".env\na.conf\nentrypoint.sh\n"
+    );
+    assert_eq!(
+        [
+            "out",
+            "out/deep",
+            "out/deep/a.conf",
+            "out/deep/entrypoint.sh"
+        ]
+        .map(|name| mode(&sandbox, name)),
         [0o755, 0o755, 0o644, 0o755]
     );
 
@@ -97,16 +152,19 @@ fn a_mounted_config_map_renders_all_or_nothing() {
         .fails(1, &["env.B is undefined"]);
     assert_eq!(sandbox.read("out/deep/a.conf"), "10.91.0.11\n");
 
-    let empty = sandbox
-        .write("entrypoint.sh.j2", "")
-        .run(&format!("{RENDER} --template entrypoint.sh.j2 --output-dir out/deep"));
+    let empty = sandbox.write("entrypoint.sh.j2", "").run(&format!(
+        "{RENDER} --template entrypoint.sh.j2 --output-dir out/deep"
+    ));
     empty.fails(1, &["renders to nothing"]);
     sandbox.write("entrypoint.sh.j2", "#!/bin/sh\n# mine");
     sandbox
         .run(&format!("B=new {RENDER} --template map --template entrypoint.sh.j2 --output-dir out/deep --mode 0440"))
         .ok();
     assert_eq!(
-        (sandbox.read("out/deep/entrypoint.sh").as_str(), mode(&sandbox, "out/deep/.env")),
+        (
+            sandbox.read("out/deep/entrypoint.sh").as_str(),
+            mode(&sandbox, "out/deep/.env")
+        ),
         ("#!/bin/sh\n# mine\n", 0o440)
     );
 }
@@ -114,8 +172,13 @@ fn a_mounted_config_map_renders_all_or_nothing() {
 #[test]
 fn a_link_that_points_back_up_is_refused() {
     let sandbox = with_node();
-    sandbox.write("map/inner/a", "").run("ln -s .. map/inner/up").ok();
-    sandbox.run(&format!("{RENDER} --template map --output-dir out")).fails(1, &["loop", "map/inner/up"]);
+    sandbox
+        .write("map/inner/a", "")
+        .run("ln -s .. map/inner/up")
+        .ok();
+    sandbox
+        .run(&format!("{RENDER} --template map --output-dir out"))
+        .fails(1, &["loop", "map/inner/up"]);
 }
 
 #[test]
@@ -134,17 +197,28 @@ fn bad_usage_is_refused_before_any_work() {
     for (flags, word) in cases {
         sandbox.run(&format!("{RENDER} {flags}")).fails(2, &[word]);
     }
-    sandbox.run("podinit render --output-dir out").fails(2, &["--nic"]);
+    sandbox
+        .run("podinit render --output-dir out")
+        .fails(2, &["--nic"]);
     assert!(!sandbox.path("out").exists());
 }
 
 #[test]
 fn env_files_hold_only_what_kubelet_reads_back() {
     let sandbox = with_node();
-    let render =
-        |via: &str, value: &str| sandbox.run(&format!("V={value} {RENDER} --via {via} --set 'a.b={{{{ env.V }}}}'"));
-    assert_eq!(render("env-file", r#"$' "a"\n$b\\'"#).ok(), "X_NODE_IP='10.91.0.11'\na.b=' \"a\"\n$b\\'\n");
-    assert_eq!(render("env-file-1.34", r#""it's = #1""#).ok(), "X_NODE_IP=10.91.0.11\na.b=it's = #1\n");
+    let render = |via: &str, value: &str| {
+        sandbox.run(&format!(
+            "V={value} {RENDER} --via {via} --set 'a.b={{{{ env.V }}}}'"
+        ))
+    };
+    assert_eq!(
+        render("env-file", r#"$' "a"\n$b\\'"#).ok(),
+        "X_NODE_IP='10.91.0.11'\na.b=' \"a\"\n$b\\'\n"
+    );
+    assert_eq!(
+        render("env-file-1.34", r#""it's = #1""#).ok(),
+        "X_NODE_IP=10.91.0.11\na.b=it's = #1\n"
+    );
     let refused = [
         ("env-file", "", "empty"),
         ("env-file", "\"hunter'2\"", "single quote"),
@@ -155,22 +229,39 @@ fn env_files_hold_only_what_kubelet_reads_back() {
         ("env-file-1.34", r"'hunter\'", "backslash"),
     ];
     for (via, value, word) in refused {
-        assert!(!render(via, value).fails(1, &["a.b", word]).contains("hunter"));
+        assert!(
+            !render(via, value)
+                .fails(1, &["a.b", word])
+                .contains("hunter")
+        );
     }
 }
 
 #[test]
 fn a_folder_that_cannot_take_the_file_leaves_the_old_one() {
-    let Some(host) = Host::new(&["ens33"]) else { return };
+    let Some(host) = Host::new(&["ens33"]) else {
+        return;
+    };
     host.ip("addr add 10.91.0.11/24 dev ens33");
-    host.run("mkdir out; mount -t tmpfs -o size=16k,noexec none out; echo old >out/entrypoint.sh").ok();
+    host.run("mkdir out; mount -t tmpfs -o size=16k,noexec none out; echo old >out/entrypoint.sh")
+        .ok();
     let render = "podinit render --nic ens33 --output-dir out";
-    host.run(&format!("{REMOUNT},size=200m,noexec out; {render} --via exec")).fails(1, &["noexec", "--via script"]);
+    host.run(&format!(
+        "{REMOUNT},size=200m,noexec out; {render} --via exec"
+    ))
+    .fails(1, &["noexec", "--via script"]);
     host.run(&format!("{REMOUNT},size=4k out; {render}"))
         .fails(1, &["out/entrypoint.sh", "No space left", "sizeLimit"]);
-    host.run(&format!("{REMOUNT},size=16k out; {render} --report no/report")).fails(1, &["no/report"]);
-    host.run(&format!("{REMOUNT},ro out; {render}")).fails(1, &["Read-only", "emptyDir"]);
-    assert_eq!(host.run("ls -A out; cat out/*").ok(), "entrypoint.sh\nold\n");
+    host.run(&format!(
+        "{REMOUNT},size=16k out; {render} --report no/report"
+    ))
+    .fails(1, &["no/report"]);
+    host.run(&format!("{REMOUNT},ro out; {render}"))
+        .fails(1, &["Read-only", "emptyDir"]);
+    assert_eq!(
+        host.run("ls -A out; cat out/*").ok(),
+        "entrypoint.sh\nold\n"
+    );
 }
 
 #[test]
@@ -178,18 +269,25 @@ fn a_pipe_is_written_to_and_a_closed_one_ends_quietly() {
     let sandbox = with_node();
     assert!(
         sandbox
-            .run(&format!("mkfifo pipe; cat pipe & {RENDER} --output pipe; wait; test -p pipe"))
+            .run(&format!(
+                "mkfifo pipe; cat pipe & {RENDER} --output pipe; wait; test -p pipe"
+            ))
             .ok()
             .contains("10.91.0.11")
     );
-    let ran = sandbox.write("big", "{{ 'x' * 1000000 }}").run(&format!("{RENDER} --template big | head -c 1"));
+    let ran = sandbox
+        .write("big", "{{ 'x' * 1000000 }}")
+        .run(&format!("{RENDER} --template big | head -c 1"));
     assert_eq!((ran.status, ran.stderr.lines().count()), (0, 1), "{ran:?}");
 }
 
 #[test]
 fn killing_it_never_leaves_part_of_a_file() {
     let sandbox = with_node();
-    sandbox.write("big", "{% set s = env.FILL * 1000000 %}{% for _ in range(6) %}{{ s }}{% endfor %}");
+    sandbox.write(
+        "big",
+        "{% set s = env.FILL * 1000000 %}{% for _ in range(6) %}{{ s }}{% endfor %}",
+    );
     let start = |fill: &str| {
         sandbox
             .command("podinit")
@@ -222,7 +320,10 @@ fn killing_it_never_leaves_part_of_a_file() {
         child.kill().unwrap();
         child.wait().unwrap();
         let out = std::fs::read(sandbox.path("out")).unwrap();
-        assert!(out.len() == 6_000_001 && out[0] == out[5_999_999], "round {round}");
+        assert!(
+            out.len() == 6_000_001 && out[0] == out[5_999_999],
+            "round {round}"
+        );
     }
     assert!(staged() > 0, "no run was killed while it wrote");
 }
@@ -230,23 +331,37 @@ fn killing_it_never_leaves_part_of_a_file() {
 #[test]
 fn rendering_over_files_that_are_running_disturbs_neither() {
     let sandbox = with_node();
-    sandbox.write("slow.sh", "#!/bin/sh\necho >started; read _ <go\n{{ '#' * 20000 }}=1 2>/dev/null\necho {{ ip }}");
-    let render = "podinit render --from node.json --via exec --template slow.sh --output-dir out --nic";
+    sandbox.write(
+        "slow.sh",
+        "#!/bin/sh\necho >started; read _ <go\n{{ '#' * 20000 }}=1 2>/dev/null\necho {{ ip }}",
+    );
+    let render =
+        "podinit render --from node.json --via exec --template slow.sh --output-dir out --nic";
     let script = format!(
         "mkfifo go started hold; {render} ens33
          out/slow.sh & out/podinit ip --nic lo --from hold & read _ <started; exec 3>hold
          {render} eth0
          echo >go; wait %1; cat node.json >&3; exec 3>&-; wait; tail -n 1 out/slow.sh; cmp out/podinit \"$(command -v podinit)\""
     );
-    assert_eq!(sandbox.run(&script).ok(), "10.91.0.11\n127.0.0.1\necho 10.90.0.11\n");
+    assert_eq!(
+        sandbox.run(&script).ok(),
+        "10.91.0.11\n127.0.0.1\necho 10.90.0.11\n"
+    );
 }
 
 #[test]
 fn a_script_near_the_output_limit_is_rendered() {
     let sandbox = Sandbox::new();
+    sandbox.write("part", "a b ".repeat(250_000)).write(
+        "t.sh",
+        "{% for _ in range(8) %}: {{ file('part') }}\n{% endfor %}",
+    );
+    assert_eq!(
+        sandbox.run("podinit render --template t.sh").ok().len(),
+        8 * 1_000_005 + 1
+    );
     sandbox
-        .write("part", "a b ".repeat(250_000))
-        .write("t.sh", "{% for _ in range(8) %}: {{ file('part') }}\n{% endfor %}");
-    assert_eq!(sandbox.run("podinit render --template t.sh").ok().len(), 8 * 1_000_005 + 1);
-    sandbox.write("part", "'".repeat(1_000_000)).run("podinit render --template t.sh").fails(1, &["8 MiB"]);
+        .write("part", "'".repeat(1_000_000))
+        .run("podinit render --template t.sh")
+        .fails(1, &["8 MiB"]);
 }

@@ -6,11 +6,15 @@ use crate::fixtures::{Host, with_node};
 fn a_fleet_gets_a_row_per_node_and_fails_if_one_does() {
     let sandbox = with_node();
     let node = sandbox.read("node.json");
-    sandbox
-        .write("nodes/a.json", &node)
-        .write("nodes/b.json", node.replace("ens33", "enp5s0").replace("10.91.0.11", "10.91.0.12"));
+    sandbox.write("nodes/a.json", &node).write(
+        "nodes/b.json",
+        node.replace("ens33", "enp5s0")
+            .replace("10.91.0.11", "10.91.0.12"),
+    );
     assert_eq!(
-        sandbox.run("podinit ip --nic ens33,enp5s0 --from nodes").ok(),
+        sandbox
+            .run("podinit ip --nic ens33,enp5s0 --from nodes")
+            .ok(),
         "a  10.91.0.11  ens33\nb  10.91.0.12  enp5s0\n"
     );
 
@@ -26,28 +30,55 @@ fn a_fleet_gets_a_row_per_node_and_fails_if_one_does() {
     );
     assert!(ran.stderr.contains("enp5s0") && ran.stderr.contains("2 of 3"));
 
-    let rows = sandbox.run("podinit ip --nic ens33 --from nodes --json || test $? = 1").json();
-    assert!(rows[0]["result"]["ip"] == "10.91.0.11" && rows[0]["error"].is_null() && rows[1]["error"].is_string());
+    let rows = sandbox
+        .run("podinit ip --nic ens33 --from nodes --json || test $? = 1")
+        .json();
+    assert!(
+        rows[0]["result"]["ip"] == "10.91.0.11"
+            && rows[0]["error"].is_null()
+            && rows[1]["error"].is_string()
+    );
 }
 
 #[test]
 fn output_saved_by_windows_reads_the_same() {
     let sandbox = with_node();
-    let text = format!("\u{feff}{}", sandbox.read("node.json").replace(',', ",\r\n"));
-    sandbox
-        .write("bom.json", &text)
-        .write("wide.json", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let text = format!(
+        "\u{feff}{}",
+        sandbox.read("node.json").replace(',', ",\r\n")
+    );
+    sandbox.write("bom.json", &text).write(
+        "wide.json",
+        text.encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
     for file in ["bom.json", "wide.json", "- <node.json"] {
-        assert_eq!(sandbox.run(&format!("podinit ip --nic ens33 --from {file}")).ok(), "10.91.0.11\n");
+        assert_eq!(
+            sandbox
+                .run(&format!("podinit ip --nic ens33 --from {file}"))
+                .ok(),
+            "10.91.0.11\n"
+        );
     }
 }
 
 #[test]
 fn output_that_hides_the_facts_is_refused() {
-    let Some(host) = Host::new(&["san0"]) else { return };
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
     host.ip("addr add 192.0.2.7/24 dev san0");
-    for (command, word) in [("ip -j -br addr", "-br"), ("ip addr", "not JSON"), ("ip -j link", "addr_info")] {
-        host.run(&format!("{command} >saved; podinit ip --nic san0 --from saved")).fails(1, &[word, "ip -j addr"]);
+    for (command, word) in [
+        ("ip -j -br addr", "-br"),
+        ("ip addr", "not JSON"),
+        ("ip -j link", "addr_info"),
+    ] {
+        host.run(&format!(
+            "{command} >saved; podinit ip --nic san0 --from saved"
+        ))
+        .fails(1, &[word, "ip -j addr"]);
     }
-    host.run("ip -j addr >saved; podinit ip --default-route --from saved").fails(2, &["no routes"]);
+    host.run("ip -j addr >saved; podinit ip --default-route --from saved")
+        .fails(2, &["no routes"]);
 }

@@ -13,7 +13,10 @@ const STORED_NODES: &str = "address-nodes.jsonl";
 
 fn host_of(case: &Value) -> Option<Host> {
     let host = Host::new(&strings(&case["links"]))?;
-    for (key, value) in strings(&case["sysctl"]).iter().filter_map(|setting| setting.split_once('=')) {
+    for (key, value) in strings(&case["sysctl"])
+        .iter()
+        .filter_map(|setting| setting.split_once('='))
+    {
         host.run(&format!("echo {value} >/proc/sys/net/{key}")).ok();
     }
     host.ip(&strings(&case["setup"]).join("\n"));
@@ -29,16 +32,26 @@ fn recipe(case: &Value) -> Value {
 #[test]
 fn each_case_gives_its_answer_from_a_stored_node() {
     let stored = std::fs::read_to_string(data(STORED_NODES)).unwrap();
-    let stored: Vec<Value> = stored.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let stored: Vec<Value> = stored
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     each_case("addresses.toml", |case| {
         if case["live"] == true {
             return;
         }
         let entry = stored.iter().find(|entry| entry["recipe"] == recipe(case));
-        let entry = entry.expect("this case's node is not stored; run `cargo test -- --ignored store_nodes`");
+        let entry = entry
+            .expect("this case's node is not stored; run `cargo test -- --ignored store_nodes`");
         let sandbox = Sandbox::new();
         sandbox.write("node.json", entry["node"].to_string());
-        judge(case, sandbox.run(&format!("podinit ip {} --from node.json", case["args"].as_str().unwrap())));
+        judge(
+            case,
+            sandbox.run(&format!(
+                "podinit ip {} --from node.json",
+                case["args"].as_str().unwrap()
+            )),
+        );
     });
 }
 
@@ -53,7 +66,11 @@ fn store_nodes() {
             lines.borrow_mut().insert(recipe(case).to_string(), line);
         }
     });
-    std::fs::write(data(STORED_NODES), lines.take().into_values().collect::<String>()).unwrap();
+    std::fs::write(
+        data(STORED_NODES),
+        lines.take().into_values().collect::<String>(),
+    )
+    .unwrap();
 }
 
 #[test]
@@ -63,14 +80,21 @@ fn each_case_gives_the_same_answer_from_the_kernel_and_from_ip() {
         let command = format!("podinit ip {}", case["args"].as_str().unwrap());
         judge(case, host.run(&command));
         if case["live"] != true {
-            judge(case, host.run(&format!("ip -j addr > saved.json; {command} --from saved.json")));
+            judge(
+                case,
+                host.run(&format!(
+                    "ip -j addr > saved.json; {command} --from saved.json"
+                )),
+            );
         }
     });
 }
 
 #[test]
 fn json_holds_what_ip_shows() {
-    let Some(host) = Host::new(&["san0"]) else { return };
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
     host.ip("addr add 192.0.2.77/26 dev san0\nlink set san0 mtu 9000");
     let witness = host.run("ip -j addr show san0").json();
     let wanted = json!({
@@ -78,14 +102,19 @@ fn json_holds_what_ip_shows() {
         "network": "192.0.2.64/26", "mac": witness[0]["address"], "mtu": witness[0]["mtu"],
     });
     assert_eq!(host.run("podinit ip --nic san0 --json").json(), wanted);
-    assert_eq!(host.run("podinit ip --nic san0 --json --all").json(), json!([wanted]));
+    assert_eq!(
+        host.run("podinit ip --nic san0 --json --all").json(),
+        json!([wanted])
+    );
 }
 
 #[test]
 fn explain_gives_each_candidate_its_reason() {
     let ran = with_node().run("podinit ip --from node.json --nic ens33 --explain");
     assert!(
-        ran.stderr.starts_with("10.91.0.11/24 on ens33: chosen\n10.91.0.100/32 on ens33: unusable: a VIP"),
+        ran.stderr.starts_with(
+            "10.91.0.11/24 on ens33: chosen\n10.91.0.100/32 on ens33: unusable: a VIP"
+        ),
         "{ran:?}"
     );
     assert_eq!(ran.ok(), "10.91.0.11\n");
@@ -94,22 +123,35 @@ fn explain_gives_each_candidate_its_reason() {
 #[test]
 fn the_environment_selects_only_where_no_flag_does() {
     let sandbox = with_node();
-    let ip = |env: &str, flags: &str| sandbox.run(&format!("{env} podinit ip --from node.json {flags}"));
+    let ip =
+        |env: &str, flags: &str| sandbox.run(&format!("{env} podinit ip --from node.json {flags}"));
     assert_eq!(ip("PODINIT_NIC=ens33", "").ok(), "10.91.0.11\n");
     assert_eq!(ip("PODINIT_NIC=ens33", "--family 6").ok(), "fd91::11\n");
     assert_eq!(
-        ip("PODINIT_CIDR=10.0.0.0/8 PODINIT_EXCLUDE=ens33 PODINIT_DEFAULT_ROUTE=false", "").ok(),
+        ip(
+            "PODINIT_CIDR=10.0.0.0/8 PODINIT_EXCLUDE=ens33 PODINIT_DEFAULT_ROUTE=false",
+            ""
+        )
+        .ok(),
         "10.90.0.11\n"
     );
-    assert_eq!(ip("PODINIT_CIDR=10.91.0.0/24 PODINIT_FAMILY=6", "--nic eth0").ok(), "10.90.0.11\n");
+    assert_eq!(
+        ip("PODINIT_CIDR=10.91.0.0/24 PODINIT_FAMILY=6", "--nic eth0").ok(),
+        "10.90.0.11\n"
+    );
     ip("PODINIT_NIC= PODINIT_CIDR=10.91.0.0/24", "").fails(2, &["PODINIT_NIC", "blank"]);
 }
 
 #[test]
 fn a_pods_own_network_is_recognised() {
-    let Some(host) = Host::new::<&str>(&[]) else { return };
+    let Some(host) = Host::new::<&str>(&[]) else {
+        return;
+    };
     host.ip("link add eth0 up type bridge\nlink add tap0 master eth0 type veth peer name tap1\naddr add 10.244.0.9/24 dev eth0");
-    let ip = |env: &str| host.run(&format!("{env} podinit ip --nic ens33")).fails(1, &["ens33"]);
+    let ip = |env: &str| {
+        host.run(&format!("{env} podinit ip --nic ens33"))
+            .fails(1, &["ens33"])
+    };
     assert!(ip("KUBERNETES_SERVICE_HOST=x HOST_IP=10.90.0.11").contains("hostNetwork"));
     assert!(!ip("KUBERNETES_SERVICE_HOST=x HOST_IP=10.244.0.9").contains("hostNetwork"));
     assert!(!ip("").contains("hostNetwork"));
@@ -118,19 +160,32 @@ fn a_pods_own_network_is_recognised() {
 #[test]
 fn a_refusal_on_a_crowded_node_still_fits_a_pods_status() {
     let links: Vec<String> = (0..60).map(|n| format!("storage{n}")).collect();
-    let Some(host) = Host::new(&links) else { return };
-    host.ip(&(0..60).map(|n| format!("addr add 10.1.{n}.1/24 dev storage{n}\n")).collect::<String>());
-    host.run("podinit ip --cidr 10.0.0.0/8").fails(1, &["60 addresses", "52 more", "--cidr"]);
+    let Some(host) = Host::new(&links) else {
+        return;
+    };
+    host.ip(&(0..60)
+        .map(|n| format!("addr add 10.1.{n}.1/24 dev storage{n}\n"))
+        .collect::<String>());
+    host.run("podinit ip --cidr 10.0.0.0/8")
+        .fails(1, &["60 addresses", "52 more", "--cidr"]);
     host.run("podinit ip --nic nothing").fails(1, &["48 more"]);
-    host.run("podinit ip --nic $(printf 'name%d,' {1..900})x").fails(1, &["try:"]);
+    host.run("podinit ip --nic $(printf 'name%d,' {1..900})x")
+        .fails(1, &["try:"]);
 }
 
 /// Entries deleted ahead of a dump's position make it skip others, unless the dump is repeated.
 #[test]
 fn look_ups_stay_right_while_links_and_addresses_come_and_go() {
-    let Some(host) = Host::new(&["kube-ipvs0", "san0"]) else { return };
-    let stable: Vec<String> = (0..1500).map(|n| format!("10.{}.{}.1", 100 + n / 250, n % 250)).collect();
-    host.ip(&stable.iter().map(|ip| format!("addr add {ip}/24 dev san0\n")).collect::<String>());
+    let Some(host) = Host::new(&["kube-ipvs0", "san0"]) else {
+        return;
+    };
+    let stable: Vec<String> = (0..1500)
+        .map(|n| format!("10.{}.{}.1", 100 + n / 250, n % 250))
+        .collect();
+    host.ip(&stable
+        .iter()
+        .map(|ip| format!("addr add {ip}/24 dev san0\n"))
+        .collect::<String>());
     // Addresses of narrower scope are listed first, so these shift all the others.
     let churn = "addr add 10.200.0.1/24 dev san0 scope link\naddr add 10.96.0.1/32 dev kube-ipvs0\nlink add cali1 type veth peer name cali2\n\
         addr del 10.200.0.1/24 dev san0\naddr del 10.96.0.1/32 dev kube-ipvs0\nlink del cali1\n";
@@ -142,15 +197,26 @@ fn look_ups_stay_right_while_links_and_addresses_come_and_go() {
            podinit ip --all --cidr 10.96.0.0/11 | md5sum
          done",
     );
-    let wanted = host.write("wanted", stable.join("\n") + "\n").run("md5sum <wanted").ok();
+    let wanted = host
+        .write("wanted", stable.join("\n") + "\n")
+        .run("md5sum <wanted")
+        .ok();
     assert_eq!(ran.ok(), wanted.repeat(50));
     assert!(host.read("rounds").len() > 3);
 }
 
 #[test]
 fn a_link_too_large_for_one_batch_fails_no_look_up() {
-    let Some(host) = Host::new(&["odd0", "san0"]) else { return };
-    host.ip(&(0..400).map(|n| format!("link property add dev odd0 altname n{n:0120}\n")).collect::<String>());
+    let Some(host) = Host::new(&["odd0", "san0"]) else {
+        return;
+    };
+    host.ip(&(0..400)
+        .map(|n| format!("link property add dev odd0 altname n{n:0120}\n"))
+        .collect::<String>());
     host.ip("addr add 192.0.2.7/24 dev san0\naddr add 198.51.100.7/24 dev odd0");
-    assert_eq!(host.run("podinit ip --cidr 192.0.2.0/24; podinit ip --nic odd0").ok(), "192.0.2.7\n198.51.100.7\n");
+    assert_eq!(
+        host.run("podinit ip --cidr 192.0.2.0/24; podinit ip --nic odd0")
+            .ok(),
+        "192.0.2.7\n198.51.100.7\n"
+    );
 }

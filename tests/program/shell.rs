@@ -67,20 +67,21 @@ fn arbitrary(rng: &mut fastrand::Rng) -> String {
         $(touch${IFS}ran) `touch${IFS}ran` ;touch${IFS}ran; \nE\n {{ }} '\\'' $'";
     let parts: Vec<&str> = PARTS.split(' ').chain([" ", "a", "1"]).collect();
     (0..rng.usize(..7))
-        .map(
-            |_| {
-                if rng.u8(..12) == 0 {
-                    rng.char('\u{1}'..).to_string()
-                } else {
-                    rng.choice(&parts).unwrap().to_string()
-                }
-            },
-        )
+        .map(|_| {
+            if rng.u8(..12) == 0 {
+                rng.char('\u{1}'..).to_string()
+            } else {
+                rng.choice(&parts).unwrap().to_string()
+            }
+        })
         .collect()
 }
 
 fn render(sandbox: &Sandbox, body: &str, value: &str) -> Ran {
-    sandbox.write("t", format!("#!/bin/sh\n{}", body.replace('@', "{{ env.V }}")));
+    sandbox.write(
+        "t",
+        format!("#!/bin/sh\n{}", body.replace('@', "{{ env.V }}")),
+    );
     Ran::new(
         body,
         sandbox
@@ -93,17 +94,33 @@ fn render(sandbox: &Sandbox, body: &str, value: &str) -> Ran {
 }
 
 fn shells() -> Vec<&'static str> {
-    let installed = |shell: &&str| prerequisite::runs(shell, &shell.split(' ').chain(["-c", ":"]).collect::<Vec<_>>());
-    ["dash", "bash", "bash --posix", "busybox sh"].into_iter().filter(installed).collect()
+    let installed = |shell: &&str| {
+        prerequisite::runs(
+            shell,
+            &shell.split(' ').chain(["-c", ":"]).collect::<Vec<_>>(),
+        )
+    };
+    ["dash", "bash", "bash --posix", "busybox sh"]
+        .into_iter()
+        .filter(installed)
+        .collect()
 }
 
 #[track_caller]
 fn assert_prints(sandbox: &Sandbox, shells: &[&str], wanted: &str) {
     for shell in shells {
         let mut words = shell.split(' ').map(OsStr::new);
-        let output =
-            sandbox.command(words.next().unwrap().to_str().unwrap()).args(words).arg("script").output().unwrap();
-        assert!(output.stdout == wanted.as_bytes(), "{shell} on {wanted:?}: {output:?}\n{}", sandbox.read("script"));
+        let output = sandbox
+            .command(words.next().unwrap().to_str().unwrap())
+            .args(words)
+            .arg("script")
+            .output()
+            .unwrap();
+        assert!(
+            output.stdout == wanted.as_bytes(),
+            "{shell} on {wanted:?}: {output:?}\n{}",
+            sandbox.read("script")
+        );
         assert!(!sandbox.path("ran").exists(), "{shell} ran {wanted:?}");
     }
 }
@@ -112,7 +129,8 @@ fn assert_prints(sandbox: &Sandbox, shells: &[&str], wanted: &str) {
 fn arbitrary_strings_arrive_from_every_quoting_context_or_are_refused() {
     let (sandbox, shells) = (Sandbox::new(), shells());
     sandbox.write("_part", "printf %s \"{{ env.V }}\"");
-    let mut rng = fastrand::Rng::with_seed(std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap()));
+    let mut rng =
+        fastrand::Rng::with_seed(std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap()));
     let (mut refused, mut accepted) = (0, 0);
     for round in 0..30 {
         for context in QUOTABLE.iter().chain(&UNQUOTABLE) {
@@ -122,7 +140,9 @@ fn arbitrary_strings_arrive_from_every_quoting_context_or_are_refused() {
             let before = [0; 2].map(|_| rng.choice(BEFORE).unwrap()).join("\n");
             let ran = render(&sandbox, &format!("{before}\n{context}\n"), &value);
             if ran.status != 0 && UNQUOTABLE.contains(context) {
-                let line = 3 + before.matches('\n').count() + context.split('@').next().unwrap().matches('\n').count();
+                let line = 3
+                    + before.matches('\n').count()
+                    + context.split('@').next().unwrap().matches('\n').count();
                 ran.fails(1, &[format!("t:{line}:")]);
                 refused += 1;
                 continue;
@@ -132,13 +152,21 @@ fn arbitrary_strings_arrive_from_every_quoting_context_or_are_refused() {
             assert_prints(&sandbox, &shells, &value);
         }
     }
-    assert!(refused > 50 && accepted > 15, "{refused} refused, {accepted} accepted");
+    assert!(
+        refused > 50 && accepted > 15,
+        "{refused} refused, {accepted} accepted"
+    );
 }
 
 #[test]
 fn json_arrives_as_text() {
     let sandbox = Sandbox::new();
-    render(&sandbox, "printf %s {{ {'k': env.V} | tojson }}", "$(touch ran) `x`").ok();
+    render(
+        &sandbox,
+        "printf %s {{ {'k': env.V} | tojson }}",
+        "$(touch ran) `x`",
+    )
+    .ok();
     assert_prints(&sandbox, &shells(), "{\"k\": \"$(touch ran) `x`\"}");
 }
 
@@ -177,7 +205,11 @@ fn places_that_a_shell_evaluates_refuse_special_characters() {
 fn bash_arrays_and_process_substitution_carry_values() {
     let sandbox = Sandbox::new();
     let value = "it's\ntouch ran\n';touch ran;'$(touch ran)";
-    for context in ["x=(@); printf %s \"$x\"", "printf %s \"$(x=(@); printf %s \"$x\")\"", "cat <(printf %s @)"] {
+    for context in [
+        "x=(@); printf %s \"$x\"",
+        "printf %s \"$(x=(@); printf %s \"$x\")\"",
+        "cat <(printf %s @)",
+    ] {
         render(&sandbox, context, value).ok();
         assert_prints(&sandbox, &["bash"], value);
     }

@@ -33,12 +33,21 @@ impl Ran {
     pub fn new(script: &str, output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
-        Self { script: script.into(), status: output.status.code().unwrap_or(-1), stdout, stderr }
+        Self {
+            script: script.into(),
+            status: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
     pub fn ok(self) -> String {
-        assert_eq!(self.status, 0, "{}\n{}{}", self.script, self.stdout, self.stderr);
+        assert_eq!(
+            self.status, 0,
+            "{}\n{}{}",
+            self.script, self.stdout, self.stderr
+        );
         self.stdout
     }
 
@@ -50,10 +59,21 @@ impl Ran {
     /// It exited with `status`, printed no data, and said each of `words` within a pod status's limits.
     #[track_caller]
     pub fn fails<T: AsRef<str>>(self, status: i32, words: &[T]) -> String {
-        assert!(self.status == status && self.stdout.is_empty(), "wanted exit {status}: {self:#?}");
-        assert!(self.stderr.len() <= 2048 && self.stderr.lines().count() <= 80, "{self:#?}");
+        assert!(
+            self.status == status && self.stdout.is_empty(),
+            "wanted exit {status}: {self:#?}"
+        );
+        assert!(
+            self.stderr.len() <= 2048 && self.stderr.lines().count() <= 80,
+            "{self:#?}"
+        );
         for word in words.iter().map(AsRef::as_ref) {
-            assert!(self.stderr.contains(word), "no {word:?} from {}\n{}", self.script, self.stderr);
+            assert!(
+                self.stderr.contains(word),
+                "no {word:?} from {}\n{}",
+                self.script,
+                self.stderr
+            );
         }
         self.stderr
     }
@@ -72,9 +92,21 @@ impl Sandbox {
         let bin = folder.path().join(".bin");
         fs::create_dir(&bin).unwrap();
         std::os::unix::fs::symlink(binary(), bin.join("podinit")).unwrap();
-        let path = format!("{}:{}:/usr/sbin:/sbin", bin.display(), std::env::var("PATH").unwrap());
-        let env = [("PATH", path), ("IMAGE", IMAGE.into()), ("REPO", repository().display().to_string())];
-        Self { folder, env: env.map(|(name, value)| (name.into(), value)).into(), prefix: Vec::new() }
+        let path = format!(
+            "{}:{}:/usr/sbin:/sbin",
+            bin.display(),
+            std::env::var("PATH").unwrap()
+        );
+        let env = [
+            ("PATH", path),
+            ("IMAGE", IMAGE.into()),
+            ("REPO", repository().display().to_string()),
+        ];
+        Self {
+            folder,
+            env: env.map(|(name, value)| (name.into(), value)).into(),
+            prefix: Vec::new(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -95,13 +127,25 @@ impl Sandbox {
     pub fn command(&self, program: &str) -> Command {
         let mut words = self.prefix.iter().map(String::as_str).chain([program]);
         let mut command = Command::new(words.next().unwrap());
-        command.args(words).current_dir(self.path("")).stdin(Stdio::null());
-        command.env_clear().env("HOME", self.path(".home")).envs(&self.env);
+        command
+            .args(words)
+            .current_dir(self.path(""))
+            .stdin(Stdio::null());
+        command
+            .env_clear()
+            .env("HOME", self.path(".home"))
+            .envs(&self.env);
         command
     }
 
     pub fn run(&self, script: &str) -> Ran {
-        Ran::new(script, self.command("bash").args(["-e", "-o", "pipefail", "-c", script]).output().unwrap())
+        Ran::new(
+            script,
+            self.command("bash")
+                .args(["-e", "-o", "pipefail", "-c", script])
+                .output()
+                .unwrap(),
+        )
     }
 
     pub fn with_examples(self) -> Self {
@@ -113,7 +157,10 @@ impl Sandbox {
 /// The `sh` blocks of one of the repository's Markdown pages.
 pub fn shell_blocks(page: &str) -> Vec<String> {
     let text = fs::read_to_string(repository().join(page)).unwrap();
-    text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+    text.split("```sh\n")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
 }
 
 pub fn needs_cluster(block: &str) -> bool {
@@ -122,5 +169,7 @@ pub fn needs_cluster(block: &str) -> bool {
 
 /// Blocks that build or install. `.ci/run` covers those.
 pub fn is_tooling(block: &str) -> bool {
-    ["cargo ", "docker ", "tools/", "tests/cluster/", "buildah "].iter().any(|word| block.contains(word))
+    ["cargo ", "docker ", "tools/", "tests/cluster/", "buildah "]
+        .iter()
+        .any(|word| block.contains(word))
 }

@@ -31,5 +31,7 @@ pub const RULES: [Rule; 6] = [
 
 /// A symptom goes to the first rule that claims it.
 pub(super) fn diagnose(symptom: &Symptom) -> Option<(&'static str, Fault)> {
-    RULES.iter().find_map(|rule| Some((rule.name, (rule.diagnose)(symptom)?)))
+    RULES
+        .iter()
+        .find_map(|rule| Some((rule.name, (rule.diagnose)(symptom)?)))
 }

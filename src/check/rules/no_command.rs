@@ -39,19 +39,32 @@ const IDLE: &str = "trap 'exit 0' TERM INT; while :; do sleep 3600 & wait; done"
 /// Elsewhere, as in `corp.example/ubuntu`, the name is no evidence of the content.
 fn is_shell_only(image: &Image) -> bool {
     let official = match image.path.rsplit_once('/') {
-        None => ["", "docker.io", "index.docker.io", "registry-1.docker.io", "mirror.gcr.io"].contains(&image.registry),
+        None => [
+            "",
+            "docker.io",
+            "index.docker.io",
+            "registry-1.docker.io",
+            "mirror.gcr.io",
+        ]
+        .contains(&image.registry),
         Some((owner, _)) => {
             let by_architecture = ["amd64", "arm64v8", "arm32v7", "arm32v6"].contains(&owner)
                 && matches!(image.registry, "" | "docker.io");
             crate::paths::basename(owner) == "library" || by_architecture
         }
     };
-    let kubernetes_own = image.path == "busybox" && ["registry.k8s.io", "k8s.gcr.io"].contains(&image.registry);
+    let kubernetes_own =
+        image.path == "busybox" && ["registry.k8s.io", "k8s.gcr.io"].contains(&image.registry);
     official && SHELL_ONLY.contains(&image.name()) || kubernetes_own
 }
 
 fn check(subject: &Subject) -> Vec<Fault> {
-    subject.pod.containers().filter(|&container| has_nothing_to_run(subject, container)).map(fault).collect()
+    subject
+        .pod
+        .containers()
+        .filter(|&container| has_nothing_to_run(subject, container))
+        .map(fault)
+        .collect()
 }
 
 fn has_nothing_to_run(subject: &Subject, container: Container) -> bool {
@@ -68,7 +81,9 @@ fn fault(container: Container) -> Fault {
         "runs {} with no command: its shell finds no input, exits 0 with no log, and the pod backs off",
         container.image()
     );
-    let remedy = format!("give it a command; this one idles, and ends on SIGTERM: [\"/bin/sh\", \"-c\", \"{IDLE}\"]");
+    let remedy = format!(
+        "give it a command; this one idles, and ends on SIGTERM: [\"/bin/sh\", \"-c\", \"{IDLE}\"]"
+    );
     let name = container.name.to_owned();
     // The official bash image is Alpine underneath, so every one of these images has /bin/sh.
     Fault::in_container(container, "/image", message, remedy).fixed_by(move |pod| {

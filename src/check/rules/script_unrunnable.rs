@@ -36,9 +36,15 @@ fn check(subject: &Subject) -> Vec<Fault> {
     }
     let mut faults = Vec::new();
     for execution in executions {
-        let Some(file) = subject.config_file(execution.container, &execution.path) else { continue };
+        let Some(file) = subject.config_file(execution.container, &execution.path) else {
+            continue;
+        };
         faults.extend(execution.mode_fault(&file));
-        if let Some(script) = subject.config_map(file.config_map).unwrap_or_default().get(&file.key) {
+        if let Some(script) = subject
+            .config_map(file.config_map)
+            .unwrap_or_default()
+            .get(&file.key)
+        {
             faults.extend(execution.content_fault(&file, script));
         }
     }
@@ -47,27 +53,43 @@ fn check(subject: &Subject) -> Vec<Fault> {
 
 impl<'v> Execution<'v> {
     /// The file that a command executes first.
-    fn of(container: Container<'v>, field: &'static str, mut words: impl Iterator<Item = &'v str>) -> Option<Self> {
+    fn of(
+        container: Container<'v>,
+        field: &'static str,
+        mut words: impl Iterator<Item = &'v str>,
+    ) -> Option<Self> {
         let mut path = words.next()?;
         let by_shell = ["sh", "bash", "ash", "dash"].contains(&basename(path));
         if by_shell {
             let (flags, script) = (words.next()?, words.next()?);
-            let runs_text = flags.starts_with('-') && !flags.starts_with("--") && flags.contains('c');
+            let runs_text =
+                flags.starts_with('-') && !flags.starts_with("--") && flags.contains('c');
             // With `||` the author has a plan for its failing.
             if !runs_text || script.contains("||") {
                 return None;
             }
             path = script.split_whitespace().find(|&word| word != "exec")?;
         }
-        let path = match (container.value["workingDir"].as_str(), path.strip_prefix("./")) {
+        let path = match (
+            container.value["workingDir"].as_str(),
+            path.strip_prefix("./"),
+        ) {
             (Some(directory), Some(name)) => format!("{directory}/{name}"),
             _ => path.to_owned(),
         };
-        Some(Self { container, field, path, by_shell })
+        Some(Self {
+            container,
+            field,
+            path,
+            by_shell,
+        })
     }
 
     fn fault(&self, file: &ConfigFile, cause: &str, remedy: &str) -> Fault {
-        let message = format!("runs {} from ConfigMap {}, {cause}", self.path, file.config_map);
+        let message = format!(
+            "runs {} from ConfigMap {}, {cause}",
+            self.path, file.config_map
+        );
         Fault::in_container(self.container, self.field, message, remedy)
     }
 
@@ -78,8 +100,15 @@ impl<'v> Execution<'v> {
         // Whoever may read the file gets to execute it.
         let mode = file.mode | (file.mode & 0o444) >> 2;
         let (owner, field) = (file.mode_owner.clone(), file.mode_field);
-        let cause = format!("whose mode {:04o} has no execute bit: it fails with `permission denied`", file.mode);
-        let fault = self.fault(file, &cause, &format!("set {field} to {mode:04o} on the volume ({mode} in JSON)"));
+        let cause = format!(
+            "whose mode {:04o} has no execute bit: it fails with `permission denied`",
+            file.mode
+        );
+        let fault = self.fault(
+            file,
+            &cause,
+            &format!("set {field} to {mode:04o} on the volume ({mode} in JSON)"),
+        );
         if mode == file.mode {
             return Some(fault);
         }
@@ -91,7 +120,11 @@ impl<'v> Execution<'v> {
     }
 
     fn content_fault(&self, file: &ConfigFile, script: &str) -> Option<Fault> {
-        if script.split('\n').next().is_some_and(|first| first.ends_with('\r')) {
+        if script
+            .split('\n')
+            .next()
+            .is_some_and(|first| first.ends_with('\r'))
+        {
             return Some(self.fault(
                 file,
                 "which has CRLF line ends: its interpreter is looked for with a carriage return in its name",

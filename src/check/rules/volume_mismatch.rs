@@ -20,7 +20,11 @@ fn check(subject: &Subject) -> Vec<Fault> {
     for (index, name) in subject.pod.volumes().iter().map(name_of).enumerate() {
         if !volumes.insert(name.to_owned()) {
             let message = format!("two volumes are named {name}");
-            faults.push(Fault::new(format!("/spec/volumes/{index}"), message, "rename or remove one"));
+            faults.push(Fault::new(
+                format!("/spec/volumes/{index}"),
+                message,
+                "rename or remove one",
+            ));
         }
     }
     if subject.object.kind == "StatefulSet" {
@@ -37,7 +41,10 @@ fn check(subject: &Subject) -> Vec<Fault> {
 fn check_container(container: Container, volumes: &BTreeSet<String>) -> Vec<Fault> {
     let mut faults = Vec::new();
     let mut paths = BTreeSet::new();
-    for (list, path_key) in [("volumeMounts", "mountPath"), ("volumeDevices", "devicePath")] {
+    for (list, path_key) in [
+        ("volumeMounts", "mountPath"),
+        ("volumeDevices", "devicePath"),
+    ] {
         for (index, mount) in items(&container.value[list]).iter().enumerate() {
             // This is a directive in a strategic merge patch, and no mount.
             if mount.get("$patch").is_some() {
@@ -53,7 +60,12 @@ fn check_container(container: Container, volumes: &BTreeSet<String>) -> Vec<Faul
             }
             if !paths.insert(path) {
                 let remedy = "move or remove one; a projected volume can merge several";
-                faults.push(Fault::in_container(container, &field, format!("mounts two things at {path}"), remedy));
+                faults.push(Fault::in_container(
+                    container,
+                    &field,
+                    format!("mounts two things at {path}"),
+                    remedy,
+                ));
             }
         }
     }

@@ -27,12 +27,20 @@ const ARCHITECTURES: [(&str, &str); 7] = [
 
 /// The one architecture that an image's name or tag mentions.
 fn named_architecture(image: &Image) -> Option<&'static str> {
-    let words: Vec<&str> = image.path.split(['/', '-']).chain(image.tag.split(['-', '.'])).collect();
+    let words: Vec<&str> = image
+        .path
+        .split(['/', '-'])
+        .chain(image.tag.split(['-', '.']))
+        .collect();
     // A bare `arm` counts only at the end of the tag: elsewhere it is as likely Azure Resource Manager.
     let ends_in_arm = image.tag.ends_with("-arm") || image.tag == "arm";
     let mut named = Vec::new();
     for (architecture, spellings) in ARCHITECTURES {
-        if spellings.split(' ').any(|spelling| words.contains(&spelling)) || architecture == "arm" && ends_in_arm {
+        if spellings
+            .split(' ')
+            .any(|spelling| words.contains(&spelling))
+            || architecture == "arm" && ends_in_arm
+        {
             named.push(architecture);
         }
     }
@@ -48,23 +56,32 @@ fn is_os_label(key: &str) -> bool {
 
 /// Any constraint but the operating system might be someone's way of picking one kind of node.
 fn may_land_anywhere(spec: &Value) -> bool {
-    let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+    let required =
+        &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
     let terms = items(&required["nodeSelectorTerms"]);
     spec["nodeName"].is_null()
-        && spec["nodeSelector"].as_object().is_none_or(|selector| selector.keys().all(|key| is_os_label(key)))
+        && spec["nodeSelector"]
+            .as_object()
+            .is_none_or(|selector| selector.keys().all(|key| is_os_label(key)))
         && (terms.is_empty() || terms.iter().any(constrains_only_os))
 }
 
 fn constrains_only_os(term: &Value) -> bool {
     term.get("matchFields").is_none()
-        && items(&term["matchExpressions"]).iter().all(|expression| is_os_label(text(&expression["key"])))
+        && items(&term["matchExpressions"])
+            .iter()
+            .all(|expression| is_os_label(text(&expression["key"])))
 }
 
 fn check(subject: &Subject) -> Vec<Fault> {
     if subject.object.kind != "DaemonSet" || !may_land_anywhere(subject.pod.spec()) {
         return Vec::new();
     }
-    subject.pod.containers().filter_map(single_architecture_image).collect()
+    subject
+        .pod
+        .containers()
+        .filter_map(single_architecture_image)
+        .collect()
 }
 
 fn single_architecture_image(container: Container) -> Option<Fault> {
@@ -77,13 +94,21 @@ fn single_architecture_image(container: Container) -> Option<Fault> {
             "runs {image}, which is named for {architecture}, on every node: on any other it fails with \
              `exec format error`"
         ),
-        format!("use a multi-architecture tag, or add the nodeSelector kubernetes.io/arch: {architecture}"),
+        format!(
+            "use a multi-architecture tag, or add the nodeSelector kubernetes.io/arch: {architecture}"
+        ),
     ))
 }
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
-    let signs = ["exec format error", "no match for platform", "no matching manifest for"];
-    let sign = signs.into_iter().find(|sign| symptom.message.contains(sign))?;
+    let signs = [
+        "exec format error",
+        "no match for platform",
+        "no matching manifest for",
+    ];
+    let sign = signs
+        .into_iter()
+        .find(|sign| symptom.message.contains(sign))?;
     Some(symptom.fault(
         format!("fails with `{sign}`: the image is most likely built for another CPU than its node's"),
         "use a multi-architecture image, or a nodeSelector on kubernetes.io/arch; if the command is a script, check its shebang",

@@ -47,10 +47,16 @@ pub fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 }
 
 /// Splits off records that begin with their own length, until one claims an impossible length.
-fn records(mut bytes: &[u8], header: usize, length: fn(&[u8]) -> Option<usize>) -> impl Iterator<Item = &[u8]> {
+fn records(
+    mut bytes: &[u8],
+    header: usize,
+    length: fn(&[u8]) -> Option<usize>,
+) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let record = bytes.get(..length(bytes).filter(|&length| length >= header)?)?;
-        bytes = bytes.get(record.len().next_multiple_of(4)..).unwrap_or_default();
+        bytes = bytes
+            .get(record.len().next_multiple_of(4)..)
+            .unwrap_or_default();
         Some(record)
     })
 }
@@ -62,13 +68,19 @@ fn short_length(bytes: &[u8]) -> Option<usize> {
 pub fn messages(datagram: &[u8]) -> impl Iterator<Item = Message<'_>> {
     records(datagram, HEADER, |bytes| u32_at(bytes, 0)?.try_into().ok()).filter_map(|record| {
         let payload = record.get(HEADER..)?;
-        Some(Message { kind: u16_at(record, 4)?, flags: u16_at(record, 6)?, sequence: u32_at(record, 8)?, payload })
+        Some(Message {
+            kind: u16_at(record, 4)?,
+            flags: u16_at(record, 6)?,
+            sequence: u32_at(record, 8)?,
+            payload,
+        })
     })
 }
 
 fn attributes(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
     // The top two bits of the type say "nested" and "network byte order".
-    records(bytes, 4, short_length).filter_map(|record| Some((u16_at(record, 2)? & 0x3fff, record.get(4..)?)))
+    records(bytes, 4, short_length)
+        .filter_map(|record| Some((u16_at(record, 2)? & 0x3fff, record.get(4..)?)))
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -86,7 +98,11 @@ fn ip(family: u8, bytes: &[u8]) -> Option<IpAddr> {
 pub fn link(payload: &[u8]) -> Option<Link> {
     let flags = u32_at(payload, 8)?;
     let has = |flag: i32| flags & flag as u32 != 0;
-    let mut link = Link { index: u32_at(payload, 4)?, loopback: has(libc::IFF_LOOPBACK), ..Link::default() };
+    let mut link = Link {
+        index: u32_at(payload, 4)?,
+        loopback: has(libc::IFF_LOOPBACK),
+        ..Link::default()
+    };
     let mut dormant = has(libc::IFF_DORMANT);
     for (kind, value) in attributes(payload.get(16..)?) {
         match kind {
@@ -139,30 +155,47 @@ pub fn address(payload: &[u8]) -> Option<Address> {
 }
 
 pub fn route(payload: &[u8]) -> Option<Route> {
-    let &[family, destination_bits, source_bits, tos, table, protocol, _scope, kind] = payload.first_chunk()?;
+    let &[
+        family,
+        destination_bits,
+        source_bits,
+        tos,
+        table,
+        protocol,
+        _scope,
+        kind,
+    ] = payload.first_chunk()?;
     let mut route = Route {
         kind: match kind {
             libc::RTN_UNICAST => RouteKind::Unicast,
             libc::RTN_LOCAL => RouteKind::Local,
             _ => RouteKind::Nowhere,
         },
-        main_default: table == libc::RT_TABLE_MAIN && [destination_bits, source_bits, tos] == [0; 3],
+        main_default: table == libc::RT_TABLE_MAIN
+            && [destination_bits, source_bits, tos] == [0; 3],
         ..Route::default()
     };
     let hop = |link: u32, attrs: &[u8]| {
         let gateway = attributes(attrs).find(|&(kind, _)| kind == RTA_GATEWAY);
-        Hop { link, gateway: gateway.and_then(|(_, value)| ip(family, value)) }
+        Hop {
+            link,
+            gateway: gateway.and_then(|(_, value)| ip(family, value)),
+        }
     };
     let attrs = payload.get(12..)?;
     for (kind, value) in attributes(attrs) {
         match kind {
-            RTA_OIF => route.hops.extend(u32_at(value, 0).map(|link| hop(link, attrs))),
+            RTA_OIF => route
+                .hops
+                .extend(u32_at(value, 0).map(|link| hop(link, attrs))),
             RTA_PRIORITY => route.metric = u32_at(value, 0).unwrap_or_default(),
             RTA_PREFSRC if protocol != libc::RTPROT_KERNEL => route.source = ip(family, value),
             RTA_MULTIPATH => {
-                let live =
-                    records(value, 8, short_length).filter(|next| next.get(2).is_some_and(|f| f & RTNH_F_DEAD == 0));
-                route.hops.extend(live.filter_map(|next| Some(hop(u32_at(next, 4)?, next.get(8..)?))));
+                let live = records(value, 8, short_length)
+                    .filter(|next| next.get(2).is_some_and(|f| f & RTNH_F_DEAD == 0));
+                route
+                    .hops
+                    .extend(live.filter_map(|next| Some(hop(u32_at(next, 4)?, next.get(8..)?))));
             }
             _ => {}
         }
@@ -210,8 +243,14 @@ mod tests {
                 _ => {}
             }
             let link = link(&link_message(&extra)).unwrap();
-            assert_eq!((link.index, link.name.as_str(), link.state), (7, "ens33", LinkState::Up));
-            assert_eq!(address(&address_message(&extra)).unwrap().net.to_string(), "10.9.0.5/24");
+            assert_eq!(
+                (link.index, link.name.as_str(), link.state),
+                (7, "ens33", LinkState::Up)
+            );
+            assert_eq!(
+                address(&address_message(&extra)).unwrap().net.to_string(),
+                "10.9.0.5/24"
+            );
         }
     }
 

@@ -54,7 +54,12 @@ pub struct Candidate<'a> {
 
 impl Candidate<'_> {
     pub fn nic(&self) -> Nic {
-        Nic { name: self.link.name.clone(), net: self.address.net, mac: self.link.mac.clone(), mtu: self.link.mtu }
+        Nic {
+            name: self.link.name.clone(),
+            net: self.address.net,
+            mac: self.link.mac.clone(),
+            mtu: self.link.mtu,
+        }
     }
 }
 
@@ -73,7 +78,11 @@ impl<'a> Selection<'a> {
     pub fn usable(&self) -> Vec<&Candidate<'a>> {
         let mut seen = HashSet::new();
         let mut usable = Vec::new();
-        for candidate in self.candidates.iter().take_while(|candidate| candidate.verdict.is_usable()) {
+        for candidate in self
+            .candidates
+            .iter()
+            .take_while(|candidate| candidate.verdict.is_usable())
+        {
             if seen.insert(candidate.address.ip()) {
                 usable.push(candidate);
             }
@@ -100,14 +109,30 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
     let scope = match Scope::new(node, selector) {
         Ok(scope) => scope,
         Err(fault) => {
-            return Selection { node, selector, links: Vec::new(), candidates: Vec::new(), route_fault: Some(fault) };
+            return Selection {
+                node,
+                selector,
+                links: Vec::new(),
+                candidates: Vec::new(),
+                route_fault: Some(fault),
+            };
         }
     };
     let judge = Judge::new(&scope);
     let mut candidates = Vec::new();
     for (link, address) in scope.addresses() {
-        candidates.push(Candidate { link, address, verdict: judge.verdict(link, address) });
+        candidates.push(Candidate {
+            link,
+            address,
+            verdict: judge.verdict(link, address),
+        });
     }
     rank::rank(&mut candidates, &scope);
-    Selection { node, selector, links: scope.links(), candidates, route_fault: None }
+    Selection {
+        node,
+        selector,
+        links: scope.links(),
+        candidates,
+        route_fault: None,
+    }
 }

@@ -7,29 +7,67 @@ use super::{Candidate, Verdict};
 
 /// Gives each candidate that loses its reason, and sorts them, best first. The strongest rule comes first.
 pub fn rank(candidates: &mut [Candidate], scope: &Scope) {
-    prefer(candidates, Verdict::NotRouteSource, &|candidate| scope.is_route_source(candidate.address));
+    prefer(candidates, Verdict::NotRouteSource, &|candidate| {
+        scope.is_route_source(candidate.address)
+    });
     for hop in scope.hops() {
         prefer_gateway_subnet(candidates, hop.link, scope);
     }
-    prefer(candidates, Verdict::Loopback, &|candidate| !candidate.address.ip().is_loopback());
-    prefer(candidates, Verdict::Deprecated, &|candidate| !candidate.address.flags.deprecated);
-    prefer(candidates, Verdict::Temporary, &|candidate| !candidate.address.flags.temporary);
+    prefer(candidates, Verdict::Loopback, &|candidate| {
+        !candidate.address.ip().is_loopback()
+    });
+    prefer(candidates, Verdict::Deprecated, &|candidate| {
+        !candidate.address.flags.deprecated
+    });
+    prefer(candidates, Verdict::Temporary, &|candidate| {
+        !candidate.address.flags.temporary
+    });
     // A leased secondary beside a static primary may be the node's own address beside a VIP, so they tie.
-    demote(candidates, Verdict::Secondary, &is_static_secondary, &is_primary);
-    demote(candidates, Verdict::Secondary, &is_secondary, &is_leased_primary);
-    demote(candidates, Verdict::Alias, &has_alias, &is_unlabelled_subnet_address);
+    demote(
+        candidates,
+        Verdict::Secondary,
+        &is_static_secondary,
+        &is_primary,
+    );
+    demote(
+        candidates,
+        Verdict::Secondary,
+        &is_secondary,
+        &is_leased_primary,
+    );
+    demote(
+        candidates,
+        Verdict::Alias,
+        &has_alias,
+        &is_unlabelled_subnet_address,
+    );
 
     // Past the verdict, the order only keeps output stable, and names the real NIC of a shared address.
-    candidates.sort_unstable_by_key(|&Candidate { link, address, verdict }| {
-        (verdict, address.ip(), !scope.is_on_route(link), address.is_host(), &link.name)
-    });
+    candidates.sort_unstable_by_key(
+        |&Candidate {
+             link,
+             address,
+             verdict,
+         }| {
+            (
+                verdict,
+                address.ip(),
+                !scope.is_on_route(link),
+                address.is_host(),
+                &link.name,
+            )
+        },
+    );
 }
 
 type Test<'a> = &'a dyn Fn(&Candidate) -> bool;
 
 /// If a `rival` has not lost yet, every `loser` that has not either gets `verdict`.
 fn demote(candidates: &mut [Candidate], verdict: Verdict, loser: Test, rival: Test) {
-    if !candidates.iter().any(|candidate| candidate.verdict == Verdict::Best && rival(candidate)) {
+    if !candidates
+        .iter()
+        .any(|candidate| candidate.verdict == Verdict::Best && rival(candidate))
+    {
         return;
     }
     for candidate in candidates {
@@ -46,7 +84,9 @@ fn prefer(candidates: &mut [Candidate], verdict: Verdict, good: Test) {
 /// It compares within one link, so that it never settles a tie between the links of a multipath route.
 fn prefer_gateway_subnet(candidates: &mut [Candidate], link: u32, scope: &Scope) {
     let hops = scope.hops().filter(|hop| hop.link == link);
-    let neighbours: Vec<IpAddr> = hops.filter_map(|hop| hop.gateway.or(scope.selector.spec.route_to)).collect();
+    let neighbours: Vec<IpAddr> = hops
+        .filter_map(|hop| hop.gateway.or(scope.selector.spec.route_to))
+        .collect();
     demote(
         candidates,
         Verdict::OffGateway,
@@ -56,7 +96,9 @@ fn prefer_gateway_subnet(candidates: &mut [Candidate], link: u32, scope: &Scope)
 }
 
 fn reaches_any(candidate: &Candidate, neighbours: &[IpAddr]) -> bool {
-    neighbours.iter().any(|neighbour| candidate.address.subnet().contains(neighbour))
+    neighbours
+        .iter()
+        .any(|neighbour| candidate.address.subnet().contains(neighbour))
 }
 
 fn is_secondary(candidate: &Candidate) -> bool {

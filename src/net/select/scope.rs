@@ -25,22 +25,40 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(node: &'a Node, selector: &'a Selector) -> Result<Self, RouteFault> {
-        Ok(Self { node, selector, name: deciding_name(node, selector), routes: deciding_routes(node, selector)? })
+        Ok(Self {
+            node,
+            selector,
+            name: deciding_name(node, selector),
+            routes: deciding_routes(node, selector)?,
+        })
     }
 
     pub fn links(&self) -> Vec<&'a Link> {
         let links = self.node.links.iter();
-        links.filter(|link| self.fits_regex_and_mac(link) && self.fits_name(link) && self.fits_route(link)).collect()
+        links
+            .filter(|link| {
+                self.fits_regex_and_mac(link) && self.fits_name(link) && self.fits_route(link)
+            })
+            .collect()
     }
 
     /// The addresses on those links. A label, or a route's source, can also bring in one from another link.
     pub fn addresses(&self) -> Vec<(&'a Link, &'a Address)> {
-        let links = self.node.links.iter().filter(|link| self.fits_regex_and_mac(link));
+        let links = self
+            .node
+            .links
+            .iter()
+            .filter(|link| self.fits_regex_and_mac(link));
         let links: HashMap<u32, &Link> = links.map(|link| (link.index, link)).collect();
         let mut addresses = Vec::new();
         for address in &self.node.addresses {
-            let Some(&link) = links.get(&address.link) else { continue };
-            let by_name = self.fits_name(link) || address.alias(link).is_some_and(|label| self.name_matches(label));
+            let Some(&link) = links.get(&address.link) else {
+                continue;
+            };
+            let by_name = self.fits_name(link)
+                || address
+                    .alias(link)
+                    .is_some_and(|label| self.name_matches(label));
             let by_route = self.fits_route(link) || self.is_route_source(address);
             if by_name && by_route {
                 addresses.push((link, address));
@@ -65,12 +83,16 @@ impl<'a> Scope<'a> {
     }
 
     pub fn is_route_source(&self, address: &Address) -> bool {
-        self.routes.iter().any(|route| route.source == Some(address.ip()))
+        self.routes
+            .iter()
+            .any(|route| route.source == Some(address.ip()))
     }
 
     fn fits_regex_and_mac(&self, link: &Link) -> bool {
         let spec = &self.selector.spec;
-        spec.nic_regex.as_ref().is_none_or(|regex| link.names().any(|name| regex.matches(name)))
+        spec.nic_regex
+            .as_ref()
+            .is_none_or(|regex| link.names().any(|name| regex.matches(name)))
             && (spec.mac.is_none() || spec.mac == link.mac)
     }
 
@@ -90,24 +112,42 @@ impl<'a> Scope<'a> {
 /// The first `--nic` entry that matches anything, with or without an address.
 fn deciding_name<'a>(node: &Node, selector: &'a Selector) -> Option<&'a Name> {
     let entries = &selector.spec.nic;
-    let first =
-        entries.iter().find(|entry| names_link(node, entry) || entry.looks_like_label() && names_label(node, entry));
+    let first = entries.iter().find(|entry| {
+        names_link(node, entry) || entry.looks_like_label() && names_label(node, entry)
+    });
     // A label without a colon comes last, so that plain names never need the whole node's addresses.
     first.or_else(|| entries.iter().find(|entry| names_label(node, entry)))
 }
 
 fn names_link(node: &Node, entry: &Name) -> bool {
-    node.links.iter().flat_map(Link::names).any(|name| entry.matches(name))
+    node.links
+        .iter()
+        .flat_map(Link::names)
+        .any(|name| entry.matches(name))
 }
 
 fn names_label(node: &Node, entry: &Name) -> bool {
-    node.addresses.iter().filter_map(|address| address.label.as_deref()).any(|label| entry.matches(label))
+    node.addresses
+        .iter()
+        .filter_map(|address| address.label.as_deref())
+        .any(|label| entry.matches(label))
 }
 
 fn deciding_routes<'a>(node: &'a Node, selector: &Selector) -> Result<Vec<&'a Route>, RouteFault> {
-    let Some(query) = selector.route else { return Ok(Vec::new()) };
-    let lowest = node.routes.iter().map(|route| route.metric).min().ok_or(RouteFault::Missing)?;
-    let routes: Vec<&Route> = node.routes.iter().filter(|route| route.metric == lowest).collect();
+    let Some(query) = selector.route else {
+        return Ok(Vec::new());
+    };
+    let lowest = node
+        .routes
+        .iter()
+        .map(|route| route.metric)
+        .min()
+        .ok_or(RouteFault::Missing)?;
+    let routes: Vec<&Route> = node
+        .routes
+        .iter()
+        .filter(|route| route.metric == lowest)
+        .collect();
     for route in &routes {
         match route.kind {
             RouteKind::Local => return Err(RouteFault::Local),

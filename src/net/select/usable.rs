@@ -12,7 +12,10 @@ use crate::net::selector::Exclusion;
 
 const LINK_LOCAL: [IpNet; 2] = [
     IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(169, 254, 0, 0), 16)),
-    IpNet::V6(Ipv6Net::new_assert(Ipv6Addr::new(0xfe80, 0, 0, 0, 0, 0, 0, 0), 10)),
+    IpNet::V6(Ipv6Net::new_assert(
+        Ipv6Addr::new(0xfe80, 0, 0, 0, 0, 0, 0, 0),
+        10,
+    )),
 ];
 
 pub struct Judge<'a> {
@@ -22,7 +25,10 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
-        Self { scope, subnets: Subnets::of(&scope.node.addresses) }
+        Self {
+            scope,
+            subnets: Subnets::of(&scope.node.addresses),
+        }
     }
 
     /// `Best` here means only that nothing is wrong with the address.
@@ -41,7 +47,10 @@ impl<'a> Judge<'a> {
             Verdict::LinkUnusable
         } else if address.flags.dad_failed {
             Verdict::DadFailed
-        } else if LINK_LOCAL.iter().any(|range| range.contains(&ip) && !self.is_asked_for_within(ip, *range)) {
+        } else if LINK_LOCAL
+            .iter()
+            .any(|range| range.contains(&ip) && !self.is_asked_for_within(ip, *range))
+        {
             Verdict::LinkLocal
         } else if address.flags.tentative {
             Verdict::Tentative
@@ -53,20 +62,35 @@ impl<'a> Judge<'a> {
     }
 
     fn is_excluded(&self, link: &Link, address: &Address) -> bool {
-        self.scope.selector.spec.exclude.iter().any(|exclusion| match exclusion {
-            Exclusion::Name(entry) => link.names().chain(address.alias(link)).any(|name| entry.matches(name)),
-            Exclusion::Network(network) => network.contains(&address.ip()),
-        })
+        self.scope
+            .selector
+            .spec
+            .exclude
+            .iter()
+            .any(|exclusion| match exclusion {
+                Exclusion::Name(entry) => link
+                    .names()
+                    .chain(address.alias(link))
+                    .any(|name| entry.matches(name)),
+                Exclusion::Network(network) => network.contains(&address.ip()),
+            })
     }
 
     /// Whether `--cidr` has a network that holds `ip` and is no wider than `range`.
     fn is_asked_for_within(&self, ip: IpAddr, range: IpNet) -> bool {
-        self.scope.selector.spec.cidr.iter().any(|network| network.contains(&ip) && range.contains(network))
+        self.scope
+            .selector
+            .spec
+            .cidr
+            .iter()
+            .any(|network| network.contains(&ip) && range.contains(network))
     }
 
     fn is_vip(&self, address: &Address) -> bool {
         let ip = address.ip();
-        address.may_be_vip() && self.subnets.another_covers(ip) && !self.is_asked_for_within(ip, ip.into())
+        address.may_be_vip()
+            && self.subnets.another_covers(ip)
+            && !self.is_asked_for_within(ip, ip.into())
     }
 }
 
@@ -82,7 +106,10 @@ impl Subnets {
     fn of(addresses: &[Address]) -> Self {
         let mut subnets = Self::default();
         for address in addresses.iter().filter(|address| !address.is_host()) {
-            let owner = subnets.owners.entry(address.subnet()).or_insert(Some(address.ip()));
+            let owner = subnets
+                .owners
+                .entry(address.subnet())
+                .or_insert(Some(address.ip()));
             if *owner != Some(address.ip()) {
                 *owner = None;
             }
@@ -95,7 +122,14 @@ impl Subnets {
 
     /// Whether `ip` lies in the subnet of a different address.
     fn another_covers(&self, ip: IpAddr) -> bool {
-        let mut around = self.prefixes.iter().filter_map(|&prefix| IpNet::new(ip, prefix).ok());
-        around.any(|network| self.owners.get(&network.trunc()).is_some_and(|&owner| owner != Some(ip)))
+        let mut around = self
+            .prefixes
+            .iter()
+            .filter_map(|&prefix| IpNet::new(ip, prefix).ok());
+        around.any(|network| {
+            self.owners
+                .get(&network.trunc())
+                .is_some_and(|&owner| owner != Some(ip))
+        })
     }
 }

@@ -36,11 +36,18 @@ impl Selector {
             return Err(Self::missing());
         }
         let route = match (spec.default_route, spec.route_to) {
-            (true, Some(_)) => bail_usage!("--default-route and --route-to ask about different routes; give one"),
+            (true, Some(_)) => {
+                bail_usage!("--default-route and --route-to ask about different routes; give one")
+            }
             (true, None) => Some(RouteQuery::Default),
             (false, destination) => destination.map(RouteQuery::To),
         };
-        Ok(Self { family: family_of(&spec)?, route, description: spec.to_args().join(" "), spec })
+        Ok(Self {
+            family: family_of(&spec)?,
+            route,
+            description: spec.to_args().join(" "),
+            spec,
+        })
     }
 
     /// With no `--cidr`, every address fits.
@@ -50,7 +57,10 @@ impl Selector {
 
     /// Whether it says anything about the link, rather than only about the address.
     pub fn names_links(&self) -> bool {
-        !self.spec.nic.is_empty() || self.spec.nic_regex.is_some() || self.spec.mac.is_some() || self.route.is_some()
+        !self.spec.nic.is_empty()
+            || self.spec.nic_regex.is_some()
+            || self.spec.mac.is_some()
+            || self.route.is_some()
     }
 
     pub fn missing() -> Diagnostic {
@@ -67,16 +77,26 @@ fn family_of(spec: &SelectorSpec) -> Result<Family> {
     let routed = spec.route_to.map(Family::of);
     let family = match spec.family.or(routed) {
         Some(family) => family,
-        None if cidr_has_v4 && cidr_has_v6 => bail_usage!("--cidr mixes IPv4 and IPv6; add --family 4 or --family 6"),
+        None if cidr_has_v4 && cidr_has_v6 => {
+            bail_usage!("--cidr mixes IPv4 and IPv6; add --family 4 or --family 6")
+        }
         None if cidr_has_v6 => Family::V6,
         None => Family::V4,
     };
     if routed.is_some_and(|routed| routed != family) {
-        bail_usage!("--family asks for {family}, but the --route-to address is not {family}; drop --family");
+        bail_usage!(
+            "--family asks for {family}, but the --route-to address is not {family}; drop --family"
+        );
     }
-    let cidr_has_family = if family == Family::V4 { cidr_has_v4 } else { cidr_has_v6 };
+    let cidr_has_family = if family == Family::V4 {
+        cidr_has_v4
+    } else {
+        cidr_has_v6
+    };
     if !spec.cidr.is_empty() && !cidr_has_family {
-        bail_usage!("an {family} address is wanted, but --cidr has no {family} network; check --family and --route-to");
+        bail_usage!(
+            "an {family} address is wanted, but --cidr has no {family} network; check --family and --route-to"
+        );
     }
     Ok(family)
 }

@@ -16,7 +16,11 @@ pub struct Query {
 
 impl Query {
     /// The environment is read only where `spec` selects nothing, so the two never combine into a third choice.
-    pub fn new(mut spec: SelectorSpec, mut wait: Option<String>, environment: Environment) -> Result<Self> {
+    pub fn new(
+        mut spec: SelectorSpec,
+        mut wait: Option<String>,
+        environment: Environment,
+    ) -> Result<Self> {
         let mut variables = Vec::new();
         if !spec.selects() {
             for key in KEYS {
@@ -25,7 +29,8 @@ impl Query {
                 }
                 if let Some(text) = variable_value(key, environment)? {
                     variables.push(key.variable());
-                    spec.set(key, &text).map_err(|error| from_environment(error, &[key.variable()]))?;
+                    spec.set(key, &text)
+                        .map_err(|error| from_environment(error, &[key.variable()]))?;
                 }
             }
             if wait.is_none() {
@@ -34,15 +39,21 @@ impl Query {
         }
         let mut selector = None;
         if !spec.is_empty() {
-            selector = Some(Selector::new(spec).map_err(|error| from_environment(error, &variables))?);
+            selector =
+                Some(Selector::new(spec).map_err(|error| from_environment(error, &variables))?);
         }
-        Ok(Self { selector, wait: wait.as_deref().map(duration).transpose()? })
+        Ok(Self {
+            selector,
+            wait: wait.as_deref().map(duration).transpose()?,
+        })
     }
 }
 
 /// The value of a key's variable, or none if it is unset or turned off.
 fn variable_value(key: &Key, environment: Environment) -> Result<Option<String>> {
-    let Some(text) = environment(&key.variable()) else { return Ok(None) };
+    let Some(text) = environment(&key.variable()) else {
+        return Ok(None);
+    };
     let text = text.trim();
     // A blank selector is an error, but a blank restriction only restricts nothing.
     if text.is_empty() && key.role == Role::Narrows {
@@ -62,7 +73,10 @@ fn from_environment(error: Diagnostic, variables: &[String]) -> Diagnostic {
     if variables.is_empty() {
         return error;
     }
-    error.context(format!("with {} from the environment", variables.join(", ")))
+    error.context(format!(
+        "with {} from the environment",
+        variables.join(", ")
+    ))
 }
 
 /// A bare number is seconds.
@@ -70,5 +84,6 @@ fn duration(text: &str) -> Result<Duration> {
     if let Ok(seconds) = text.trim().parse() {
         return Ok(Duration::from_secs(seconds));
     }
-    humantime::parse_duration(text.trim()).map_err(|_| usage!("--wait wants a duration like 30s or 2m, not '{text}'"))
+    humantime::parse_duration(text.trim())
+        .map_err(|_| usage!("--wait wants a duration like 30s or 2m, not '{text}'"))
 }

@@ -100,7 +100,9 @@ impl SelectorSpec {
 
     /// Whether it says which address is wanted, rather than only narrowing a choice.
     pub fn selects(&self) -> bool {
-        self.written.iter().any(|(key, _)| key.role == Role::Selects)
+        self.written
+            .iter()
+            .any(|(key, _)| key.role == Role::Selects)
     }
 
     /// The same selectors as command-line arguments.

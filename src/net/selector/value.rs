@@ -56,7 +56,9 @@ impl<T: Entry> Field for Vec<T> {
 
 fn trimmed<'t>(flag: &str, entry: &'t str) -> Result<&'t str> {
     if entry.trim().is_empty() {
-        bail_usage!("--{flag} is blank or has a blank entry, which never means \"any\"; give it a value");
+        bail_usage!(
+            "--{flag} is blank or has a blank entry, which never means \"any\"; give it a value"
+        );
     }
     Ok(entry.trim())
 }
@@ -80,10 +82,16 @@ pub enum Name {
 impl Entry for Name {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         if text.contains('/') {
-            return Err(invalid(flag, "a link's name (--cidr takes a network)", text));
+            return Err(invalid(
+                flag,
+                "a link's name (--cidr takes a network)",
+                text,
+            ));
         }
         if text.contains(char::is_whitespace) {
-            bail_usage!("--{flag} '{text}' holds a space, which no link name does; separate entries with commas");
+            bail_usage!(
+                "--{flag} '{text}' holds a space, which no link name does; separate entries with commas"
+            );
         }
         if !text.contains(['*', '?', '[']) {
             return Ok(Self::Exact(text.into()));
@@ -134,7 +142,11 @@ impl Entry for WholeName {
         // It is compiled alone first, so that `a)|(b` cannot escape the anchors.
         match Regex::new(text).and_then(|_| Regex::new(&format!("^(?:{text})$"))) {
             Ok(regex) => Ok(Self(regex)),
-            Err(error) => Err(invalid(flag, &format!("a regular expression ({error})"), text)),
+            Err(error) => Err(invalid(
+                flag,
+                &format!("a regular expression ({error})"),
+                text,
+            )),
         }
     }
 }
@@ -144,9 +156,16 @@ pub type Network = IpNet;
 
 impl Entry for Network {
     fn parse(flag: &str, text: &str) -> Result<Self> {
-        match text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
+        match text
+            .parse::<IpNet>()
+            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        {
             Ok(network) => Ok(network.trunc()),
-            Err(_) => Err(invalid(flag, "a network like 10.9.0.0/24 or an address", text)),
+            Err(_) => Err(invalid(
+                flag,
+                "a network like 10.9.0.0/24 or an address",
+                text,
+            )),
         }
     }
 }
@@ -160,8 +179,11 @@ pub enum Exclusion {
 impl Entry for Exclusion {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         // A mistyped address must not pass for the name of a link.
-        let looks_numeric =
-            text.contains('/') || text.contains("::") || text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let looks_numeric = text.contains('/')
+            || text.contains("::")
+            || text
+                .bytes()
+                .all(|byte| byte.is_ascii_digit() || byte == b'.');
         match Network::parse(flag, text) {
             Ok(network) => Ok(Self::Network(network)),
             Err(error) if looks_numeric => Err(error),
@@ -172,13 +194,15 @@ impl Entry for Exclusion {
 
 impl Entry for Mac {
     fn parse(flag: &str, text: &str) -> Result<Self> {
-        text.parse().map_err(|()| invalid(flag, "an address like 02:00:5e:10:00:0a", text))
+        text.parse()
+            .map_err(|()| invalid(flag, "an address like 02:00:5e:10:00:0a", text))
     }
 }
 
 impl Entry for IpAddr {
     fn parse(flag: &str, text: &str) -> Result<Self> {
-        text.parse().map_err(|_| invalid(flag, "one IP address (names are not resolved)", text))
+        text.parse()
+            .map_err(|_| invalid(flag, "one IP address (names are not resolved)", text))
     }
 }
 

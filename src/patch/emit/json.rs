@@ -28,7 +28,11 @@ pub fn json_patch(object: Object, after: &Value) -> Result<String> {
     if patch.operations.is_empty() {
         return Ok("[]\n".into());
     }
-    let lines: Vec<String> = patch.operations.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
+    let lines: Vec<String> = patch
+        .operations
+        .iter()
+        .map(serde_json::to_string)
+        .collect::<Result<_, _>>()?;
     Ok(format!("[\n  {}\n]\n", lines.join(",\n  ")))
 }
 
@@ -39,11 +43,19 @@ struct Patch<'v> {
 
 impl<'v> Patch<'v> {
     fn push(&mut self, op: &'static str, path: &str, value: &'v Value) {
-        self.operations.push(Operation { op, path: path.to_owned(), value: Some(value) });
+        self.operations.push(Operation {
+            op,
+            path: path.to_owned(),
+            value: Some(value),
+        });
     }
 
     fn remove(&mut self, path: String) {
-        self.operations.push(Operation { op: "remove", path, value: None });
+        self.operations.push(Operation {
+            op: "remove",
+            path,
+            value: None,
+        });
     }
 
     fn edit(&mut self, path: &str, before: &'v Value, merge_key: Option<&str>, edits: &[Edit<'v>]) {
@@ -77,7 +89,13 @@ impl<'v> Patch<'v> {
 
     /// A list of plain values is tested whole. One with a merge key is tested only by the keys of
     /// the items that the edits touch, so that the server's defaults in them do not matter.
-    fn edit_list(&mut self, path: &str, before: &'v Value, merge_key: Option<&str>, edits: &[Edit<'v>]) {
+    fn edit_list(
+        &mut self,
+        path: &str,
+        before: &'v Value,
+        merge_key: Option<&str>,
+        edits: &[Edit<'v>],
+    ) {
         if merge_key.is_none() {
             self.push("test", path, before);
         }
@@ -96,7 +114,11 @@ impl<'v> Patch<'v> {
                     self.push("test", &format!("{item_path}/{key}"), &item[key]);
                 } else if index > 0 && inserted + removed == 0 {
                     // There is no item at the end of the list, so the last one is tested instead.
-                    self.push("test", &format!("{path}/{}/{key}", index - 1), &before[index - 1][key]);
+                    self.push(
+                        "test",
+                        &format!("{path}/{}/{key}", index - 1),
+                        &before[index - 1][key],
+                    );
                 }
             }
             match *edit {

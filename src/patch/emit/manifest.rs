@@ -14,7 +14,10 @@ pub struct EditedManifest<'m> {
 
 impl<'m> EditedManifest<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
-        Self { manifest, rewrite: Rewrite::new(&manifest.stream) }
+        Self {
+            manifest,
+            rewrite: Rewrite::new(&manifest.stream),
+        }
     }
 
     pub fn change(&mut self, object: Object<'m>, after: Value) {

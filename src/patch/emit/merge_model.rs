@@ -20,7 +20,9 @@ pub fn check_strategic_patch(object: Object, after: &Value) -> bool {
     }
     let text = strategic_patch(object, after).unwrap_or_else(|error| panic!("{error}"));
     let input = decode(text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
-    let Ok(stream) = Stream::parse(&input, |_| true) else { panic!("not YAML: {text}") };
+    let Ok(stream) = Stream::parse(&input, |_| true) else {
+        panic!("not YAML: {text}")
+    };
     let merged = merge(&before, &stream.documents[0].root.to_value());
     assert_eq!(without_nulls(&merged), without_nulls(after), "{text}");
     true
@@ -28,10 +30,15 @@ pub fn check_strategic_patch(object: Object, after: &Value) -> bool {
 
 /// Whether every list that Kubernetes merges by a key has that key, and only once, in each item.
 fn has_unique_keys(value: &Value) -> bool {
-    let Some(fields) = value.as_object() else { return items(value).iter().all(has_unique_keys) };
+    let Some(fields) = value.as_object() else {
+        return items(value).iter().all(has_unique_keys);
+    };
     fields.iter().all(|(name, field)| {
         let is_unique = merge_key(name).is_none_or(|key| {
-            let keys: BTreeSet<&str> = items(field).iter().filter_map(|item| item[key].as_str()).collect();
+            let keys: BTreeSet<&str> = items(field)
+                .iter()
+                .filter_map(|item| item[key].as_str())
+                .collect();
             keys.len() == items(field).len()
         });
         is_unique && !name.starts_with("$set") && name != "$patch" && has_unique_keys(field)
@@ -39,13 +46,21 @@ fn has_unique_keys(value: &Value) -> bool {
 }
 
 fn merge(before: &Value, patch: &Value) -> Value {
-    let (Value::Object(old), Value::Object(changes)) = (before, patch) else { return patch.clone() };
+    let (Value::Object(old), Value::Object(changes)) = (before, patch) else {
+        return patch.clone();
+    };
     let mut merged = old.clone();
-    for (name, change) in changes.iter().filter(|(name, _)| !name.starts_with("$setElementOrder/")) {
+    for (name, change) in changes
+        .iter()
+        .filter(|(name, _)| !name.starts_with("$setElementOrder/"))
+    {
         let value = match (merge_key(name), &before[name], change) {
-            (Some(key), Value::Array(old), Value::Array(changes)) => {
-                merge_list(key, old, changes, items(&patch[format!("$setElementOrder/{name}")]))
-            }
+            (Some(key), Value::Array(old), Value::Array(changes)) => merge_list(
+                key,
+                old,
+                changes,
+                items(&patch[format!("$setElementOrder/{name}")]),
+            ),
             _ => merge(&before[name], change),
         };
         merged.insert(name.clone(), value);
@@ -55,7 +70,8 @@ fn merge(before: &Value, patch: &Value) -> Value {
 
 /// Deletions come first, and new items go to the front unless the order says otherwise.
 fn merge_list(key: &str, old: &[Value], changes: &[Value], order: &[Value]) -> Value {
-    let (deletions, changes): (Vec<&Value>, Vec<&Value>) = changes.iter().partition(|item| item["$patch"] == "delete");
+    let (deletions, changes): (Vec<&Value>, Vec<&Value>) =
+        changes.iter().partition(|item| item["$patch"] == "delete");
     let mut list = old.to_vec();
     list.retain(|item| deletions.iter().all(|deleted| deleted[key] != item[key]));
     for change in changes {
@@ -73,7 +89,9 @@ fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
             let present = fields.iter().filter(|(_, field)| !field.is_null());
-            present.map(|(name, field)| (name.clone(), without_nulls(field))).collect()
+            present
+                .map(|(name, field)| (name.clone(), without_nulls(field)))
+                .collect()
         }
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         other => other.clone(),
@@ -109,11 +127,15 @@ mod tests {
         for seed in 0..2000 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let choose = &mut |below: usize| rng.usize(..below);
-            let [before, after] =
-                [(); 2].map(|()| json!({ "kind": "Pod", "spec": { "containers": named_items(choose, 1) } }));
+            let [before, after] = [(); 2].map(
+                |()| json!({ "kind": "Pod", "spec": { "containers": named_items(choose, 1) } }),
+            );
             let input = decode(before.to_string().as_bytes()).unwrap();
             let manifest = Manifest::parse("generated", &input).unwrap();
-            assert!(check_strategic_patch(manifest.objects().next().unwrap(), &after), "seed {seed}");
+            assert!(
+                check_strategic_patch(manifest.objects().next().unwrap(), &after),
+                "seed {seed}"
+            );
         }
     }
 }

@@ -67,7 +67,9 @@ fn list_patch(key: &str, before: &Value, edits: &[Edit]) -> Result<Value> {
     for edit in edits {
         match *edit {
             Edit::Insert(_, item) | Edit::Set(_, item) => changed.push(item.clone()),
-            Edit::Remove(segment) => deleted.push(json!({ key: segment.child_of(before)[key], "$patch": "delete" })),
+            Edit::Remove(segment) => {
+                deleted.push(json!({ key: segment.child_of(before)[key], "$patch": "delete" }))
+            }
             Edit::Within(segment, ref edits, after) => {
                 let mut item = Map::from_iter([(key.into(), after[key].clone())]);
                 item.extend(map_patch(segment.child_of(before), edits)?);

@@ -4,10 +4,13 @@ use super::Refusal;
 use super::heredoc::Heredoc;
 
 /// The reserved words after which a command may begin.
-const LEADING: [&str; 13] = ["if", "then", "else", "elif", "fi", "while", "until", "do", "done", "time", "!", "{", "}"];
+const LEADING: [&str; 13] = [
+    "if", "then", "else", "elif", "fi", "while", "until", "do", "done", "time", "!", "{", "}",
+];
 
 pub fn is_keyword(word: &str) -> bool {
-    LEADING.contains(&word) || ["case", "esac", "for", "in", "select", "function", "coproc"].contains(&word)
+    LEADING.contains(&word)
+        || ["case", "esac", "for", "in", "select", "function", "coproc"].contains(&word)
 }
 
 #[derive(PartialEq)]
@@ -64,11 +67,17 @@ impl Code {
                 self.past_command_name = words_to_in > 1;
                 return Ok(words_to_in > 1 || word == "in");
             }
-            "case" if is_command && self.test.is_none() && self.open.last() != Some(&Open::Array) => {
+            "case"
+                if is_command && self.test.is_none() && self.open.last() != Some(&Open::Array) =>
+            {
                 self.open.push(Open::Case);
                 self.words_to_in = 2;
             }
-            "esac" if is_command && !matches!(operator, Some('|' | '(')) && self.open.last() == Some(&Open::Case) => {
+            "esac"
+                if is_command
+                    && !matches!(operator, Some('|' | '('))
+                    && self.open.last() == Some(&Open::Case) =>
+            {
                 self.open.pop();
                 self.past_command_name = false;
             }
@@ -81,8 +90,15 @@ impl Code {
                 }
             }
             "]]" => {
-                if let Some(Test { evaluates: true, special_value: Some(value) }) = self.test.take() {
-                    return Err(Refusal { value, place: Some("in a [[ ]] that compares numbers") });
+                if let Some(Test {
+                    evaluates: true,
+                    special_value: Some(value),
+                }) = self.test.take()
+                {
+                    return Err(Refusal {
+                        value,
+                        place: Some("in a [[ ]] that compares numbers"),
+                    });
                 }
             }
             word if is_command && LEADING.contains(&word) => self.past_command_name = false,

@@ -39,7 +39,9 @@ impl Heredoc {
             (None, '\'' | '"') => (self.quote, self.quoted) = (Some(c), true),
             (None, '\\') => (self.escaped, self.quoted) = (true, true),
             (None, ' ' | '\t') if self.delimiter.is_empty() && !self.quoted => {}
-            (None, ' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')') => return Step::Done,
+            (None, ' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')') => {
+                return Step::Done;
+            }
             _ => self.delimiter.push(c),
         }
         Step::More
@@ -61,7 +63,11 @@ impl Heredoc {
             };
         }
         let whole = std::mem::take(&mut self.line);
-        let line = if self.strips_tabs { whole.trim_start_matches('\t') } else { &whole };
+        let line = if self.strips_tabs {
+            whole.trim_start_matches('\t')
+        } else {
+            &whole
+        };
         let continues = !self.quoted && (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
         let joined = self.joined.take();
         if continues {
@@ -85,7 +91,11 @@ impl Heredoc {
 /// dash reads such an expansion on through the delimiter's line, and bash does not.
 fn leaves_expansion_open(line: &str) -> bool {
     let open = |start: &str, opener: char, closer: char| {
-        line.find(start).is_some_and(|at| line[at..].matches(opener).count() > line[at..].matches(closer).count())
+        line.find(start).is_some_and(|at| {
+            line[at..].matches(opener).count() > line[at..].matches(closer).count()
+        })
     };
-    open("$(", '(', ')') || open("${", '{', '}') || (line.matches('`').count() - line.matches("\\`").count()) % 2 == 1
+    open("$(", '(', ')')
+        || open("${", '{', '}')
+        || (line.matches('`').count() - line.matches("\\`").count()) % 2 == 1
 }

@@ -72,7 +72,12 @@ pub struct Lexer {
 
 impl Default for Lexer {
     fn default() -> Self {
-        Self { stack: vec![Frame::Code(Box::default())], pending: Pending::Nothing, escaped: false, lost: false }
+        Self {
+            stack: vec![Frame::Code(Box::default())],
+            pending: Pending::Nothing,
+            escaped: false,
+            lost: false,
+        }
     }
 }
 
@@ -129,10 +134,16 @@ impl Lexer {
             return Place::Unquotable(name);
         }
         match self.stack.last() {
-            _ if self.pending == Pending::DollarParenthesis => Place::Bare { joins_previous: false },
+            _ if self.pending == Pending::DollarParenthesis => Place::Bare {
+                joins_previous: false,
+            },
             Some(Frame::Single) => Place::SingleQuoted,
-            Some(Frame::Code(code)) => Place::Bare { joins_previous: code.joins_previous || code.test.is_some() },
-            _ => Place::DoubleQuoted { joins_previous: self.pending == Pending::Name },
+            Some(Frame::Code(code)) => Place::Bare {
+                joins_previous: code.joins_previous || code.test.is_some(),
+            },
+            _ => Place::DoubleQuoted {
+                joins_previous: self.pending == Pending::Name,
+            },
         }
     }
 
@@ -168,7 +179,13 @@ impl Lexer {
         }
         let literal = matches!(
             self.stack.last(),
-            Some(Frame::Single | Frame::MaybeSingle | Frame::Comment | Frame::Delimiter(_) | Frame::Body(_))
+            Some(
+                Frame::Single
+                    | Frame::MaybeSingle
+                    | Frame::Comment
+                    | Frame::Delimiter(_)
+                    | Frame::Body(_)
+            )
         );
         if c == '\\' && !literal {
             // bash 5.2 misreads a backslash in `$( name=( ) )`.
@@ -191,7 +208,9 @@ impl Lexer {
             (Pending::Dollar, '$') => self.pending = Pending::DollarDollar,
             // bash looks for the end of `"$$("` as if it held `$(`, and then expands it otherwise.
             (Pending::DollarDollar, '(' | '{' | '[' | '\'') => self.lost = true,
-            (Pending::Dollar | Pending::Name, _) if c.is_alphanumeric() || c == '_' => self.pending = Pending::Name,
+            (Pending::Dollar | Pending::Name, _) if c.is_alphanumeric() || c == '_' => {
+                self.pending = Pending::Name
+            }
             (Pending::DollarParenthesis, '(') => self.stack.push(Frame::Arithmetic(2, true)),
             (Pending::DollarParenthesis, _) => {
                 self.stack.push(Frame::Code(Box::default()));
@@ -236,7 +255,10 @@ impl Lexer {
     }
 
     fn in_nested_array(&self) -> bool {
-        self.stack.iter().skip(1).any(|frame| matches!(frame, Frame::Code(code) if code.open.contains(&Open::Array)))
+        self.stack
+            .iter()
+            .skip(1)
+            .any(|frame| matches!(frame, Frame::Code(code) if code.open.contains(&Open::Array)))
     }
 
     fn code(&mut self) -> Option<&mut Code> {
@@ -247,7 +269,9 @@ impl Lexer {
     }
 
     fn read(&mut self, c: char) -> Result<(), Refusal> {
-        let Some((frame, outer)) = self.stack.split_last_mut() else { return Ok(()) };
+        let Some((frame, outer)) = self.stack.split_last_mut() else {
+            return Ok(());
+        };
         match (frame, c) {
             (Frame::Code(_), _) => return self.read_code(c),
             (Frame::Delimiter(_) | Frame::Body(_), _) => return self.read_heredoc(c),
@@ -261,20 +285,33 @@ impl Lexer {
             | (Frame::Parameter, '}')
             | (Frame::Subscript(1), ']') => self.leave_frame(),
             (Frame::MaybeSingle, '"' | '$' | '`' | '\\' | '}' | '(' | ')') => self.lost = true,
-            (Frame::Single | Frame::MaybeSingle | Frame::AnsiC | Frame::Backticks | Frame::Comment, _) => {}
+            (
+                Frame::Single
+                | Frame::MaybeSingle
+                | Frame::AnsiC
+                | Frame::Backticks
+                | Frame::Comment,
+                _,
+            ) => {}
             (Frame::Subscript(open), '[') | (Frame::Arithmetic(open, _), '(') => *open += 1,
             (Frame::Arithmetic(2, _), ')') => self.pending = Pending::Closing,
             (Frame::Subscript(open), ']') | (Frame::Arithmetic(open, _), ')') => *open -= 1,
             // To dash these two are ordinary code, where this may open a comment or a here-document.
-            (Frame::Subscript(_), '\n' | '#' | '<' | '(' | ')') | (Frame::Arithmetic(_, false), '#') => {
-                self.lost = true
-            }
+            (Frame::Subscript(_), '\n' | '#' | '<' | '(' | ')')
+            | (Frame::Arithmetic(_, false), '#') => self.lost = true,
             (Frame::Arithmetic(_, false), '<') => self.pending = Pending::Less,
             (Frame::Double, '\'') => {}
             (frame, '\'') => {
-                let around = outer.iter().rfind(|frame| !matches!(frame, Frame::Parameter));
-                let sure = !matches!(frame, Frame::Arithmetic(..)) && matches!(around, Some(Frame::Code(_)));
-                self.stack.push(if sure { Frame::Single } else { Frame::MaybeSingle });
+                let around = outer
+                    .iter()
+                    .rfind(|frame| !matches!(frame, Frame::Parameter));
+                let sure = !matches!(frame, Frame::Arithmetic(..))
+                    && matches!(around, Some(Frame::Code(_)));
+                self.stack.push(if sure {
+                    Frame::Single
+                } else {
+                    Frame::MaybeSingle
+                });
             }
             _ => self.open_expansion(c),
         }
@@ -300,7 +337,10 @@ impl Lexer {
             Step::More => {}
             Step::Doubtful => self.lost = true,
             Step::EndedBy(value) => {
-                return Err(Refusal { value, place: Some("on a line that begins like a here-document's delimiter") });
+                return Err(Refusal {
+                    value,
+                    place: Some("on a line that begins like a here-document's delimiter"),
+                });
             }
             Step::Done => match (self.stack.pop(), self.code()) {
                 (Some(Frame::Delimiter(heredoc)), Some(code)) => {
@@ -324,7 +364,9 @@ impl Lexer {
 
     fn read_code(&mut self, c: char) -> Result<(), Refusal> {
         let nested = self.stack.len() > 1;
-        let Some(code) = self.code() else { return Ok(()) };
+        let Some(code) = self.code() else {
+            return Ok(());
+        };
         if !" \t\n;&|()<>".contains(c) {
             let is_name = crate::render::is_shell_name;
             let subscript = c == '['

@@ -25,26 +25,42 @@ pub struct Refusal {
 impl Refusal {
     pub fn diagnostic(self) -> Diagnostic {
         match self.place {
-            None => failure!("the value holds a NUL byte, which a shell cannot").advise("`| b64encode`"),
-            Some(place) => failure!("the value has characters that are special {place}, where it cannot be quoted")
-                .advise("assign it first (v={{ … }}) and use $v here; `| safe` inserts it as shell code"),
+            None => {
+                failure!("the value holds a NUL byte, which a shell cannot").advise("`| b64encode`")
+            }
+            Some(place) => failure!(
+                "the value has characters that are special {place}, where it cannot be quoted"
+            )
+            .advise(
+                "assign it first (v={{ … }}) and use $v here; `| safe` inserts it as shell code",
+            ),
         }
     }
 }
 
 /// Whether a file of this name and text is a shell script.
 pub fn is_script(name: &str, text: &str) -> bool {
-    const SHELLS: [&str; 10] = ["sh", "ash", "dash", "bash", "rbash", "ksh", "mksh", "zsh", "hush", "yash"];
-    let shebang = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+    const SHELLS: [&str; 10] = [
+        "sh", "ash", "dash", "bash", "rbash", "ksh", "mksh", "zsh", "hush", "yash",
+    ];
+    let shebang = text
+        .strip_prefix("#!")
+        .and_then(|rest| rest.lines().next())
+        .unwrap_or_default();
     // Any word will do: the shell may follow `env -S`, `busybox` or `with-contenv`.
-    let program = |word| basename(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+    let program = |word| {
+        basename(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-')
+    };
     name.ends_with(".sh")
         || name.ends_with(".bash")
-        || shebang.split_whitespace().any(|word| SHELLS.contains(&program(word)))
+        || shebang
+            .split_whitespace()
+            .any(|word| SHELLS.contains(&program(word)))
 }
 
 fn is_plain(text: &str, also: &str) -> bool {
-    text.chars().all(|c| c.is_alphanumeric() || "_./:-".contains(c) || also.contains(c))
+    text.chars()
+        .all(|c| c.is_alphanumeric() || "_./:-".contains(c) || also.contains(c))
 }
 
 /// Characters that mean nothing to a shell in any of the places where quoting fails.
@@ -54,8 +70,15 @@ fn is_inert(text: &str) -> bool {
 
 /// The most that `assemble` can make of these pieces.
 pub fn longest_result(pieces: &[Piece]) -> usize {
-    let quoting = |piece: &Piece| piece.value.map_or(0, |_| 4 + 4 * piece.text.matches('\'').count());
-    pieces.iter().map(|piece| piece.text.len() + quoting(piece)).sum()
+    let quoting = |piece: &Piece| {
+        piece
+            .value
+            .map_or(0, |_| 4 + 4 * piece.text.matches('\'').count())
+    };
+    pieces
+        .iter()
+        .map(|piece| piece.text.len() + quoting(piece))
+        .sum()
 }
 
 pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
@@ -76,16 +99,22 @@ pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
         let place = lexer.place(value, !is_inert(text));
         let following = pieces.get(n + 1).map_or("", |piece| piece.text);
         match place {
-            Place::Bare { joins_previous: false } if needs_no_quotes(text, following) => script += text,
+            Place::Bare {
+                joins_previous: false,
+            } if needs_no_quotes(text, following) => script += text,
             Place::Bare { .. } => quote(&mut script, "'", text, "'"),
             Place::SingleQuoted => quote(&mut script, "", text, ""),
-            Place::DoubleQuoted { joins_previous: false } if is_inert(text) => script += text,
+            Place::DoubleQuoted {
+                joins_previous: false,
+            } if is_inert(text) => script += text,
             Place::DoubleQuoted { .. } => quote(&mut script, "\"'", text, "'\""),
             Place::Text(_) if is_plain(text, ",@%+=[]") => script += text,
             Place::Unquotable(_) if is_inert(text) => script += text,
             // With nothing there, the `$` or `\` would take the author's next character instead.
             Place::Prefixed(_) if is_inert(text) && !text.is_empty() => script += text,
-            Place::Text(place) | Place::Unquotable(place) | Place::Prefixed(place) => return refuse(Some(place)),
+            Place::Text(place) | Place::Unquotable(place) | Place::Prefixed(place) => {
+                return refuse(Some(place));
+            }
         }
         if !is_inert(text) && !matches!(place, Place::Text(_)) {
             first_special.get_or_insert(value);
@@ -95,17 +124,24 @@ pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
     lexer.feed("\n")?;
     match first_special {
         // Either the script is broken, or it was misread and so were the quotes around its values.
-        Some(value) if !lexer.is_balanced() => {
-            Err(Refusal { value, place: Some("in a script with an unclosed quote or bracket") })
-        }
+        Some(value) if !lexer.is_balanced() => Err(Refusal {
+            value,
+            place: Some("in a script with an unclosed quote or bracket"),
+        }),
         _ => Ok(script),
     }
 }
 
 /// Ordinary words stay bare, which keeps scripts readable and lets `{{ name }}=1` be an assignment.
 fn needs_no_quotes(text: &str, following: &str) -> bool {
-    let descriptor = following.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['<', '>']);
-    !text.is_empty() && text.is_ascii() && is_plain(text, "") && !code::is_keyword(text) && !descriptor
+    let descriptor = following
+        .trim_start_matches(|c: char| c.is_ascii_digit())
+        .starts_with(['<', '>']);
+    !text.is_empty()
+        && text.is_ascii()
+        && is_plain(text, "")
+        && !code::is_keyword(text)
+        && !descriptor
 }
 
 /// A quote is written without a backslash, which bash 5.2 misreads in `$( name=( ) )`.

@@ -22,7 +22,12 @@ pub struct NewEntry<'n> {
 
 impl<'n> OldEntry<'n> {
     fn new(first: &YamlNode, value: &'n YamlNode<'n>) -> Self {
-        Self { span: first.lead as usize..value.end as usize, value, edit: None, inserted_before: Vec::new() }
+        Self {
+            span: first.lead as usize..value.end as usize,
+            value,
+            edit: None,
+            inserted_before: Vec::new(),
+        }
     }
 
     pub fn is_removed(&self) -> bool {
@@ -39,8 +44,14 @@ impl<'n> Entries<'n> {
     /// None if the edits can be made only by writing the whole collection anew.
     pub fn of(node: &'n YamlNode<'n>, edits: &'n [Edit<'n>]) -> Option<Self> {
         let items = node.items().iter().map(|item| OldEntry::new(item, item));
-        let pairs = node.entries().iter().map(|[key, value]| OldEntry::new(key, value));
-        let mut entries = Self { old: items.chain(pairs).collect(), appended: Vec::new() };
+        let pairs = node
+            .entries()
+            .iter()
+            .map(|[key, value]| OldEntry::new(key, value));
+        let mut entries = Self {
+            old: items.chain(pairs).collect(),
+            appended: Vec::new(),
+        };
         for edit in edits {
             match *edit {
                 Edit::Insert(index, value) => {
@@ -52,17 +63,24 @@ impl<'n> Entries<'n> {
                 }
                 Edit::Set(Segment::Index(index), _)
                 | Edit::Remove(Segment::Index(index))
-                | Edit::Within(Segment::Index(index), ..) => entries.old.get_mut(index)?.edit = Some(edit),
+                | Edit::Within(Segment::Index(index), ..) => {
+                    entries.old.get_mut(index)?.edit = Some(edit)
+                }
                 Edit::Set(Segment::Key(key), value) | Edit::Within(Segment::Key(key), _, value) => {
                     match own_position(node, key) {
                         Some(index) => entries.old.get_mut(index)?.edit = Some(edit),
                         // The key is new, or overrides one that `<<` merged in.
-                        None => entries.appended.push(NewEntry { key: Some(key), value }),
+                        None => entries.appended.push(NewEntry {
+                            key: Some(key),
+                            value,
+                        }),
                     }
                 }
                 Edit::Remove(Segment::Key(key)) => {
                     for (old, [name, value]) in entries.old.iter_mut().zip(node.entries()) {
-                        if name.is_merge_key() && value.merged().iter().any(|map| map.get(key).is_some()) {
+                        if name.is_merge_key()
+                            && value.merged().iter().any(|map| map.get(key).is_some())
+                        {
                             return None;
                         }
                         if name.key() == key {
@@ -79,5 +97,7 @@ impl<'n> Entries<'n> {
 /// The position of the entry that gives `key` its value, unless that entry was merged in.
 fn own_position(map: &YamlNode, key: &str) -> Option<usize> {
     let found = map.entry(key)?;
-    map.entries().iter().position(|entry| std::ptr::eq(entry, found))
+    map.entries()
+        .iter()
+        .position(|entry| std::ptr::eq(entry, found))
 }

@@ -45,8 +45,16 @@ enum Position<'t> {
 
 impl<'t> Splicer<'t> {
     pub fn new(text: &'t str) -> Self {
-        let format = Format { newline: newline(text), json: split::is_json(text), ..Format::default() };
-        Self { text, format, splices: Vec::new() }
+        let format = Format {
+            newline: newline(text),
+            json: split::is_json(text),
+            ..Format::default()
+        };
+        Self {
+            text,
+            format,
+            splices: Vec::new(),
+        }
     }
 
     /// Edits a map so that it reads as `after`. What is new is indented as the map's own parts are.
@@ -58,11 +66,13 @@ impl<'t> Splicer<'t> {
         conventions: &Conventions,
     ) -> Result<(), SharedAnchor> {
         let sample = map.entry(conventions.sample_map);
-        self.format.map_indent = match sample.and_then(|[key, value]| self.indent_under(key, value)) {
+        self.format.map_indent = match sample.and_then(|[key, value]| self.indent_under(key, value))
+        {
             None | Some(0) => Format::default().map_indent,
             Some(indent) => indent,
         };
-        let list_indent = sample.and_then(|[_, value]| self.list_indent(value, conventions.sample_list));
+        let list_indent =
+            sample.and_then(|[_, value]| self.list_indent(value, conventions.sample_list));
         self.format.list_indent = list_indent.unwrap_or(self.format.map_indent);
         self.edit(map, Position::Flow(None), edits, after)
     }
@@ -70,7 +80,8 @@ impl<'t> Splicer<'t> {
     /// The edited text, unless two splices overlap.
     pub fn finish(mut self) -> Option<String> {
         // An insertion comes before a replacement that starts at the same place.
-        self.splices.sort_by_key(|splice| (splice.range.start, !splice.range.is_empty()));
+        self.splices
+            .sort_by_key(|splice| (splice.range.start, !splice.range.is_empty()));
         let mut edited = String::with_capacity(self.text.len() + 4096);
         let mut done = 0;
         for Splice { range, text } in &self.splices {
@@ -91,7 +102,11 @@ impl<'t> Splicer<'t> {
 
     /// How much further than its key a block map or list is indented.
     fn indent_under(&self, key: &YamlNode, value: &YamlNode) -> Option<usize> {
-        let first = value.entries().first().map(|[key, _]| key).or(value.items().first())?;
+        let first = value
+            .entries()
+            .first()
+            .map(|[key, _]| key)
+            .or(value.items().first())?;
         let inner = text::indentation(self.text, first.lead as usize)?;
         let outer = text::indentation(self.text, key.lead as usize)?;
         inner.len().checked_sub(outer.len())
@@ -99,14 +114,24 @@ impl<'t> Splicer<'t> {
 
     /// The indent of the first block list named `name`, at any depth of `map`.
     fn list_indent(&self, map: &YamlNode, name: &str) -> Option<usize> {
-        map.entries().iter().find_map(|[key, value]| match value.body {
-            Body::List { flow: false, .. } if key.key() == name => self.indent_under(key, value),
-            Body::Map { .. } => self.list_indent(value, name),
-            _ => None,
-        })
+        map.entries()
+            .iter()
+            .find_map(|[key, value]| match value.body {
+                Body::List { flow: false, .. } if key.key() == name => {
+                    self.indent_under(key, value)
+                }
+                Body::Map { .. } => self.list_indent(value, name),
+                _ => None,
+            })
     }
 
-    fn edit(&mut self, node: &YamlNode, position: Position, edits: &[Edit], after: &Value) -> Result<(), SharedAnchor> {
+    fn edit(
+        &mut self,
+        node: &YamlNode,
+        position: Position,
+        edits: &[Edit],
+        after: &Value,
+    ) -> Result<(), SharedAnchor> {
         let flow = match &node.body {
             Body::Anchored(inner) => {
                 refuse_if_shared(node, inner)?;
@@ -116,8 +141,12 @@ impl<'t> Splicer<'t> {
             // An alias is written out in full, which leaves its anchor's other users alone.
             Body::Alias(_) | Body::Scalar(..) => return self.replace(node, position, after),
         };
-        let Some(entries) = Entries::of(node, edits) else { return self.replace(node, position, after) };
-        let Some(first) = entries.old.first() else { return self.replace(node, position, after) };
+        let Some(entries) = Entries::of(node, edits) else {
+            return self.replace(node, position, after);
+        };
+        let Some(first) = entries.old.first() else {
+            return self.replace(node, position, after);
+        };
         if self.must_be_rewritten(&entries, first, flow) {
             return self.replace(node, position, after);
         }
@@ -130,7 +159,9 @@ impl<'t> Splicer<'t> {
         for entry in &entries.old {
             match entry.edit {
                 Some(Edit::Set(_, value)) => self.replace(entry.value, child_position, value)?,
-                Some(Edit::Within(_, edits, after)) => self.edit(entry.value, child_position, edits, after)?,
+                Some(Edit::Within(_, edits, after)) => {
+                    self.edit(entry.value, child_position, edits, after)?
+                }
                 Some(Edit::Remove(_)) => refuse_shared_anchors(entry.value)?,
                 Some(Edit::Insert(..)) | None => {}
             }
@@ -157,8 +188,10 @@ impl<'t> Splicer<'t> {
         // In `- name: x` the first entry has no line break of its own to be removed with it. The
         // second entry can move up to the dash, but only if it stays and nothing comes before it.
         let follows_dash = text::indentation(self.text, first.span.start).is_none();
-        let second_can_move_up =
-            entries.old.get(1).is_some_and(|second| !second.is_removed() && second.inserted_before.is_empty());
+        let second_can_move_up = entries
+            .old
+            .get(1)
+            .is_some_and(|second| !second.is_removed() && second.inserted_before.is_empty());
         follows_dash && first.is_removed() && !second_can_move_up
     }
 
@@ -206,7 +239,11 @@ impl<'t> Splicer<'t> {
             Some(indent) => format!(",{}{indent}", self.format.newline),
             None => ", ".to_owned(),
         };
-        let kept_length = entries.old.iter().rposition(|entry| !entry.is_removed()).map_or(0, |last| last + 1);
+        let kept_length = entries
+            .old
+            .iter()
+            .rposition(|entry| !entry.is_removed())
+            .map_or(0, |last| last + 1);
         let (head, removed_tail) = entries.old.split_at(kept_length);
         for (index, entry) in head.iter().enumerate() {
             for new in &entry.inserted_before {
@@ -219,8 +256,13 @@ impl<'t> Splicer<'t> {
             }
         }
         if let (Some(last_kept), Some(last)) = (head.last(), entries.old.last()) {
-            let new = removed_tail.iter().flat_map(|entry| &entry.inserted_before).chain(&entries.appended);
-            let text = new.map(|new| comma.clone() + &self.in_flow(new, indent)).collect();
+            let new = removed_tail
+                .iter()
+                .flat_map(|entry| &entry.inserted_before)
+                .chain(&entries.appended);
+            let text = new
+                .map(|new| comma.clone() + &self.in_flow(new, indent))
+                .collect();
             self.splice(last_kept.span.end..last.span.end, text);
         }
     }
@@ -233,7 +275,12 @@ impl<'t> Splicer<'t> {
     }
 
     /// Writes `value` in place of all of `node`.
-    fn replace(&mut self, node: &YamlNode, position: Position, value: &Value) -> Result<(), SharedAnchor> {
+    fn replace(
+        &mut self,
+        node: &YamlNode,
+        position: Position,
+        value: &Value,
+    ) -> Result<(), SharedAnchor> {
         refuse_shared_anchors(node)?;
         let own = node.start as usize..node.end as usize;
         // A string that replaces a one-line scalar keeps its quotes.
@@ -241,16 +288,31 @@ impl<'t> Splicer<'t> {
             && matches!(quoting, Quoting::Plain | Quoting::Single | Quoting::Double)
         {
             let plain_in_flow = *quoting == Quoting::Plain && matches!(position, Position::Flow(_));
-            self.splice(own, scalar::write(text, if plain_in_flow { Quoting::Double } else { *quoting }));
+            self.splice(
+                own,
+                scalar::write(
+                    text,
+                    if plain_in_flow {
+                        Quoting::Double
+                    } else {
+                        *quoting
+                    },
+                ),
+            );
             return Ok(());
         }
         let after_indicator = (node.lead as usize + 1).min(own.end)..own.end;
         match position {
-            Position::BlockValue(_) if value.is_null() => self.splice(after_indicator, String::new()),
-            Position::BlockValue(column) => self.splice(after_indicator, self.format.after_colon(value, column)),
-            Position::BlockItem(column) => {
-                self.splice(after_indicator, format!(" {}", self.format.block(value, column + 2)))
+            Position::BlockValue(_) if value.is_null() => {
+                self.splice(after_indicator, String::new())
             }
+            Position::BlockValue(column) => {
+                self.splice(after_indicator, self.format.after_colon(value, column))
+            }
+            Position::BlockItem(column) => self.splice(
+                after_indicator,
+                format!(" {}", self.format.block(value, column + 2)),
+            ),
             Position::Flow(indent) => {
                 let gap = if node.is_absent() { " " } else { "" };
                 self.splice(own, format!("{gap}{}", self.format.flow(value, indent)));
@@ -262,7 +324,9 @@ impl<'t> Splicer<'t> {
 
 fn refuse_if_shared(anchored: &YamlNode, content: &Rc<YamlNode>) -> Result<(), SharedAnchor> {
     if Rc::strong_count(content) > 1 {
-        return Err(SharedAnchor { line: anchored.line as usize });
+        return Err(SharedAnchor {
+            line: anchored.line as usize,
+        });
     }
     Ok(())
 }
@@ -274,5 +338,8 @@ fn refuse_shared_anchors(node: &YamlNode) -> Result<(), SharedAnchor> {
         Body::Anchored(content) => refuse_if_shared(node, content)?,
         _ => {}
     }
-    node.items().iter().chain(node.entries().as_flattened()).try_for_each(refuse_shared_anchors)
+    node.items()
+        .iter()
+        .chain(node.entries().as_flattened())
+        .try_for_each(refuse_shared_anchors)
 }

@@ -3,15 +3,22 @@
 const BREAKS: [char; 2] = ['\n', '\r'];
 
 pub fn line_start(text: &str, at: usize) -> usize {
-    text.get(..at).and_then(|before| before.rfind(BREAKS)).map_or(0, |found| found + 1)
+    text.get(..at)
+        .and_then(|before| before.rfind(BREAKS))
+        .map_or(0, |found| found + 1)
 }
 
 pub fn line_end(text: &str, at: usize) -> usize {
-    text.get(at..).and_then(|rest| rest.find(BREAKS)).map_or(text.len(), |found| at + found)
+    text.get(at..)
+        .and_then(|rest| rest.find(BREAKS))
+        .map_or(text.len(), |found| at + found)
 }
 
 pub fn column(text: &str, at: usize) -> usize {
-    text.get(line_start(text, at)..at).unwrap_or_default().chars().count()
+    text.get(line_start(text, at)..at)
+        .unwrap_or_default()
+        .chars()
+        .count()
 }
 
 /// The blanks before `at`, if nothing else precedes it on its line.
@@ -24,7 +31,11 @@ pub fn indentation(text: &str, at: usize) -> Option<&str> {
 /// The start of the line break before `at`, if `at` is first on its line.
 pub fn break_before(text: &str, at: usize) -> Option<usize> {
     let start = at - indentation(text, at)?.len();
-    let length = if text[..start].ends_with("\r\n") { 2 } else { 1 };
+    let length = if text[..start].ends_with("\r\n") {
+        2
+    } else {
+        1
+    };
     Some(start - length)
 }
 

@@ -32,37 +32,70 @@ impl Handover {
         };
         let path = path.to_string_lossy().into_owned();
         let is_wanted = match job.handover {
-            Some(_) => spec.template.is_empty() || job.templates.iter().any(|own| own.output_name() == file_name),
+            Some(_) => {
+                spec.template.is_empty()
+                    || job
+                        .templates
+                        .iter()
+                        .any(|own| own.output_name() == file_name)
+            }
             None => basename(&path) == file_name,
         };
-        Some(Self { path, variables: listing(job.values.names()), is_wanted })
+        Some(Self {
+            path,
+            variables: listing(job.values.names()),
+            is_wanted,
+        })
     }
 }
 
-pub fn check(subject: &Subject, init: Container, handover: &Handover, record: Option<&Record>) -> Vec<Fault> {
+pub fn check(
+    subject: &Subject,
+    init: Container,
+    handover: &Handover,
+    record: Option<&Record>,
+) -> Vec<Fault> {
     let path = handover.path.as_str();
     let Some((mount, path_in_volume)) = init.mount_of(path) else {
         // A relative path depends on the image's working directory.
         if !path.starts_with('/') {
             return Vec::new();
         }
-        let message = format!("writes {path}, which is on no volume, so no other container can see it");
+        let message =
+            format!("writes {path}, which is on no volume, so no other container can see it");
         let remedy = "mount an emptyDir there, and in the container that needs it";
         return vec![Fault::in_container(init, "/volumeMounts", message, remedy)];
     };
     let volume = name_of(mount);
-    let others: Vec<Container> = subject.pod.containers().filter(|container| container.name != init.name).collect();
+    let others: Vec<Container> = subject
+        .pod
+        .containers()
+        .filter(|container| container.name != init.name)
+        .collect();
 
     let mut faults = Vec::new();
     for &container in &others {
-        if paths_in_command(container).any(|word| word == path) && !lies_on(container, path, volume) {
-            let message = format!("runs {path}, but podinit's volume {volume} is not mounted there");
-            let directory = path.strip_suffix(path_in_volume).unwrap_or(path).trim_end_matches('/');
-            faults.push(Fault::in_container(container, "/command", message, format!("mount it at {directory}")));
+        if paths_in_command(container).any(|word| word == path) && !lies_on(container, path, volume)
+        {
+            let message =
+                format!("runs {path}, but podinit's volume {volume} is not mounted there");
+            let directory = path
+                .strip_suffix(path_in_volume)
+                .unwrap_or(path)
+                .trim_end_matches('/');
+            faults.push(Fault::in_container(
+                container,
+                "/command",
+                message,
+                format!("mount it at {directory}"),
+            ));
         }
     }
     if let Some(record) = record {
-        let by_name: BTreeMap<&str, Container> = others.iter().map(|&container| (container.name, container)).collect();
+        let by_name: BTreeMap<&str, Container> = others
+            .iter()
+            .map(|&container| (container.name, container))
+            .collect();
         for wired in &record.containers {
             if let Some(&container) = by_name.get(wired.name.as_str()) {
                 faults.extend(lost_wiring(container, wired, handover, volume));
@@ -72,9 +105,19 @@ pub fn check(subject: &Subject, init: Container, handover: &Handover, record: Op
     }
 
     // A hostPath or any other volume but an emptyDir may have readers outside the pod.
-    let is_private = subject.pod.volume_of(mount).is_some_and(|volume| volume.get("emptyDir").is_some());
-    if is_private && !others.iter().any(|&container| may_use(container, handover, volume)) {
-        let message = format!("writes {path}, but no container uses it, so {} is not handed over", handover.variables);
+    let is_private = subject
+        .pod
+        .volume_of(mount)
+        .is_some_and(|volume| volume.get("emptyDir").is_some());
+    if is_private
+        && !others
+            .iter()
+            .any(|&container| may_use(container, handover, volume))
+    {
+        let message = format!(
+            "writes {path}, but no container uses it, so {} is not handed over",
+            handover.variables
+        );
         faults.push(Fault::in_container(init, "", message, PATCH_AGAIN));
     }
     faults
@@ -82,32 +125,49 @@ pub fn check(subject: &Subject, init: Container, handover: &Handover, record: Op
 
 /// The absolute paths in a container's command and args, also inside an `sh -c` script.
 fn paths_in_command(container: Container<'_>) -> impl Iterator<Item = &str> {
-    let words = container.words().flat_map(|word| word.split(|c: char| c.is_whitespace() || "\"';&|=".contains(c)));
+    let words = container
+        .words()
+        .flat_map(|word| word.split(|c: char| c.is_whitespace() || "\"';&|=".contains(c)));
     words.filter(|word| word.starts_with('/'))
 }
 
 fn lies_on(container: Container, path: &str, volume: &str) -> bool {
-    container.mount_of(path).is_some_and(|(mount, _)| mount["name"] == volume)
+    container
+        .mount_of(path)
+        .is_some_and(|(mount, _)| mount["name"] == volume)
 }
 
 fn may_use(container: Container, handover: &Handover, volume: &str) -> bool {
-    let reads_env_file = container.env().iter().any(|entry| entry["valueFrom"]["fileKeyRef"]["volumeName"] == volume);
+    let reads_env_file = container
+        .env()
+        .iter()
+        .any(|entry| entry["valueFrom"]["fileKeyRef"]["volumeName"] == volume);
     // The file's name alone is no evidence, because many images have an /entrypoint.sh of their own.
     let runs_it = paths_in_command(container).any(|path| {
-        path == handover.path || basename(path) == basename(&handover.path) && lies_on(container, path, volume)
+        path == handover.path
+            || basename(path) == basename(&handover.path) && lies_on(container, path, volume)
     });
     // With no command, it is the image's own entrypoint that may read the file.
-    let may_read_it =
-        named(container.mounts(), volume).is_some() && (!handover.is_wanted || container.command().is_empty());
+    let may_read_it = named(container.mounts(), volume).is_some()
+        && (!handover.is_wanted || container.command().is_empty());
     reads_env_file || runs_it || may_read_it
 }
 
 /// A container that `patch` wired, and that an upgrade has changed back.
-fn lost_wiring(container: Container, wired: &WiredContainer, handover: &Handover, volume: &str) -> Option<Fault> {
+fn lost_wiring(
+    container: Container,
+    wired: &WiredContainer,
+    handover: &Handover,
+    volume: &str,
+) -> Option<Fault> {
     if wired.is_intact(container) || container.words().any(|word| word == handover.path) {
         return None;
     }
-    let field = if wired.wrapper.is_empty() { "env" } else { "command" };
+    let field = if wired.wrapper.is_empty() {
+        "env"
+    } else {
+        "command"
+    };
     let message = format!(
         "no longer takes podinit's output, so {} is no longer handed over: an upgrade or apply has restored its {field}",
         handover.variables
@@ -115,7 +175,9 @@ fn lost_wiring(container: Container, wired: &WiredContainer, handover: &Handover
     let fault = Fault::in_container(container, &format!("/{field}"), message, PATCH_AGAIN);
 
     // A `$(VAR)` in the new command would need all the care that `patch` takes over it.
-    let has_references = container.words().any(|word| !expansion::references(word).is_empty());
+    let has_references = container
+        .words()
+        .any(|word| !expansion::references(word).is_empty());
     let has_volume = named(container.mounts(), volume).is_some();
     if wired.wrapper.is_empty() || container.command().is_empty() || has_references || !has_volume {
         return Some(fault);

@@ -11,7 +11,12 @@ use crate::wiring::Record;
 use crate::wiring::invocation::parse_render;
 use crate::wording::clip;
 
-pub fn check(subject: &Subject, init: Container, args: &[&str], record: Option<&Record>) -> Vec<Fault> {
+pub fn check(
+    subject: &Subject,
+    init: Container,
+    args: &[&str],
+    record: Option<&Record>,
+) -> Vec<Fault> {
     let args = Expanded::new(init, args);
     let (spec, mut job) = match read_arguments(init, &args.words) {
         Ok(Some(render)) => render,
@@ -28,7 +33,12 @@ pub fn check(subject: &Subject, init: Container, args: &[&str], record: Option<&
         && args.is_certain
     {
         let remedy = "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
-        faults.push(Fault::in_container(init, "/args", format!("will fail: {}", summary(&error)), remedy));
+        faults.push(Fault::in_container(
+            init,
+            "/args",
+            format!("will fail: {}", summary(&error)),
+            remedy,
+        ));
     }
     if let Some(handover) = Handover::of(&spec, &job) {
         faults.extend(handover::check(subject, init, &handover, record));
@@ -53,11 +63,14 @@ impl Expanded {
         let mut words = Vec::new();
         for arg in args {
             words.push(expansion::expand(arg, |name| {
-                let Some(entry) = container.env().iter().rfind(|entry| entry["name"] == name) else {
+                let Some(entry) = container.env().iter().rfind(|entry| entry["name"] == name)
+                else {
                     is_certain &= !has_env_from(container);
                     return None;
                 };
-                let value = entry["value"].as_str().filter(|value| !value.contains("$("));
+                let value = entry["value"]
+                    .as_str()
+                    .filter(|value| !value.contains("$("));
                 is_certain &= value.is_some();
                 value.map(String::from)
             }));
@@ -71,17 +84,30 @@ fn has_env_from(container: Container) -> bool {
 }
 
 fn read_arguments(init: Container, args: &[String]) -> Result<Option<(RenderSpec, Job)>> {
-    let Some(spec) = parse_render(args)? else { return Ok(None) };
+    let Some(spec) = parse_render(args)? else {
+        return Ok(None);
+    };
     // If the environment may hold a selector, any valid one stands in for it.
-    let may_select = has_env_from(init) || init.env().iter().any(|entry| name_of(entry).starts_with("PODINIT_"));
-    let (_, job) = spec.resolve(&|name| (may_select && name == "PODINIT_NIC").then(|| "eth0".into()))?;
+    let may_select = has_env_from(init)
+        || init
+            .env()
+            .iter()
+            .any(|entry| name_of(entry).starts_with("PODINIT_"));
+    let (_, job) =
+        spec.resolve(&|name| (may_select && name == "PODINIT_NIC").then(|| "eth0".into()))?;
     Ok(Some((spec, job)))
 }
 
 /// Gives `job` those of its templates that the input holds, and tries it.
-fn try_templates(subject: &Subject, init: Container, spec: &RenderSpec, job: &mut Job) -> Result<()> {
+fn try_templates(
+    subject: &Subject,
+    init: Container,
+    spec: &RenderSpec,
+    job: &mut Job,
+) -> Result<()> {
     for path in &spec.template {
-        job.templates.extend(templates_at(subject, init, &path.to_string_lossy())?);
+        job.templates
+            .extend(templates_at(subject, init, &path.to_string_lossy())?);
     }
     job.dry_run()
 }

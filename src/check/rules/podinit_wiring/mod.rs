@@ -17,8 +17,7 @@ pub const RULE: Rule = Rule {
     diagnose,
 };
 
-const PATCH_AGAIN: &str =
-    "run `podinit patch` again; through the Helm post-renderer, kustomize or --emit manifest it lasts";
+const PATCH_AGAIN: &str = "run `podinit patch` again; through the Helm post-renderer, kustomize or --emit manifest it lasts";
 
 fn check(subject: &Subject) -> Vec<Fault> {
     let mut faults = Vec::new();
@@ -26,19 +25,30 @@ fn check(subject: &Subject) -> Vec<Fault> {
         Ok(record) => record,
         Err(error) => {
             let pointer = format!("/metadata/annotations/{}", ANNOTATION.replace('/', "~1"));
-            faults.push(Fault::new(pointer, error.message(), format!("`podinit patch --undo` needs {ANNOTATION}")));
+            faults.push(Fault::new(
+                pointer,
+                error.message(),
+                format!("`podinit patch --undo` needs {ANNOTATION}"),
+            ));
             None
         }
     };
     let mut has_writer = false;
     for container in subject.pod.init_containers() {
-        let Some(args) = podinit_args(container) else { continue };
+        let Some(args) = podinit_args(container) else {
+            continue;
+        };
         // An init container that is itself a target runs `podinit exec`, and writes nothing.
         has_writer |= args.first() != Some(&"exec");
         faults.extend(init::check(subject, container, &args, record.as_ref()));
     }
     if !has_writer {
-        faults.extend(subject.pod.containers().filter_map(wrapper_that_nothing_writes));
+        faults.extend(
+            subject
+                .pod
+                .containers()
+                .filter_map(wrapper_that_nothing_writes),
+        );
     }
     faults
 }
@@ -47,11 +57,19 @@ fn wrapper_that_nothing_writes(container: Container) -> Option<Fault> {
     // The script may follow its interpreter and one option of that.
     let path = container.words().take(3).find(|word| is_wrapper(word))?;
     // Another volume at podinit's path may bring the file by itself.
-    if container.mount_of(path).is_some_and(|(mount, _)| mount["name"] != NAME) {
+    if container
+        .mount_of(path)
+        .is_some_and(|(mount, _)| mount["name"] != NAME)
+    {
         return None;
     }
     let message = format!("runs {path}, but no podinit init container writes it");
-    Some(Fault::in_container(container, "/command", message, PATCH_AGAIN))
+    Some(Fault::in_container(
+        container,
+        "/command",
+        message,
+        PATCH_AGAIN,
+    ))
 }
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
@@ -64,6 +82,11 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let mut lines = error.lines().map(str::trim);
     let mut cause = vec![lines.next().unwrap_or_default()];
     cause.extend(lines.clone().filter(|line| line.starts_with("seen:")));
-    let advice = lines.find_map(|line| line.strip_prefix("try:")).unwrap_or("see `kubectl logs -c podinit`");
-    Some(symptom.fault(format!("failed: {}", clip(&cause.join("; "), 400)), advice.trim()))
+    let advice = lines
+        .find_map(|line| line.strip_prefix("try:"))
+        .unwrap_or("see `kubectl logs -c podinit`");
+    Some(symptom.fault(
+        format!("failed: {}", clip(&cause.join("; "), 400)),
+        advice.trim(),
+    ))
 }
