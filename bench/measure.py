@@ -1,4 +1,5 @@
 """measure.py TABLE BINARY: one of the benchmark's tables. bench/run starts it in an empty network namespace."""
+
 import json
 import shlex
 import statistics
@@ -6,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 from pathlib import Path
+
+import tomllib
 
 ROOT = Path(__file__).resolve().parent.parent
 PODINIT = str(Path(sys.argv[2]).resolve())
@@ -37,7 +39,9 @@ def milliseconds(scratch: Path, commands: list[list[str]], *options: str) -> lis
 
 
 def peak_mib(command: list[str]) -> str:
-    done = subprocess.run(["time", "--format=%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(
+        ["time", "--format=%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False
+    )
     return f"{int(done.stderr.split()[-1]) / 1024:.1f} MiB"
 
 
@@ -50,7 +54,12 @@ def add_nics() -> None:
 
 def nodes(scratch: Path) -> None:
     by_name, by_cidr = ([PODINIT, "render", *flags] for flags in (["--nic", "ens33"], ["--cidr", "10.91.0.0/24"]))
-    commands = [by_name, ["erb", str(ROOT / "bench/entrypoint.erb")], ["sh", str(ROOT / "bench/entrypoint.sh")], by_cidr]
+    commands = [
+        by_name,
+        ["erb", str(ROOT / "bench/entrypoint.erb")],
+        ["sh", str(ROOT / "bench/entrypoint.sh")],
+        by_cidr,
+    ]
     add_nics()
     ip(f"addr add {ADDRESS}/24 dev ens33")
     head("Node", "`--nic`", "ERB", "Script", "`--nic` memory", "`--cidr`", "`--cidr` memory")
@@ -61,7 +70,7 @@ def nodes(scratch: Path) -> None:
         have = pairs
         time.sleep(3)  # The kernel's own work on the new links would compete with the commands.
         for command in commands:
-            assert ADDRESS in subprocess.run(command, capture_output=True, text=True).stdout, command
+            assert ADDRESS in subprocess.run(command, capture_output=True, text=True, check=True).stdout, command
         ours, erb, script, cidr = milliseconds(scratch, commands, "--warmup=10", "--min-runs=50")
         rivals = (f"{rival:.1f} ms ({rival / ours:.1f}x)" for rival in (erb, script))
         row(name, f"{ours:.2f} ms", *rivals, peak_mib(by_name), f"{cidr:.1f} ms", peak_mib(by_cidr))
@@ -76,7 +85,9 @@ def waiting(_: Path) -> None:
         for flags in (["--nic", "ens33"], ["--cidr", "10.91.0.0/24"]):
             delays = []
             for _round in range(50):
-                waiter = subprocess.Popen([PODINIT, "ip", *flags, "--wait", "10s"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+                waiter = subprocess.Popen(
+                    [PODINIT, "ip", *flags, "--wait", "10s"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+                )
                 assert waiter.stderr and b"waiting" in waiter.stderr.readline()
                 began = time.perf_counter()
                 ip(f"addr add {ADDRESS}/24 dev ens33")
@@ -90,7 +101,12 @@ def manifests(scratch: Path) -> None:
     one = (ROOT / "examples/isilon/daemonset.yaml").read_text().split("\n", 1)[1]
     item = "- " + one.rstrip().replace("\n", "\n  ") + "\n"
     file = scratch / "input.yaml"
-    patch = [PODINIT, "patch", str(file), *"--image i --nic a --workload n1 --container driver --emit manifest".split()]
+    patch = [
+        PODINIT,
+        "patch",
+        str(file),
+        *["--image", "i", "--nic", "a", "--workload", "n1", "--container", "driver", "--emit", "manifest"],
+    ]
     head("Input", "`patch --emit manifest`", "Memory", "`check`", "Memory")
     for shape, start, each in [("documents", "", "---\n" + one), ("one `List`", "kind: List\nitems:\n", item)]:
         for megabytes in (10, 100):
@@ -98,7 +114,10 @@ def manifests(scratch: Path) -> None:
             file.write_text(start + "".join(each.replace("isilon-node", f"n{n}") for n in copies))
             commands = [patch, [PODINIT, "check", str(file)]]
             times = milliseconds(scratch, commands, "--runs=3")
-            row(f"{megabytes} MB, {shape}", *(cell for c, t in zip(commands, times) for cell in (f"{t / 1000:.1f} s", peak_mib(c))))
+            row(
+                f"{megabytes} MB, {shape}",
+                *(cell for c, t in zip(commands, times) for cell in (f"{t / 1000:.1f} s", peak_mib(c))),
+            )
 
 
 def runaways(scratch: Path) -> None:
@@ -106,8 +125,17 @@ def runaways(scratch: Path) -> None:
     for name, case in tomllib.loads((ROOT / "tests/data/templates.toml").read_text()).items():
         if name.startswith("runaway-"):
             (scratch / "t.j2").write_text(case["template"])
-            command = [PODINIT, "render", "--from", str(ROOT / "tests/data/node.json"), "--nic", "ens33", "--template", str(scratch / "t.j2")]
-            assert subprocess.run(command, capture_output=True).returncode == 1, name
+            command = [
+                PODINIT,
+                "render",
+                "--from",
+                str(ROOT / "tests/data/node.json"),
+                "--nic",
+                "ens33",
+                "--template",
+                str(scratch / "t.j2"),
+            ]
+            assert subprocess.run(command, capture_output=True, check=False).returncode == 1, name
             (taken,) = milliseconds(scratch, [command], "--runs=5", "--ignore-failure")
             row(name.removeprefix("runaway-"), f"{taken:.0f} ms", peak_mib(command))
 

@@ -49,6 +49,8 @@ need() {
       lint)
         from_debian shellcheck
         from_conda lint actionlint cargo-deny
+        # mypy brings its own Python, which must not come before the system's on PATH.
+        from_conda python-lint ruff=0.16 mypy=2.3
         ;;
       sarif)
         # The serde-sarif crate ships the standard's schema.
