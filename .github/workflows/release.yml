@@ -9,7 +9,11 @@ permissions:
   packages: write
 
 jobs:
+  checks:
+    uses: ./.github/workflows/ci.yml
+
   release:
+    needs: checks
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
@@ -22,14 +26,11 @@ jobs:
       - name: Check that the tag is the crate's version
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid | sed 's/.*[#@]//')"
 
-      - name: Test
+      - name: Build the archives and the images
         run: |
-          # Ubuntu restricts the user namespaces that the tests and buildah use.
+          # Ubuntu restricts the user namespaces that buildah uses.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          env -u CI cargo test --locked
-
-      - name: Build the archives and the image
-        run: tools/release
+          tools/release
 
       - name: Publish
         env:
