@@ -4,6 +4,7 @@ mod check;
 mod docs;
 mod exec;
 mod fixtures;
+mod layers;
 mod patch;
 mod released;
 mod render;
