@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export PODINIT_TOOLS=${PODINIT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/podinit-tools}
-export PATH=$PODINIT_TOOLS/kubernetes/bin:$PODINIT_TOOLS/lint/bin:$PODINIT_TOOLS/zig/bin:$PATH
+export PATH=$PODINIT_TOOLS/kubernetes/bin:$PODINIT_TOOLS/crane/bin:$PODINIT_TOOLS/lint/bin:$PODINIT_TOOLS/zig/bin:$PATH
 
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 
@@ -44,6 +44,10 @@ need() {
         ;;
       nodes) from_debian containerd runc containernetworking-plugins iptables iproute2 busybox-static openssl procps ;;
       images) from_debian buildah runc skopeo jq ;;
+      registry)
+        from_debian docker-registry skopeo
+        from_conda crane crane
+        ;;
       qemu) from_debian qemu-user-static binutils ;;
       bench) from_debian hyperfine ruby iproute2 time python3 ;;
       lint)
