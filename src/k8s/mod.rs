@@ -12,6 +12,7 @@ mod kind;
 mod manifest;
 mod object;
 mod pod;
+mod quantity;
 mod shape;
 
 pub use config_map::{ConfigFile, ConfigMaps};
@@ -19,4 +20,5 @@ pub use kind::workload_kinds;
 pub use manifest::Manifest;
 pub use object::{Object, list_objects, parse_object_name};
 pub use pod::{Container, Pod, container_mut, containers_mut};
+pub use quantity::Quantity;
 pub use shape::check_shape;

@@ -43,6 +43,21 @@ impl<'v> Pod<'v> {
         self.spec()["hostNetwork"] == true
     }
 
+    /// Whether neither the pod nor any container has a request or limit for CPU or memory.
+    pub fn is_best_effort(self) -> bool {
+        let owners = self
+            .containers()
+            .map(|container| container.value)
+            .chain([self.spec()]);
+        let mut sides = owners.flat_map(|owner| {
+            [
+                &owner["resources"]["requests"],
+                &owner["resources"]["limits"],
+            ]
+        });
+        sides.all(|side| side["cpu"].is_null() && side["memory"].is_null())
+    }
+
     /// Whether the pod asks for user 0 for containers that name no user.
     pub fn runs_as_root(self) -> bool {
         self.spec()["securityContext"]["runAsUser"] == 0

@@ -56,6 +56,8 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Resul
     let containers = target_containers(pod, &spec.containers)?;
     let volumes = init_container::volumes(spec, templates);
     refuse_taken_names(pod, &volumes)?;
+    spec.resources
+        .must_fit(pod, &earlier_sidecars(pod, &containers))?;
     target::refuse_one_command_for_two_images(spec, &containers)?;
 
     let mut warnings = warnings::about_templates(spec, templates);
@@ -67,7 +69,7 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Resul
         );
         warnings.extend(warnings::about_target(spec, container));
     }
-    warnings.extend(warnings::about_pod(pod));
+    warnings.extend(warnings::about_pod(spec, pod));
     Ok(Plan {
         init_container: init_container::container(spec),
         user_in_place_of_root: super::layout::IMAGE_USER,
@@ -119,6 +121,18 @@ fn default_container<'v>(pod: Pod<'v>) -> Option<&'v str> {
             .annotation("kubectl.kubernetes.io/default-container")?
             .as_str(),
     }
+}
+
+/// The init containers that start before podinit's and keep running beside it.
+fn earlier_sidecars<'v>(pod: Pod<'v>, targets: &[Container]) -> Vec<&'v Value> {
+    let first_target = targets.first().map(|target| target.name);
+    let earlier = pod
+        .init_containers()
+        .take_while(|init| Some(init.name) != first_target);
+    earlier
+        .map(|init| init.value)
+        .filter(|init| init["restartPolicy"] == "Always")
+        .collect()
 }
 
 fn refuse_taken_names(pod: Pod, volumes: &[Value]) -> Result<()> {

@@ -1,60 +1,155 @@
 //! `--resources`: the init container's requests and limits.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use crate::diagnostic::{Result, failure};
 use crate::k8s::value::{field_mut, set};
+use crate::k8s::{Pod, Quantity};
+
+const NAMES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+const DEFAULTS: [(&str, &str); 2] = [("cpu", "100m"), ("memory", "32Mi")];
+
+type Amounts = BTreeMap<&'static str, Quantity>;
 
 #[derive(Clone)]
-pub struct Resources(Value);
-
-impl Resources {
-    pub fn to_value(&self) -> Value {
-        self.0.clone()
-    }
+pub struct Resources {
+    requests: Amounts,
+    limits: Amounts,
 }
 
 impl Default for Resources {
     /// Requests equal limits, so that a Guaranteed pod stays Guaranteed.
     fn default() -> Self {
-        let amounts = json!({ "cpu": "100m", "memory": "32Mi" });
-        Self(json!({ "requests": amounts, "limits": amounts }))
+        let amounts: Amounts = DEFAULTS
+            .iter()
+            .filter_map(|&(name, text)| Some((name, Quantity::parse(text)?)))
+            .collect();
+        Self {
+            requests: amounts.clone(),
+            limits: amounts,
+        }
     }
+}
+
+impl Resources {
+    fn none() -> Self {
+        Self {
+            requests: Amounts::new(),
+            limits: Amounts::new(),
+        }
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.requests.is_empty() && self.limits.is_empty()
+    }
+
+    pub fn to_value(&self) -> Value {
+        let mut resources = json!({});
+        for (side, amounts) in [("requests", &self.requests), ("limits", &self.limits)] {
+            for name in NAMES {
+                if let Some(amount) = amounts.get(name) {
+                    set(field_mut(&mut resources, side), name, amount.to_string());
+                }
+            }
+        }
+        resources
+    }
+
+    /// Adds the defaults. A default gives way where it would put a request above its limit.
+    fn with_defaults(mut self) -> Self {
+        for (name, default) in Self::default().requests {
+            let limit = match self.requests.get(name) {
+                Some(&request) if request.thousandths > default.thousandths => request,
+                _ => default,
+            };
+            let limit = *self.limits.entry(name).or_insert(limit);
+            self.requests
+                .entry(name)
+                .or_insert(if limit.thousandths < default.thousandths {
+                    limit
+                } else {
+                    default
+                });
+        }
+        self
+    }
+
+    /// Refuses a pod whose own `resources` leave the init container no room.
+    ///
+    /// `sidecars` are the init containers that still run when podinit's does.
+    pub fn must_fit(&self, pod: Pod, sidecars: &[&Value]) -> Result<()> {
+        let of_pod = &pod.spec()["resources"];
+        for (&name, request) in &self.requests {
+            let beside = sidecars
+                .iter()
+                .filter_map(|sidecar| request_of(&sidecar["resources"], name));
+            let needed = beside.fold(request.thousandths, |sum, amount| {
+                sum.saturating_add(amount.thousandths)
+            });
+            if let Some(room) = request_of(of_pod, name)
+                && needed > room.thousandths
+            {
+                let beside = if needed > request.thousandths {
+                    " beside its sidecars"
+                } else {
+                    ""
+                };
+                return Err(failure!(
+                    "its pod-level resources allow {room} of {name}, and the init container requests {request}{beside}"
+                )
+                .advise(format!("a smaller --resources {name}=AMOUNT, or --resources none")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Where there is no request, the limit stands in for it.
+fn request_of(resources: &Value, name: &str) -> Option<Quantity> {
+    Quantity::of(&resources["requests"][name]).or_else(|| Quantity::of(&resources["limits"][name]))
 }
 
 impl FromStr for Resources {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let mut given = Self::none();
         if text == "none" {
-            return Ok(Self(Map::new().into()));
+            return Ok(given);
         }
-        let mut resources = Self::default();
         for entry in text.split(',').map(str::trim) {
             let (key, amount) = entry
                 .split_once('=')
                 .ok_or("wanted a list like cpu=100m,memory=64Mi, or none")?;
-            let (sides, name): (&[&str], &str) = match key.split_once('.') {
-                Some(("requests", name)) => (&["requests"], name),
-                Some(("limits", name)) => (&["limits"], name),
-                _ => (&["requests", "limits"], key),
-            };
-            if !["cpu", "memory", "ephemeral-storage"].contains(&name) {
+            let (side, name) = key.split_once('.').unwrap_or(("both", key));
+            let (Some(name), "requests" | "limits" | "both") =
+                (NAMES.into_iter().find(|known| *known == name), side)
+            else {
                 return Err(format!(
                     "{key} is not cpu, memory or ephemeral-storage, alone or after requests. or limits."
                 ));
+            };
+            let amount = Quantity::parse(amount)
+                .ok_or_else(|| format!("{amount} is not a quantity like 100m or 64Mi"))?;
+            if side != "limits" {
+                given.requests.insert(name, amount);
             }
-            let unit = amount.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-            let is_number = amount[..amount.len() - unit.len()].parse::<f64>().is_ok();
-            if !is_number || !["", "m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"].contains(&unit)
-            {
-                return Err(format!("{amount} is not a quantity like 100m or 64Mi"));
-            }
-            for side in sides {
-                set(field_mut(&mut resources.0, side), name, amount);
+            if side != "requests" {
+                given.limits.insert(name, amount);
             }
         }
-        Ok(resources)
+        for (name, request) in &given.requests {
+            if let Some(limit) = given.limits.get(name)
+                && request.thousandths > limit.thousandths
+            {
+                return Err(format!(
+                    "the {name} request of {request} is above its limit of {limit}; raise the limit"
+                ));
+            }
+        }
+        Ok(given.with_defaults())
     }
 }

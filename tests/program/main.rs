@@ -1,5 +1,6 @@
 //! The `podinit` program as users run it, against the real kernel, real shells and real kubectl.
 
+mod accepted;
 mod check;
 mod docs;
 mod exec;

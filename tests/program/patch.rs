@@ -17,7 +17,7 @@ pub fn has_kubectl() -> bool {
 }
 
 /// The file's workload as kubectl reads it. To Kubernetes a null is the same as no field.
-fn workload(sandbox: &Sandbox, command: &str) -> Value {
+pub fn workload(sandbox: &Sandbox, command: &str) -> Value {
     fn drop_nulls(value: &mut Value) {
         match value {
             Value::Object(map) => {
@@ -211,11 +211,11 @@ fn bombs_are_refused() {
         .fails(1, &["256 MiB"]);
 }
 
-fn pod(spec: Value) -> Value {
+pub fn pod(spec: Value) -> Value {
     json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "test" }, "spec": spec })
 }
 
-fn patched(sandbox: &Sandbox, object: &Value, flags: &str) -> Value {
+pub fn patched(sandbox: &Sandbox, object: &Value, flags: &str) -> Value {
     sandbox
         .write("in.json", object.to_string())
         .run(&format!(
@@ -418,8 +418,8 @@ fn a_json_patch_rejects_an_object_that_has_moved_on() {
 fn it_warns_of_what_would_disappoint() {
     let sandbox = Sandbox::new();
     let warnings = |pointer: &str, key: &str, value: Value| {
-        let spec =
-            json!({ "hostNetwork": true, "containers": [{ "name": "app", "command": ["/app"] }] });
+        let app = json!({ "name": "app", "command": ["/app"], "resources": { "requests": { "cpu": 1 } } });
+        let spec = json!({ "hostNetwork": true, "containers": [app] });
         let mut object = json!({ "kind": "DaemonSet", "metadata": { "name": "a", "uid": "1" }, "spec": { "template": { "spec": spec } } });
         object.pointer_mut(pointer).unwrap()[key] = value;
         let ran = sandbox
@@ -431,6 +431,7 @@ fn it_warns_of_what_would_disappoint() {
     };
     const APP: &str = "/spec/template/spec/containers/0";
     let cases = [
+        (APP, "resources", json!({}), "BestEffort"),
         (
             "/metadata",
             "labels",
