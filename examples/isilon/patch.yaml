@@ -50,18 +50,22 @@ spec:
             - name: NODE_NAME
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: spec.nodeName
             - name: POD_NAME
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.name
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             - name: HOST_IP
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: status.hostIP
           resources:
             requests:

@@ -11,7 +11,9 @@ use crate::k8s::{Manifest, parse_object_name};
 use crate::patch::emit::Emit;
 use crate::patch::{self, Action};
 use crate::render::Via;
-use crate::wiring::{InputMount, Resources, Settings, WiringSpec};
+use crate::wiring::{
+    InputMount, PULL_POLICIES, Resources, Seccomp, Settings, WiringSpec, parse_image,
+};
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -22,7 +24,7 @@ pub struct Args {
     /// The manifest, as YAML or JSON [default: stdin]
     file: Option<PathBuf>,
     /// podinit's image, for the init container
-    #[arg(long, required_unless_present = "undo", value_parser = image)]
+    #[arg(long, required_unless_present = "undo", value_parser = parse_image)]
     image: Option<String>,
     /// The workload, where the input holds several
     #[arg(long, value_name = "[KIND/]NAME")]
@@ -58,11 +60,14 @@ pub struct Args {
     #[arg(long, value_name = "LIST", default_value = "cpu=100m,memory=32Mi")]
     resources: Resources,
     /// The init container's imagePullPolicy
-    #[arg(long, value_name = "POLICY", value_parser = ["Always", "IfNotPresent", "Never"])]
+    #[arg(long, value_name = "POLICY", value_parser = PULL_POLICIES)]
     pull_policy: Option<String>,
     /// An imagePullSecret to add to the pod; repeatable
     #[arg(long = "pull-secret", value_name = "NAME", value_parser = parse_object_name)]
     pull_secrets: Vec<String>,
+    /// The init container's seccomp profile: RuntimeDefault, or none to name no profile [default: RuntimeDefault]
+    #[arg(long, value_name = "PROFILE")]
+    seccomp: Option<Seccomp>,
     /// Also append messages here, as Helm discards a post-renderer's stderr
     #[arg(long, value_name = "FILE")]
     log_file: Option<PathBuf>,
@@ -90,16 +95,6 @@ impl clap::ValueEnum for Emit {
             Self::Manifest => ("manifest", "The whole input, edited"),
         };
         Some(clap::builder::PossibleValue::new(name).help(help))
-    }
-}
-
-fn image(text: &str) -> Result<String, &'static str> {
-    let valid =
-        !text.is_empty() && !text.contains(char::is_whitespace) && !text.ends_with([':', '/', '@']);
-    if valid {
-        Ok(text.into())
-    } else {
-        Err("wanted an image such as registry.example/podinit:0.1.0")
     }
 }
 
@@ -141,6 +136,7 @@ impl Args {
             resources: Some(self.resources.clone()),
             pull_policy: self.pull_policy.clone(),
             pull_secret: self.pull_secrets.clone(),
+            seccomp: self.seccomp,
         })
     }
 }

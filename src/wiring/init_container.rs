@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::layout::{self, DIRECTORY, NAME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME};
+use super::settings::Seccomp;
 use super::{Templates, WiringSpec, arguments};
 use crate::k8s::value::set;
 
@@ -14,8 +15,10 @@ pub const POD_FIELDS: [(&str, &str); 4] = [
     ("HOST_IP", "status.hostIP"),
 ];
 
+/// It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
+/// whole, so without it the same wiring would conflict with what the server has stored.
 pub fn field_entry(name: &str, field_path: &str) -> Value {
-    json!({ "name": name, "valueFrom": { "fieldRef": { "fieldPath": field_path } } })
+    json!({ "name": name, "valueFrom": { "fieldRef": { "apiVersion": "v1", "fieldPath": field_path } } })
 }
 
 pub fn read_only_mount(volume: &str, path: &str) -> Value {
@@ -61,7 +64,11 @@ pub fn container(spec: &WiringSpec) -> Value {
         Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path))),
     );
     set(&mut container, "resources", spec.resources.to_value());
-    set(&mut container, "securityContext", security_context());
+    set(
+        &mut container,
+        "securityContext",
+        security_context(spec.seccomp),
+    );
     set(
         &mut container,
         "terminationMessagePolicy",
@@ -71,13 +78,20 @@ pub fn container(spec: &WiringSpec) -> Value {
     container
 }
 
-/// It meets the `restricted` level of Pod Security.
-fn security_context() -> Value {
-    json!({
+/// With its seccomp profile, it meets the `restricted` level of Pod Security.
+fn security_context(seccomp: Seccomp) -> Value {
+    let mut context = json!({
         "allowPrivilegeEscalation": false,
         "capabilities": { "drop": ["ALL"] },
         "readOnlyRootFilesystem": true,
         "runAsNonRoot": true,
-        "seccompProfile": { "type": "RuntimeDefault" },
-    })
+    });
+    if seccomp == Seccomp::RuntimeDefault {
+        set(
+            &mut context,
+            "seccompProfile",
+            json!({ "type": "RuntimeDefault" }),
+        );
+    }
+    context
 }

@@ -9,7 +9,7 @@ use super::requirement::Requirement;
 use super::{Templates, WiringSpec, init_container, target, warnings};
 use crate::diagnostic::{Context, Diagnostic, Result, bail, failure};
 use crate::k8s::value::{name_of, named};
-use crate::k8s::{Container, Pod};
+use crate::k8s::{Container, Pod, scheduling};
 use crate::wording::{listing, suggestion};
 
 pub struct Plan {
@@ -53,6 +53,12 @@ pub enum Change {
 
 /// Plans the wiring of a pod that has none, or says why it cannot be wired.
 pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Result<Plan> {
+    if !scheduling::may_run_on_linux(pod) {
+        return Err(
+            failure!("it runs on Windows nodes, and podinit runs only on Linux")
+                .advise("leave this workload out, with --workload"),
+        );
+    }
     let containers = target_containers(pod, &spec.containers)?;
     let volumes = init_container::volumes(spec, templates);
     refuse_taken_names(pod, &volumes)?;

@@ -1,38 +1,17 @@
 //! What to wire in, checked before any manifest is touched.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::image_command::ImageCommand;
+use super::settings::{Seccomp, Settings};
 use super::templates::TemplateSource;
 use super::{InputMount, Resources};
 use crate::diagnostic::{Result, bail_usage};
-use crate::net::{Environment, Query, Selector, SelectorSpec};
+use crate::net::{Environment, Query, Selector};
 use crate::paths::overlap;
 use crate::render::{Job, Template, Values, Via};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
-
-/// The wiring as the user gave it. Each field is named after its flag.
-#[derive(Default, Clone)]
-pub struct Settings {
-    pub image: Option<String>,
-    pub selectors: SelectorSpec,
-    pub wait: Option<String>,
-    pub var: Vec<String>,
-    pub set: Vec<String>,
-    pub container: Vec<String>,
-    pub via: Option<Via>,
-    pub entrypoint: Vec<String>,
-    pub image_config: Option<PathBuf>,
-    pub configmap: Option<String>,
-    pub template: Vec<PathBuf>,
-    pub mode: Option<u32>,
-    pub mount: Vec<InputMount>,
-    pub resources: Option<Resources>,
-    pub pull_policy: Option<String>,
-    pub pull_secret: Vec<String>,
-}
 
 /// Settings that fit together, with their defaults filled in and their files read.
 pub struct WiringSpec {
@@ -51,6 +30,7 @@ pub struct WiringSpec {
     pub resources: Resources,
     pub pull_policy: Option<String>,
     pub pull_secrets: Vec<String>,
+    pub seccomp: Seccomp,
 }
 
 impl WiringSpec {
@@ -86,6 +66,7 @@ impl WiringSpec {
             resources: settings.resources.unwrap_or_default(),
             pull_policy: settings.pull_policy,
             pull_secrets: settings.pull_secret,
+            seccomp: settings.seccomp.unwrap_or_default(),
         };
         spec.dry_run(Vec::new())?;
         Ok(spec)

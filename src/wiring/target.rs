@@ -45,8 +45,8 @@ pub fn plan(
         }
         Via::EnvFile | Via::EnvFile134 => {
             for name in variables {
-                let source =
-                    json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name });
+                // `optional` is the server's default, spelt out for the same reason as a `fieldRef`'s `apiVersion`.
+                let source = json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name, "optional": false });
                 plan.changes.push(Change::SetEnv(
                     json!({ "name": name, "valueFrom": { "fileKeyRef": source } }),
                 ));

@@ -30,3 +30,16 @@ fn a_request_never_ends_up_above_its_limit() {
     }
     assert_eq!(init_container("--resources none")["resources"], json!({}));
 }
+
+#[test]
+fn the_seccomp_profile_can_be_left_out() {
+    assert_eq!(
+        init_container("")["securityContext"]["seccompProfile"]["type"],
+        "RuntimeDefault"
+    );
+    assert!(
+        init_container("--seccomp none")["securityContext"]
+            .get("seccompProfile")
+            .is_none()
+    );
+}

@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
-use crate::k8s::Container;
 use crate::k8s::image::Image;
+use crate::k8s::scheduling::affinity_terms;
 use crate::k8s::value::{items, text};
+use crate::k8s::{Container, Pod};
 
 pub const RULE: Rule = Rule {
     name: "wrong-architecture",
@@ -55,10 +56,8 @@ fn is_os_label(key: &str) -> bool {
 }
 
 /// Any constraint but the operating system might be someone's way of picking one kind of node.
-fn may_land_anywhere(spec: &Value) -> bool {
-    let required =
-        &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-    let terms = items(&required["nodeSelectorTerms"]);
+fn may_land_anywhere(pod: Pod) -> bool {
+    let (spec, terms) = (pod.spec(), affinity_terms(pod));
     spec["nodeName"].is_null()
         && spec["nodeSelector"]
             .as_object()
@@ -74,7 +73,7 @@ fn constrains_only_os(term: &Value) -> bool {
 }
 
 fn check(subject: &Subject) -> Vec<Fault> {
-    if subject.object.kind != "DaemonSet" || !may_land_anywhere(subject.pod.spec()) {
+    if subject.object.kind != "DaemonSet" || !may_land_anywhere(subject.pod) {
         return Vec::new();
     }
     subject

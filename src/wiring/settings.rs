@@ -1,0 +1,59 @@
+//! The wiring as the user gave it.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::{InputMount, Resources};
+use crate::net::SelectorSpec;
+use crate::render::Via;
+
+pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
+
+/// Each field is named after its flag.
+#[derive(Default)]
+pub struct Settings {
+    pub image: Option<String>,
+    pub selectors: SelectorSpec,
+    pub wait: Option<String>,
+    pub var: Vec<String>,
+    pub set: Vec<String>,
+    pub container: Vec<String>,
+    pub via: Option<Via>,
+    pub entrypoint: Vec<String>,
+    pub image_config: Option<PathBuf>,
+    pub configmap: Option<String>,
+    pub template: Vec<PathBuf>,
+    pub mode: Option<u32>,
+    pub mount: Vec<InputMount>,
+    pub resources: Option<Resources>,
+    pub pull_policy: Option<String>,
+    pub pull_secret: Vec<String>,
+    pub seccomp: Option<Seccomp>,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub enum Seccomp {
+    #[default]
+    RuntimeDefault,
+    /// OpenShift's older `hostnetwork` constraint rejects a pod that names any profile.
+    None,
+}
+
+impl FromStr for Seccomp {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "RuntimeDefault" => Ok(Self::RuntimeDefault),
+            "none" => Ok(Self::None),
+            _ => Err("wanted RuntimeDefault or none"),
+        }
+    }
+}
+
+pub fn parse_image(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || text.contains(char::is_whitespace) || text.ends_with([':', '/', '@']) {
+        return Err("wanted an image such as registry.example/podinit:0.1.0");
+    }
+    Ok(text.into())
+}
