@@ -35,6 +35,18 @@ pub fn listing<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Whether `text` holds the name `word`, and not only as part of a longer name.
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_name_character)
+            && !text[at + word.len()..].starts_with(is_name_character)
+    })
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
 /// Cuts `text` to at most `limit` bytes, marking the cut.
 pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {

@@ -24,6 +24,11 @@ pub fn open_log_file() -> Result<()> {
         return Ok(());
     }
     while let Some(arg) = args.next() {
+        // This is the one flag whose value may look like a flag.
+        if arg == "--entrypoint" {
+            args.next();
+            continue;
+        }
         let path = match arg.to_str().and_then(|arg| arg.strip_prefix("--log-file")) {
             Some("") => args.next().map(PathBuf::from),
             joined => joined

@@ -83,9 +83,19 @@ fn undefined(error: &Error) -> Option<&str> {
     Some(before.rsplit_once('`')?.1)
 }
 
-pub fn is_certain(error: &Error) -> bool {
+/// Whether a dry run's error would happen with real values too.
+pub fn is_certain(error: &Error, template: &Template) -> bool {
     use ErrorKind::*;
     match cause(error) {
+        // A name that the template does not spell out was computed, perhaps from a stand-in.
+        (cause, None) if cause.kind() == TemplateNotFound => {
+            let source = place_of(error)
+                .and_then(|(name, _)| source_of(template, name))
+                .unwrap_or_default();
+            missing_template(cause).is_some_and(|name| {
+                source.contains(&format!("\"{name}\"")) || source.contains(&format!("'{name}'"))
+            })
+        }
         (_, Some(ours)) => ours.certain,
         // The fields of parsed data are known only on the node.
         (error, _) if undefined(error).is_some() => undefined(error).is_some_and(|name| {
@@ -95,7 +105,6 @@ pub fn is_certain(error: &Error) -> bool {
             error.kind(),
             SyntaxError
                 | BadEscape
-                | TemplateNotFound
                 | UnknownFilter
                 | UnknownTest
                 | UnknownFunction
@@ -107,9 +116,7 @@ pub fn is_certain(error: &Error) -> bool {
 }
 
 pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnostic {
-    let place = chain(error)
-        .filter_map(|error| Some((error.name()?, error.line()?)))
-        .last();
+    let place = place_of(error);
     let source = place
         .and_then(|(name, _)| source_of(template, name))
         .unwrap_or_default();
@@ -138,6 +145,17 @@ fn translate(error: &Error, source: &str, env: &Environment) -> Diagnostic {
 /// The `nic` of `nic.name`.
 fn root_of(expression: &str) -> &str {
     expression.split(['.', '[']).next().unwrap_or(expression)
+}
+
+/// The innermost template and line that an error names.
+fn place_of(error: &Error) -> Option<(&str, usize)> {
+    chain(error)
+        .filter_map(|error| error.name().zip(error.line()))
+        .last()
+}
+
+fn missing_template(error: &Error) -> Option<&str> {
+    error.detail()?.split(['"', '\'']).nth(1)
 }
 
 fn source_of(template: &Template, name: &str) -> Option<String> {
@@ -190,7 +208,7 @@ fn describe(error: &Error, source: &str, env: &Environment) -> String {
         }
         (ErrorKind::TemplateNotFound, _) => {
             let name =
-                spelled(detail.split('"').nth(1)).unwrap_or_else(|| "the file to include".into());
+                spelled(missing_template(error)).unwrap_or_else(|| "the file to include".into());
             format!(
                 "{name} is not among this template's neighbours; keep it beside it, under a name that begins with _"
             )

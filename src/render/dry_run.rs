@@ -3,15 +3,17 @@
 //! The guard stops a runaway template by ending its process. So the templates run in a child
 //! process, and the caller gets an error like any other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, PipeWriter, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use minijinja::Environment;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult};
 
 use super::engine::Engine;
 use super::facts::{Facts, STAND_IN};
+use super::prepare::{literal_stretches, prepare};
 use super::{Job, Template, Via, guard};
 use crate::diagnostic::{Context, Diagnostic, Result, bail};
 
@@ -53,13 +55,55 @@ impl Job {
         let mut variables = Vec::new();
         for (name, template) in self.values.iter() {
             if let Some(template) = template {
-                Engine::new(template, &facts, &variables).dry_run()?;
+                let engine = Engine::new(template, &facts, &variables);
+                let rendered = engine.dry_run()?;
+                if let Some(via) = self.built_in_handover()
+                    && let Some(certain) = template.certain_text(rendered)
+                {
+                    via.check_value(name, &certain)?;
+                }
             }
             variables.push((name.to_owned(), STAND_IN.to_owned()));
         }
-        self.templates
+        for template in &self.templates {
+            Engine::new(template, &facts, &variables).dry_run()?;
+        }
+        Ok(())
+    }
+}
+
+impl Template {
+    /// Whether it uses a global value or function, rather than only holding that word.
+    pub fn uses_global(&self, name: &str) -> bool {
+        self.globals().contains(name)
+    }
+
+    /// A template that does not compile has none. A dry run reports that.
+    fn globals(&self) -> HashSet<String> {
+        let source = prepare(&self.origin, &self.text).unwrap_or_default();
+        let env = Environment::empty();
+        env.template_from_str(&source)
+            .map(|template| template.undeclared_variables(false))
+            .unwrap_or_default()
+    }
+
+    /// The text that it gives on every node, with a stand-in for each part that depends on the node.
+    /// It is none if a statement or white space control could leave some of the text out.
+    fn certain_text(&self, rendered: Option<String>) -> Option<String> {
+        if self.globals().is_empty() {
+            return rendered;
+        }
+        if ["{%", "{#", "{{-", "-}}"]
             .iter()
-            .try_for_each(|template| Engine::new(template, &facts, &variables).dry_run())
+            .any(|tag| self.text.contains(tag))
+        {
+            return None;
+        }
+        let stretches: Vec<&str> = literal_stretches(&self.text)
+            .into_iter()
+            .map(|(_, stretch)| stretch)
+            .collect();
+        Some(stretches.join(STAND_IN))
     }
 }
 

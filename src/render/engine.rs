@@ -84,14 +84,15 @@ impl<'a> Engine<'a> {
     }
 
     /// Renders with stand-ins, and reports only what real values could not mend.
-    pub fn dry_run(&self) -> Result<()> {
+    /// It gives no text if it met an error that real values might mend.
+    pub fn dry_run(&self) -> Result<Option<String>> {
         let _guard = guard::arm(&self.template.origin);
         let env = self.environment(None)?;
         match self.run(&env, OUTPUT_LIMIT) {
-            Err(error) if diagnose::is_certain(&error) => {
+            Err(error) if diagnose::is_certain(&error, self.template) => {
                 Err(diagnose::explain(&error, self.template, &env))
             }
-            _ => Ok(()),
+            other => Ok(other.ok()),
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::diagnostic::{Result, failure};
 
 /// The text outside Jinja's tags and raw blocks, each stretch with its offset.
-fn literal_stretches(text: &str) -> Vec<(usize, &str)> {
+pub fn literal_stretches(text: &str) -> Vec<(usize, &str)> {
     let mut stretches = Vec::new();
     let (mut start, mut at) = (0, 0);
     while let Some(found) = text[at..].find('{') {

@@ -66,10 +66,12 @@ impl ImageCommand {
             Ok(_) => bail!("it has no config section; {WANTED}"),
             Err(_) => bail!("its Entrypoint or Cmd is not a list of strings; {WANTED}"),
         };
-        let (entrypoint, cmd) = (
-            config.entrypoint.unwrap_or_default(),
-            config.cmd.unwrap_or_default(),
-        );
+        let cmd = config.cmd.unwrap_or_default();
+        let mut entrypoint = config.entrypoint.unwrap_or_default();
+        // `ENTRYPOINT [""]` is how a Dockerfile takes its base image's entrypoint away.
+        if entrypoint == [""] {
+            entrypoint.clear();
+        }
         if entrypoint.is_empty() && cmd.is_empty() {
             bail!("it has neither Entrypoint nor Cmd; {WANTED}");
         }

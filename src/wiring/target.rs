@@ -10,6 +10,7 @@ use super::{Templates, WiringSpec, arguments};
 use crate::diagnostic::{Result, failure};
 use crate::k8s::{Container, expansion};
 use crate::render::Via;
+use crate::wording::has_word;
 
 pub fn plan(
     spec: &WiringSpec,
@@ -132,7 +133,7 @@ fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
         if spec
             .values
             .templates()
-            .any(|template| template.text.contains(name))
+            .any(|template| has_word(&template.text, name))
         {
             plan.changes
                 .push(Change::AddEnvIfMissing(field_entry(name, field_path)));
@@ -141,7 +142,7 @@ fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
     if spec
         .values
         .templates()
-        .any(|template| template.text.contains("file"))
+        .any(|template| template.uses_global("file"))
     {
         plan.requirements.extend(
             spec.mounts

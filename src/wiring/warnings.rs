@@ -2,11 +2,12 @@
 
 use super::requirement::stale_entries;
 use super::{Templates, WiringSpec};
+use crate::k8s::image::Image;
 use crate::k8s::value::{name_of, named, text};
 use crate::k8s::{Container, Pod};
 use crate::paths::basename;
 use crate::render::{Via, is_shell_name};
-use crate::wording::listing;
+use crate::wording::{has_word, listing};
 
 pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
     let Some(Templates {
@@ -52,6 +53,7 @@ pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
     }
     if spec.via == Via::Script {
         warnings.extend(names_that_a_shell_drops(target));
+        warnings.extend(image_without_shell(target));
     }
     warnings.extend(host_ip_in_another_variable(target, &variables));
     warnings
@@ -75,10 +77,9 @@ fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
 fn probes_and_hooks(target: Container, variables: &[String]) -> Vec<String> {
     let mut warnings = Vec::new();
     for (field, command) in target.probe_and_hook_commands() {
-        let used = variables.iter().find(|variable| {
-            named(target.env(), variable).is_some()
-                || command.iter().any(|word| text(word).contains(*variable))
-        });
+        let used = variables
+            .iter()
+            .find(|variable| command.iter().any(|word| has_word(text(word), variable)));
         if let Some(variable) = used {
             let hook = if field.ends_with("Probe") {
                 ""
@@ -104,6 +105,19 @@ fn stale_env(target: Container, variables: &[String]) -> Option<String> {
         "in container {}, kubelet builds {} from the old value; --via env-file gives the new one",
         target.name,
         listing(stale)
+    ))
+}
+
+fn image_without_shell(target: Container) -> Option<String> {
+    let image = Image::parse(target.image());
+    let is_distroless = image.path.contains("distroless") || image.tag.contains("distroless");
+
+    if !is_distroless {
+        return None;
+    }
+    Some(format!(
+        "container {} runs a distroless image, which has no shell for the script; --via exec needs none",
+        target.name
     ))
 }
 

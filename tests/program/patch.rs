@@ -418,7 +418,7 @@ fn a_json_patch_rejects_an_object_that_has_moved_on() {
 fn it_warns_of_what_would_disappoint() {
     let sandbox = Sandbox::new();
     let warnings = |pointer: &str, key: &str, value: Value| {
-        let app = json!({ "name": "app", "command": ["/app"], "resources": { "requests": { "cpu": 1 } } });
+        let app = json!({ "name": "app", "command": ["/app"], "env": [{ "name": "X_NODE_IP" }], "resources": { "requests": { "cpu": 1 } } });
         let spec = json!({ "hostNetwork": true, "containers": [app] });
         let mut object = json!({ "kind": "DaemonSet", "metadata": { "name": "a", "uid": "1" }, "spec": { "template": { "spec": spec } } });
         object.pointer_mut(pointer).unwrap()[key] = value;
@@ -430,7 +430,10 @@ fn it_warns_of_what_would_disappoint() {
         ran.stderr
     };
     const APP: &str = "/spec/template/spec/containers/0";
+    let ready = json!({ "exec": { "command": ["sh", "-c", "test -e /ready$X_NODE_IP6"] } });
+    assert_eq!(warnings(APP, "readinessProbe", ready), "");
     let cases = [
+        (APP, "image", json!("gcr.io/distroless/static"), "no shell"),
         (APP, "resources", json!({}), "BestEffort"),
         (
             "/metadata",
@@ -508,6 +511,63 @@ fn it_warns_of_what_would_disappoint() {
         .run("podinit patch in --log-file=log --nope")
         .fails(2, &["--nope"]);
     assert!(sandbox.read("log").contains("--nope"));
+}
+
+#[test]
+fn words_that_only_look_special_are_plain_text() {
+    let sandbox = Sandbox::new();
+    let before = pod(json!({ "containers": [{ "name": "app", "image": "a" }] }));
+    let flags = "--nic a --entrypoint --log-file=x --via exec --set 'P=profile-file-{{ ip }}' --mount secret/db=/db";
+    let app = &patched(&sandbox, &before, flags)["spec"]["containers"][0];
+    assert_eq!(
+        app["command"].as_array().unwrap().last().unwrap(),
+        "--log-file=x"
+    );
+    assert_eq!(
+        app["volumeMounts"].as_array().unwrap().len(),
+        1,
+        "the Secret is mounted in the target"
+    );
+    assert!(!sandbox.path("x").exists());
+}
+
+#[test]
+fn what_only_the_node_can_settle_is_not_refused() {
+    let sandbox = Sandbox::new().with_examples();
+    sandbox
+        .write("t/a", "{% include '_' ~ nic.name %}")
+        .write("t/_ens33", "");
+    let patch = "podinit patch examples/demo/daemonset.yaml --image i --nic ens33 --emit manifest";
+    sandbox.run(&format!("{patch} --template t")).ok();
+    sandbox
+        .run(&format!(
+            "{patch} --via env-file --set \"A={{% if env.B != 'b' %}}it's{{% endif %}}\""
+        ))
+        .ok();
+    sandbox
+        .write("t/a", "{% include '_eth0' %}")
+        .run(&format!("{patch} --template t"))
+        .fails(1, &["_eth0"]);
+}
+
+#[test]
+fn an_empty_entrypoint_is_no_entrypoint() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "image.json",
+        r#"{"config": {"Entrypoint": [""], "Cmd": ["/app"]}}"#,
+    );
+    let before = pod(json!({ "containers": [{ "name": "app", "image": "a" }] }));
+    let after = patched(&sandbox, &before, "--nic a --image-config image.json");
+    let app = &after["spec"]["containers"][0];
+    assert_eq!(
+        [&app["command"], &app["args"]],
+        [
+            &json!(["/bin/sh", "/podinit/entrypoint.sh"]),
+            &json!(["/app"])
+        ]
+    );
+    assert_eq!(patched(&sandbox, &after, "--undo"), before);
 }
 
 #[test]
