@@ -17,6 +17,17 @@ impl<'a> Subject<'a> {
         if matches!(self.object.kind, "Job" | "CronJob") {
             return false;
         }
+        // A custom kind that keeps no pods running may be a job, or may add a command of its own.
+        if self.object.is_custom
+            && self
+                .object
+                .node
+                .get("spec")
+                .and_then(|spec| spec.get("selector"))
+                .is_none()
+        {
+            return false;
+        }
         match container.value["restartPolicy"].as_str() {
             Some(policy) => policy == "Always",
             None if container.is_init => false,

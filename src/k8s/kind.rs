@@ -1,5 +1,7 @@
 //! The kinds of object that hold a pod.
 
+use crate::yaml::YamlNode;
+
 struct WorkloadKind {
     name: &'static str,
     /// kubectl's short name.
@@ -20,12 +22,13 @@ const fn kind(
     }
 }
 
-const KINDS: [WorkloadKind; 7] = [
+const KINDS: [WorkloadKind; 8] = [
     kind("Pod", "po", ""),
     kind("DaemonSet", "ds", "/spec/template"),
     kind("Deployment", "deploy", "/spec/template"),
     kind("StatefulSet", "sts", "/spec/template"),
     kind("ReplicaSet", "rs", "/spec/template"),
+    kind("ReplicationController", "rc", "/spec/template"),
     kind("Job", "job", "/spec/template"),
     kind("CronJob", "cj", "/spec/jobTemplate/spec/template"),
 ];
@@ -39,6 +42,16 @@ pub fn pod_pointer(kind: &str) -> Option<&'static str> {
         .iter()
         .find(|known| known.name == kind)
         .map(|known| known.pod_pointer)
+}
+
+/// A custom kind, such as an Argo Rollout, is a workload if it has a pod template where a Deployment has.
+pub fn custom_pod_pointer(object: &YamlNode) -> Option<&'static str> {
+    object
+        .get("spec")?
+        .get("template")?
+        .get("spec")?
+        .get("containers")?;
+    Some("/spec/template")
 }
 
 /// A custom resource may share a built-in kind's name, but not its schema.

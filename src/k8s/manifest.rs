@@ -99,15 +99,18 @@ fn objects_in<'m>(
             .flat_map(|item| objects_in(file, document, item, item_kind))
             .collect();
     }
-    if !kind::is_built_in(
+    let is_custom = !kind::is_built_in(
         node.get("apiVersion")
             .and_then(YamlNode::text)
             .unwrap_or_default(),
-    ) {
-        return Vec::new();
-    }
-    let pod_pointer = kind::pod_pointer(kind);
-    if pod_pointer.is_none() && !matches!(kind, "ConfigMap" | "Event") {
+    );
+    let pod_pointer = if is_custom {
+        kind::custom_pod_pointer(node)
+    } else {
+        kind::pod_pointer(kind)
+    };
+    let is_read = !is_custom && matches!(kind, "ConfigMap" | "Event");
+    if pod_pointer.is_none() && !is_read {
         return Vec::new();
     }
     vec![Object {
@@ -115,6 +118,7 @@ fn objects_in<'m>(
         document,
         node,
         kind,
+        is_custom,
         pod_pointer,
     }]
 }

@@ -17,6 +17,8 @@ pub struct Object<'m> {
     pub document: usize,
     pub node: &'m YamlNode<'m>,
     pub kind: &'m str,
+    /// Its kind is not one of Kubernetes' own, so kubectl and kustomize do not know how its lists merge.
+    pub is_custom: bool,
     /// For a workload, the JSON pointer of its pod or pod template.
     pub pod_pointer: Option<&'static str>,
 }
@@ -46,7 +48,7 @@ impl<'m> Object<'m> {
 
     /// A live Pod's spec and a live Job's template cannot change.
     pub fn is_immutable(&self) -> bool {
-        self.is_live() && matches!(self.kind, "Pod" | "Job")
+        self.is_live() && !self.is_custom && matches!(self.kind, "Pod" | "Job")
     }
 
     /// Takes `NAME`, `KIND/NAME` and `NAMESPACE/KIND/NAME`, with kubectl's spellings of a kind.

@@ -12,7 +12,7 @@ pub fn workload<'m>(manifest: &'m Manifest<'m>, wanted: Option<&str>) -> Result<
     let all: Vec<Object> = manifest.workloads().collect();
     if all.is_empty() {
         return Err(failure!(
-            "{file} holds no workload; wanted a {}",
+            "{file} holds no workload; wanted a {}, or a custom kind with a pod at spec.template",
             listing(workload_kinds())
         )
         .saw(listing(&manifest.kinds)));

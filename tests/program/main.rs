@@ -15,3 +15,4 @@ mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 mod waiting;
+mod workloads;

@@ -27,7 +27,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
             ));
         }
     }
-    if subject.object.kind == "StatefulSet" {
+    if subject.object.kind == "StatefulSet" || subject.object.is_custom {
         for claim in items(&subject.object.value()["spec"]["volumeClaimTemplates"]) {
             volumes.insert(name_of(&claim["metadata"]).to_owned());
         }

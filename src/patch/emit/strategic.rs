@@ -12,10 +12,23 @@ use crate::yaml::{self, Edit, Segment};
 
 /// The patch that turns `object` into `after`.
 pub fn strategic_patch(object: Object, after: &Value) -> Result<String> {
+    refuse_custom_kind(object, "a strategic merge patch")?;
     let before = object.value();
     let patch = map_patch(&before, &yaml::diff(&before, after, &CONVENTIONS))
         .with_context(|| format!("{}: {object}", object.at("")))?;
     Ok(yaml::to_document(&patch.into()))
+}
+
+/// A patch that relies on merging would replace such an object's lists whole.
+pub fn refuse_custom_kind(object: Object, form: &str) -> Result<()> {
+    if !object.is_custom {
+        return Ok(());
+    }
+    Err(failure!(
+        "{}: {object} is a custom kind, whose lists {form} cannot merge",
+        object.at("/kind")
+    )
+    .advise("--emit json or --emit manifest; to wire it, also --emit policy"))
 }
 
 fn map_patch(before: &Value, edits: &[Edit]) -> Result<Map<String, Value>> {
