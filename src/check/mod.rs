@@ -21,14 +21,14 @@ pub use inputs::Unreadable;
 pub use rules::RULES;
 
 use crate::diagnostic::{Diagnostic, ExitStatus, Result, usage};
-use crate::k8s::{Manifest, Object, list_objects};
+use crate::k8s::{Manifest, Object, ObjectPattern, list_objects};
 use crate::patch::emit::Emit;
 
 pub struct CheckSpec {
     /// Files and directories. With none, standard input is read.
     pub paths: Vec<PathBuf>,
     pub ignored_rules: Vec<String>,
-    pub workload: Option<String>,
+    pub workload: Option<ObjectPattern>,
     /// The form in which to give the certain fixes, if they are wanted.
     pub fix: Option<Emit>,
 }
@@ -61,10 +61,10 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
     for (index, manifest) in manifests.iter().enumerate() {
         objects.extend(manifest.objects().map(|object| (index, object)));
     }
-    if let Some(name) = &spec.workload {
-        objects.retain(|(_, object)| object.answers_to(name));
+    if let Some(pattern) = &spec.workload {
+        objects.retain(|(_, object)| pattern.matches(*object));
         if objects.is_empty() {
-            return Err(no_such_workload(name, &manifests, &unreadable));
+            return Err(no_such_workload(pattern.as_str(), &manifests, &unreadable));
         }
     }
 

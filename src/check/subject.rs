@@ -18,14 +18,7 @@ impl<'a> Subject<'a> {
             return false;
         }
         // A custom kind that keeps no pods running may be a job, or may add a command of its own.
-        if self.object.is_custom
-            && self
-                .object
-                .node
-                .get("spec")
-                .and_then(|spec| spec.get("selector"))
-                .is_none()
-        {
+        if self.object.is_custom && self.object.node.at("/spec/selector").is_none() {
             return false;
         }
         match container.value["restartPolicy"].as_str() {

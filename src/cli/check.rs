@@ -44,7 +44,7 @@ pub struct Args {
     emit: Option<Emit>,
     /// Look at this workload only; a patch can fix just one
     #[arg(long, value_name = "[KIND/]NAME")]
-    workload: Option<String>,
+    workload: Option<crate::k8s::ObjectPattern>,
 }
 
 pub fn run(args: Args) -> Result<ExitStatus> {

@@ -7,13 +7,11 @@ use super::args::{SelectArgs, ValueArgs, process_env};
 use super::output;
 use crate::diagnostic::{Result, bail_usage};
 use crate::input;
-use crate::k8s::{Manifest, parse_object_name};
+use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
 use crate::patch::emit::Emit;
-use crate::patch::{self, Action};
+use crate::patch::{self, Action, Target};
 use crate::render::Via;
-use crate::wiring::{
-    InputMount, PULL_POLICIES, Resources, Seccomp, Settings, WiringSpec, parse_image,
-};
+use crate::wiring::{InputMount, PULL_POLICIES, Resources, Seccomp, Settings, parse_image};
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -23,18 +21,18 @@ pub const EXAMPLE: &str = "Examples:
 pub struct Args {
     /// The manifest, as YAML or JSON [default: stdin]
     file: Option<PathBuf>,
-    /// podinit's image, for the init container
+    /// podinit's image, for the init container; alone, it changes only the image of wired workloads
     #[arg(long, required_unless_present = "undo", value_parser = parse_image)]
     image: Option<String>,
-    /// The workload, where the input holds several
-    #[arg(long, value_name = "[KIND/]NAME")]
-    workload: Option<String>,
-    /// A container that gets the values; repeatable [default: the only or default one]
+    /// A workload, where the input holds several; repeatable, and it may be a glob
+    #[arg(long = "workload", value_name = "[KIND/]NAME")]
+    workloads: Vec<ObjectPattern>,
+    /// A container that gets the values; repeatable, and it may be a glob [default: the only or default one]
     #[arg(long = "container", value_name = "NAME", value_delimiter = ',')]
     containers: Vec<String>,
-    /// How the containers get the values
-    #[arg(long, value_name = "HOW", value_enum, default_value_t)]
-    via: Via,
+    /// How the containers get the values [default: script]
+    #[arg(long, value_name = "HOW", value_enum)]
+    via: Option<Via>,
     /// What to print
     #[arg(long, value_name = "FORM", value_enum, default_value_t)]
     emit: Emit,
@@ -56,9 +54,9 @@ pub struct Args {
     /// Input for file(): secret/NAME=DIR or configmap/NAME=DIR; repeatable
     #[arg(long = "mount", value_name = "KIND/NAME=DIR")]
     mounts: Vec<InputMount>,
-    /// The init container's requests and limits; requests.cpu=10m sets one side, and `none` neither
-    #[arg(long, value_name = "LIST", default_value = "cpu=100m,memory=32Mi")]
-    resources: Resources,
+    /// The init container's requests and limits; requests.cpu=10m sets one side, and `none` neither [default: cpu=100m,memory=32Mi]
+    #[arg(long, value_name = "LIST")]
+    resources: Option<Resources>,
     /// The init container's imagePullPolicy
     #[arg(long, value_name = "POLICY", value_parser = PULL_POLICIES)]
     pull_policy: Option<String>,
@@ -106,11 +104,16 @@ pub fn run(args: &Args) -> Result<()> {
     let action = if args.undo {
         Action::Undo
     } else {
-        Action::Wire(Box::new(WiringSpec::new(args.settings()?, &process_env)?))
+        Action::new(args.settings()?, &process_env)?
+    };
+    let target = Target {
+        workloads: args.workloads.clone(),
+        action,
+        origin: None,
     };
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;
-    let patched = patch::run(&manifest, args.workload.as_deref(), &action, args.emit)?;
+    let patched = patch::run(&manifest, &[target], args.emit)?;
     for warning in &patched.warnings {
         output::say(&format!("warning: {warning}"));
     }
@@ -126,14 +129,14 @@ impl Args {
             var: self.values.vars.clone(),
             set: self.values.sets.clone(),
             container: self.containers.clone(),
-            via: Some(self.via),
+            via: self.via,
             entrypoint: self.entrypoint.clone(),
             image_config: self.image_config.clone(),
             configmap: self.configmap.clone(),
             template: self.templates.clone(),
             mode: self.mode,
             mount: self.mounts.clone(),
-            resources: Some(self.resources.clone()),
+            resources: self.resources.clone(),
             pull_policy: self.pull_policy.clone(),
             pull_secret: self.pull_secrets.clone(),
             seccomp: self.seccomp,

@@ -46,11 +46,7 @@ pub fn pod_pointer(kind: &str) -> Option<&'static str> {
 
 /// A custom kind, such as an Argo Rollout, is a workload if it has a pod template where a Deployment has.
 pub fn custom_pod_pointer(object: &YamlNode) -> Option<&'static str> {
-    object
-        .get("spec")?
-        .get("template")?
-        .get("spec")?
-        .get("containers")?;
+    object.at("/spec/template/spec/containers")?;
     Some("/spec/template")
 }
 

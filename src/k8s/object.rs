@@ -5,7 +5,6 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::kind;
 use crate::wording::listing;
 use crate::yaml::YamlNode;
 
@@ -51,16 +50,18 @@ impl<'m> Object<'m> {
         self.is_live() && !self.is_custom && matches!(self.kind, "Pod" | "Job")
     }
 
-    /// Takes `NAME`, `KIND/NAME` and `NAMESPACE/KIND/NAME`, with kubectl's spellings of a kind.
-    pub fn answers_to(&self, wanted: &str) -> bool {
-        let mut parts = wanted.trim().rsplitn(3, '/');
-        parts.next() == Some(self.name())
-            && parts
-                .next()
-                .is_none_or(|kind| kind::is_spelling_of(kind, self.kind))
-            && parts
-                .next()
-                .is_none_or(|namespace| namespace == self.namespace())
+    pub fn annotation(&self, key: &str) -> Option<&'m str> {
+        self.node
+            .get("metadata")?
+            .get("annotations")?
+            .get(key)?
+            .text()
+    }
+
+    /// Its name, and any that it had before kustomize added a prefix or suffix.
+    pub fn names(&self) -> impl Iterator<Item = &'m str> + use<'m> {
+        let previous = self.annotation("internal.config.kubernetes.io/previousNames");
+        std::iter::once(self.name()).chain(previous.into_iter().flat_map(|names| names.split(',')))
     }
 
     /// Its content as Kubernetes reads it.

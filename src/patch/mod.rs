@@ -1,27 +1,66 @@
-//! Wiring podinit into a manifest's workload, and taking it out again.
+//! Wiring podinit into a manifest's workloads, and taking it out again.
 
 pub mod emit;
 
 mod apply;
 mod blanks;
 mod defaults;
+mod output;
 mod owner;
 mod select;
 mod undo;
 mod workload;
 
 pub use apply::prepend_to_command;
-use emit::{EditedManifest, Emit};
-use workload::Patched;
+use emit::Emit;
+use workload::Patcher;
 
-use crate::diagnostic::{Result, bail_usage};
-use crate::k8s::value::name_of;
-use crate::k8s::{ConfigMaps, Manifest};
-use crate::wiring::WiringSpec;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::k8s::{Manifest, ObjectPattern};
+use crate::net::{Environment, Query, SelectorSpec};
+use crate::wiring::{Settings, WiringSpec};
+
+/// Some workloads, and what to do to them.
+pub struct Target {
+    /// With none, it means the one workload of the input, or for an undo or a new image, all that are wired.
+    pub workloads: Vec<ObjectPattern>,
+    pub action: Action,
+    /// `file:line`, if it comes from a wiring file.
+    pub origin: Option<String>,
+}
 
 pub enum Action {
     Wire(Box<WiringSpec>),
+    /// Changes the init container's image, and nothing else.
+    SetImage(String),
     Undo,
+}
+
+impl Action {
+    /// An image with nothing else, in the flags or the environment, asks for just that image.
+    pub fn new(settings: Settings, environment: Environment) -> Result<Self> {
+        if let Some(image) = &settings.image
+            && !settings.has_wiring()
+            && Query::new(SelectorSpec::default(), None, environment)?
+                .selector
+                .is_none()
+        {
+            return Ok(Self::SetImage(image.clone()));
+        }
+        Ok(Self::Wire(Box::new(WiringSpec::new(
+            settings,
+            environment,
+        )?)))
+    }
+}
+
+impl Target {
+    fn locate(&self, error: Diagnostic) -> Diagnostic {
+        match &self.origin {
+            Some(origin) => error.context(origin),
+            None => error,
+        }
+    }
 }
 
 pub struct Output {
@@ -29,70 +68,33 @@ pub struct Output {
     pub warnings: Vec<String>,
 }
 
-/// Does `action` to the workload that `wanted` names, or to the only one.
-pub fn run(
-    manifest: &Manifest,
-    wanted: Option<&str>,
-    action: &Action,
-    emit: Emit,
-) -> Result<Output> {
-    let config_maps = ConfigMaps::of(manifest.objects());
-    let mut patched = workload::patch(select::workload(manifest, wanted)?, action, &config_maps)?;
-    let mut warnings = std::mem::take(&mut patched.warnings);
-    let generates_config_map = patched
-        .plan
-        .as_ref()
-        .is_some_and(|plan| plan.config_map.is_some());
-    if generates_config_map && emit != Emit::Manifest {
-        bail_usage!(
-            "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest, or use --configmap NAME"
+/// Changes every target's workloads, or none.
+pub fn run(manifest: &Manifest, targets: &[Target], emit: Emit) -> Result<Output> {
+    let mut patcher = Patcher::new(manifest);
+    let mut all = Vec::new();
+    for (workload, target) in select::assign(manifest, targets)? {
+        all.push(
+            patcher
+                .patch(workload, &target.action)
+                .map_err(|error| target.locate(error))?,
         );
     }
-    let text = match emit {
-        Emit::Strategic => emit::strategic_patch(patched.object, &patched.after)?,
-        Emit::Json => emit::json_patch(patched.object, &patched.after)?,
-        Emit::Manifest => edited_manifest(manifest, &config_maps, patched, &mut warnings)?,
-    };
+
+    let mut warnings = Vec::new();
+    for patched in &all {
+        let prefix = if all.len() > 1 {
+            format!("{}: ", patched.object)
+        } else {
+            String::new()
+        };
+        warnings.extend(
+            patched
+                .warnings
+                .iter()
+                .map(|warning| format!("{prefix}{warning}")),
+        );
+        warnings.extend(owner::warnings(patched));
+    }
+    let text = output::write(manifest, all, emit, &mut warnings)?;
     Ok(Output { text, warnings })
-}
-
-/// The input with the workload changed, and with its generated ConfigMap in place of an earlier one.
-fn edited_manifest<'m>(
-    manifest: &'m Manifest<'m>,
-    config_maps: &ConfigMaps,
-    patched: Patched<'m>,
-    warnings: &mut Vec<String>,
-) -> Result<String> {
-    let Patched {
-        object,
-        after,
-        plan,
-        earlier_config_map,
-        ..
-    } = patched;
-    let mut edited = EditedManifest::new(manifest);
-    edited.change(object, after);
-
-    let generated = plan.and_then(|plan| plan.config_map);
-    let generated_name = generated
-        .as_ref()
-        .map(|config_map| name_of(&config_map["metadata"]));
-    if let Some(name) = earlier_config_map
-        && generated_name != Some(&name)
-    {
-        match config_maps.get(object.namespace(), &name) {
-            Some(outdated) if manifest.is_whole_document(outdated) => edited.remove(outdated),
-            _ => warnings.push(format!(
-                "ConfigMap {name} is no longer used, and can be deleted"
-            )),
-        }
-    }
-    if let Some(config_map) = generated
-        && config_maps
-            .get(object.namespace(), name_of(&config_map["metadata"]))
-            .is_none()
-    {
-        edited.add_after(object, config_map);
-    }
-    edited.finish()
 }

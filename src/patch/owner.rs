@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::k8s::Object;
 use crate::k8s::value::{items, text};
 
-pub fn warnings(workload: Object, value: &Value) -> Vec<String> {
+pub fn warnings(patched: &super::workload::Patched) -> Vec<String> {
+    let (workload, value) = (patched.object, &patched.after);
     let mut warnings = Vec::new();
     if workload.is_live()
         && let Some((manager, advice)) = manager(&value["metadata"])

@@ -5,93 +5,117 @@
 
 use serde_json::Value;
 
-use super::{Action, apply, defaults, owner, undo};
-use crate::diagnostic::{Context, Result, bail, failure};
-use crate::k8s::{ConfigMaps, Object, Pod, check_shape};
+use super::{Action, apply, defaults, undo};
+use crate::diagnostic::{Context, Result, bail, failure, usage};
+use crate::k8s::value::set;
+use crate::k8s::{ConfigMaps, Manifest, Object, Pod, check_shape, container_mut};
 use crate::wiring::layout::NAME;
-use crate::wiring::{self, ANNOTATION, Plan, Record, Templates};
+use crate::wiring::{self, ANNOTATION, Plan, Record, Templates, WiringSpec};
 
 pub struct Patched<'m> {
     pub object: Object<'m>,
     pub after: Value,
-    /// The plan that was carried out, unless the wiring was only taken out.
+    /// The plan that was carried out, if the workload was wired.
     pub plan: Option<Plan>,
-    /// The name of the ConfigMap that an earlier `--template` made.
+    /// The name of the ConfigMap that an earlier `--template` made, if that wiring was taken out.
     pub earlier_config_map: Option<String>,
     pub warnings: Vec<String>,
 }
 
-pub fn patch<'m>(
-    object: Object<'m>,
-    action: &Action,
-    config_maps: &ConfigMaps,
-) -> Result<Patched<'m>> {
-    if object.is_immutable() {
-        return Err(failure!(
-            "{}: {object} is live, and a running {}'s containers cannot change",
-            object.at("/kind"),
-            object.kind
-        )
-        .advise("patch its owner, or the manifest it was made from, and create it again"));
+impl Patched<'_> {
+    /// The ConfigMap of templates that podinit makes for it.
+    pub fn config_map(&self) -> Option<&Value> {
+        self.plan.as_ref()?.config_map.as_ref()
     }
-    let templates = match action {
-        Action::Wire(spec) => Templates::find(spec, object, config_maps)?,
-        Action::Undo => None,
-    };
-    let mut after = object.value();
-    let warnings = owner::warnings(object, &after);
-    let pointer = object.pod_pointer.unwrap_or_default();
-    let Some(pod) = after.pointer_mut(pointer) else {
-        bail!("{}: {object} has no pod template", object.at(pointer))
-    };
-    check_shape(object, Pod(pod))?;
-
-    let mut patched = Patched {
-        object,
-        after: Value::Null,
-        plan: None,
-        earlier_config_map: None,
-        warnings,
-    };
-    *pod = patched
-        .change_pod(Pod(pod), action, templates.as_ref())
-        .with_context(|| format!("{}: {object}", object.at(&format!("{pointer}/spec"))))?;
-    Ok(Patched { after, ..patched })
 }
 
-impl Patched<'_> {
-    fn change_pod(
-        &mut self,
-        before: Pod,
-        action: &Action,
-        templates: Option<&Templates>,
-    ) -> Result<Value> {
-        let record = Record::read(before)?;
-        let bare = match &record {
-            Some(record) => undo::undo(record, before)?,
-            None => before.0.clone(),
-        };
-        if record.is_none() && matches!(action, Action::Undo) {
-            if before.init_containers().any(|init| init.name == NAME) {
-                bail!(
-                    "its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand"
-                );
-            }
-            self.warnings.push(format!(
-                "{} has no podinit wiring, so there is nothing to undo",
-                self.object
-            ));
-        }
-        self.earlier_config_map = record.and_then(|record| record.config_map);
-        let Action::Wire(spec) = action else {
-            return Ok(bare);
-        };
+/// What the workloads of one run share.
+pub struct Patcher<'m> {
+    config_maps: ConfigMaps<'m>,
+}
 
-        let mut plan = wiring::plan(spec, templates, Pod(&bare))?;
+impl<'m> Patcher<'m> {
+    pub fn new(manifest: &'m Manifest<'m>) -> Self {
+        Self {
+            config_maps: ConfigMaps::of(manifest.objects()),
+        }
+    }
+
+    pub fn patch(&mut self, object: Object<'m>, action: &Action) -> Result<Patched<'m>> {
+        if object.is_immutable() {
+            return Err(failure!(
+                "{}: {object} is live, and a running {}'s containers cannot change",
+                object.at("/kind"),
+                object.kind
+            )
+            .advise("patch its owner, or the manifest it was made from, and create it again"));
+        }
+        let mut after = object.value();
+        let pointer = object.pod_pointer.unwrap_or_default();
+        let Some(pod) = after.pointer_mut(pointer) else {
+            bail!("{}: {object} has no pod template", object.at(pointer))
+        };
+        check_shape(object, Pod(pod))?;
+
+        let mut patched = Patched {
+            object,
+            after: Value::Null,
+            plan: None,
+            earlier_config_map: None,
+            warnings: Vec::new(),
+        };
+        let changed = match action {
+            Action::Wire(spec) => self.wire(&mut patched, spec, Pod(pod)),
+            Action::SetImage(image) => with_image(Pod(pod), image),
+            Action::Undo => undo_and_warn(&mut patched, Pod(pod)),
+        };
+        *pod = changed
+            .with_context(|| format!("{}: {object}", object.at(&format!("{pointer}/spec"))))?;
+        Ok(Patched { after, ..patched })
+    }
+
+    fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec, before: Pod) -> Result<Value> {
+        let templates = Templates::find(spec, patched.object, &self.config_maps)?;
+        let bare = without_wiring(patched, before)?;
+        let mut plan = wiring::plan(spec, templates.as_ref(), Pod(&bare))?;
         let mut wired = apply::apply(&plan, Pod(&bare))?;
         defaults::keep(before, &mut wired);
-        self.warnings.append(&mut plan.warnings);
-        self.plan = Some(plan);
+        patched.warnings.append(&mut plan.warnings);
+        patched.plan = Some(plan);
         Ok(wired)
     }
+}
+
+fn without_wiring(patched: &mut Patched, pod: Pod) -> Result<Value> {
+    let Some(record) = Record::read(pod)? else {
+        return Ok(pod.0.clone());
+    };
+    patched.earlier_config_map = record.config_map.clone();
+    undo::undo(&record, pod)
+}
+
+fn undo_and_warn(patched: &mut Patched, pod: Pod) -> Result<Value> {
+    if pod.annotation(ANNOTATION).is_none() {
+        if pod.init_containers().any(|init| init.name == NAME) {
+            bail!(
+                "its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand"
+            );
+        }
+        patched
+            .warnings
+            .push("it has no podinit wiring, so there is nothing to undo".into());
+    }
+    without_wiring(patched, pod)
+}
+
+fn with_image(before: Pod, image: &str) -> Result<Value> {
+    let mut pod = before.0.clone();
+    let Some(init) = container_mut(&mut pod, NAME) else {
+        return Err(usage!(
+            "it is not wired, and --image alone only changes the image of wiring that is there"
+        )
+        .advise("add a selector, such as --nic NAME or --cidr NET"));
+    };
+    set(init, "image", image);
+    Ok(pod)
 }

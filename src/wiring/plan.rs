@@ -9,7 +9,7 @@ use super::requirement::Requirement;
 use super::{Templates, WiringSpec, init_container, target, warnings};
 use crate::diagnostic::{Context, Diagnostic, Result, bail, failure};
 use crate::k8s::value::{name_of, named};
-use crate::k8s::{Container, Pod, scheduling};
+use crate::k8s::{Container, Pod, is_glob, scheduling};
 use crate::wording::{listing, suggestion};
 
 pub struct Plan {
@@ -90,12 +90,12 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Resul
 /// The containers that `wanted` names, in the pod's order.
 fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Container<'v>>> {
     let names: Vec<&str> = pod.containers().map(|container| container.name).collect();
-    let mut wanted: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
+    let mut wanted = expand_globs(pod, wanted);
     if wanted.is_empty() {
         let Some(name) = default_container(pod) else {
             return Err(failure!("it has several containers")
                 .saw(listing(&names))
-                .advise("--container NAME"));
+                .advise("--container NAME, or --container '*' for all"));
         };
         wanted.insert(name);
     }
@@ -117,6 +117,29 @@ fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Containe
         .containers()
         .filter(|container| wanted.contains(container.name))
         .collect())
+}
+
+/// A glob stands for the containers that it matches, but never for an init container. One that
+/// matches nothing is kept, to be reported as an unknown name.
+fn expand_globs<'a>(pod: Pod<'a>, wanted: &'a [String]) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    for entry in wanted {
+        let mut matched = Vec::new();
+        if is_glob(entry)
+            && let Ok(pattern) = glob::Pattern::new(entry)
+        {
+            matched.extend(
+                pod.app_containers()
+                    .map(|container| container.name)
+                    .filter(|name| pattern.matches(name)),
+            );
+        }
+        if matched.is_empty() {
+            matched.push(entry.as_str());
+        }
+        names.extend(matched);
+    }
+    names
 }
 
 fn default_container<'v>(pod: Pod<'v>) -> Option<&'v str> {

@@ -31,6 +31,46 @@ pub struct Settings {
     pub seccomp: Option<Seccomp>,
 }
 
+impl Settings {
+    /// Whether anything is given but the image.
+    pub fn has_wiring(&self) -> bool {
+        // Every field is named, so that a new one cannot be forgotten here.
+        let Self {
+            image: _,
+            selectors,
+            wait,
+            var,
+            set,
+            container,
+            via,
+            entrypoint,
+            image_config,
+            configmap,
+            template,
+            mode,
+            mount,
+            resources,
+            pull_policy,
+            pull_secret,
+            seccomp,
+        } = self;
+        !selectors.is_empty()
+            || [var, set, container, entrypoint, pull_secret]
+                .iter()
+                .any(|list| !list.is_empty())
+            || [wait, configmap, pull_policy]
+                .iter()
+                .any(|text| text.is_some())
+            || !template.is_empty()
+            || !mount.is_empty()
+            || via.is_some()
+            || image_config.is_some()
+            || mode.is_some()
+            || resources.is_some()
+            || seccomp.is_some()
+    }
+}
+
 #[derive(Default, Clone, Copy, PartialEq)]
 pub enum Seccomp {
     #[default]

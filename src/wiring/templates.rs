@@ -80,7 +80,7 @@ impl Templates {
             ),
             Some(TemplateSource::Files(files)) => {
                 let name = generated_name(workload, files);
-                let generated = config_map_object(&name, workload.namespace(), files);
+                let generated = config_map_object(&name, workload, files);
                 (name, Some(generated), Some(files.clone()))
             }
         };
@@ -124,10 +124,22 @@ fn generated_name(workload: Object, files: &BTreeMap<String, String>) -> String 
     )
 }
 
-fn config_map_object(name: &str, namespace: &str, files: &BTreeMap<String, String>) -> Value {
+fn config_map_object(name: &str, workload: Object, files: &BTreeMap<String, String>) -> Value {
     let mut metadata = json!({ "name": name });
-    if !namespace.is_empty() {
-        set(&mut metadata, "namespace", namespace);
+    if !workload.namespace().is_empty() {
+        set(&mut metadata, "namespace", workload.namespace());
+    }
+    // Helm creates a hook before the release's other objects, so its ConfigMap must be a hook too, and an earlier one.
+    if let Some(hook) = workload.annotation("helm.sh/hook") {
+        let weight = workload
+            .annotation("helm.sh/hook-weight")
+            .and_then(|weight| weight.parse().ok())
+            .unwrap_or(0_i64);
+        let mut annotations = json!({ "helm.sh/hook": hook, "helm.sh/hook-weight": weight.saturating_sub(1).to_string() });
+        if let Some(policy) = workload.annotation("helm.sh/hook-delete-policy") {
+            set(&mut annotations, "helm.sh/hook-delete-policy", policy);
+        }
+        set(&mut metadata, "annotations", annotations);
     }
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files })
 }

@@ -128,6 +128,14 @@ impl<'t> YamlNode<'t> {
         self.entry(key).map(|[_, value]| value)
     }
 
+    /// The node at a path of map keys, written as a JSON pointer.
+    pub fn at(&self, pointer: &str) -> Option<&Self> {
+        pointer
+            .split('/')
+            .skip(1)
+            .try_fold(self, |node, key| node.get(key))
+    }
+
     /// The line of the field at a JSON pointer, or of the nearest one above it that exists.
     pub fn line_of(&self, pointer: &str) -> usize {
         let (mut node, mut line) = (self, self.line);

@@ -1,0 +1,69 @@
+//! `[[NAMESPACE/]KIND/]NAME`, where each part may be a glob.
+
+use std::str::FromStr;
+
+use glob::{MatchOptions, Pattern};
+
+use super::{Object, kind};
+
+#[derive(Clone)]
+pub struct ObjectPattern {
+    text: String,
+    namespace: Option<Pattern>,
+    kind: Option<Pattern>,
+    name: Pattern,
+}
+
+pub fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
+impl FromStr for ObjectPattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let parts: Result<Vec<Pattern>, _> = text.rsplitn(3, '/').map(Pattern::new).collect();
+        let mut parts = parts
+            .map_err(|error| format!("it is not a glob: {}", error.msg))?
+            .into_iter();
+        Ok(Self {
+            text: text.into(),
+            name: parts.next().unwrap_or_default(),
+            kind: parts.next(),
+            namespace: parts.next(),
+        })
+    }
+}
+
+impl ObjectPattern {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_glob(&self) -> bool {
+        is_glob(&self.text)
+    }
+
+    pub fn exact_name(&self) -> Option<&str> {
+        let name = self.name.as_str();
+        if is_glob(name) { None } else { Some(name) }
+    }
+
+    /// A kind may have any of kubectl's spellings.
+    pub fn matches(&self, object: Object) -> bool {
+        let any_case = MatchOptions {
+            case_sensitive: false,
+            ..MatchOptions::new()
+        };
+        object.names().any(|name| self.name.matches(name))
+            && self
+                .namespace
+                .as_ref()
+                .is_none_or(|namespace| namespace.matches(object.namespace()))
+            && self.kind.as_ref().is_none_or(|kind| {
+                kind.matches_with(object.kind, any_case)
+                    || kind::is_spelling_of(kind.as_str(), object.kind)
+            })
+    }
+}

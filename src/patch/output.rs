@@ -1,0 +1,90 @@
+//! The patched workloads of one run, in the form that was asked for.
+
+use std::collections::BTreeSet;
+
+use super::emit::{self, EditedManifest, Emit};
+use super::workload::Patched;
+use crate::diagnostic::{Result, bail_usage, usage};
+use crate::k8s::value::name_of;
+use crate::k8s::{ConfigMaps, Manifest, Object, list_objects};
+
+pub fn write<'m>(
+    manifest: &'m Manifest<'m>,
+    all: Vec<Patched<'m>>,
+    emit: Emit,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    match emit {
+        Emit::Strategic => {
+            let only = single_patch(&all)?;
+            emit::strategic_patch(only.object, &only.after)
+        }
+        Emit::Json => {
+            let only = single_patch(&all)?;
+            emit::json_patch(only.object, &only.after)
+        }
+        Emit::Manifest => edited_manifest(manifest, all, warnings),
+    }
+}
+
+fn single_patch<'a, 'm>(all: &'a [Patched<'m>]) -> Result<&'a Patched<'m>> {
+    refuse_generated_config_maps(all)?;
+    if let [only] = all {
+        return Ok(only);
+    }
+    let workloads: Vec<Object> = all.iter().map(|patched| patched.object).collect();
+    Err(
+        usage!("several workloads would change, and this form of patch is for one")
+            .saw(list_objects(&workloads))
+            .advise("--emit manifest, --emit kustomize or --emit policy"),
+    )
+}
+
+fn refuse_generated_config_maps(all: &[Patched]) -> Result<()> {
+    if all.iter().any(|patched| patched.config_map().is_some()) {
+        bail_usage!(
+            "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest, or use --configmap NAME"
+        );
+    }
+    Ok(())
+}
+
+/// The input with its workloads changed, and with their generated ConfigMaps in place of earlier ones.
+fn edited_manifest<'m>(
+    manifest: &'m Manifest<'m>,
+    all: Vec<Patched<'m>>,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    let existing = ConfigMaps::of(manifest.objects());
+    let mut edited = EditedManifest::new(manifest);
+    // Two workloads of different kinds may share a name, and then a ConfigMap too.
+    let mut in_use = BTreeSet::new();
+    for patched in &all {
+        let Some(config_map) = patched.config_map() else {
+            continue;
+        };
+        let (namespace, name) = (patched.object.namespace(), name_of(&config_map["metadata"]));
+        if in_use.insert((namespace, name)) && existing.get(namespace, name).is_none() {
+            edited.add_after(patched.object, config_map.clone());
+        }
+    }
+    for patched in &all {
+        let Some(name) = patched.earlier_config_map.as_deref() else {
+            continue;
+        };
+        let namespace = patched.object.namespace();
+        if in_use.contains(&(namespace, name)) {
+            continue;
+        }
+        match existing.get(namespace, name) {
+            Some(outdated) if manifest.is_whole_document(outdated) => edited.remove(outdated),
+            _ => warnings.push(format!(
+                "ConfigMap {name} is no longer used, and can be deleted"
+            )),
+        }
+    }
+    for patched in all {
+        edited.change(patched.object, patched.after);
+    }
+    edited.finish()
+}
