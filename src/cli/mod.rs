@@ -113,16 +113,37 @@ fn refuse_manifest_commands() -> Result<()> {
 
 #[cfg(all(test, feature = "manifests"))]
 mod tests {
-    use std::collections::BTreeMap;
+    use std::collections::{BTreeMap, BTreeSet};
 
     use clap::{ArgAction, CommandFactory};
 
     use crate::net::{Arity, KEYS};
+    use crate::wiring::file::keys::{RUN_FLAGS, SETTING_KEYS, camel_case};
     use crate::wiring::invocation::{NODE_COMMANDS, OTHER_COMMANDS};
 
     #[test]
     fn the_definition_is_consistent() {
         super::Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn a_wiring_file_has_a_key_for_each_wiring_flag() {
+        let mut cli = super::Cli::command();
+        cli.build();
+        let flags = cli
+            .find_subcommand("patch")
+            .unwrap()
+            .get_arguments()
+            .filter_map(|arg| arg.get_long());
+        let mut flags: BTreeSet<String> = flags.map(camel_case).collect();
+        for key in KEYS {
+            assert!(flags.remove(&camel_case(key.flag)));
+        }
+        flags.retain(|flag| flag != "help" && !RUN_FLAGS.contains(&flag.as_str()));
+        assert_eq!(
+            flags,
+            SETTING_KEYS.iter().map(|key| key.to_string()).collect()
+        );
     }
 
     /// `check` reads podinit's arguments in a manifest without this parser.

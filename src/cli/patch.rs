@@ -9,9 +9,9 @@ use crate::diagnostic::{Result, bail_usage};
 use crate::input;
 use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
 use crate::patch::emit::Emit;
-use crate::patch::{self, Action, Target};
+use crate::patch::{self, Request};
 use crate::render::Via;
-use crate::wiring::{InputMount, PULL_POLICIES, Resources, Seccomp, Settings, parse_image};
+use crate::wiring::{self, InputMount, PULL_POLICIES, Resources, Seccomp, Settings, parse_image};
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -21,8 +21,11 @@ pub const EXAMPLE: &str = "Examples:
 pub struct Args {
     /// The manifest, as YAML or JSON [default: stdin]
     file: Option<PathBuf>,
+    /// A wiring file, which gives the flags for each workload
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// podinit's image, for the init container; alone, it changes only the image of wired workloads
-    #[arg(long, required_unless_present = "undo", value_parser = parse_image)]
+    #[arg(long,  value_parser = parse_image)]
     image: Option<String>,
     /// A workload, where the input holds several; repeatable, and it may be a glob
     #[arg(long = "workload", value_name = "[KIND/]NAME")]
@@ -101,19 +104,23 @@ pub fn run(args: &Args) -> Result<()> {
     if args.file.is_none() && std::io::stdin().is_terminal() {
         bail_usage!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
     }
-    let action = if args.undo {
-        Action::Undo
-    } else {
-        Action::new(args.settings()?, &process_env)?
-    };
-    let target = Target {
+    if input::is_stdin(path) && args.config.as_deref().is_some_and(input::is_stdin) {
+        bail_usage!(
+            "standard input can be read only once; give the manifest or the wiring file as a file"
+        );
+    }
+    let request = Request {
         workloads: args.workloads.clone(),
-        action,
-        origin: None,
+        settings: args.settings()?,
+        undo: args.undo,
+    };
+    let targets = match &args.config {
+        Some(config) => request.with_file(|| wiring::file::read(config))?,
+        None => vec![request.into_target(&process_env)?],
     };
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;
-    let patched = patch::run(&manifest, &[target], args.emit)?;
+    let patched = patch::run(&manifest, &targets, args.emit)?;
     for warning in &patched.warnings {
         output::say(&format!("warning: {warning}"));
     }

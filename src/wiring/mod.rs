@@ -1,8 +1,9 @@
 //! How podinit is wired into a pod: what the user asks for, and the changes that it takes.
 //!
-//! [`Settings`] come from flags, and become a checked [`WiringSpec`]. [`plan`] turns that into a
+//! [`Settings`] come from flags or from a wiring file, and become a checked [`WiringSpec`]. [`plan`] turns that into a
 //! [`Plan`] for one pod, and changes nothing itself. A [`Record`] stores what a plan did.
 
+pub mod file;
 pub mod invocation;
 pub mod layout;
 

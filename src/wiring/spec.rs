@@ -36,7 +36,7 @@ pub struct WiringSpec {
 impl WiringSpec {
     pub fn new(settings: Settings, environment: Environment) -> Result<Self> {
         let Some(image) = settings.image else {
-            bail_usage!("--image is required: give podinit's image")
+            bail_usage!("podinit's image is not named; give --image, or `image` in a wiring file")
         };
         refuse_overlapping_mounts(&settings.mount)?;
         let query = Query::new(settings.selectors, settings.wait, environment)?;

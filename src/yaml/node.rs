@@ -62,6 +62,10 @@ impl<'t> YamlNode<'t> {
         matches!(self.content().body, Body::Map { .. })
     }
 
+    pub fn is_list(&self) -> bool {
+        matches!(self.content().body, Body::List { .. })
+    }
+
     /// A scalar as it was written, unless it is null.
     pub fn text(&self) -> Option<&str> {
         match &self.content().body {
@@ -103,7 +107,7 @@ impl<'t> YamlNode<'t> {
 
     /// The maps that this value of a `<<` key merges in, the strongest first.
     pub fn merged(&self) -> &[Self] {
-        if matches!(self.content().body, Body::List { .. }) {
+        if self.is_list() {
             self.items()
         } else {
             std::slice::from_ref(self)

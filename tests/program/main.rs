@@ -15,4 +15,5 @@ mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 mod waiting;
+mod wiring_file;
 mod workloads;

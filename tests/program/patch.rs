@@ -366,7 +366,7 @@ fn every_released_annotation_still_undoes() {
         .json();
     for file in files_in("stored")
         .iter()
-        .filter(|file| !file.ends_with("original.json"))
+        .filter(|file| file.extension().unwrap() == "json" && !file.ends_with("original.json"))
     {
         assert_eq!(
             sandbox

@@ -1,0 +1,97 @@
+//! `podinit patch --config`
+
+use crate::fixtures::{data, each_case, judge};
+use crate::support::Sandbox;
+use crate::workloads::write_chart;
+
+const FROM_FILE: &str = "podinit patch in --config conf/wiring.yaml --emit manifest";
+
+fn with_stored_file() -> Sandbox {
+    let sandbox = Sandbox::new();
+    write_chart(&sandbox);
+    sandbox.write(
+        "conf/wiring.yaml",
+        std::fs::read(data("stored/wiring-v1.yaml")).unwrap(),
+    );
+    sandbox.write("conf/t/a.conf", "{{ ip }}");
+    sandbox
+}
+
+/// The file is what users have stored, so neither it nor these flags ever change.
+#[test]
+fn version_1_means_the_same_as_these_flags() {
+    let sandbox = with_stored_file();
+    let patch = "podinit patch --emit manifest --image p:1 --wait 2m --pull-policy Never \
+        --pull-secret a --pull-secret b --seccomp none";
+    let kept = "--resources requests.memory=64Mi,cpu=200m --mount secret/db=/db";
+    let by_flags = sandbox.run(&format!(
+        "{patch} in {kept} --workload node --cidr 10.91.0.0/24 --cidr 10.92.0.0/24 --exclude 10.91.0.100 \
+           --var A --var B --configmap t --mode 0440 |
+         {patch} --workload 'etcd*' --nic-regex 'e.*' --mac 02:00:00:00:00:10 --family 6 --via exec \
+           --resources none --set 'Z={{{{ ip | hostport(2380) }}}}' --set N=on |
+         {patch} {kept} --workload test --default-route --via env-file --template conf/t/a.conf"
+    ));
+    assert_eq!(
+        sandbox.run(&format!("PODINIT_NIC=unread {FROM_FILE}")).ok(),
+        by_flags.ok()
+    );
+}
+
+#[test]
+fn a_file_wires_once_undoes_and_gives_way_to_the_image_flag() {
+    let sandbox = with_stored_file();
+    let (original, wired) = (sandbox.read("in"), sandbox.run(FROM_FILE).ok());
+    sandbox.write("in", &wired);
+    assert_eq!(sandbox.run(FROM_FILE).ok(), wired);
+    assert_eq!(
+        sandbox.run(&format!("{FROM_FILE} --image p:2")).ok(),
+        wired.replace("p:1", "p:2")
+    );
+    assert_eq!(sandbox.run(&format!("{FROM_FILE} --undo")).ok(), original);
+    for flag in ["--nic a", "--via script", "--workload node", "--var A"] {
+        sandbox
+            .run(&format!("{FROM_FILE} {flag}"))
+            .fails(2, &["only wiring flag"]);
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_result() {
+    let sandbox = with_stored_file();
+    let (clean, wanted) = (
+        sandbox.read("conf/wiring.yaml"),
+        sandbox.run(FROM_FILE).ok(),
+    );
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let saved = [
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.into_bytes(),
+        format!("# storage\n---\n{clean}---\n").into_bytes(),
+    ];
+    for bytes in saved {
+        assert_eq!(
+            sandbox.write("conf/wiring.yaml", bytes).run(FROM_FILE).ok(),
+            wanted
+        );
+    }
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_line() {
+    each_case("wiring-refusals.toml", |case| {
+        let sandbox = Sandbox::new();
+        write_chart(&sandbox);
+        let file = match case["spec"].as_str() {
+            Some(spec) => format!(
+                "apiVersion: podinit/v1\nkind: Wiring\nspec:\n  image: p:1\n  nic: ens33\n{spec}\n"
+            ),
+            None => case["file"].as_str().unwrap().to_owned(),
+        };
+        judge(
+            case,
+            sandbox
+                .write("w.yaml", file)
+                .run("podinit patch in --config w.yaml --emit manifest"),
+        );
+    });
+}
