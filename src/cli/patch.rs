@@ -45,6 +45,9 @@ pub struct Args {
     /// Instead, the JSON of `docker inspect`, `skopeo inspect --config` or `crane config`
     #[arg(long, value_name = "FILE", conflicts_with = "entrypoint")]
     image_config: Option<PathBuf>,
+    /// Instead, read each image's entrypoint from its registry, with crane or skopeo
+    #[arg(long)]
+    inspect_image: bool,
     /// Render the templates in this existing ConfigMap
     #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
     configmap: Option<String>,
@@ -139,6 +142,7 @@ impl Args {
             via: self.via,
             entrypoint: self.entrypoint.clone(),
             image_config: self.image_config.clone(),
+            inspect_image: self.inspect_image,
             configmap: self.configmap.clone(),
             template: self.templates.clone(),
             mode: self.mode,

@@ -5,12 +5,12 @@ pub struct Image<'a> {
     pub registry: &'a str,
     pub path: &'a str,
     pub tag: &'a str,
-    has_digest: bool,
+    pub digest: &'a str,
 }
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let named = reference.split('@').next().unwrap_or_default();
+        let (named, digest) = reference.split_once('@').unwrap_or((reference, ""));
         let (name, tag) = match named.rsplit_once(':') {
             Some((name, tag)) if !tag.contains('/') => (name, tag),
             _ => (named, ""),
@@ -23,13 +23,31 @@ impl<'a> Image<'a> {
             registry,
             path,
             tag,
-            has_digest: reference.contains('@'),
+            digest,
         }
+    }
+
+    /// The reference to another image of the same repository.
+    pub fn with_digest(&self, digest: &str) -> String {
+        let slash = if self.registry.is_empty() { "" } else { "/" };
+        format!("{}{slash}{}@{digest}", self.registry, self.path)
+    }
+
+    pub fn is_on_loopback(&self) -> bool {
+        let host = match self.registry.rsplit_once(':') {
+            Some((host, port)) if port.parse::<u16>().is_ok() => host,
+            _ => self.registry,
+        };
+        host == "localhost"
+            || host
+                .trim_matches(['[', ']'])
+                .parse()
+                .is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
     }
 
     /// The `imagePullPolicy` that the API server gives to a container that names none.
     pub fn default_pull_policy(&self) -> &'static str {
-        if self.tag == "latest" || self.tag.is_empty() && !self.has_digest {
+        if self.tag == "latest" || self.tag.is_empty() && self.digest.is_empty() {
             "Always"
         } else {
             "IfNotPresent"

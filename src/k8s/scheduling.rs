@@ -9,6 +9,10 @@ pub fn may_run_on_linux(pod: Pod) -> bool {
     pod.spec()["os"]["name"] != "windows" && allows(pod, "kubernetes.io/os", "linux")
 }
 
+pub fn may_run_on_architecture(pod: Pod, architecture: &str) -> bool {
+    allows(pod, "kubernetes.io/arch", architecture)
+}
+
 /// The terms of the required node affinity. A node must fit one of them, if there are any.
 pub fn affinity_terms(pod: Pod<'_>) -> &[Value] {
     let required =

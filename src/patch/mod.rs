@@ -7,6 +7,7 @@ mod blanks;
 mod defaults;
 mod output;
 mod owner;
+mod registry;
 mod select;
 mod targets;
 mod undo;

@@ -3,14 +3,17 @@
 //! Patching again is undoing and then wiring, so earlier flags leave no trace and the same flags
 //! change nothing.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
+use super::registry::Inspector;
 use super::{Action, apply, defaults, undo};
 use crate::diagnostic::{Context, Result, bail, failure, usage};
 use crate::k8s::value::set;
 use crate::k8s::{ConfigMaps, Manifest, Object, Pod, check_shape, container_mut};
 use crate::wiring::layout::NAME;
-use crate::wiring::{self, ANNOTATION, Plan, Record, Templates, WiringSpec};
+use crate::wiring::{self, ANNOTATION, Plan, Record, Sources, Templates, WiringSpec};
 
 pub struct Patched<'m> {
     pub object: Object<'m>,
@@ -32,12 +35,14 @@ impl Patched<'_> {
 /// What the workloads of one run share.
 pub struct Patcher<'m> {
     config_maps: ConfigMaps<'m>,
+    inspector: Inspector,
 }
 
 impl<'m> Patcher<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
         Self {
             config_maps: ConfigMaps::of(manifest.objects()),
+            inspector: Inspector::default(),
         }
     }
 
@@ -77,7 +82,16 @@ impl<'m> Patcher<'m> {
     fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec, before: Pod) -> Result<Value> {
         let templates = Templates::find(spec, patched.object, &self.config_maps)?;
         let bare = without_wiring(patched, before)?;
-        let mut plan = wiring::plan(spec, templates.as_ref(), Pod(&bare))?;
+        let mut sources = Sources {
+            templates,
+            image_commands: BTreeMap::new(),
+        };
+        for image in wiring::images_to_inspect(spec, Pod(&bare))? {
+            sources
+                .image_commands
+                .insert(image.to_owned(), self.inspector.command(image, Pod(&bare))?);
+        }
+        let mut plan = wiring::plan(spec, &sources, Pod(&bare))?;
         let mut wired = apply::apply(&plan, Pod(&bare))?;
         defaults::keep(before, &mut wired);
         patched.warnings.append(&mut plan.warnings);

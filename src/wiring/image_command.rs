@@ -1,5 +1,6 @@
 //! What an image runs, for a container that has no `command` to put a wrapper before.
 
+use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -47,11 +48,21 @@ impl ImageCommand {
     /// Reads the file that `--image-config` names.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_document(path)?.data;
-        Self::parse(&text)
-            .with_context(|| format!("cannot use the --image-config {}", path.display()))
+        let command = Self::from_config(&text).and_then(|command| {
+            if command.is_empty() {
+                bail!("it has neither Entrypoint nor Cmd; {WANTED}");
+            }
+            Ok(command)
+        });
+        command.with_context(|| format!("cannot use the --image-config {}", path.display()))
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn is_empty(&self) -> bool {
+        self.entrypoint.is_empty() && self.cmd.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    /// Reads the JSON of an image's configuration.
+    pub fn from_config(text: &str) -> Result<Self> {
         let json: Value = serde_json::from_str(text)
             .map_err(|error| failure!("it is not JSON ({error}); {WANTED}"))?;
         let image = match json.as_array().map(Vec::as_slice) {
@@ -72,12 +83,20 @@ impl ImageCommand {
         if entrypoint == [""] {
             entrypoint.clear();
         }
-        if entrypoint.is_empty() && cmd.is_empty() {
-            bail!("it has neither Entrypoint nor Cmd; {WANTED}");
-        }
         Ok(Self {
             entrypoint,
             cmd: Some(cmd),
         })
+    }
+}
+
+impl fmt::Display for ImageCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "ENTRYPOINT {} CMD {}",
+            Value::from(self.entrypoint.clone()),
+            Value::from(self.cmd.clone())
+        )
     }
 }

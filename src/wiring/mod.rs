@@ -21,8 +21,9 @@ mod target;
 mod templates;
 mod warnings;
 
+pub use image_command::ImageCommand;
 pub use input_mount::InputMount;
-pub use plan::{Change, Plan, plan};
+pub use plan::{Change, Plan, Sources, images_to_inspect, plan};
 pub use record::{ANNOTATION, Record, WiredContainer};
 pub use resources::Resources;
 pub use settings::{PULL_POLICIES, Seccomp, Settings, parse_image};

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::layout::NAME;
 use super::requirement::Requirement;
-use super::{Templates, WiringSpec, init_container, target, warnings};
+use super::{ImageCommand, Templates, WiringSpec, init_container, target, warnings};
 use crate::diagnostic::{Context, Diagnostic, Result, bail, failure};
 use crate::k8s::value::{name_of, named};
 use crate::k8s::{Container, Pod, is_glob, scheduling};
@@ -51,14 +51,28 @@ pub enum Change {
     AddMount(Value),
 }
 
-/// Plans the wiring of a pod that has none, or says why it cannot be wired.
-pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Result<Plan> {
-    if !scheduling::may_run_on_linux(pod) {
-        return Err(
-            failure!("it runs on Windows nodes, and podinit runs only on Linux")
-                .advise("leave this workload out, with --workload"),
-        );
+/// What had to be read before a plan could be made, so that planning itself reads nothing.
+pub struct Sources {
+    pub templates: Option<Templates>,
+    /// What each of [`images_to_inspect`] runs.
+    pub image_commands: BTreeMap<String, ImageCommand>,
+}
+
+/// The images whose commands the plan for this pod needs from their registries.
+pub fn images_to_inspect<'v>(spec: &WiringSpec, pod: Pod<'v>) -> Result<Vec<&'v str>> {
+    if !spec.inspect_image || spec.image_command.is_some() || !spec.via.wraps_command() {
+        return Ok(Vec::new());
     }
+    let targets = target_containers(pod, &spec.containers)?.into_iter();
+    Ok(targets
+        .filter(|target| target.command().is_empty())
+        .map(Container::image)
+        .collect())
+}
+
+/// Plans the wiring of a pod that has none, or says why it cannot be wired.
+pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
+    let templates = sources.templates.as_ref();
     let containers = target_containers(pod, &spec.containers)?;
     let volumes = init_container::volumes(spec, templates);
     refuse_taken_names(pod, &volumes)?;
@@ -70,7 +84,7 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Resul
     let mut targets = Vec::new();
     for container in containers {
         targets.push(
-            target::plan(spec, templates, container)
+            target::plan(spec, sources, container)
                 .with_context(|| format!("container {}", container.name))?,
         );
         warnings.extend(warnings::about_target(spec, container));
@@ -89,6 +103,12 @@ pub fn plan(spec: &WiringSpec, templates: Option<&Templates>, pod: Pod) -> Resul
 
 /// The containers that `wanted` names, in the pod's order.
 fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Container<'v>>> {
+    if !scheduling::may_run_on_linux(pod) {
+        return Err(
+            failure!("it runs on Windows nodes, and podinit runs only on Linux")
+                .advise("leave this workload out, with --workload"),
+        );
+    }
     let names: Vec<&str> = pod.containers().map(|container| container.name).collect();
     let mut wanted = expand_globs(pod, wanted);
     if wanted.is_empty() {

@@ -21,6 +21,7 @@ pub struct Settings {
     pub via: Option<Via>,
     pub entrypoint: Vec<String>,
     pub image_config: Option<PathBuf>,
+    pub inspect_image: bool,
     pub configmap: Option<String>,
     pub template: Vec<PathBuf>,
     pub mode: Option<u32>,
@@ -45,6 +46,7 @@ impl Settings {
             via,
             entrypoint,
             image_config,
+            inspect_image,
             configmap,
             template,
             mode,
@@ -65,6 +67,7 @@ impl Settings {
             || !mount.is_empty()
             || via.is_some()
             || image_config.is_some()
+            || *inspect_image
             || mode.is_some()
             || resources.is_some()
             || seccomp.is_some()

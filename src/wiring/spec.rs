@@ -24,6 +24,8 @@ pub struct WiringSpec {
     pub via: Via,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
+    /// Without an `image_command`, each image's registry is asked for it.
+    pub inspect_image: bool,
     pub templates: Option<TemplateSource>,
     pub mode: Option<u32>,
     pub mounts: Vec<InputMount>,
@@ -60,6 +62,7 @@ impl WiringSpec {
             containers: settings.container,
             via,
             image_command,
+            inspect_image: settings.inspect_image,
             templates,
             mode: settings.mode,
             mounts: settings.mount,

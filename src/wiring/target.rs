@@ -6,17 +6,18 @@ use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mou
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
-use super::{Templates, WiringSpec, arguments};
-use crate::diagnostic::{Result, failure};
+use super::{ImageCommand, Sources, WiringSpec, arguments};
+use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, expansion};
 use crate::render::Via;
 use crate::wording::has_word;
 
-pub fn plan(
-    spec: &WiringSpec,
-    templates: Option<&Templates>,
-    container: Container,
-) -> Result<TargetPlan> {
+pub fn plan(spec: &WiringSpec, sources: &Sources, container: Container) -> Result<TargetPlan> {
+    let templates = sources.templates.as_ref();
+    let image_command = spec
+        .image_command
+        .as_ref()
+        .or(sources.image_commands.get(container.image()));
     let mut plan = TargetPlan {
         name: container.name.into(),
         requirements: vec![Requirement::DirectoryFree],
@@ -30,7 +31,7 @@ pub fn plan(
             plan.requirements.push(Requirement::NoReference(variables));
             wrap_command(
                 &mut plan,
-                spec,
+                image_command,
                 container,
                 arguments::script_wrapper(templates),
             )?;
@@ -41,7 +42,12 @@ pub fn plan(
             plan.requirements
                 .push(Requirement::NoLiteralReference(variables.clone()));
             plan.changes.push(Change::DeferReferences(variables));
-            wrap_command(&mut plan, spec, container, arguments::exec_wrapper(spec))?;
+            wrap_command(
+                &mut plan,
+                image_command,
+                container,
+                arguments::exec_wrapper(spec),
+            )?;
             supply_exec_templates(&mut plan, spec);
         }
         Via::EnvFile | Via::EnvFile134 => {
@@ -67,12 +73,13 @@ pub fn plan(
 
 fn wrap_command(
     plan: &mut TargetPlan,
-    spec: &WiringSpec,
+    image_command: Option<&ImageCommand>,
     container: Container,
     wrapper: Vec<String>,
 ) -> Result<()> {
     if container.command().is_empty() {
-        plan.changes.push(use_image_command(spec, container)?);
+        plan.changes
+            .push(use_image_command(image_command, container)?);
     }
     plan.changes.push(Change::PrependToCommand(wrapper));
     plan.changes
@@ -80,17 +87,21 @@ fn wrap_command(
     Ok(())
 }
 
-fn use_image_command(spec: &WiringSpec, container: Container) -> Result<Change> {
-    let Some(command) = &spec.image_command else {
-        return Err(failure!(
-            "it has no command, and the entrypoint of its image is never guessed"
-        )
-        .advise(format!(
-            "--entrypoint ARG for each word of it; or --image-config FILE, from \
-             `skopeo inspect --config docker://{}`; or --via env-file, which needs neither",
-            container.image()
-        )));
+fn use_image_command(command: Option<&ImageCommand>, container: Container) -> Result<Change> {
+    let Some(command) = command else {
+        return Err(failure!("it has no command, and the entrypoint of its image is never guessed")
+            .advise("--inspect-image, which reads it from the registry; or --via env-file, which does not need it")
+            .advise(format!(
+                "--entrypoint ARG for each word of it; or --image-config FILE, from `skopeo inspect --config docker://{}`",
+                container.image()
+            )));
     };
+    if command.is_empty() && container.args().is_empty() {
+        bail!(
+            "neither it nor its image {} has anything to run; give it a command",
+            container.image()
+        );
+    }
     // An image's words never went through kubelet's expansion, and from now on they will.
     Ok(Change::UseImageCommand {
         entrypoint: command
@@ -122,7 +133,7 @@ pub fn refuse_one_command_for_two_images(spec: &WiringSpec, targets: &[Container
             first.name,
             other.name
         )
-        .advise("give one a command, or --via env-file")),
+        .advise("--inspect-image in its place, or --via env-file")),
         None => Ok(()),
     }
 }

@@ -7,6 +7,7 @@ mod exec;
 mod fixtures;
 mod layers;
 mod patch;
+mod registry;
 mod released;
 mod render;
 mod saved;

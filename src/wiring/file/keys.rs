@@ -17,6 +17,7 @@ pub const SETTING_KEYS: &[&str] = &[
     "via",
     "entrypoint",
     "imageConfig",
+    "inspectImage",
     "configmap",
     "template",
     "mode",
@@ -133,6 +134,7 @@ fn read_setting(field: Field, settings: &mut Settings) -> Result<()> {
         "via" => settings.via = field.optional(|field| field.parse(str::parse))?,
         "entrypoint" => settings.entrypoint = field.each(Field::string)?,
         "imageConfig" => settings.image_config = field.optional(Field::path)?,
+        "inspectImage" => settings.inspect_image = field.switch()?,
         "configmap" => {
             settings.configmap = field.optional(|field| field.parse(parse_object_name))?
         }
