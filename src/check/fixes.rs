@@ -4,7 +4,15 @@ use serde_json::Value;
 
 use crate::diagnostic::{Result, usage};
 use crate::k8s::{Manifest, Object, list_objects};
-use crate::patch::emit::{EditedManifest, Emit, json_patch, strategic_patch};
+use crate::patch::emit::{EditedManifest, json_patch, strategic_patch};
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub enum FixForm {
+    #[default]
+    Strategic,
+    Json,
+    Manifest,
+}
 
 pub struct FixedObject<'m> {
     /// The position of its manifest among the inputs.
@@ -16,15 +24,15 @@ pub struct FixedObject<'m> {
 pub fn emit<'m>(
     manifests: &'m [Manifest<'m>],
     fixed: Vec<FixedObject<'m>>,
-    emit: Emit,
+    emit: FixForm,
 ) -> Result<String> {
     match (emit, fixed.as_slice()) {
-        (Emit::Manifest, _) => joined_manifests(manifests, fixed),
-        (Emit::Strategic, []) => Ok("{}\n".into()),
-        (Emit::Json, []) => Ok("[]\n".into()),
-        (Emit::Strategic, [only]) => strategic_patch(only.object, &only.after),
-        (Emit::Json, [only]) => json_patch(only.object, &only.after),
-        (Emit::Strategic | Emit::Json, several) => {
+        (FixForm::Manifest, _) => joined_manifests(manifests, fixed),
+        (FixForm::Strategic, []) => Ok("{}\n".into()),
+        (FixForm::Json, []) => Ok("[]\n".into()),
+        (FixForm::Strategic, [only]) => strategic_patch(only.object, &only.after),
+        (FixForm::Json, [only]) => json_patch(only.object, &only.after),
+        (FixForm::Strategic | FixForm::Json, several) => {
             let objects: Vec<Object> = several.iter().map(|fixed| fixed.object).collect();
             Err(
                 usage!("several workloads have fixes, and a patch is for one")

@@ -16,13 +16,13 @@ use std::path::PathBuf;
 
 use checker::Checker;
 pub use finding::Finding;
+pub use fixes::FixForm;
 use fixes::FixedObject;
 pub use inputs::Unreadable;
 pub use rules::RULES;
 
 use crate::diagnostic::{Diagnostic, ExitStatus, Result, usage};
 use crate::k8s::{Manifest, Object, ObjectPattern, list_objects};
-use crate::patch::emit::Emit;
 
 pub struct CheckSpec {
     /// Files and directories. With none, standard input is read.
@@ -30,7 +30,7 @@ pub struct CheckSpec {
     pub ignored_rules: Vec<String>,
     pub workload: Option<ObjectPattern>,
     /// The form in which to give the certain fixes, if they are wanted.
-    pub fix: Option<Emit>,
+    pub fix: Option<FixForm>,
 }
 
 pub struct Outcome {
@@ -91,7 +91,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
 
     let fixes = match spec.fix {
         // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
-        Some(Emit::Manifest) if !unreadable.is_empty() => Ok(String::new()),
+        Some(FixForm::Manifest) if !unreadable.is_empty() => Ok(String::new()),
         Some(emit) => fixes::emit(&manifests, fixed, emit),
         None => Ok(String::new()),
     };

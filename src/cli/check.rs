@@ -3,12 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::output;
-use crate::check::{self, CheckSpec, RULES, report};
+use crate::check::{self, CheckSpec, FixForm, RULES, report};
 use crate::diagnostic::{ExitStatus, Result, bail_usage};
-use crate::patch::emit::Emit;
+use crate::k8s::ObjectPattern;
 
 pub const EXAMPLE: &str = "Examples:
   podinit check deploy/
@@ -41,10 +41,24 @@ pub struct Args {
     fix: bool,
     /// What --fix prints [default: strategic]
     #[arg(long, value_name = "FORM", value_enum, requires = "fix")]
-    emit: Option<Emit>,
+    emit: Option<FixForm>,
     /// Look at this workload only; a patch can fix just one
     #[arg(long, value_name = "[KIND/]NAME")]
-    workload: Option<crate::k8s::ObjectPattern>,
+    workload: Option<ObjectPattern>,
+}
+
+impl clap::ValueEnum for FixForm {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Strategic, Self::Json, Self::Manifest]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Strategic => "strategic",
+            Self::Json => "json",
+            Self::Manifest => "manifest",
+        }))
+    }
 }
 
 pub fn run(args: Args) -> Result<ExitStatus> {

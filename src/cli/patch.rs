@@ -86,7 +86,7 @@ pub struct Args {
 
 impl clap::ValueEnum for Emit {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Strategic, Self::Json, Self::Manifest]
+        &[Self::Strategic, Self::Json, Self::Manifest, Self::Kustomize]
     }
 
     fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
@@ -94,7 +94,11 @@ impl clap::ValueEnum for Emit {
             Self::Strategic => ("strategic", "A strategic merge patch, for `kubectl patch`"),
             Self::Json => (
                 "json",
-                "A guarded JSON patch, for kustomize or `kubectl patch --type json`",
+                "A guarded JSON patch, for `kubectl patch --type json`",
+            ),
+            Self::Kustomize => (
+                "kustomize",
+                "A patch document for each workload, for kustomize, Flux or Argo CD",
             ),
             Self::Manifest => ("manifest", "The whole input, edited"),
         };

@@ -19,7 +19,7 @@ use targets::Action;
 pub use targets::{Request, Target};
 use workload::Patcher;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, bail_usage};
 use crate::k8s::Manifest;
 
 pub struct Output {
@@ -29,6 +29,12 @@ pub struct Output {
 
 /// Changes every target's workloads, or none.
 pub fn run(manifest: &Manifest, targets: &[Target], emit: Emit) -> Result<Output> {
+    let undoes = targets
+        .iter()
+        .any(|target| matches!(target.action, Action::Undo));
+    if undoes && emit == Emit::Kustomize {
+        bail_usage!("a kustomize patch needs no undo: delete it from the kustomization");
+    }
     let mut patcher = Patcher::new(manifest);
     let mut all = Vec::new();
     for (workload, target) in select::assign(manifest, targets)? {

@@ -24,7 +24,36 @@ pub fn write<'m>(
             emit::json_patch(only.object, &only.after)
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
+        Emit::Kustomize => kustomize_patches(&all, warnings),
     }
+}
+
+/// The patch is applied to the owner's source, so it is made from that, even if the input is wired.
+fn kustomize_patches(all: &[Patched], warnings: &mut Vec<String>) -> Result<String> {
+    refuse_generated_config_maps(all)?;
+    let mut documents = Vec::new();
+    for patched in all {
+        let (before, after) = match &patched.wiring {
+            Some(wiring) => (
+                patched.with_pod(&wiring.bare_pod),
+                patched.with_pod(&wiring.wired_pod),
+            ),
+            None => (patched.object.value(), patched.after.clone()),
+        };
+        if patched.wiring.is_some() && patched.was_wired() {
+            warnings.push(format!(
+                "{} is wired already, and this patch is for its source without that",
+                patched.object
+            ));
+        }
+        documents.push(emit::kustomize_patch(
+            patched.object,
+            &before,
+            &after,
+            warnings,
+        )?);
+    }
+    Ok(documents.join("---\n"))
 }
 
 fn single_patch<'a, 'm>(all: &'a [Patched<'m>]) -> Result<&'a Patched<'m>> {

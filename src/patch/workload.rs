@@ -18,17 +18,44 @@ use crate::wiring::{self, ANNOTATION, Plan, Record, Sources, Templates, WiringSp
 pub struct Patched<'m> {
     pub object: Object<'m>,
     pub after: Value,
-    /// The plan that was carried out, if the workload was wired.
-    pub plan: Option<Plan>,
+    /// It is none after an undo, and after a change of image alone.
+    pub wiring: Option<Wiring>,
     /// The name of the ConfigMap that an earlier `--template` made, if that wiring was taken out.
     pub earlier_config_map: Option<String>,
     pub warnings: Vec<String>,
 }
 
+/// The wiring of a pod as its owner wrote it, whatever wiring the input had before.
+pub struct Wiring {
+    pub plan: Plan,
+    pub bare_pod: Value,
+    pub wired_pod: Value,
+}
+
 impl Patched<'_> {
+    /// The workload with `pod` in it.
+    pub fn with_pod(&self, pod: &Value) -> Value {
+        let mut workload = self.after.clone();
+        if let Some(place) = workload.pointer_mut(self.object.pod_pointer.unwrap_or_default()) {
+            *place = pod.clone();
+        }
+        workload
+    }
+
+    pub fn was_wired(&self) -> bool {
+        let annotations = format!(
+            "{}/metadata/annotations",
+            self.object.pod_pointer.unwrap_or_default()
+        );
+        self.object
+            .node
+            .at(&annotations)
+            .is_some_and(|annotations| annotations.get(ANNOTATION).is_some())
+    }
+
     /// The ConfigMap of templates that podinit makes for it.
     pub fn config_map(&self) -> Option<&Value> {
-        self.plan.as_ref()?.config_map.as_ref()
+        self.wiring.as_ref()?.plan.config_map.as_ref()
     }
 }
 
@@ -65,7 +92,7 @@ impl<'m> Patcher<'m> {
         let mut patched = Patched {
             object,
             after: Value::Null,
-            plan: None,
+            wiring: None,
             earlier_config_map: None,
             warnings: Vec::new(),
         };
@@ -92,11 +119,16 @@ impl<'m> Patcher<'m> {
                 .insert(image.to_owned(), self.inspector.command(image, Pod(&bare))?);
         }
         let mut plan = wiring::plan(spec, &sources, Pod(&bare))?;
-        let mut wired = apply::apply(&plan, Pod(&bare))?;
-        defaults::keep(before, &mut wired);
+        let wired_pod = apply::apply(&plan, Pod(&bare))?;
+        let mut after = wired_pod.clone();
+        defaults::keep(before, &mut after);
         patched.warnings.append(&mut plan.warnings);
-        patched.plan = Some(plan);
-        Ok(wired)
+        patched.wiring = Some(Wiring {
+            plan,
+            bare_pod: bare,
+            wired_pod,
+        });
+        Ok(after)
     }
 }
 

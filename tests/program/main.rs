@@ -5,6 +5,7 @@ mod check;
 mod docs;
 mod exec;
 mod fixtures;
+mod kustomize;
 mod layers;
 mod patch;
 mod registry;

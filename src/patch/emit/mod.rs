@@ -1,6 +1,7 @@
 //! The forms in which a changed object is printed.
 
 mod json;
+mod kustomize;
 mod manifest;
 #[cfg(any(test, fuzzing))]
 mod merge_model;
@@ -9,6 +10,7 @@ pub mod random_edits;
 mod strategic;
 
 pub use json::json_patch;
+pub use kustomize::kustomize_patch;
 pub use manifest::EditedManifest;
 pub use strategic::strategic_patch;
 
@@ -22,6 +24,7 @@ pub enum Emit {
     Strategic,
     Json,
     Manifest,
+    Kustomize,
 }
 
 const CONVENTIONS: Conventions = Conventions {

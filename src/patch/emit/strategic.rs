@@ -13,10 +13,25 @@ use crate::yaml::{self, Edit, Segment};
 /// The patch that turns `object` into `after`.
 pub fn strategic_patch(object: Object, after: &Value) -> Result<String> {
     refuse_custom_kind(object, "a strategic merge patch")?;
-    let before = object.value();
-    let patch = map_patch(&before, &yaml::diff(&before, after, &CONVENTIONS))
-        .with_context(|| format!("{}: {object}", object.at("")))?;
+    let patch = merge_patch(object, &object.value(), after, Dialect::Kubectl)?;
     Ok(yaml::to_document(&patch.into()))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Kubectl,
+    /// It does not know `$setElementOrder`, and would copy that into the object.
+    Kustomize,
+}
+
+pub fn merge_patch(
+    object: Object,
+    before: &Value,
+    after: &Value,
+    dialect: Dialect,
+) -> Result<Map<String, Value>> {
+    map_patch(before, &yaml::diff(before, after, &CONVENTIONS), dialect)
+        .with_context(|| format!("{}: {object}", object.at("")))
 }
 
 /// A patch that relies on merging would replace such an object's lists whole.
@@ -31,7 +46,7 @@ pub fn refuse_custom_kind(object: Object, form: &str) -> Result<()> {
     .advise("--emit json or --emit manifest; to wire it, also --emit policy"))
 }
 
-fn map_patch(before: &Value, edits: &[Edit]) -> Result<Map<String, Value>> {
+fn map_patch(before: &Value, edits: &[Edit], dialect: Dialect) -> Result<Map<String, Value>> {
     let mut patch = Map::new();
     for edit in edits {
         let (name, value) = match *edit {
@@ -39,18 +54,20 @@ fn map_patch(before: &Value, edits: &[Edit]) -> Result<Map<String, Value>> {
             // A field that is only left out stays on the server, as `value` would beside `valueFrom`.
             Edit::Remove(Segment::Key(name)) => (name, Value::Null),
             Edit::Within(Segment::Key(name), ref edits, Value::Object(_)) => {
-                (name, map_patch(&before[name], edits)?.into())
+                (name, map_patch(&before[name], edits, dialect)?.into())
             }
             Edit::Within(Segment::Key(name), ref edits, after) => match merge_key(name) {
                 None => (name, after.clone()),
                 Some(key) => {
                     // Without the order, new items would go first.
-                    if edits.iter().any(|edit| matches!(edit, Edit::Insert(..))) {
+                    if dialect == Dialect::Kubectl
+                        && edits.iter().any(|edit| matches!(edit, Edit::Insert(..)))
+                    {
                         let order = items(after).iter().map(|item| json!({ key: item[key] }));
                         patch.insert(format!("$setElementOrder/{name}"), order.collect());
                     }
                     require_unique_keys(name, key, &before[name])?;
-                    (name, list_patch(key, &before[name], edits)?)
+                    (name, list_patch(key, &before[name], edits, dialect)?)
                 }
             },
             // The other edits are those of a list.
@@ -75,7 +92,7 @@ fn require_unique_keys(name: &str, key: &str, list: &Value) -> Result<()> {
     Ok(())
 }
 
-fn list_patch(key: &str, before: &Value, edits: &[Edit]) -> Result<Value> {
+fn list_patch(key: &str, before: &Value, edits: &[Edit], dialect: Dialect) -> Result<Value> {
     let (mut changed, mut deleted) = (Vec::new(), Vec::new());
     for edit in edits {
         match *edit {
@@ -85,7 +102,7 @@ fn list_patch(key: &str, before: &Value, edits: &[Edit]) -> Result<Value> {
             }
             Edit::Within(segment, ref edits, after) => {
                 let mut item = Map::from_iter([(key.into(), after[key].clone())]);
-                item.extend(map_patch(segment.child_of(before), edits)?);
+                item.extend(map_patch(segment.child_of(before), edits, dialect)?);
                 changed.push(item.into());
             }
         }

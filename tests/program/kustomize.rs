@@ -1,0 +1,132 @@
+//! `--emit kustomize` and the KRM function, under real kustomize.
+
+use serde_json::{Value, json};
+
+use crate::fixtures::files_in;
+use crate::patch::{FLAGS, VIAS, has_kubectl, read};
+use crate::support::{Sandbox, prerequisite};
+use crate::workloads::{WIRE, object, pod_spec, write_chart};
+
+const PATCHED: &str = "resources: [in]\npatches: [{path: patch}]\n";
+
+pub fn has_kustomize() -> bool {
+    prerequisite::runs("kustomize", &["kustomize", "version"]) && has_kubectl()
+}
+
+/// kustomize moves the items that a patch names to the front of their lists.
+fn sort_named_lists(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(sort_named_lists),
+        Value::Array(items) if items.iter().all(|item| item.get("name").is_some()) => {
+            items.iter_mut().for_each(sort_named_lists);
+            items.sort_by_key(|item| format!("{}{}", item["name"], item["mountPath"]));
+        }
+        _ => {}
+    }
+}
+
+/// `command` prints a form of the change to the file `in`.
+pub fn assert_kustomize_agrees(sandbox: &Sandbox, command: &str) {
+    sandbox.write("kustomization.yaml", PATCHED);
+    sandbox.run(&format!("{command} --emit manifest >wanted; {command} --emit kustomize >patch; kustomize build >built")).ok();
+    assert!(
+        !sandbox.read("patch").contains("$patch")
+            && !sandbox.read("patch").contains("$setElementOrder")
+    );
+    let [mut built, mut wanted] = ["built", "wanted"].map(|file| read(sandbox, file));
+    sort_named_lists(&mut built);
+    sort_named_lists(&mut wanted);
+    assert_eq!(built, wanted, "{command}");
+}
+
+#[test]
+fn the_patch_gives_the_same_object_but_for_the_order_of_lists() {
+    if !has_kustomize() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    for file in files_in("workloads") {
+        std::fs::copy(&file, sandbox.path("source")).unwrap();
+        sandbox.write("in", read(&sandbox, "source").to_string());
+        for via in &VIAS[..3] {
+            assert_kustomize_agrees(&sandbox, &format!("podinit patch in {FLAGS} --via {via}"));
+        }
+    }
+}
+
+#[test]
+fn the_patch_outlasts_a_sidecar_and_keeps_init_containers_in_order() {
+    if !has_kustomize() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let container = |name: &str| json!({ "name": name, "image": name, "command": [name] });
+    let mut daemon_set = object("apps/v1", "DaemonSet", "a");
+    daemon_set["spec"]["template"]["spec"]["initContainers"] =
+        ["first", "second", "third"].map(container).into();
+    sandbox
+        .write("in", daemon_set.to_string())
+        .write("kustomization.yaml", PATCHED);
+    sandbox
+        .run(&format!(
+            "{WIRE} --container app,second --emit kustomize >patch"
+        ))
+        .ok();
+
+    daemon_set["spec"]["template"]["spec"]["containers"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, container("sidecar"));
+    sandbox
+        .write("in", daemon_set.to_string())
+        .run("kustomize build >built")
+        .ok();
+    let built = read(&sandbox, "built");
+    let commands = |list: &str| -> Value {
+        pod_spec(&built)[list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|c| json!([c["name"], c["command"][0]]))
+            .collect()
+    };
+    assert_eq!(
+        commands("containers"),
+        json!([["app", "/bin/sh"], ["sidecar", "sidecar"]])
+    );
+    assert_eq!(
+        commands("initContainers"),
+        json!([
+            ["first", "first"],
+            ["podinit", null],
+            ["second", "/bin/sh"],
+            ["third", "third"]
+        ])
+    );
+}
+
+#[test]
+fn the_patch_is_for_the_source_even_if_the_input_is_wired() {
+    let sandbox = Sandbox::new();
+    write_chart(&sandbox);
+    let patch = format!("{WIRE} --workload 'etcd*' --emit kustomize");
+    let fresh = sandbox.run(&patch).ok();
+    assert_eq!(fresh.matches("kind: StatefulSet").count(), 2);
+    sandbox
+        .run(&format!(
+            "{WIRE} --workload '*' --via env-file --emit manifest >wired; mv wired in"
+        ))
+        .ok();
+    assert_eq!(sandbox.run(&patch).ok(), fresh);
+    sandbox
+        .run("podinit patch in --undo --emit kustomize")
+        .fails(2, &["delete"]);
+
+    sandbox.write(
+        "in",
+        object("argoproj.io/v1alpha1", "Rollout", "a").to_string(),
+    );
+    sandbox
+        .run(&format!("{WIRE} --emit kustomize"))
+        .fails(1, &["custom kind", "--emit json"]);
+}
