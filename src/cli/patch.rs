@@ -11,7 +11,7 @@ use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
 use crate::patch::emit::Emit;
 use crate::patch::{self, Request};
 use crate::render::Via;
-use crate::wiring::{self, InputMount, PULL_POLICIES, Resources, Seccomp, Settings, parse_image};
+use crate::wiring::{InputMount, PULL_POLICIES, Resources, Seccomp, Settings, parse_image};
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -36,9 +36,9 @@ pub struct Args {
     /// How the containers get the values [default: script]
     #[arg(long, value_name = "HOW", value_enum)]
     via: Option<Via>,
-    /// What to print
-    #[arg(long, value_name = "FORM", value_enum, default_value_t)]
-    emit: Emit,
+    /// What to print [default: strategic; for a ResourceList, a ResourceList]
+    #[arg(long, value_name = "FORM", value_enum)]
+    emit: Option<Emit>,
     /// A word of the image's entrypoint, for a container with no command; repeatable
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     entrypoint: Vec<String>,
@@ -120,14 +120,12 @@ pub fn run(args: &Args) -> Result<()> {
         workloads: args.workloads.clone(),
         settings: args.settings()?,
         undo: args.undo,
-    };
-    let targets = match &args.config {
-        Some(config) => request.with_file(|| wiring::file::read(config))?,
-        None => vec![request.into_target(&process_env)?],
+        config: args.config.clone(),
+        emit: args.emit,
     };
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;
-    let patched = patch::run(&manifest, &targets, args.emit)?;
+    let patched = patch::run(&manifest, request, &process_env)?;
     for warning in &patched.warnings {
         output::say(&format!("warning: {warning}"));
     }

@@ -11,6 +11,8 @@ use crate::yaml::{Cause, Stream, SyntaxError, YamlNode};
 pub const UNRENDERED_HELM: &str =
     "this looks like a Helm template that was not rendered; pipe `helm template` in instead";
 
+const RESOURCE_LIST: &str = "ResourceList";
+
 pub struct Manifest<'t> {
     /// How messages name the input.
     pub name: &'t str,
@@ -28,8 +30,9 @@ impl<'t> Manifest<'t> {
         let mut has_content = false;
         let stream = Stream::parse(input, |root| {
             has_content |= !root.is_absent();
-            kinds.extend(root.get("kind").and_then(YamlNode::text).map(String::from));
-            !objects_in(name, 0, root, "").is_empty()
+            let kind = root.get("kind").and_then(YamlNode::text);
+            kinds.extend(kind.map(String::from));
+            kind == Some(RESOURCE_LIST) || !objects_in(name, 0, root, "").is_empty()
         });
         match stream {
             Ok(stream) => Ok(Self {
@@ -70,6 +73,24 @@ impl<'t> Manifest<'t> {
 
     pub fn workloads(&self) -> impl Iterator<Item = Object<'_>> {
         self.objects().filter(|object| object.pod_pointer.is_some())
+    }
+
+    /// The list that kustomize gives to a function, if that is what the input is.
+    pub fn resource_list(&self) -> Option<Object<'_>> {
+        let [only] = self.stream.documents.as_slice() else {
+            return None;
+        };
+        if only.root.get("kind")?.text()? != RESOURCE_LIST {
+            return None;
+        }
+        Some(Object {
+            file: self.name,
+            document: 0,
+            node: &only.root,
+            kind: RESOURCE_LIST,
+            is_custom: true,
+            pod_pointer: None,
+        })
     }
 
     /// Whether an object is a document of its own, rather than an item of a `List`.

@@ -5,6 +5,7 @@ pub mod emit;
 mod apply;
 mod blanks;
 mod defaults;
+mod krm;
 mod output;
 mod owner;
 mod registry;
@@ -15,12 +16,13 @@ mod workload;
 
 pub use apply::prepend_to_command;
 use emit::Emit;
-use targets::Action;
-pub use targets::{Request, Target};
+pub use targets::Request;
+use targets::{Action, Target};
 use workload::Patcher;
 
 use crate::diagnostic::{Result, bail_usage};
 use crate::k8s::Manifest;
+use crate::net::Environment;
 
 pub struct Output {
     pub text: String,
@@ -28,7 +30,15 @@ pub struct Output {
 }
 
 /// Changes every target's workloads, or none.
-pub fn run(manifest: &Manifest, targets: &[Target], emit: Emit) -> Result<Output> {
+pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> Result<Output> {
+    // kustomize takes nothing but a ResourceList back.
+    let usual_form = if manifest.resource_list().is_some() {
+        Emit::Manifest
+    } else {
+        Emit::Strategic
+    };
+    let emit = request.emit.unwrap_or(usual_form);
+    let targets = request.into_targets(manifest, environment)?;
     let undoes = targets
         .iter()
         .any(|target| matches!(target.action, Action::Undo));
@@ -37,7 +47,7 @@ pub fn run(manifest: &Manifest, targets: &[Target], emit: Emit) -> Result<Output
     }
     let mut patcher = Patcher::new(manifest);
     let mut all = Vec::new();
-    for (workload, target) in select::assign(manifest, targets)? {
+    for (workload, target) in select::assign(manifest, &targets)? {
         all.push(
             patcher
                 .patch(workload, &target.action)

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::emit::{self, EditedManifest, Emit};
+use super::krm;
 use super::workload::Patched;
 use crate::diagnostic::{Result, bail_usage, usage};
 use crate::k8s::value::name_of;
@@ -85,35 +88,73 @@ fn edited_manifest<'m>(
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     let existing = ConfigMaps::of(manifest.objects());
+    let changes = ConfigMapChanges::of(&all, &existing);
     let mut edited = EditedManifest::new(manifest);
-    // Two workloads of different kinds may share a name, and then a ConfigMap too.
-    let mut in_use = BTreeSet::new();
-    for patched in &all {
-        let Some(config_map) = patched.config_map() else {
-            continue;
-        };
-        let (namespace, name) = (patched.object.namespace(), name_of(&config_map["metadata"]));
-        if in_use.insert((namespace, name)) && existing.get(namespace, name).is_none() {
-            edited.add_after(patched.object, config_map.clone());
-        }
+    for patched in all {
+        edited.change(patched.object, patched.after);
     }
-    for patched in &all {
-        let Some(name) = patched.earlier_config_map.as_deref() else {
-            continue;
-        };
-        let namespace = patched.object.namespace();
-        if in_use.contains(&(namespace, name)) {
-            continue;
-        }
-        match existing.get(namespace, name) {
+    if manifest.resource_list().is_some() {
+        let new = changes
+            .new
+            .into_iter()
+            .map(|(_, config_map)| config_map)
+            .collect();
+        let outdated: Vec<_> = changes
+            .outdated
+            .iter()
+            .map(|(namespace, name)| (*namespace, name.as_str()))
+            .collect();
+        return krm::exchange_config_maps(manifest.name, edited.finish()?, new, &outdated);
+    }
+    for (workload, config_map) in changes.new {
+        edited.add_after(workload, config_map);
+    }
+    for (namespace, name) in changes.outdated {
+        match existing.get(namespace, &name) {
             Some(outdated) if manifest.is_whole_document(outdated) => edited.remove(outdated),
             _ => warnings.push(format!(
                 "ConfigMap {name} is no longer used, and can be deleted"
             )),
         }
     }
-    for patched in all {
-        edited.change(patched.object, patched.after);
-    }
     edited.finish()
+}
+
+/// What becomes of the ConfigMaps that `--template` makes.
+#[derive(Default)]
+struct ConfigMapChanges<'m> {
+    /// Each one that the input lacks, with its workload.
+    new: Vec<(Object<'m>, Value)>,
+    /// The namespace and name of each that is no longer used.
+    outdated: BTreeSet<(&'m str, String)>,
+}
+
+impl<'m> ConfigMapChanges<'m> {
+    fn of(all: &[Patched<'m>], existing: &ConfigMaps) -> Self {
+        let mut changes = Self::default();
+        // Two workloads of different kinds may share a name, and then a ConfigMap too.
+        let mut in_use = BTreeSet::new();
+        for patched in all {
+            let namespace = patched.object.namespace();
+            changes.outdated.extend(
+                patched
+                    .earlier_config_map
+                    .clone()
+                    .map(|name| (namespace, name)),
+            );
+            let Some(config_map) = patched.config_map() else {
+                continue;
+            };
+            let name = name_of(&config_map["metadata"]);
+            if in_use.insert((namespace, name.to_owned()))
+                && existing.get(namespace, name).is_none()
+            {
+                changes.new.push((patched.object, config_map.clone()));
+            }
+        }
+        changes
+            .outdated
+            .retain(|config_map| !in_use.contains(config_map));
+        changes
+    }
 }

@@ -1,9 +1,13 @@
 //! What a run is to do, from flags or from a wiring file.
 
+use std::path::PathBuf;
+
+use super::emit::Emit;
+use super::krm;
 use crate::diagnostic::{Context, Diagnostic, Result, usage};
-use crate::k8s::ObjectPattern;
+use crate::k8s::{Manifest, ObjectPattern};
 use crate::net::{Environment, Query, SelectorSpec};
-use crate::wiring::file::FileTarget;
+use crate::wiring::file::{self, FileTarget};
 use crate::wiring::{Settings, WiringSpec};
 
 /// Some workloads, and what to do to them.
@@ -27,10 +31,26 @@ pub struct Request {
     pub workloads: Vec<ObjectPattern>,
     pub settings: Settings,
     pub undo: bool,
+    pub config: Option<PathBuf>,
+    pub emit: Option<Emit>,
 }
 
 impl Request {
-    pub fn into_target(self, environment: Environment) -> Result<Target> {
+    pub fn into_targets(
+        self,
+        manifest: &Manifest,
+        environment: Environment,
+    ) -> Result<Vec<Target>> {
+        if let Some(path) = self.config.clone() {
+            return self.with_file(|| file::read(&path));
+        }
+        if let Some(config) = krm::function_config(manifest) {
+            return self.with_file(|| krm::read_targets(manifest, config));
+        }
+        Ok(vec![self.into_target(environment)?])
+    }
+
+    fn into_target(self, environment: Environment) -> Result<Target> {
         let action = if self.undo {
             Action::Undo
         } else if let Some(image) = &self.settings.image
@@ -52,10 +72,7 @@ impl Request {
 
     /// A wiring file says everything but the image, so that it gives the same result wherever it runs.
     /// For that reason `PODINIT_*` variables are not read either.
-    pub fn with_file(
-        self,
-        read_file: impl FnOnce() -> Result<Vec<FileTarget>>,
-    ) -> Result<Vec<Target>> {
+    fn with_file(self, read_file: impl FnOnce() -> Result<Vec<FileTarget>>) -> Result<Vec<Target>> {
         if self.settings.has_wiring() || !self.workloads.is_empty() {
             return Err(usage!(
                 "beside a wiring file, --image is the only wiring flag that can be given"

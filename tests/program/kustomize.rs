@@ -130,3 +130,75 @@ fn the_patch_is_for_the_source_even_if_the_input_is_wired() {
         .run(&format!("{WIRE} --emit kustomize"))
         .fails(1, &["custom kind", "--emit json"]);
 }
+
+const FUNCTION: &str = "apiVersion: podinit/v1
+kind: Wiring
+metadata:
+  name: storage
+  annotations:
+    config.kubernetes.io/function: 'exec: {path: podinit, args: [patch]}'
+spec:
+  image: p:1
+  nic: ens33
+  targets:
+    - {workload: DaemonSet/node, template: a.conf}
+    - {workload: 'StatefulSet/etcd*', via: env-file}
+";
+
+#[test]
+fn as_a_function_it_wires_renamed_workloads_and_adds_their_config_map() {
+    if !has_kustomize() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let objects = write_chart(&sandbox);
+    sandbox
+        .write(
+            "in",
+            objects
+                .iter()
+                .map(|object| format!("---\n{object}\n"))
+                .collect::<String>(),
+        )
+        .write("a.conf", "{{ ip }}\n")
+        .write("wiring.yaml", FUNCTION)
+        .write(
+            "kustomization.yaml",
+            "namePrefix: prod-\nresources: [in]\ntransformers: [wiring.yaml]\n",
+        );
+    let build = "kustomize build --enable-alpha-plugins --enable-exec";
+    let built = sandbox.run(&format!("{build} | tee built")).ok();
+    assert_eq!(built.matches("image: p:1").count(), 3, "{built}");
+    assert_eq!(
+        built.matches("name: prod-node-podinit-").count(),
+        2,
+        "{built}"
+    );
+    assert!(
+        built.contains("kind: ConfigMap") && !built.contains("config.kubernetes.io"),
+        "{built}"
+    );
+    assert_eq!(sandbox.run("podinit check built").ok(), "");
+
+    // A second run over its own output replaces the ConfigMap.
+    sandbox.write("a.conf", "changed\n").write(
+        "wiring.yaml",
+        FUNCTION
+            .replace("/node", "/prod-node")
+            .replace("/etcd", "/*etcd"),
+    );
+    sandbox.write(
+        "kustomization.yaml",
+        "resources: [built]\ntransformers: [wiring.yaml]\n",
+    );
+    let again = sandbox.run(build).ok();
+    assert!(
+        again.matches("kind: ConfigMap").count() == 1 && again.contains("changed"),
+        "{again}"
+    );
+
+    sandbox
+        .write("wiring.yaml", FUNCTION.replace("nic:", "nci:"))
+        .run(build)
+        .fails(1, &["functionConfig", "did you mean nic?"]);
+}

@@ -18,9 +18,8 @@ use crate::k8s::value::merge_key;
 use crate::wiring::layout;
 use crate::yaml::Conventions;
 
-#[derive(Debug, Default, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Emit {
-    #[default]
     Strategic,
     Json,
     Manifest,
