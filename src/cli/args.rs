@@ -89,6 +89,7 @@ impl clap::ValueEnum for Via {
             Self::Exec => "A copy of podinit looks the values up at every container start",
             Self::EnvFile => "An env file for fileKeyRef, on Kubernetes 1.35 and later",
             Self::EnvFile134 => "The same for Kubernetes 1.34 with the EnvFiles gate",
+            Self::None => "No variable is handed over; only templates are rendered",
         };
         Some(PossibleValue::new(self.name()).help(help))
     }

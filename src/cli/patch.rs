@@ -11,7 +11,7 @@ use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
 use crate::patch::emit::Emit;
 use crate::patch::{self, Request};
 use crate::render::Via;
-use crate::wiring::{InputMount, PULL_POLICIES, Resources, Seccomp, Settings, parse_image};
+use crate::wiring::{InputMount, PULL_POLICIES, Place, Resources, Seccomp, Settings, parse_image};
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -60,6 +60,9 @@ pub struct Args {
     /// Input for file(): secret/NAME=DIR or configmap/NAME=DIR; repeatable
     #[arg(long = "mount", value_name = "KIND/NAME=DIR")]
     mounts: Vec<InputMount>,
+    /// Mount one rendered file at PATH, or all rendered templates at DIR, in place of a mount that is there; repeatable
+    #[arg(long = "place", value_name = "NAME=PATH|DIR")]
+    places: Vec<Place>,
     /// The init container's requests and limits; requests.cpu=10m sets one side, and `none` neither [default: cpu=100m,memory=32Mi]
     #[arg(long, value_name = "LIST")]
     resources: Option<Resources>,
@@ -149,6 +152,7 @@ impl Args {
             template: self.templates.clone(),
             mode: self.mode,
             mount: self.mounts.clone(),
+            place: self.places.clone(),
             resources: self.resources.clone(),
             pull_policy: self.pull_policy.clone(),
             pull_secret: self.pull_secrets.clone(),

@@ -27,6 +27,9 @@ pub struct Args {
     /// Write the hand-over file and every template here
     #[arg(long, value_name = "DIR", conflicts_with = "output")]
     output_dir: Option<PathBuf>,
+    /// Write the templates here too, without the hand-over file
+    #[arg(long, value_name = "DIR", requires = "output_dir")]
+    copy_templates: Option<PathBuf>,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = render::parse_mode)]
     mode: Option<u32>,
@@ -53,6 +56,7 @@ impl Args {
             via: self.via,
             output: self.output,
             output_dir: self.output_dir,
+            copy_templates: self.copy_templates,
             mode: self.mode,
             report: self.report,
             from: self.from,

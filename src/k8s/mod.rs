@@ -22,6 +22,6 @@ pub use kind::workload_kinds;
 pub use manifest::Manifest;
 pub use object::{Object, list_objects, parse_object_name};
 pub use pattern::{ObjectPattern, is_glob};
-pub use pod::{Container, Pod, container_mut, containers_mut};
+pub use pod::{Container, Pod, container_mut, containers_mut, same_mount_path};
 pub use quantity::Quantity;
 pub use shape::check_shape;

@@ -161,3 +161,7 @@ pub fn containers_mut(pod: &mut Value) -> impl Iterator<Item = &mut Value> {
 pub fn container_mut<'v>(pod: &'v mut Value, name: &str) -> Option<&'v mut Value> {
     containers_mut(pod).find(|container| container["name"] == name)
 }
+
+pub fn same_mount_path(a: &Value, b: &Value) -> bool {
+    below(text(&a["mountPath"]), text(&b["mountPath"])) == Some("")
+}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::blanks;
 use crate::diagnostic::Result;
 use crate::k8s::value::{edit_list, field_mut, items, name_of, named, push, set, text};
-use crate::k8s::{Pod, containers_mut, expansion};
+use crate::k8s::{Pod, containers_mut, expansion, same_mount_path};
 use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer};
 
 /// The pod `bare` with the wiring in it.
@@ -28,7 +28,7 @@ pub fn apply(plan: &Plan, bare: Pod) -> Result<Value> {
         for change in &target.changes {
             apply_change(change, container, &mut wired);
         }
-        record.containers.push(wired);
+        record.add(wired);
     }
 
     let spec = field_mut(&mut pod, "spec");
@@ -102,7 +102,21 @@ fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContain
             }
         }
         Change::AddMount(mount) => push(container, "volumeMounts", mount.clone()),
+        Change::PlaceMount(mount) => edit_list(container, "volumeMounts", |mounts| {
+            wired
+                .placed
+                .insert(text(&mount["mountPath"]).into(), place_mount(mount, mounts));
+        }),
     }
+}
+
+/// Returns the mount that the new one replaced, or null.
+fn place_mount(new: &Value, mounts: &mut Vec<Value>) -> Value {
+    if let Some(old) = mounts.iter_mut().find(|old| same_mount_path(old, new)) {
+        return std::mem::replace(old, new.clone());
+    }
+    mounts.push(new.clone());
+    Value::Null
 }
 
 pub fn prepend_to_command(words: &[String], container: &mut Value) {

@@ -82,7 +82,7 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Valu
             "command" => undo_command(target, list),
             "args" => undo_args(target, list),
             "env" => undo_env(target, list),
-            _ => list.retain(|mount| !has_name_in(mount, &record.volumes)),
+            _ => undo_mounts(record, target, list),
         }
         blanks::restore(
             container,
@@ -91,6 +91,18 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Valu
                 .blank
                 .get(&blanks::container_key(&target.name, field)),
         );
+    }
+}
+
+fn undo_mounts(record: &Record, target: &WiredContainer, mounts: &mut Vec<Value>) {
+    for mount in std::mem::take(mounts) {
+        if !has_name_in(&mount, &record.volumes) {
+            mounts.push(mount);
+        } else if let Some(replaced) = target.placed.get(text(&mount["mountPath"]))
+            && !replaced.is_null()
+        {
+            mounts.push(replaced.clone());
+        }
     }
 }
 

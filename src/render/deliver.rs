@@ -34,10 +34,16 @@ fn write_files(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<V
     let mut written = Vec::new();
     for file in &rendered.files {
         if let Some(directory) = &spec.output_dir {
-            let path = directory.join(&file.name);
-            create_folder(path.parent().unwrap_or(directory))?;
-            staged.add(&path, &file.content, spec.mode)?;
-            written.push(path.display().to_string());
+            let mut directories = vec![directory];
+            if file.name != spec.via.file_name() {
+                directories.extend(&spec.copy_templates);
+            }
+            for directory in directories {
+                let path = directory.join(&file.name);
+                create_folder(path.parent().unwrap_or(directory))?;
+                staged.add(&path, &file.content, spec.mode)?;
+                written.push(path.display().to_string());
+            }
         } else if let Some(path) = spec.output_file() {
             write_single_file(path, &file.content, spec.mode, &mut staged)?;
             written.push(path.display().to_string());

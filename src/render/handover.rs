@@ -14,6 +14,8 @@ pub enum Via {
     Exec,
     EnvFile,
     EnvFile134,
+    /// No variable is handed over, and only templates are written.
+    None,
 }
 
 impl std::str::FromStr for Via {
@@ -31,7 +33,13 @@ impl std::str::FromStr for Via {
 }
 
 impl Via {
-    pub const ALL: &[Self] = &[Self::Script, Self::Exec, Self::EnvFile, Self::EnvFile134];
+    pub const ALL: &[Self] = &[
+        Self::Script,
+        Self::Exec,
+        Self::EnvFile,
+        Self::EnvFile134,
+        Self::None,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -39,7 +47,13 @@ impl Via {
             Self::Exec => "exec",
             Self::EnvFile => "env-file",
             Self::EnvFile134 => "env-file-1.34",
+            Self::None => "none",
         }
+    }
+
+    /// Itself, if it has a hand-over file.
+    pub fn with_file(self) -> Option<Self> {
+        if self == Self::None { None } else { Some(self) }
     }
 
     pub fn file_name(self) -> &'static str {
@@ -47,6 +61,7 @@ impl Via {
             Self::Script => "entrypoint.sh",
             Self::Exec => "podinit",
             Self::EnvFile | Self::EnvFile134 => "env",
+            Self::None => "",
         }
     }
 
@@ -58,7 +73,7 @@ impl Via {
     pub(super) fn template(self) -> Option<Template> {
         let text = match self {
             Self::Script => include_str!("../../templates/entrypoint.sh.j2"),
-            Self::Exec => return None,
+            Self::Exec | Self::None => return None,
             Self::EnvFile => include_str!("../../templates/env.j2"),
             Self::EnvFile134 => include_str!("../../templates/env-1.34.j2"),
         };

@@ -18,6 +18,7 @@ pub struct RenderSpec {
     pub via: Via,
     pub output: Option<PathBuf>,
     pub output_dir: Option<PathBuf>,
+    pub copy_templates: Option<PathBuf>,
     pub mode: Option<u32>,
     pub report: Option<PathBuf>,
     pub from: Option<PathBuf>,
@@ -40,6 +41,9 @@ impl RenderSpec {
         if self.output_dir.is_some() && self.template.iter().any(|path| is_stdin(path)) {
             bail_usage!("--template - has no name to write under --output-dir; use --output FILE");
         }
+        if self.via == Via::None && self.template.is_empty() {
+            bail_usage!("--via none writes only templates; give --template");
+        }
         // Copying the binary is work of its own, and the main container may bring its own selector.
         let has_other_work = !self.template.is_empty() || self.via == Via::Exec;
         let job = Job {
@@ -48,7 +52,7 @@ impl RenderSpec {
             templates: Vec::new(),
             // A single output takes the template if there is one, and then has no room for the hand-over file.
             handover: if self.output_dir.is_some() || self.template.is_empty() {
-                Some(self.via)
+                self.via.with_file()
             } else {
                 None
             },

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::layout::{self, DIRECTORY, TEMPLATE_DIRECTORY};
+use super::layout::{self, DIRECTORY, PLACED, TEMPLATE_DIRECTORY};
 use super::{Templates, WiringSpec};
 use crate::k8s::expansion;
 use crate::render::Via;
@@ -17,6 +17,9 @@ pub fn for_init_container(spec: &WiringSpec) -> Vec<String> {
     }
     if spec.templates.is_some() {
         words.add(["--template", TEMPLATE_DIRECTORY]);
+    }
+    if spec.places.iter().any(|place| place.needs_copies(spec.via)) {
+        words.add(["--copy-templates", &format!("{DIRECTORY}/{PLACED}")]);
     }
     words.add([
         "--via",

@@ -21,6 +21,7 @@ pub const NODE_COMMANDS: &[(&str, Flags)] = &[
             ("via", Arity::One),
             ("output", Arity::One),
             ("output-dir", Arity::One),
+            ("copy-templates", Arity::One),
             ("mode", Arity::One),
             ("report", Arity::One),
             ("from", Arity::One),
@@ -154,6 +155,7 @@ fn set_flag(spec: &mut RenderSpec, flag: &str, value: &str) -> Result<()> {
         }
         "output" => spec.output = Some(value.into()),
         "output-dir" => spec.output_dir = Some(value.into()),
+        "copy-templates" => spec.copy_templates = Some(value.into()),
         "mode" => {
             spec.mode =
                 Some(parse_mode(value).map_err(|wanted| failure!("--mode {value}: {wanted}"))?)

@@ -9,6 +9,8 @@ use crate::render::Via;
 pub const NAME: &str = "podinit";
 /// Where that emptyDir is mounted.
 pub const DIRECTORY: &str = "/podinit";
+/// The directory in that emptyDir for `--place DIR`. No template is written with a name that begins with `_`.
+pub const PLACED: &str = "_placed";
 /// Where the image keeps the binary.
 pub const PROGRAM: &str = "/usr/local/bin/podinit";
 pub const TEMPLATE_VOLUME: &str = "podinit-templates";

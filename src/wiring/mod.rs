@@ -11,6 +11,7 @@ mod arguments;
 mod image_command;
 mod init_container;
 mod input_mount;
+mod place;
 mod plan;
 mod record;
 mod requirement;
@@ -23,6 +24,7 @@ mod warnings;
 
 pub use image_command::ImageCommand;
 pub use input_mount::InputMount;
+pub use place::Place;
 pub use plan::{Change, Plan, Sources, images_to_inspect, plan};
 pub use record::{ANNOTATION, Record, WiredContainer};
 pub use resources::Resources;

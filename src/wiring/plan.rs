@@ -49,6 +49,8 @@ pub enum Change {
     SetEnv(Value),
     AddEnvIfMissing(Value),
     AddMount(Value),
+    /// Replaces the mount at the same path, or adds it if there is none.
+    PlaceMount(Value),
 }
 
 /// What had to be read before a plan could be made, so that planning itself reads nothing.
@@ -84,7 +86,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     let mut targets = Vec::new();
     for container in containers {
         targets.push(
-            target::plan(spec, sources, container)
+            target::plan(spec, sources, pod, container)
                 .with_context(|| format!("container {}", container.name))?,
         );
         warnings.extend(warnings::about_target(spec, container));

@@ -7,13 +7,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::layout::reads_env_file;
+use super::layout::{NAME, reads_env_file};
 use crate::diagnostic::{Result, bail};
 use crate::k8s::value::{named, text};
 use crate::k8s::{Container, Pod};
 
 pub const ANNOTATION: &str = "podinit/undo";
-const VERSION: u64 = 1;
+/// The latest version. A record has the earliest version that can hold it, so that an older podinit
+/// refuses only a record that it would undo wrongly.
+const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,18 +54,28 @@ pub struct WiredContainer {
     /// Each variable that was set, with the list of entries that it replaced.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub env: Map<String, Value>,
+    /// The path of each `--place`, with the mount that it replaced, or null. From version 2.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub placed: Map<String, Value>,
 }
 
 impl Record {
     pub fn new() -> Self {
         Self {
-            version: VERSION,
+            version: 1,
             containers: Vec::new(),
             volumes: Vec::new(),
             pull_secrets: Vec::new(),
             config_map: None,
             blank: Map::new(),
         }
+    }
+
+    pub fn add(&mut self, container: WiredContainer) {
+        if !container.placed.is_empty() {
+            self.version = VERSION;
+        }
+        self.containers.push(container);
     }
 
     /// The record on a pod, if it has one.
@@ -99,6 +111,16 @@ impl WiredContainer {
             && command
                 .get(..self.wrapper.len())
                 .is_some_and(|start| start == self.wrapper)
+    }
+
+    /// The path of a `--place` where the container no longer mounts podinit's volume.
+    pub fn lost_place(&self, container: Container) -> Option<&str> {
+        let mut paths = self.placed.keys().map(String::as_str);
+        paths.find(|path| {
+            container
+                .mount_of(path)
+                .is_none_or(|(mount, _)| mount["name"] != NAME)
+        })
     }
 
     /// Whether the container still takes the hand-over.

@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use super::layout::DIRECTORY;
 use crate::diagnostic::{Result, failure};
 use crate::k8s::value::{name_of, text};
-use crate::k8s::{Container, expansion};
+use crate::k8s::{Container, Pod, expansion};
 use crate::paths::below;
 
 const ENV_FILE: &str = "--via env-file (env-file-1.34 on Kubernetes 1.34)";
+
+/// The kinds of volume that kubelet always mounts read-only.
+pub const READ_ONLY_VOLUMES: [&str; 4] = ["configMap", "secret", "projected", "downwardAPI"];
 
 /// The lists of names are those of the handed-over variables.
 pub enum Requirement {
@@ -16,6 +19,10 @@ pub enum Requirement {
     DirectoryFree,
     /// Nothing is mounted at the path of this `--mount`.
     InputPathFree(String),
+    /// The path of this `--place` is not inside one of [`READ_ONLY_VOLUMES`], where the runtime cannot mount.
+    NotInsideReadOnlyVolume(String),
+    /// Nothing is mounted below the path of this `--place`, for the same reason.
+    NothingMountedBelow(String),
     /// The command and args do not use `$(NAME)`, which kubelet expands before a script runs.
     NoReference(Vec<String>),
     /// They do not use an env entry that kubelet builds from one of the variables.
@@ -25,8 +32,8 @@ pub enum Requirement {
 }
 
 impl Requirement {
-    pub fn check(&self, container: Container) -> Result<()> {
-        let Some(culprit) = self.culprit(container) else {
+    pub fn check(&self, pod: Pod, container: Container) -> Result<()> {
+        let Some(culprit) = self.culprit(pod, container) else {
             return Ok(());
         };
         Err(match self {
@@ -34,6 +41,12 @@ impl Requirement {
                 .advise("mount that volume elsewhere"),
             Self::InputPathFree(_) => failure!("it already mounts {culprit}, which --set would read under --via exec")
                 .advise("another folder for --mount"),
+            Self::NotInsideReadOnlyVolume(path) => {
+                failure!("{path} is inside the ConfigMap or Secret at {culprit}, where nothing can be mounted")
+                    .advise(format!("--place {culprit}, which puts all rendered templates there instead"))
+            }
+            Self::NothingMountedBelow(path) => failure!("it mounts {culprit}, which cannot be inside the read-only {path}")
+                .advise("--place NAME=PATH for each file"),
             Self::NoReference(_) => {
                 failure!("its arguments use $({culprit}), which kubelet expands before the script can set it")
                     .advise(format!("--via exec, or {ENV_FILE}"))
@@ -50,7 +63,7 @@ impl Requirement {
     }
 
     /// The path or variable with which `container` breaks this requirement.
-    fn culprit(&self, container: Container) -> Option<String> {
+    fn culprit(&self, pod: Pod, container: Container) -> Option<String> {
         let mut mount_paths = container
             .mounts()
             .iter()
@@ -62,6 +75,18 @@ impl Requirement {
                 .map(String::from),
             Self::InputPathFree(input) => mount_paths
                 .find(|path| below(path, input) == Some(""))
+                .map(String::from),
+            Self::NotInsideReadOnlyVolume(path) => {
+                let (mount, rest) = container.mount_of(path)?;
+                let volume = pod.volume_of(mount)?;
+                let is_inside = !rest.is_empty()
+                    && READ_ONLY_VOLUMES
+                        .iter()
+                        .any(|kind| volume[kind].is_object());
+                is_inside.then(|| text(&mount["mountPath"]).into())
+            }
+            Self::NothingMountedBelow(place) => mount_paths
+                .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
                 .map(String::from),
             Self::NoReference(names) => references.find(|name| names.contains(name)),
             Self::NoIndirectReference(names) => {

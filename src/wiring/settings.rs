@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::{InputMount, Resources};
+use super::{InputMount, Place, Resources};
 use crate::net::SelectorSpec;
 use crate::render::Via;
 
@@ -26,6 +26,7 @@ pub struct Settings {
     pub template: Vec<PathBuf>,
     pub mode: Option<u32>,
     pub mount: Vec<InputMount>,
+    pub place: Vec<Place>,
     pub resources: Option<Resources>,
     pub pull_policy: Option<String>,
     pub pull_secret: Vec<String>,
@@ -51,6 +52,7 @@ impl Settings {
             template,
             mode,
             mount,
+            place,
             resources,
             pull_policy,
             pull_secret,
@@ -65,6 +67,7 @@ impl Settings {
                 .any(|text| text.is_some())
             || !template.is_empty()
             || !mount.is_empty()
+            || !place.is_empty()
             || via.is_some()
             || image_config.is_some()
             || *inspect_image

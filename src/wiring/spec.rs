@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::image_command::ImageCommand;
 use super::settings::{Seccomp, Settings};
 use super::templates::TemplateSource;
-use super::{InputMount, Resources};
+use super::{InputMount, Place, Resources};
 use crate::diagnostic::{Result, bail_usage};
 use crate::net::{Environment, Query, Selector};
 use crate::paths::overlap;
@@ -29,6 +29,7 @@ pub struct WiringSpec {
     pub templates: Option<TemplateSource>,
     pub mode: Option<u32>,
     pub mounts: Vec<InputMount>,
+    pub places: Vec<Place>,
     pub resources: Resources,
     pub pull_policy: Option<String>,
     pub pull_secrets: Vec<String>,
@@ -40,7 +41,7 @@ impl WiringSpec {
         let Some(image) = settings.image else {
             bail_usage!("podinit's image is not named; give --image, or `image` in a wiring file")
         };
-        refuse_overlapping_mounts(&settings.mount)?;
+        refuse_overlapping_mounts(&settings.mount, &settings.place)?;
         let query = Query::new(settings.selectors, settings.wait, environment)?;
         let templates = TemplateSource::new(settings.configmap, &settings.template)?;
         let values = Values::new(&settings.var, &settings.set, &query, templates.is_some())?;
@@ -48,6 +49,11 @@ impl WiringSpec {
         if via == Via::Exec && values.is_empty() {
             bail_usage!(
                 "--via exec has no value to hand over; give a selector or --set, or use --via script"
+            );
+        }
+        if templates.is_none() && (via == Via::None || !settings.place.is_empty()) {
+            bail_usage!(
+                "--place and --via none are for rendered templates; give --template or --configmap"
             );
         }
         let image_command = match &settings.image_config {
@@ -66,6 +72,7 @@ impl WiringSpec {
             templates,
             mode: settings.mode,
             mounts: settings.mount,
+            places: settings.place,
             resources: settings.resources.unwrap_or_default(),
             pull_policy: settings.pull_policy,
             pull_secrets: settings.pull_secret,
@@ -75,29 +82,41 @@ impl WiringSpec {
         Ok(spec)
     }
 
+    /// The variables that the targets get.
+    pub fn handed_over(&self) -> Vec<String> {
+        match self.via {
+            Via::None => Vec::new(),
+            _ => self.values.names(),
+        }
+    }
+
     /// Finds the faults that the init container would meet on any node with these templates.
     pub fn dry_run(&self, templates: Vec<Template>) -> Result<()> {
         let job = Job {
             selector: self.selector.clone(),
             values: self.values.clone(),
             templates,
-            handover: Some(self.via),
+            handover: self.via.with_file(),
         };
         job.dry_run()
     }
 }
 
-fn refuse_overlapping_mounts(mounts: &[InputMount]) -> Result<()> {
-    for (index, mount) in mounts.iter().enumerate() {
-        if mounts
-            .iter()
-            .take(index)
-            .any(|earlier| overlap(&mount.path, &earlier.path))
-        {
-            bail_usage!(
-                "--mount uses {} twice, or one folder inside another; give each its own",
-                mount.path
-            );
+fn refuse_overlapping_mounts(mounts: &[InputMount], places: &[Place]) -> Result<()> {
+    let inputs = mounts.iter().map(|mount| mount.path.as_str()).collect();
+    let outputs = places.iter().map(|place| place.path.as_str()).collect();
+    let lists: [(&str, Vec<&str>); 2] = [("--mount", inputs), ("--place", outputs)];
+    for (flag, paths) in lists {
+        for (index, path) in paths.iter().enumerate() {
+            if paths
+                .iter()
+                .take(index)
+                .any(|earlier| overlap(path, earlier))
+            {
+                bail_usage!(
+                    "{flag} uses {path} twice, or one folder inside another; give each its own"
+                );
+            }
         }
     }
     Ok(())

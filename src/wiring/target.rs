@@ -8,11 +8,16 @@ use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
 use super::{ImageCommand, Sources, WiringSpec, arguments};
 use crate::diagnostic::{Result, bail, failure};
-use crate::k8s::{Container, expansion};
+use crate::k8s::{Container, Pod, expansion};
 use crate::render::Via;
 use crate::wording::has_word;
 
-pub fn plan(spec: &WiringSpec, sources: &Sources, container: Container) -> Result<TargetPlan> {
+pub fn plan(
+    spec: &WiringSpec,
+    sources: &Sources,
+    pod: Pod,
+    container: Container,
+) -> Result<TargetPlan> {
     let templates = sources.templates.as_ref();
     let image_command = spec
         .image_command
@@ -23,7 +28,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, container: Container) -> Resul
         requirements: vec![Requirement::DirectoryFree],
         changes: Vec::new(),
     };
-    let variables = spec.values.names();
+    let variables = spec.handed_over();
     match spec.via {
         Via::Script => {
             plan.requirements
@@ -50,7 +55,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, container: Container) -> Resul
             )?;
             supply_exec_templates(&mut plan, spec);
         }
-        Via::EnvFile | Via::EnvFile134 => {
+        Via::EnvFile | Via::EnvFile134 | Via::None => {
             for name in variables {
                 // `optional` is the server's default, spelt out for the same reason as a `fieldRef`'s `apiVersion`.
                 let source = json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name, "optional": false });
@@ -58,15 +63,22 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, container: Container) -> Resul
                     json!({ "name": name, "valueFrom": { "fileKeyRef": source } }),
                 ));
             }
-            // kubelet reads the env file itself, so only rendered templates need the mount.
-            if templates.is_some() {
+            // kubelet reads the env file itself, so only templates with no other place need the mount.
+            if templates.is_some() && spec.places.is_empty() {
                 plan.changes
                     .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
             }
         }
     }
+    for place in &spec.places {
+        plan.requirements
+            .push(Requirement::NotInsideReadOnlyVolume(place.path.clone()));
+        plan.requirements
+            .push(Requirement::NothingMountedBelow(place.path.clone()));
+        plan.changes.push(Change::PlaceMount(place.mount(spec.via)));
+    }
     for requirement in &plan.requirements {
-        requirement.check(container)?;
+        requirement.check(pod, container)?;
     }
     Ok(plan)
 }

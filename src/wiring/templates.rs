@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::WiringSpec;
-use crate::diagnostic::{Result, bail, bail_usage};
+use crate::diagnostic::{Result, bail, bail_usage, failure};
 use crate::input::{MIB, is_stdin};
 use crate::k8s::value::set;
 use crate::k8s::{ConfigMaps, Object};
-use crate::render::{self, Template};
+use crate::render::{self, Template, Via};
+use crate::wording::{listing, suggestion};
 
 pub enum TemplateSource {
     /// A ConfigMap that the user keeps.
@@ -89,6 +90,7 @@ impl Templates {
             if templates.is_empty() {
                 bail!("there is no template to write (names that begin with _ are only included)");
             }
+            refuse_unknown_places(spec, templates)?;
             spec.dry_run(templates.clone())?;
         }
         Ok(Some(Self {
@@ -105,6 +107,22 @@ impl Templates {
             .flatten()
             .find(|template| template.output_name() == name)
     }
+}
+
+/// kubelet would make a directory for a `subPath` that is missing, and mount that.
+fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()> {
+    let mut names: Vec<&str> = templates.iter().map(Template::output_name).collect();
+    names.extend(spec.via.with_file().map(Via::file_name));
+    for file in spec.places.iter().filter_map(|place| place.file.as_deref()) {
+        if !names.contains(&file) {
+            let hint = suggestion(file, names.iter().copied());
+            return Err(
+                failure!("--place {file}: no file is rendered with that name{hint}")
+                    .saw(listing(names)),
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The name ends in a hash of the content, so that a change rolls the pods.

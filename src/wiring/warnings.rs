@@ -44,7 +44,7 @@ pub fn about_pod(spec: &WiringSpec, pod: Pod) -> Vec<String> {
 }
 
 pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
-    let variables = spec.values.names();
+    let variables = spec.handed_over();
     let mut warnings = Vec::new();
     if spec.via.wraps_command() {
         warnings.extend(lost_cmd(spec, target));

@@ -8,6 +8,7 @@ mod fixtures;
 mod kustomize;
 mod layers;
 mod patch;
+mod place;
 mod registry;
 mod released;
 mod render;

@@ -366,7 +366,7 @@ fn every_released_annotation_still_undoes() {
         .json();
     for file in files_in("stored")
         .iter()
-        .filter(|file| file.extension().unwrap() == "json" && !file.ends_with("original.json"))
+        .filter(|file| file.to_string_lossy().contains("/stored/v1-"))
     {
         assert_eq!(
             sandbox

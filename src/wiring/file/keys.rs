@@ -22,6 +22,7 @@ pub const SETTING_KEYS: &[&str] = &[
     "template",
     "mode",
     "mount",
+    "place",
     "resources",
     "pullPolicy",
     "pullSecret",
@@ -141,6 +142,7 @@ fn read_setting(field: Field, settings: &mut Settings) -> Result<()> {
         "template" => settings.template = field.each(Field::path)?,
         "mode" => settings.mode = field.optional(|field| field.parse(parse_mode))?,
         "mount" => settings.mount = field.each(|item| item.parse(str::parse))?,
+        "place" => settings.place = field.each(|item| item.parse(str::parse))?,
         "resources" => settings.resources = field.optional(read_resources)?,
         "pullPolicy" => {
             settings.pull_policy = field.optional(|field| field.parse(parse_pull_policy))?

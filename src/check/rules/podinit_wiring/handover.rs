@@ -9,7 +9,7 @@ use crate::k8s::value::{name_of, named};
 use crate::k8s::{Container, container_mut, expansion};
 use crate::patch::prepend_to_command;
 use crate::paths::basename;
-use crate::render::{Job, RenderSpec};
+use crate::render::{Job, RenderSpec, Via};
 use crate::wiring::{Record, WiredContainer};
 use crate::wording::listing;
 
@@ -32,6 +32,7 @@ impl Handover {
         };
         let path = path.to_string_lossy().into_owned();
         let is_wanted = match job.handover {
+            None if spec.via == Via::None => false,
             Some(_) => {
                 spec.template.is_empty()
                     || job
@@ -99,6 +100,17 @@ pub fn check(
         for wired in &record.containers {
             if let Some(&container) = by_name.get(wired.name.as_str()) {
                 faults.extend(lost_wiring(container, wired, handover, volume));
+                if let Some(path) = wired.lost_place(container) {
+                    let message = format!(
+                        "no longer mounts podinit's output at {path}: an upgrade or apply has restored its mounts"
+                    );
+                    faults.push(Fault::in_container(
+                        container,
+                        "/volumeMounts",
+                        message,
+                        PATCH_AGAIN,
+                    ));
+                }
             }
         }
         return faults;
