@@ -12,6 +12,7 @@ mod registry;
 mod select;
 mod targets;
 mod undo;
+mod user_mounts;
 mod workload;
 
 pub use apply::prepend_to_command;

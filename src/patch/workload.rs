@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::registry::Inspector;
-use super::{Action, apply, defaults, undo};
+use super::{Action, apply, defaults, undo, user_mounts};
 use crate::diagnostic::{Context, Result, bail, failure, usage};
 use crate::k8s::value::set;
 use crate::k8s::{ConfigMaps, Manifest, Object, Pod, check_shape, container_mut};
@@ -108,7 +108,14 @@ impl<'m> Patcher<'m> {
 
     fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec, before: Pod) -> Result<Value> {
         let templates = Templates::find(spec, patched.object, &self.config_maps)?;
-        let bare = without_wiring(patched, before)?;
+        let mut bare = before.0.clone();
+        let mut own_mounts = Vec::new();
+        if let Some(record) = Record::read(before)? {
+            own_mounts = user_mounts::find(&record, before);
+            user_mounts::take_out(&own_mounts, &mut bare);
+            bare = undo::undo(&record, Pod(&bare))?;
+            patched.earlier_config_map = record.config_map;
+        }
         let mut sources = Sources {
             templates,
             image_commands: BTreeMap::new(),
@@ -121,6 +128,7 @@ impl<'m> Patcher<'m> {
         let mut plan = wiring::plan(spec, &sources, Pod(&bare))?;
         let wired_pod = apply::apply(&plan, Pod(&bare))?;
         let mut after = wired_pod.clone();
+        user_mounts::put_back(&own_mounts, &mut after)?;
         defaults::keep(before, &mut after);
         patched.warnings.append(&mut plan.warnings);
         patched.wiring = Some(Wiring {
@@ -132,16 +140,8 @@ impl<'m> Patcher<'m> {
     }
 }
 
-fn without_wiring(patched: &mut Patched, pod: Pod) -> Result<Value> {
-    let Some(record) = Record::read(pod)? else {
-        return Ok(pod.0.clone());
-    };
-    patched.earlier_config_map = record.config_map.clone();
-    undo::undo(&record, pod)
-}
-
 fn undo_and_warn(patched: &mut Patched, pod: Pod) -> Result<Value> {
-    if pod.annotation(ANNOTATION).is_none() {
+    let Some(record) = Record::read(pod)? else {
         if pod.init_containers().any(|init| init.name == NAME) {
             bail!(
                 "its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand"
@@ -150,8 +150,15 @@ fn undo_and_warn(patched: &mut Patched, pod: Pod) -> Result<Value> {
         patched
             .warnings
             .push("it has no podinit wiring, so there is nothing to undo".into());
+        return Ok(pod.0.clone());
+    };
+    for mount in user_mounts::find(&record, pod) {
+        patched.warnings.push(format!(
+            "{mount} was added by hand, and goes with the wiring"
+        ));
     }
-    without_wiring(patched, pod)
+    patched.earlier_config_map = record.config_map.clone();
+    undo::undo(&record, pod)
 }
 
 fn with_image(before: Pod, image: &str) -> Result<Value> {

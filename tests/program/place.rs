@@ -140,3 +140,41 @@ fn a_stored_record_of_version_2_is_undone() {
     );
     assert_eq!(Sandbox::new().run(&command).json(), reader());
 }
+
+#[test]
+fn mounts_that_were_added_by_hand_outlast_another_patch() {
+    let sandbox = sandbox();
+    let flags = "--via env-file --mount secret/s=/s";
+    let mut edited = wired(&sandbox, flags);
+    let own = json!([
+        { "name": "podinit", "mountPath": "/etc/a.conf", "subPath": "a.conf" },
+        { "name": "podinit-mount-0", "mountPath": "/s", "readOnly": true },
+    ]);
+    let spec = &mut edited["spec"];
+    spec["containers"][0]["volumeMounts"]
+        .as_array_mut()
+        .unwrap()
+        .splice(..0, own.as_array().unwrap().clone());
+    spec["initContainers"][0]["volumeMounts"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({ "name": "config", "mountPath": "/c" }));
+    assert_eq!(
+        patched(
+            &sandbox,
+            &edited,
+            &format!("--nic ens33 --configmap t {flags}")
+        ),
+        edited
+    );
+
+    sandbox
+        .run("podinit patch in.json --image p:1 --nic ens33 --via env-file")
+        .fails(1, &["podinit-mount-0 at /s", "by hand"]);
+    let undone = sandbox.run("podinit patch in.json --undo --emit manifest");
+    assert!(
+        undone.stderr.contains("podinit at /etc/a.conf"),
+        "{undone:?}"
+    );
+    assert_eq!(undone.json(), reader());
+}
