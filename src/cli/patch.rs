@@ -8,7 +8,7 @@ use super::output;
 use crate::diagnostic::{Result, bail_usage};
 use crate::input;
 use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
-use crate::patch::emit::Emit;
+use crate::patch::emit::{Emit, POLICY_APIS, PolicyOptions};
 use crate::patch::{self, Request};
 use crate::render::Via;
 use crate::wiring::{InputMount, PULL_POLICIES, Place, Resources, Seccomp, Settings, parse_image};
@@ -39,6 +39,12 @@ pub struct Args {
     /// What to print [default: strategic; for a ResourceList, a ResourceList]
     #[arg(long, value_name = "FORM", value_enum)]
     emit: Option<Emit>,
+    /// For --emit policy: the namespace of a workload that names none
+    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
+    namespace: Option<String>,
+    /// For --emit policy: v1beta1 on Kubernetes 1.34 and 1.35 [default: v1]
+    #[arg(long, value_name = "VERSION", value_parser = POLICY_APIS)]
+    policy_api: Option<String>,
     /// A word of the image's entrypoint, for a container with no command; repeatable
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     entrypoint: Vec<String>,
@@ -51,7 +57,7 @@ pub struct Args {
     /// Render the templates in this existing ConfigMap
     #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
     configmap: Option<String>,
-    /// Render this file or folder, from a new ConfigMap; needs --emit manifest; repeatable
+    /// Render this file or folder, from a new ConfigMap; needs --emit manifest or policy; repeatable
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
     templates: Vec<PathBuf>,
     /// The rendered files' mode [default: 0755 after #!, else 0644]
@@ -89,7 +95,13 @@ pub struct Args {
 
 impl clap::ValueEnum for Emit {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Strategic, Self::Json, Self::Manifest, Self::Kustomize]
+        &[
+            Self::Strategic,
+            Self::Json,
+            Self::Manifest,
+            Self::Kustomize,
+            Self::Policy,
+        ]
     }
 
     fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
@@ -102,6 +114,10 @@ impl clap::ValueEnum for Emit {
             Self::Kustomize => (
                 "kustomize",
                 "A patch document for each workload, for kustomize, Flux or Argo CD",
+            ),
+            Self::Policy => (
+                "policy",
+                "Admission policies that wire each pod as it is created, and leave the workload alone",
             ),
             Self::Manifest => ("manifest", "The whole input, edited"),
         };
@@ -125,6 +141,10 @@ pub fn run(args: &Args) -> Result<()> {
         undo: args.undo,
         config: args.config.clone(),
         emit: args.emit,
+        policy: PolicyOptions {
+            namespace: args.namespace.clone(),
+            api: args.policy_api.clone(),
+        },
     };
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;

@@ -15,6 +15,7 @@ mod object;
 mod pattern;
 mod pod;
 mod quantity;
+mod selector;
 mod shape;
 
 pub use config_map::{ConfigFile, ConfigMaps};
@@ -24,4 +25,5 @@ pub use object::{Object, list_objects, parse_object_name};
 pub use pattern::{ObjectPattern, is_glob};
 pub use pod::{Container, Pod, container_mut, containers_mut, same_mount_path};
 pub use quantity::Quantity;
+pub use selector::{LabelSelector, label_pairs};
 pub use shape::check_shape;

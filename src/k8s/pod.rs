@@ -18,6 +18,10 @@ impl<'v> Pod<'v> {
         self.0["metadata"]["annotations"].get(key)
     }
 
+    pub fn labels(self) -> &'v Value {
+        &self.0["metadata"]["labels"]
+    }
+
     /// Its init containers, then its others.
     pub fn containers(self) -> impl Iterator<Item = Container<'v>> {
         self.init_containers().chain(self.app_containers())

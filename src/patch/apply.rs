@@ -78,7 +78,9 @@ fn add_init_container(plan: &Plan, bare: Pod, spec: &mut Value) {
 fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContainer) {
     match change {
         Change::DeferReferences(names) => defer_references(names, container, wired),
-        Change::UseImageCommand { entrypoint, cmd } => {
+        Change::UseImageCommand {
+            entrypoint, cmd, ..
+        } => {
             set(container, "command", entrypoint.clone());
             wired.entrypoint = entrypoint.clone();
             if items(&container["args"]).is_empty() && !cmd.is_empty() {

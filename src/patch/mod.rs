@@ -16,7 +16,7 @@ mod user_mounts;
 mod workload;
 
 pub use apply::prepend_to_command;
-use emit::Emit;
+use emit::{Emit, PolicyOptions};
 pub use targets::Request;
 use targets::{Action, Target};
 use workload::Patcher;
@@ -39,12 +39,21 @@ pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> R
         Emit::Strategic
     };
     let emit = request.emit.unwrap_or(usual_form);
+    let policy = request.policy.clone();
+    if emit != Emit::Policy && policy != PolicyOptions::default() {
+        bail_usage!(
+            "--namespace and --policy-api are only for --emit policy; to choose a workload by its namespace, use --workload NAMESPACE/KIND/NAME"
+        );
+    }
     let targets = request.into_targets(manifest, environment)?;
     let undoes = targets
         .iter()
         .any(|target| matches!(target.action, Action::Undo));
     if undoes && emit == Emit::Kustomize {
         bail_usage!("a kustomize patch needs no undo: delete it from the kustomization");
+    }
+    if undoes && emit == Emit::Policy {
+        bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
     }
     let mut patcher = Patcher::new(manifest);
     let mut all = Vec::new();
@@ -71,6 +80,6 @@ pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> R
         );
         warnings.extend(owner::warnings(patched));
     }
-    let text = output::write(manifest, all, emit, &mut warnings)?;
+    let text = output::write(manifest, all, emit, &policy, &mut warnings)?;
     Ok(Output { text, warnings })
 }

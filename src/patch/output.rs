@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::emit::{self, EditedManifest, Emit};
+use super::emit::{self, EditedManifest, Emit, Policies, PolicyOptions};
 use super::krm;
 use super::workload::Patched;
-use crate::diagnostic::{Result, bail_usage, usage};
+use crate::diagnostic::{Context, Result, bail_usage, usage};
 use crate::k8s::value::name_of;
-use crate::k8s::{ConfigMaps, Manifest, Object, list_objects};
+use crate::k8s::{ConfigMaps, Manifest, Object, Pod, list_objects};
+use crate::wiring::Change;
+use crate::yaml;
 
 pub fn write<'m>(
     manifest: &'m Manifest<'m>,
     all: Vec<Patched<'m>>,
     emit: Emit,
+    policy: &PolicyOptions,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     match emit {
@@ -28,7 +31,48 @@ pub fn write<'m>(
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
         Emit::Kustomize => kustomize_patches(&all, warnings),
+        Emit::Policy => policies(&Policies::new(manifest, policy), &all, warnings),
     }
+}
+
+fn policies(policies: &Policies, all: &[Patched], warnings: &mut Vec<String>) -> Result<String> {
+    let mut documents = Vec::new();
+    for patched in all {
+        let workload = patched.object;
+        let Some(wiring) = &patched.wiring else {
+            bail_usage!(
+                "a policy holds the whole wiring, so --image alone is not enough; give the other flags too"
+            );
+        };
+        if patched.was_wired() {
+            warnings.push(format!(
+                "{workload} is wired already, and the policy acts only once that is undone"
+            ));
+        }
+        let mut changes = wiring
+            .plan
+            .targets
+            .iter()
+            .flat_map(|target| &target.changes);
+        if changes.any(|change| {
+            matches!(
+                change,
+                Change::UseImageCommand {
+                    read_from: Some(_),
+                    ..
+                }
+            )
+        }) {
+            warnings.push(format!(
+                "the policy for {workload} knows one image's entrypoint, and denies its pods once the image changes; --via env-file follows any image"
+            ));
+        }
+        let objects = policies
+            .objects(workload, &wiring.plan, Pod(&wiring.wired_pod))
+            .with_context(|| format!("{}: {workload}", workload.at("/kind")))?;
+        documents.extend(objects.iter().map(yaml::to_document));
+    }
+    Ok(documents.join("---\n"))
 }
 
 /// The patch is applied to the owner's source, so it is made from that, even if the input is wired.
@@ -75,7 +119,7 @@ fn single_patch<'a, 'm>(all: &'a [Patched<'m>]) -> Result<&'a Patched<'m>> {
 fn refuse_generated_config_maps(all: &[Patched]) -> Result<()> {
     if all.iter().any(|patched| patched.config_map().is_some()) {
         bail_usage!(
-            "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest, or use --configmap NAME"
+            "--template makes a new ConfigMap, which a patch cannot carry; add --emit manifest or --emit policy, or use --configmap NAME"
         );
     }
     Ok(())

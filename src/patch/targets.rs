@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::emit::Emit;
+use super::emit::{Emit, PolicyOptions};
 use super::krm;
 use crate::diagnostic::{Context, Diagnostic, Result, usage};
 use crate::k8s::{Manifest, ObjectPattern};
@@ -33,6 +33,7 @@ pub struct Request {
     pub undo: bool,
     pub config: Option<PathBuf>,
     pub emit: Option<Emit>,
+    pub policy: PolicyOptions,
 }
 
 impl Request {

@@ -30,6 +30,7 @@ pub struct Plan {
 /// The plan for a container that gets the values.
 pub struct TargetPlan {
     pub name: String,
+    pub is_init: bool,
     /// What must hold of the container for the changes to be right.
     pub requirements: Vec<Requirement>,
     /// They apply in this order.
@@ -43,6 +44,8 @@ pub enum Change {
     UseImageCommand {
         entrypoint: Vec<String>,
         cmd: Vec<String>,
+        /// The image whose registry gave these. It is none if the user did.
+        read_from: Option<String>,
     },
     PrependToCommand(Vec<String>),
     /// Replaces each env entry of this name. If there is none, adds it before the first entry that refers to it.

@@ -6,7 +6,7 @@ use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mou
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
-use super::{ImageCommand, Sources, WiringSpec, arguments};
+use super::{Sources, WiringSpec, arguments};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Pod, expansion};
 use crate::render::Via;
@@ -19,12 +19,10 @@ pub fn plan(
     container: Container,
 ) -> Result<TargetPlan> {
     let templates = sources.templates.as_ref();
-    let image_command = spec
-        .image_command
-        .as_ref()
-        .or(sources.image_commands.get(container.image()));
+
     let mut plan = TargetPlan {
         name: container.name.into(),
+        is_init: container.is_init,
         requirements: vec![Requirement::DirectoryFree],
         changes: Vec::new(),
     };
@@ -36,7 +34,8 @@ pub fn plan(
             plan.requirements.push(Requirement::NoReference(variables));
             wrap_command(
                 &mut plan,
-                image_command,
+                spec,
+                sources,
                 container,
                 arguments::script_wrapper(templates),
             )?;
@@ -49,7 +48,8 @@ pub fn plan(
             plan.changes.push(Change::DeferReferences(variables));
             wrap_command(
                 &mut plan,
-                image_command,
+                spec,
+                sources,
                 container,
                 arguments::exec_wrapper(spec),
             )?;
@@ -85,13 +85,14 @@ pub fn plan(
 
 fn wrap_command(
     plan: &mut TargetPlan,
-    image_command: Option<&ImageCommand>,
+    spec: &WiringSpec,
+    sources: &Sources,
     container: Container,
     wrapper: Vec<String>,
 ) -> Result<()> {
     if container.command().is_empty() {
         plan.changes
-            .push(use_image_command(image_command, container)?);
+            .push(use_image_command(spec, sources, container)?);
     }
     plan.changes.push(Change::PrependToCommand(wrapper));
     plan.changes
@@ -99,8 +100,9 @@ fn wrap_command(
     Ok(())
 }
 
-fn use_image_command(command: Option<&ImageCommand>, container: Container) -> Result<Change> {
-    let Some(command) = command else {
+fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container) -> Result<Change> {
+    let inspected = sources.image_commands.get(container.image());
+    let Some(command) = spec.image_command.as_ref().or(inspected) else {
         return Err(failure!("it has no command, and the entrypoint of its image is never guessed")
             .advise("--inspect-image, which reads it from the registry; or --via env-file, which does not need it")
             .advise(format!(
@@ -116,6 +118,7 @@ fn use_image_command(command: Option<&ImageCommand>, container: Container) -> Re
     }
     // An image's words never went through kubelet's expansion, and from now on they will.
     Ok(Change::UseImageCommand {
+        read_from: inspected.map(|_| container.image().into()),
         entrypoint: command
             .entrypoint
             .iter()

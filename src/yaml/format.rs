@@ -30,7 +30,11 @@ impl Default for Format {
 }
 
 pub fn to_document(value: &Value) -> String {
-    Format::default().block(value, 0) + "\n"
+    let format = Format {
+        literals: true,
+        ..Format::default()
+    };
+    format.block(value, 0) + "\n"
 }
 
 fn is_nested(value: &Value) -> bool {

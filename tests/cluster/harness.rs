@@ -34,6 +34,7 @@ impl Drop for Space {
                 self.run("kubectl describe pods; kubectl get events").stdout
             );
         }
+        self.run("kubectl get mutatingadmissionpolicies,mutatingadmissionpolicybindings,validatingadmissionpolicies,validatingadmissionpolicybindings -o name | grep -F \".$SPACE.\" | xargs kubectl delete");
         self.run("kubectl delete namespace \"$SPACE\" --wait=false");
     }
 }
@@ -100,7 +101,21 @@ impl Space {
         })
     }
 
-    /// The same for a DaemonSet, once its latest change has rolled out.
+    /// The main process of one container of the app's pod on a node, once it runs.
+    pub fn process_on(&self, app: &str, node: &str, container: &str) -> Process {
+        eventually(&format!("{container} of {app} to run on {node}"), || {
+            let pods = self.pods(app);
+            let pod = pods.iter().find(|pod| pod["spec"]["nodeName"] == node)?;
+            Process::of_container(pod, container)
+        })
+    }
+
+    pub fn write_pod(&self, pod: &Value) -> &Self {
+        self.write("pod.json", pod.to_string());
+        self
+    }
+
+    /// The first container's main processes of a DaemonSet, once its latest change has rolled out.
     pub fn rolled_out(&self, app: &str) -> BTreeMap<String, Process> {
         self.run(&format!(
             "kubectl rollout status daemonset/{app} --timeout=180s"
@@ -161,12 +176,12 @@ pub struct Process {
 impl Process {
     /// None until the pod's first container runs, and any wrapper has made way for its program.
     pub fn of(pod: &Value) -> Option<Self> {
+        Self::of_container(pod, pod["spec"]["containers"][0]["name"].as_str()?)
+    }
+
+    fn of_container(pod: &Value, name: &str) -> Option<Self> {
         let statuses = pod["status"]["containerStatuses"].as_array()?;
-        let process = Self::with_status(
-            statuses
-                .iter()
-                .find(|status| status["name"] == pod["spec"]["containers"][0]["name"])?,
-        )?;
+        let process = Self::with_status(statuses.iter().find(|status| status["name"] == name)?)?;
         let wrapped = process
             .args
             .iter()

@@ -4,5 +4,6 @@ mod checking;
 mod handover;
 mod harness;
 mod patching;
+mod policy;
 #[path = "../support/mod.rs"]
 mod support;

@@ -9,6 +9,7 @@ mod kustomize;
 mod layers;
 mod patch;
 mod place;
+mod policy;
 mod registry;
 mod released;
 mod render;

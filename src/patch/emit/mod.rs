@@ -5,6 +5,7 @@ mod kustomize;
 mod manifest;
 #[cfg(any(test, fuzzing))]
 mod merge_model;
+mod policy;
 #[cfg(any(test, fuzzing))]
 pub mod random_edits;
 mod strategic;
@@ -12,6 +13,7 @@ mod strategic;
 pub use json::json_patch;
 pub use kustomize::kustomize_patch;
 pub use manifest::EditedManifest;
+pub use policy::{POLICY_APIS, Policies, PolicyOptions};
 pub use strategic::strategic_patch;
 
 use crate::k8s::value::merge_key;
@@ -24,6 +26,7 @@ pub enum Emit {
     Json,
     Manifest,
     Kustomize,
+    Policy,
 }
 
 const CONVENTIONS: Conventions = Conventions {

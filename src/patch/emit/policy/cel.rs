@@ -1,0 +1,58 @@
+//! Pieces of CEL, the language of admission policies. Users' text enters only through [`string`].
+
+use serde_json::{Value, json};
+
+/// CEL reads each of JSON's escapes with the same meaning.
+pub fn string(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+pub fn strings(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    list(texts.into_iter().map(|text| string(text.as_ref())))
+}
+
+pub fn list(expressions: impl IntoIterator<Item = String>) -> String {
+    format!(
+        "[{}]",
+        expressions.into_iter().collect::<Vec<_>>().join(", ")
+    )
+}
+
+/// The API server wants the items of a list or map to have one type, so each is put in `dyn()`.
+pub fn literal(value: &Value) -> String {
+    match value {
+        Value::Array(items) if items.iter().all(Value::is_string) => value.to_string(),
+        Value::Array(items) => list(items.iter().map(|item| format!("dyn({})", literal(item)))),
+        Value::Object(map) => {
+            let entries: Vec<String> = map
+                .iter()
+                .map(|(key, value)| format!("{}: dyn({})", string(key), literal(value)))
+                .collect();
+            format!("{{{}}}", entries.join(", "))
+        }
+        _ => value.to_string(),
+    }
+}
+
+/// The list in a field of `owner`, or an empty one if the field is absent.
+pub fn items(owner: &str, field: &str) -> String {
+    format!("{owner}.?{field}.orValue([])")
+}
+
+/// A policy's `variables`. The API server works each one out when it is first used.
+#[derive(Default, Clone)]
+pub struct Variables(Vec<Value>);
+
+impl Variables {
+    /// Returns the expression that stands for the new variable.
+    pub fn define(&mut self, stem: &str, expression: String) -> String {
+        let name = format!("{stem}{}", self.0.len());
+        self.0
+            .push(json!({ "name": name, "expression": expression }));
+        format!("variables.{name}")
+    }
+
+    pub fn into_value(self) -> Value {
+        self.0.into()
+    }
+}

@@ -1,0 +1,189 @@
+//! Admission policies that wire a workload's pods as they are created.
+//!
+//! The mutating policy leaves alone a pod that it cannot wire, because an error in it would be shown
+//! with its whole expression. The validating policy beside it then denies that pod, with the reason.
+
+mod cel;
+mod mutation;
+mod obstacles;
+mod scope;
+mod target;
+
+use serde_json::{Value, json};
+
+use cel::Variables;
+use obstacles::Obstacle;
+use scope::{Neighbours, Scope};
+use target::Target;
+
+use crate::diagnostic::{Result, usage};
+use crate::k8s::value::{field_mut, set, text};
+use crate::k8s::{Manifest, Object, Pod};
+use crate::wiring::layout::NAME;
+use crate::wiring::{ANNOTATION, Plan};
+
+pub const POLICY_APIS: [&str; 2] = ["v1", "v1beta1"];
+const GROUP: &str = "admissionregistration.k8s.io";
+
+#[derive(Default, Clone, PartialEq)]
+pub struct PolicyOptions {
+    /// The namespace of a workload that names none.
+    pub namespace: Option<String>,
+    /// One of [`POLICY_APIS`].
+    pub api: Option<String>,
+}
+
+pub struct Policies<'m> {
+    options: &'m PolicyOptions,
+    neighbours: Neighbours<'m>,
+}
+
+impl<'m> Policies<'m> {
+    pub fn new(manifest: &'m Manifest<'m>, options: &'m PolicyOptions) -> Self {
+        Self {
+            options,
+            neighbours: Neighbours::of(manifest),
+        }
+    }
+
+    /// The objects for one workload, in the order in which to apply them. `wired` is its pod with the plan applied.
+    pub fn objects(&self, workload: Object, plan: &Plan, wired: Pod) -> Result<Vec<Value>> {
+        let namespace = match (workload.namespace(), &self.options.namespace) {
+            ("", Some(namespace)) => namespace.as_str(),
+            ("", None) => {
+                return Err(usage!("it names no namespace, and a policy is for one")
+                    .advise("--namespace NAME"));
+            }
+            (own, _) => own,
+        };
+        let name = policy_name(namespace, workload);
+        let common = matching(
+            namespace,
+            self.neighbours
+                .scope(workload, &workload.value(), wired, namespace)?,
+        );
+
+        let mut variables = Variables::default();
+        let is_wired = variables.define(
+            "wired",
+            format!(
+                "{}.exists(c, c.name == '{NAME}')",
+                cel::items("object.spec", "initContainers")
+            ),
+        );
+        let targets: Vec<Target> = plan
+            .targets
+            .iter()
+            .map(|plan| Target::new(plan, &mut variables))
+            .collect();
+        let mut obstacles: Vec<Obstacle> = targets.iter().map(obstacles::missing).collect();
+        for target in &targets {
+            for mut obstacle in obstacles::in_container(target, &mut variables) {
+                obstacle.condition = format!("!{is_wired} && {}", obstacle.condition);
+                obstacles.push(obstacle);
+            }
+        }
+
+        let mut validating = common.clone();
+        let leftovers: Vec<Obstacle> = targets
+            .iter()
+            .map(|target| obstacles::not_wired(target, &is_wired))
+            .collect();
+        set(&mut validating, "variables", variables.clone().into_value());
+        set(
+            &mut validating,
+            "validations",
+            obstacles
+                .iter()
+                .chain(&leftovers)
+                .map(validation)
+                .collect::<Value>(),
+        );
+
+        let conditions = obstacles.into_iter().map(|obstacle| obstacle.condition);
+        let is_blocked = variables.define("blocked", format!("true in {}", cel::list(conditions)));
+        let record = wired.annotation(ANNOTATION).map(text).unwrap_or_default();
+        let operations = mutation::expression(plan, &targets, record, &mut variables);
+        let expression = format!("{is_wired} || {is_blocked} ? [] :\n{operations}\n");
+        let mut mutating = common;
+        set(&mut mutating, "reinvocationPolicy", "Never");
+        set(&mut mutating, "variables", variables.into_value());
+        set(
+            &mut mutating,
+            "mutations",
+            json!([{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }]),
+        );
+
+        let mut objects = Vec::new();
+        if let Some(mut config_map) = plan.config_map.clone() {
+            // It is applied with the policy, and so is no Helm hook even if its workload is.
+            *field_mut(&mut config_map, "metadata") =
+                json!({ "name": config_map["metadata"]["name"], "namespace": namespace });
+            objects.push(config_map);
+        }
+        let api = self.options.api.as_deref().unwrap_or("v1");
+        objects.extend([
+            object(api, "MutatingAdmissionPolicy", &name, mutating),
+            object(
+                api,
+                "MutatingAdmissionPolicyBinding",
+                &name,
+                json!({ "policyName": name }),
+            ),
+            object("v1", "ValidatingAdmissionPolicy", &name, validating),
+            object(
+                "v1",
+                "ValidatingAdmissionPolicyBinding",
+                &name,
+                json!({ "policyName": name, "validationActions": ["Deny"] }),
+            ),
+        ]);
+        Ok(objects)
+    }
+}
+
+/// Policies have no namespace, so the name holds the workload's. Neither that nor a kind can hold a dot.
+fn policy_name(namespace: &str, workload: Object) -> String {
+    let whole = format!(
+        "{NAME}.{namespace}.{}.{}",
+        workload.kind.to_lowercase(),
+        workload.name()
+    );
+    let name: String = whole.chars().take(253).collect();
+    name.trim_end_matches(['-', '.']).into()
+}
+
+/// The fields of a policy's spec that say which requests it is for.
+fn matching(namespace: &str, scope: Scope) -> Value {
+    let mut spec = json!({
+        "failurePolicy": "Fail",
+        "matchConstraints": {
+            "resourceRules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] }],
+            "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": namespace } },
+        },
+    });
+    match scope {
+        Scope::Labels(selector) => set(
+            field_mut(&mut spec, "matchConstraints"),
+            "objectSelector",
+            selector.0,
+        ),
+        Scope::Condition(condition) => set(
+            &mut spec,
+            "matchConditions",
+            json!([{ "name": "workload", "expression": condition }]),
+        ),
+    }
+    spec
+}
+
+fn validation(obstacle: &Obstacle) -> Value {
+    // The API server takes a message of one line only.
+    let reason = obstacle.reason.replace(['\n', '\r'], " ");
+    json!({ "expression": format!("!({})", obstacle.condition), "message": format!("podinit cannot wire this pod: {reason}") })
+}
+
+fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
+    let metadata = json!({ "name": name, "labels": { "app.kubernetes.io/name": NAME } });
+    json!({ "apiVersion": format!("{GROUP}/{version}"), "kind": kind, "metadata": metadata, "spec": spec })
+}

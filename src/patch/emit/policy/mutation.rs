@@ -1,0 +1,268 @@
+//! A plan as the CEL expression of a JSON patch. It does to any pod what `patch::apply` does to one.
+//!
+//! Each function gives expressions for lists of operations. They insert and replace single items, and
+//! never copy a part of the pod, so fields that a later Kubernetes adds are kept.
+
+use serde_json::{Value, json};
+
+use super::cel::{self, Variables};
+use super::target::{Target, is_mounted_at, references, refers, tokens};
+use crate::k8s::value::{name_of, text};
+use crate::wiring::{ANNOTATION, Change, Plan};
+
+/// A map in the pod.
+struct Owner<'a> {
+    /// The CEL expression for it.
+    value: &'a str,
+    /// The CEL expression for its JSON pointer.
+    path: &'a str,
+}
+
+const METADATA: Owner = Owner {
+    value: "object.metadata",
+    path: "'/metadata'",
+};
+const SPEC: Owner = Owner {
+    value: "object.spec",
+    path: "'/spec'",
+};
+
+pub fn expression(
+    plan: &Plan,
+    targets: &[Target],
+    record: &str,
+    variables: &mut Variables,
+) -> String {
+    let mut groups = Vec::new();
+    for target in targets {
+        groups.push(in_container(target, variables));
+    }
+    // These come last, because the new init container moves those after it.
+    groups.push(in_pod(plan, targets, record));
+    // The brackets keep the expression shallow, as the API server limits its depth.
+    let groups: Vec<String> = groups
+        .iter()
+        .map(|lists| format!("({})", lists.join("\n + ")))
+        .collect();
+    groups.join("\n+ ")
+}
+
+fn operation(op: &str, path: &str, value: &str) -> String {
+    format!("JSONPatch{{op: '{op}', path: {path}, value: {value}}}")
+}
+
+fn add(path: &str, value: &str) -> String {
+    format!("[{}]", operation("add", path, value))
+}
+
+fn when(condition: &str, operations: &str) -> String {
+    format!("({condition} ? {operations} : [])")
+}
+
+impl Owner<'_> {
+    fn field(&self, field: &str) -> String {
+        format!("{} + '/{field}'", self.path)
+    }
+
+    fn item(&self, field: &str, index: &str) -> String {
+        format!("{} + '/{field}/' + string({index})", self.path)
+    }
+
+    fn items(&self, field: &str) -> String {
+        cel::items(self.value, field)
+    }
+
+    fn set_if_absent(&self, field: &str, value: &str) -> String {
+        when(
+            &format!("!has({}.{field})", self.value),
+            &add(&self.field(field), value),
+        )
+    }
+
+    fn append_if_missing(&self, field: &str, item: &Value) -> String {
+        let is_missing = format!(
+            "!{}.exists(e, e.?name.orValue('') == {})",
+            self.items(field),
+            cel::string(name_of(item))
+        );
+        when(
+            &is_missing,
+            &add(&self.field(&format!("{field}/-")), &cel::literal(item)),
+        )
+    }
+
+    /// Puts `new` in place of each item of the list that passes a test. `name` is what the test calls the item.
+    fn replace(&self, field: &str, name: &str, test: &str, new: &Value) -> String {
+        let replace = operation("replace", &self.item(field, "i"), &cel::literal(new));
+        format!(
+            "{}.transformList(i, {name}, {test}, {replace})",
+            self.items(field)
+        )
+    }
+
+    /// The end of a list as the workload wrote it. The service account's token has been added by now.
+    fn own_end(&self, field: &str) -> String {
+        format!(
+            "size({}.filter(e, !e.name.startsWith('kube-api-access-')))",
+            self.items(field)
+        )
+    }
+}
+
+fn in_pod(plan: &Plan, targets: &[Target], record: &str) -> Vec<String> {
+    let mut lists = vec![
+        METADATA.set_if_absent("annotations", "{}"),
+        add(
+            &METADATA.field(&format!("annotations/{}", ANNOTATION.replace('/', "~1"))),
+            &cel::string(record),
+        ),
+        SPEC.set_if_absent("volumes", "[]"),
+    ];
+    for volume in plan.volumes.iter().rev() {
+        lists.push(add(
+            &SPEC.item("volumes", &SPEC.own_end("volumes")),
+            &cel::literal(volume),
+        ));
+    }
+    if !plan.pull_secrets.is_empty() {
+        lists.push(SPEC.set_if_absent("imagePullSecrets", "[]"));
+    }
+    for secret in &plan.pull_secrets {
+        lists.push(SPEC.append_if_missing("imagePullSecrets", &json!({ "name": secret })));
+    }
+
+    let init_targets = targets
+        .iter()
+        .filter(|target| target.plan.is_init)
+        .map(|target| target.index.clone());
+    let end = format!("size({})", SPEC.items("initContainers"));
+    let init = SPEC.item(
+        "initContainers",
+        &format!("{}.min()", cel::list(init_targets.chain([end]))),
+    );
+    lists.push(SPEC.set_if_absent("initContainers", "[]"));
+    lists.push(add(&init, &cel::literal(&plan.init_container)));
+    lists.push(when(
+        "object.spec.?securityContext.?runAsUser.orValue(-1) == 0",
+        &add(
+            &format!("{init} + '/securityContext/runAsUser'"),
+            &plan.user_in_place_of_root.to_string(),
+        ),
+    ));
+    lists
+}
+
+fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
+    let container = Owner {
+        value: &target.container,
+        path: &target.path,
+    };
+    let mut lists = Vec::new();
+    let mut env_entries = Vec::new();
+    let mut mounts = Vec::new();
+    for change in &target.plan.changes {
+        match change {
+            Change::DeferReferences(names) => lists.extend(defer_references(&container, names)),
+            Change::UseImageCommand {
+                entrypoint, cmd, ..
+            } => {
+                if !cmd.is_empty() {
+                    let has_no_command = format!("!has({}.command)", container.value);
+                    lists.push(when(
+                        &has_no_command,
+                        &container.set_if_absent("args", &cel::strings(cmd)),
+                    ));
+                }
+                lists.push(container.set_if_absent("command", &cel::strings(entrypoint)));
+            }
+            Change::PrependToCommand(words) => {
+                let insert = operation("add", &container.item("command", "i"), "w");
+                lists.push(format!(
+                    "{}.transformList(i, w, {insert})",
+                    cel::strings(words)
+                ));
+            }
+            Change::SetEnv(entry) => env_entries.push(entry),
+            Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),
+            Change::AddMount(mount) | Change::PlaceMount(mount) => mounts.push(mount),
+        }
+    }
+    if target
+        .plan
+        .changes
+        .iter()
+        .any(|change| matches!(change, Change::SetEnv(_) | Change::AddEnvIfMissing(_)))
+    {
+        lists.insert(0, container.set_if_absent("env", "[]"));
+    }
+    lists.extend(set_env(&container, &env_entries, variables));
+    lists.extend(set_mounts(&container, &mounts));
+    lists
+}
+
+fn defer_references(container: &Owner, names: &[String]) -> [String; 2] {
+    let deferred = format!(
+        "{}.map(t, t in {} ? '$' + t : t).join('')",
+        tokens("w"),
+        references(names)
+    );
+    ["command", "args"].map(|field| {
+        let replace = operation("replace", &container.item(field, "i"), &deferred);
+        format!("{}.transformList(i, w, {replace})", container.items(field))
+    })
+}
+
+/// All replacements go first, while the positions are still those of the pod as it came.
+fn set_env(container: &Owner, entries: &[&Value], variables: &mut Variables) -> Vec<String> {
+    let env = container.items("env");
+    let mut replacements = Vec::new();
+    let mut insertions = Vec::new();
+    let mut earlier_names = Vec::new();
+    let mut earlier_positions = Vec::new();
+    for entry in entries {
+        let name = name_of(entry).to_owned();
+        let has_name = format!("e.name == {}", cel::string(&name));
+        replacements.push(container.replace("env", "e", &has_name, entry));
+
+        let uses_it = format!(
+            "has(e.value) && !(e.name in {}) && {}",
+            cel::strings(&earlier_names),
+            refers("e.value", &references(std::slice::from_ref(&name)))
+        );
+        let position = variables.define(
+            "position",
+            format!("{env}.exists(e, {has_name}) ? -1 : ({env}.transformList(i, e, {uses_it}, i) + [size({env})])[0]"),
+        );
+        let mut index = position.clone();
+        if !earlier_positions.is_empty() {
+            index += &format!(
+                " + size({}.filter(p, p >= 0 && p <= {position}))",
+                cel::list(earlier_positions.clone())
+            );
+        }
+        insertions.push(when(
+            &format!("{position} >= 0"),
+            &add(&container.item("env", &index), &cel::literal(entry)),
+        ));
+        earlier_names.push(name);
+        earlier_positions.push(position);
+    }
+    replacements.extend(insertions);
+    replacements
+}
+
+/// New mounts are inserted at one position, last first, so that no position depends on another mount.
+fn set_mounts(container: &Owner, mounts: &[&Value]) -> Vec<String> {
+    const FIELD: &str = "volumeMounts";
+    let mut lists = vec![container.set_if_absent(FIELD, "[]")];
+    let end = container.item(FIELD, &container.own_end(FIELD));
+    for mount in mounts.iter().rev() {
+        let is_there = is_mounted_at(text(&mount["mountPath"]));
+        lists.insert(1, container.replace(FIELD, "m", &is_there, mount));
+        lists.push(when(
+            &format!("!{}.exists(m, {is_there})", container.items(FIELD)),
+            &add(&end, &cel::literal(mount)),
+        ));
+    }
+    lists
+}

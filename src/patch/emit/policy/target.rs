@@ -1,0 +1,65 @@
+//! How a policy finds a target container in a pod, and reads kubelet's `$(VAR)` in it.
+
+use super::cel::{self, Variables};
+use crate::wiring::TargetPlan;
+
+/// Each field but `plan` is a CEL expression.
+pub struct Target<'p> {
+    pub plan: &'p TargetPlan,
+    /// Its position in its list, or -1 if the pod lacks it.
+    pub index: String,
+    pub container: String,
+    /// Its JSON pointer.
+    pub path: String,
+}
+
+impl<'p> Target<'p> {
+    pub fn new(plan: &'p TargetPlan, variables: &mut Variables) -> Self {
+        let field = if plan.is_init {
+            "initContainers"
+        } else {
+            "containers"
+        };
+        let list = cel::items("object.spec", field);
+        let name = cel::string(&plan.name);
+        let index = variables.define("index", format!("{list}.map(c, c.name).indexOf({name})"));
+        Self {
+            plan,
+            container: variables.define("container", format!("object.spec.{field}[{index}]")),
+            path: format!("'/spec/{field}/' + string({index})"),
+            index,
+        }
+    }
+
+    pub fn list(&self, field: &str) -> String {
+        cel::items(&self.container, field)
+    }
+
+    /// Its command, then its args.
+    pub fn words(&self) -> String {
+        format!("({} + {})", self.list("command"), self.list("args"))
+    }
+}
+
+/// The text cut up as kubelet reads it: each `$$`, each reference, and the stretches between them.
+pub fn tokens(text: &str) -> String {
+    format!(r"string({text}).findAll(r'\$\$|\$\([^)]*\)|[^$]+|\$')")
+}
+
+/// The list of `$(NAME)` for these names.
+pub fn references(names: &[String]) -> String {
+    cel::strings(names.iter().map(|name| format!("$({name})")))
+}
+
+/// Whether the text uses one of a list of references.
+pub fn refers(text: &str, references: &str) -> String {
+    format!("{}.exists(t, t in {references})", tokens(text))
+}
+
+/// Whether the mount `m` is at this path.
+pub fn is_mounted_at(path: &str) -> String {
+    format!(
+        "m.mountPath in {}",
+        cel::strings([path, &format!("{path}/")])
+    )
+}

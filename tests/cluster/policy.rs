@@ -1,0 +1,265 @@
+//! `--emit policy` on a real API server.
+
+use serde_json::{Value, json};
+
+use crate::harness::{NODES, Space, eventually};
+
+const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
+const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
+
+/// A pod with something in the way of each change.
+fn demanding_pod(name: &str) -> Value {
+    let app = json!({
+        "name": "app", "image": "app", "command": ["/app"], "args": ["$$HOME $(OTHER) $"],
+        "env": [
+            { "name": "OTHER", "value": "$$(A)" },
+            { "name": "EARLY", "value": "$(C)" },
+            { "name": "B", "value": "$(A)" },
+            { "name": "LATE", "value": "$(A) $(D)" },
+            { "name": "POD_NAME", "value": "own" },
+        ],
+        "volumeMounts": [{ "name": "config", "mountPath": "/etc/app" }, { "name": "data", "mountPath": "/data" }],
+    });
+    json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
+        "spec": {
+            "securityContext": { "runAsUser": 0 },
+            "imagePullSecrets": [{ "name": "own" }],
+            "initContainers": [{ "name": "first", "image": "app" }, { "name": "setup", "image": "app" }],
+            "containers": [{ "name": "bare", "image": "app" }, app],
+            "volumes": [{ "name": "config", "configMap": { "name": "c" } }, { "name": "data", "emptyDir": {} }],
+        },
+    })
+}
+
+/// The pod's spec as the server would store it, less the random name of its token's volume.
+fn stored_spec(pod: &Value) -> String {
+    let spec = pod["spec"].to_string();
+    let token = pod["spec"]["volumes"].as_array().unwrap().last().unwrap()["name"]
+        .as_str()
+        .unwrap();
+    spec.replace(token, "token")
+}
+
+/// Waits until both policies act on the pod in `file`, and returns it as it would be stored.
+fn admitted(space: &Space, file: &str) -> Value {
+    eventually("the policy to act", || {
+        let ran = space.run(&format!("{DRY_RUN} {file}"));
+        let is_starting = ran.stderr.contains("not active yet")
+            || ran.status == 0 && !ran.stdout.contains("podinit/undo");
+        (!is_starting).then(|| ran.json())
+    })
+}
+
+#[test]
+fn a_policy_gives_the_same_pod_as_a_patch() {
+    let space = Space::new();
+    let values = r#"--var B --var A --var C --var D --set 'E="{{ env.NODE_NAME ~ env.POD_NAME ~ file("/s/a") }}" \n $(B) é + object.spec'"#;
+    let all = format!(
+        "--container app,bare,setup --image-config config.json {values} --mount secret/s=/s --pull-secret own --pull-secret new"
+    );
+    let places = "--configmap t --place /etc/app --place a=/data/a --place b=/b";
+    space.write(
+        "config.json",
+        r#"{"config": {"Entrypoint": ["/run", "$(A)"], "Cmd": ["--serve"]}}"#,
+    );
+    let cases = [
+        format!("{all} --via script"),
+        format!("{all} --via exec {places}"),
+        format!("{all} --via env-file-1.34 --configmap t"),
+        format!("--container '*' --via none {places}"),
+        "--container app --via exec --var OTHER".into(),
+    ];
+    for (n, flags) in cases.iter().enumerate() {
+        space.write("pod.json", demanding_pod(&format!("pod-{n}")).to_string());
+        let patch = format!("podinit patch pod.json --image $IMAGE --nic ens33 {flags}");
+        let wanted = space
+            .run(&format!(
+                "{patch} --emit manifest | tee wired.json | {DRY_RUN} -"
+            ))
+            .json();
+        space
+            .run(&format!("{patch} {POLICY} | kubectl create -f -"))
+            .ok();
+        let got = admitted(&space, "pod.json");
+        assert_eq!(stored_spec(&got), stored_spec(&wanted), "{flags}");
+        assert_eq!(
+            got["metadata"]["annotations"],
+            wanted["metadata"]["annotations"]
+        );
+        // A pod is never wired twice.
+        assert_eq!(
+            stored_spec(&admitted(&space, "wired.json")),
+            stored_spec(&wanted)
+        );
+    }
+}
+
+#[test]
+fn a_pod_that_cannot_be_wired_is_denied_with_the_reason() {
+    let space = Space::new();
+    for via in ["script", "exec"] {
+        let flags = format!(
+            "--image $IMAGE --nic ens33 --var A --container app --via {via} --configmap t --place a=/data/a/a"
+        );
+        space.write(via, demanding_pod(via).to_string());
+        space
+            .run(&format!(
+                "podinit patch {via} {flags} {POLICY} | kubectl create -f -"
+            ))
+            .ok();
+        admitted(&space, via);
+    }
+    let mount = |name: &str, path: &str| json!([{ "name": name, "mountPath": path }]);
+    let cases = [
+        ("script", "name", json!("renamed"), "no container app"),
+        ("script", "command", json!([]), "no longer has a command"),
+        ("script", "args", json!(["--bind=$(A)"]), "--via exec"),
+        (
+            "script",
+            "volumeMounts",
+            mount("data", "/podinit/a"),
+            "at or below /podinit",
+        ),
+        (
+            "script",
+            "volumeMounts",
+            mount("config", "/data/"),
+            "ConfigMap or Secret around",
+        ),
+        (
+            "script",
+            "volumeMounts",
+            mount("data", "/data/a/a/b"),
+            "a mount inside",
+        ),
+        ("exec", "args", json!(["$(LATE)"]), "builds from the old A"),
+        ("exec", "args", json!(["$$(A)"]), "as plain text"),
+    ];
+    for (via, field, value, reason) in cases {
+        let mut pod = demanding_pod(via);
+        pod["spec"]["containers"][1][field] = value;
+        space.write("changed", pod.to_string());
+        let denied = eventually("the pod to be denied", || {
+            Some(space.run(&format!("{DRY_RUN} changed"))).filter(|ran| ran.status != 0)
+        });
+        assert!(
+            denied
+                .fails(1, &["podinit cannot wire this pod", reason])
+                .len()
+                < 500
+        );
+    }
+}
+
+/// An owner that uses server-side apply without force, as operators do.
+fn outlasts_its_owner(via: &str) {
+    let space = Space::new();
+    let apply = |workload: &Value| {
+        space.write("owned.json", workload.to_string());
+        space
+            .run("kubectl apply --server-side --field-manager operator -f owned.json")
+            .ok();
+    };
+    let mut workload = space
+        .run("kubectl patch --local -f examples/demo/daemonset.yaml -p {} -o json")
+        .json();
+    apply(&workload);
+    space.assert_host_address("demo", "NODE_IP");
+    let flags = format!("--image $IMAGE --cidr 10.91.0.0/24 --var NODE_IP --via {via} {POLICY}");
+    space
+        .run(&format!(
+            "kubectl get daemonset demo -o yaml | podinit patch {flags} | kubectl create -f -"
+        ))
+        .ok();
+    let template = &workload["spec"]["template"];
+    let mut pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": template["metadata"], "spec": template["spec"] });
+    pod["metadata"]["name"] = "sample".into();
+    admitted(space.write_pod(&pod), "pod.json");
+    space.run("kubectl delete pods -l app=demo").ok();
+    space.assert_storage_address("demo", "NODE_IP");
+
+    pod["metadata"]["labels"]["app"] = "other".into();
+    assert!(
+        !space
+            .write_pod(&pod)
+            .run(&format!("{DRY_RUN} pod.json"))
+            .ok()
+            .contains("podinit")
+    );
+    pod["metadata"]["labels"]["app"] = "demo".into();
+    assert!(
+        !space
+            .write_pod(&pod)
+            .run(&format!("{DRY_RUN} pod.json -n default"))
+            .ok()
+            .contains("podinit")
+    );
+
+    let containers = &mut workload["spec"]["template"]["spec"]["containers"];
+    containers[0]["command"] = json!(["sleep", "4321"]);
+    let sidecar =
+        json!({ "name": "sidecar", "image": "busybox:1.37", "command": ["sleep", "1234"] });
+    containers.as_array_mut().unwrap().insert(0, sidecar);
+    apply(&workload);
+    space.rolled_out("demo");
+    for (node, _, storage) in NODES {
+        let app = space.process_on("demo", node, "app");
+        assert_eq!(app.args, ["sleep", "4321"]);
+        assert_eq!(app.env["NODE_IP"], storage);
+        assert!(
+            !space
+                .process_on("demo", node, "sidecar")
+                .env
+                .contains_key("NODE_IP")
+        );
+    }
+
+    workload["spec"]["template"]["spec"]["containers"][1]["name"] = "renamed".into();
+    apply(&workload);
+    eventually("an event with the reason", || {
+        let events = space
+            .run("kubectl get events --field-selector reason=FailedCreate")
+            .ok();
+        events
+            .contains("it has no container app; if that was renamed")
+            .then_some(())
+    });
+}
+
+#[test]
+fn the_script_outlasts_its_owner() {
+    outlasts_its_owner("script");
+}
+
+#[test]
+fn exec_outlasts_its_owner() {
+    outlasts_its_owner("exec");
+}
+
+#[test]
+fn the_env_file_outlasts_its_owner() {
+    outlasts_its_owner("env-file-1.34");
+}
+
+#[test]
+fn the_jobs_of_a_cron_job_are_wired() {
+    let space = Space::new();
+    let create = "kubectl create cronjob nightly --image busybox:1.37 --schedule '0 0 1 1 *' -o yaml -- sh -c 'echo $X_NODE_IP'";
+    space
+        .run(&format!(
+            "{create} | podinit patch --image $IMAGE --nic lo {POLICY} | kubectl create -f -"
+        ))
+        .ok();
+    let metadata =
+        json!({ "name": "sample", "labels": { "batch.kubernetes.io/job-name": "nightly-1" } });
+    let spec = json!({ "containers": [{ "name": "nightly", "image": "a", "command": ["a"] }] });
+    admitted(
+        space.write_pod(
+            &json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec }),
+        ),
+        "pod.json",
+    );
+    space.run("kubectl create job nightly-2 --from cronjob/nightly; kubectl wait job/nightly-2 --for condition=Complete --timeout 120s").ok();
+    assert_eq!(space.run("kubectl logs job/nightly-2").ok(), "127.0.0.1\n");
+}

@@ -1,0 +1,91 @@
+//! `--emit policy`, as far as it can be judged with no API server. The cluster test runs the policies.
+
+use serde_json::{Value, json};
+
+use crate::patch::has_kubectl;
+use crate::support::Sandbox;
+use crate::workloads::{WIRE, object, objects_from, write_objects};
+
+fn policies(sandbox: &Sandbox, flags: &str) -> Vec<Value> {
+    objects_from(
+        sandbox,
+        &format!(
+            "{WIRE} --emit policy {flags} | kubectl patch --local -f - --type merge -p {{}} -o json"
+        ),
+    )
+}
+
+#[test]
+fn a_policy_is_for_one_namespace_and_brings_its_config_map() {
+    if !has_kubectl() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let mut node = object("apps/v1", "DaemonSet", "node");
+    write_objects(&sandbox, &[node.clone()]);
+    sandbox
+        .run(&format!("{WIRE} --emit policy"))
+        .fails(2, &["--namespace"]);
+    sandbox
+        .run(&format!("{WIRE} --namespace a"))
+        .fails(2, &["--emit policy"]);
+    sandbox
+        .run(&format!("{WIRE} --emit policy --undo"))
+        .fails(2, &["kubectl delete"]);
+
+    sandbox.write("a.conf", "{{ ip }}");
+    let objects = policies(&sandbox, "--namespace given --template a.conf");
+    assert_eq!(objects[0]["metadata"]["namespace"], "given");
+    assert_eq!(objects[1]["apiVersion"], "admissionregistration.k8s.io/v1");
+    assert_eq!(
+        objects[1]["metadata"]["name"],
+        "podinit.given.daemonset.node"
+    );
+
+    node["metadata"]["namespace"] = "own".into();
+    write_objects(&sandbox, &[node]);
+    let objects = policies(&sandbox, "--namespace given --policy-api v1beta1");
+    assert_eq!(
+        objects[0]["apiVersion"],
+        "admissionregistration.k8s.io/v1beta1"
+    );
+    for policy in [&objects[0], &objects[2]] {
+        let matched = &policy["spec"]["matchConstraints"];
+        assert_eq!(
+            matched["namespaceSelector"]["matchLabels"],
+            json!({ "kubernetes.io/metadata.name": "own" })
+        );
+        assert_eq!(
+            matched["objectSelector"],
+            json!({ "matchLabels": { "app": "node" } })
+        );
+    }
+}
+
+#[test]
+fn a_selector_that_would_reach_other_pods_is_narrowed_or_refused() {
+    if !has_kubectl() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let mut node = object("apps/v1", "DaemonSet", "node");
+    let mut job = object("batch/v1", "Job", "migrate");
+    job["spec"]["template"]["metadata"]["labels"] = json!({ "app": "node", "part": "migrate" });
+    job["spec"]["selector"].take();
+    write_objects(&sandbox, &[node.clone(), job.clone()]);
+    assert_eq!(
+        policies(&sandbox, "--namespace a --workload node")[0]["spec"]["matchConstraints"]["objectSelector"]
+            ["matchExpressions"],
+        json!([{ "key": "part", "operator": "NotIn", "values": ["migrate"] }])
+    );
+
+    let command = format!("{WIRE} --emit policy --namespace a --workload node");
+    job["spec"]["template"]["metadata"]["labels"] = json!({ "app": "node" });
+    write_objects(&sandbox, &[node.clone(), job]);
+    sandbox.run(&command).fails(1, &["Job/migrate", "both"]);
+
+    node["spec"]["selector"] = json!({});
+    node["spec"]["template"]["metadata"].take();
+    write_objects(&sandbox, &[node]);
+    sandbox.run(&command).fails(1, &["every pod"]);
+}
