@@ -78,7 +78,12 @@ pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> R
                 .iter()
                 .map(|warning| format!("{prefix}{warning}")),
         );
-        warnings.extend(owner::warnings(patched));
+        if !undoes && !matches!(emit, Emit::Kustomize | Emit::Policy) {
+            warnings.extend(owner::live_patch(patched));
+        }
+        if emit != Emit::Policy {
+            warnings.extend(owner::update_strategy(patched));
+        }
     }
     let text = output::write(manifest, all, emit, &policy, &mut warnings)?;
     Ok(Output { text, warnings })

@@ -439,7 +439,25 @@ fn it_warns_of_what_would_disappoint() {
             "/metadata",
             "labels",
             json!({ "app.kubernetes.io/managed-by": "Helm" }),
-            "Helm",
+            "conflict under Helm 4",
+        ),
+        (
+            "/spec/template",
+            "metadata",
+            json!({ "labels": { "csm": "isilon" } }),
+            "--emit policy",
+        ),
+        (
+            "/metadata",
+            "managedFields",
+            json!([{ "manager": "a", "operation": "Apply" }]),
+            "apply by a",
+        ),
+        (
+            "/metadata",
+            "labels",
+            json!({ "helm.toolkit.fluxcd.io/name": "a" }),
+            "Flux",
         ),
         (
             "/metadata",
