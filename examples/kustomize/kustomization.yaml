@@ -3,7 +3,4 @@ kind: Kustomization
 resources:
   - ../demo
 patches:
-  - path: podinit.json
-    target:
-      kind: DaemonSet
-      name: demo
+  - path: podinit.yaml

@@ -68,11 +68,16 @@ impl Space {
 
     /// Runs one block of an example's README in that example's folder.
     pub fn example(&self, name: &str, block: usize) {
-        self.run(&format!(
-            "cd examples/{name}\n{}",
-            shell_blocks(&format!("examples/{name}/README.md"))[block]
-        ))
-        .ok();
+        self.run(&format!("cd examples/{name}\n{}", Self::block(name, block)))
+            .ok();
+    }
+
+    pub fn block(example: &str, block: usize) -> String {
+        shell_blocks(&format!("examples/{example}/README.md")).swap_remove(block)
+    }
+
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.0.env.insert(name.into(), value.into());
     }
 
     pub fn pods(&self, app: &str) -> Vec<Value> {

@@ -5,5 +5,6 @@ mod handover;
 mod harness;
 mod patching;
 mod policy;
+mod routes;
 #[path = "../support/mod.rs"]
 mod support;

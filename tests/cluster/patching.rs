@@ -1,4 +1,4 @@
-//! `patch` against live objects, Helm and kustomize.
+//! `patch` against live objects.
 
 use serde_json::Value;
 
@@ -115,46 +115,6 @@ fn the_init_container_meets_the_restricted_level() {
             "{patched} | grep -v RuntimeDefault$ | kubectl create --dry-run=server -f -"
         ))
         .fails(1, &["seccomp"]);
-}
-
-#[test]
-fn the_helm_post_renderer_outlasts_an_upgrade() {
-    let space = Space::new();
-    space.example("helm", 0);
-    space.assert_storage_address("demo", "NODE_IP");
-    space.run("helm plugin uninstall podinit").ok();
-    space.example("helm", 0);
-    assert_eq!(template(&space)["metadata"]["annotations"]["revision"], "2");
-    space.assert_storage_address("demo", "NODE_IP");
-
-    let warned = space.run("kubectl get daemonset demo -o yaml | podinit patch --undo");
-    assert!(
-        warned.stderr.contains("Helm manages DaemonSet/demo"),
-        "{warned:?}"
-    );
-}
-
-#[test]
-fn helm_3_takes_the_binary_as_its_post_renderer() {
-    let space = Space::new();
-    space
-        .run("kubectl delete namespace demo3 --ignore-not-found")
-        .ok();
-    space.example("helm", 1);
-    space
-        .run("kubectl config set-context --current --namespace demo3")
-        .ok();
-    space.assert_storage_address("demo", "NODE_IP");
-    space
-        .run("kubectl delete namespace demo3 --wait=false")
-        .ok();
-}
-
-#[test]
-fn kustomize_applies_the_json_patch() {
-    let space = Space::new();
-    space.example("kustomize", 0);
-    space.assert_storage_address("demo", "NODE_IP");
 }
 
 /// Runs the commands of a page that need a cluster, in order, and returns what they printed.

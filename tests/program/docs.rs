@@ -104,13 +104,15 @@ fn each_commands_help_has_examples_that_run() {
 #[test]
 fn the_examples_generated_files_are_current() {
     let sandbox = Sandbox::new().with_examples();
-    let mut folders = vec!["isilon", "busybox", "multus"];
-    folders
-        .extend(prerequisite::runs("kustomize", &["kustomize", "version"]).then_some("kustomize"));
-    for folder in folders {
-        let block = shell_blocks(&format!("examples/{folder}/README.md"))
-            .pop()
-            .unwrap();
+    let mut blocks = vec![("isilon", 2), ("busybox", 0), ("multus", 0)];
+    if prerequisite::runs(
+        "kustomize and helm",
+        &["sh", "-c", "kustomize version && helm version"],
+    ) {
+        blocks.extend([("kustomize", 0), ("flux", 0)]);
+    }
+    for (folder, index) in blocks {
+        let block = &shell_blocks(&format!("examples/{folder}/README.md"))[index];
         sandbox
             .run(&format!(
                 "kubectl() {{ grep -q podinit/undo; }}; cd examples/{folder}\n{block}"

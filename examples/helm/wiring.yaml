@@ -1,0 +1,12 @@
+apiVersion: podinit/v1
+kind: Wiring
+metadata:
+  name: storage
+spec:
+  cidr: 10.91.0.0/24
+  targets:
+    - workload: DaemonSet/demo
+      var: NODE_IP
+    - workload: StatefulSet/demo-store
+      set:
+        PEER: "{{ ip | hostport(2380) }}"

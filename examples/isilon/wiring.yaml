@@ -1,0 +1,9 @@
+apiVersion: podinit/v1
+kind: Wiring
+metadata:
+  name: isilon
+spec:
+  workload: DaemonSet/isilon-node
+  container: driver
+  nic: [ens33, enp5s0]
+  var: X_CSI_NODE_IP
