@@ -76,7 +76,7 @@ def nodes(scratch: Path) -> None:
         row(name, f"{ours:.2f} ms", *rivals, peak_mib(by_name), f"{cidr:.1f} ms", peak_mib(by_cidr))
 
 
-def waiting(_: Path) -> None:
+def waiting(scratch: Path) -> None:
     add_nics()
     head("From starting `ip addr add` to podinit's exit", "Median", "Worst of 50")
     for name, pairs in [("small", 0), ("busy", 500)]:
@@ -120,6 +120,24 @@ def manifests(scratch: Path) -> None:
             )
 
 
+def workloads(scratch: Path) -> None:
+    one = (ROOT / "examples/isilon/daemonset.yaml").read_text()
+    wiring = {"image": "i", "nic": "a", "container": "driver", "set": {"A": "{{ ip }}"}}
+    for count in (100, 1000):
+        names = [f"n{n}" for n in range(count)]
+        (scratch / f"{count}.yaml").write_text("---\n".join(one.replace("isilon-node", name) for name in names))
+        spec = {**wiring, "targets": [{"workload": name} for name in names]}
+        (scratch / f"{count}.json").write_text(json.dumps({"apiVersion": "podinit/v1", "kind": "Wiring", "spec": spec}))
+    head("`--emit`", "100 workloads", "1,000 workloads", "Ratio")
+    for emit in (["manifest"], ["kustomize"], ["policy", "--namespace", "a"]):
+        commands = [
+            [PODINIT, "patch", f"{scratch}/{count}.yaml", "--config", f"{scratch}/{count}.json", "--emit", *emit]
+            for count in (100, 1000)
+        ]
+        few, many = milliseconds(scratch, commands, "--warmup=2", "--runs=10")
+        row(f"`{emit[0]}`", f"{few:.0f} ms", f"{many:.0f} ms", f"{many / few:.1f}")
+
+
 def runaways(scratch: Path) -> None:
     head("Runaway template", "Refused after", "Memory")
     for name, case in tomllib.loads((ROOT / "tests/data/templates.toml").read_text()).items():
@@ -141,5 +159,6 @@ def runaways(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    tables = {table.__name__: table for table in (nodes, waiting, manifests, workloads, runaways)}
     with tempfile.TemporaryDirectory() as folder:
-        {"nodes": nodes, "waiting": waiting, "manifests": manifests, "runaways": runaways}[sys.argv[1]](Path(folder))
+        tables[sys.argv[1]](Path(folder))
