@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::node::{Link, LinkState, Node};
-use super::select::{Candidate, RouteFault, Selection, Verdict};
+use super::select::{Candidate, Rival, RouteFault, Selection, Verdict, select};
 use super::selector::{Name, RouteQuery};
 use crate::diagnostic::Diagnostic;
 use crate::wording::{listing, nearest};
@@ -18,18 +18,31 @@ pub struct Surroundings {
     pub host_ip: Option<IpAddr>,
 }
 
-fn reason(candidate: &Candidate, tie: bool) -> String {
+/// What became of the candidates that lost to no usable one.
+fn fate_of_best(selection: &Selection) -> &'static str {
+    if selection.winner().is_some() {
+        "chosen"
+    } else if selection.rival == Some(Rival::WouldWin) {
+        "not chosen: a tentative address would win over it"
+    } else {
+        "tied: nothing sets it apart"
+    }
+}
+
+fn reason(candidate: &Candidate, fate_of_best: &str) -> String {
     match candidate.verdict {
-        Verdict::Best if tie => "tied: nothing sets it apart",
-        Verdict::Best => "chosen",
+        Verdict::Best => fate_of_best,
         Verdict::Alias => "lost: it has an alias label",
         Verdict::Secondary => "lost: secondary",
         Verdict::Temporary => "lost: temporary",
         Verdict::Deprecated => "lost: deprecated",
+        Verdict::Floating => "lost: a floating address beside the link's lease",
+        Verdict::LinkScope => "lost: link scope",
         Verdict::Loopback => "lost: a loopback address",
         Verdict::OffGateway => "lost: not in the subnet of the route's next hop",
         Verdict::NotRouteSource => "lost: the route names another source",
         Verdict::Excluded => "excluded by --exclude",
+        Verdict::Slaac => "taken away by --no-slaac",
         Verdict::LinkUnusable => {
             return format!(
                 "unusable: the link {}",
@@ -41,6 +54,11 @@ fn reason(candidate: &Candidate, tie: bool) -> String {
         Verdict::Vip => {
             "unusable: a VIP (a permanent host address inside another address's subnet)"
         }
+        Verdict::NotForGateway => {
+            "unusable: link scope, which the kernel never sends from through a gateway"
+        }
+        Verdict::HostScope => "unusable: host scope",
+        Verdict::Masquerade => "unusable: in OVN's masquerade range, the same on every node",
         Verdict::LinkLocal => "unusable: link-local",
         Verdict::Plumbing => "skipped: loopback or cluster plumbing",
         Verdict::OutsideCidr => "outside --cidr",
@@ -49,25 +67,25 @@ fn reason(candidate: &Candidate, tie: bool) -> String {
     .into()
 }
 
-fn describe(candidate: &Candidate, tie: bool) -> String {
+fn describe(candidate: &Candidate, fate_of_best: &str) -> String {
     let Candidate { link, address, .. } = candidate;
     format!(
         "{} on {}: {}",
         address.net,
         address.alias(link).unwrap_or(&link.name),
-        reason(candidate, tie)
+        reason(candidate, fate_of_best)
     )
 }
 
 /// Every candidate of the wanted family and why it won or lost, a line each.
 pub fn explain(selection: &Selection) -> Vec<String> {
-    let tie = selection.winner().is_none();
+    let fate = fate_of_best(selection);
     let candidates = selection
         .candidates
         .iter()
         .filter(|candidate| candidate.verdict != Verdict::OtherFamily);
     candidates
-        .map(|candidate| describe(candidate, tie))
+        .map(|candidate| describe(candidate, fate))
         .collect()
 }
 
@@ -89,7 +107,7 @@ impl Refusal {
         };
         if let Some(fault) = selection.route_fault {
             refusal.route(fault, selector.route == Some(RouteQuery::Default));
-        } else if !selection.best().is_empty() {
+        } else if selection.rival != Some(Rival::WouldWin) && !selection.best().is_empty() {
             refusal.tie(selection);
             return refusal;
         } else if selection.links.is_empty() && selection.candidates.is_empty() {
@@ -123,12 +141,13 @@ impl Refusal {
         }
     }
 
-    fn list(&mut self, candidates: &[&Candidate]) {
+    fn list(&mut self, selection: &Selection, candidates: &[&Candidate]) {
+        let fate = fate_of_best(selection);
         self.seen.extend(
             candidates
                 .iter()
                 .take(MOST_CANDIDATES)
-                .map(|candidate| describe(candidate, true)),
+                .map(|candidate| describe(candidate, fate)),
         );
         if candidates.len() > MOST_CANDIDATES {
             let more = candidates.len() - MOST_CANDIDATES;
@@ -169,10 +188,22 @@ impl Refusal {
             best.len(),
             selection.selector
         );
-        self.list(&best);
+        self.list(selection, &best);
+        self.suggest_no_slaac(selection);
         self.advise(
             "--cidr with the network you mean, or --exclude with the address or link you do not",
         );
+    }
+
+    fn suggest_no_slaac(&mut self, selection: &Selection) {
+        let mut selector = selection.selector.clone();
+        selector.spec.no_slaac = true;
+        if let Some(winner) = select(selection.node, &selector).winner() {
+            let ip = winner.address.ip();
+            self.advise(format!(
+                "--no-slaac, if {ip} is the node's own address, as one from DHCPv6 is"
+            ));
+        }
     }
 
     fn no_link(&mut self, selection: &Selection) {
@@ -209,8 +240,17 @@ impl Refusal {
             .iter()
             .filter(|candidate| is_near_miss(candidate, selector.names_links()))
             .collect();
-        self.list(&near);
-        for candidate in near.iter().take(MOST_CANDIDATES) {
+        self.list(selection, &near);
+        if near
+            .iter()
+            .any(|candidate| candidate.verdict == Verdict::Vip)
+        {
+            self.suggest_no_slaac(selection);
+        }
+        let unusable = near
+            .iter()
+            .filter(|candidate| !candidate.verdict.is_usable());
+        for candidate in unusable.take(MOST_CANDIDATES) {
             self.advise(advice(candidate));
         }
         if self.seen.is_empty() {
@@ -280,7 +320,11 @@ fn advice(candidate: &Candidate) -> String {
             if ip.is_ipv4() { 4 } else { 6 }
         ),
         Verdict::Plumbing => format!("--nic {} if you do mean that link", candidate.link.name),
-        Verdict::Vip | Verdict::LinkLocal => {
+        Verdict::NotForGateway => {
+            "--nic or --cidr for the link that holds the node's own address".into()
+        }
+        Verdict::Slaac => "--wait for the DHCPv6 lease, or leave out --no-slaac".into(),
+        Verdict::Vip | Verdict::LinkLocal | Verdict::HostScope | Verdict::Masquerade => {
             format!("--wait for the node's own address, or --cidr {ip} if you do mean this one")
         }
         Verdict::LinkUnusable => LINK_ADVICE.into(),

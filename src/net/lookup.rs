@@ -124,7 +124,7 @@ impl Finder {
             let selection = named.as_ref().map(|node| select(node, selector));
             if let Some(selection) = selection
                 .as_ref()
-                .filter(|selection| chosen(selection, want).is_some())
+                .filter(|selection| chosen(selection, want).is_some() && selection.rival.is_none())
             {
                 return Ok(self.answer(selection, want, &Surroundings::default()));
             }
@@ -132,7 +132,8 @@ impl Finder {
             if named.is_none() || !announced || left.is_zero() {
                 let node = kernel.read_for(selector)?;
                 let selection = select(&node, selector);
-                if chosen(&selection, want).is_some() || left.is_zero() {
+                if chosen(&selection, want).is_some() && selection.rival.is_none() || left.is_zero()
+                {
                     let mut answer = self.answer(&selection, want, &surroundings());
                     if events.is_some() {
                         let waited = humantime::format_duration(self.wait);

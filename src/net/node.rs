@@ -1,10 +1,18 @@
 //! What a node's network looks like, as plain data.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+
+pub const LINK_LOCAL: [IpNet; 2] = [
+    IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(169, 254, 0, 0), 16)),
+    IpNet::V6(Ipv6Net::new_assert(
+        Ipv6Addr::new(0xfe80, 0, 0, 0, 0, 0, 0, 0),
+        10,
+    )),
+];
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -23,6 +31,8 @@ pub struct Link {
     pub mtu: Option<u32>,
     pub state: LinkState,
     pub loopback: bool,
+    /// A tunnel with one far end, such as a tun or WireGuard link.
+    pub point_to_point: bool,
     /// The bridge or bond that the link is enslaved to.
     pub master: Option<u32>,
     /// Its peer or parent is in another network namespace, as that of a pod's `eth0` is.
@@ -90,7 +100,17 @@ pub struct Address {
     pub peer: Option<IpAddr>,
     /// An IPv4 label; it is an alias where it differs from the link's name.
     pub label: Option<Box<str>>,
+    pub reach: Reach,
     pub flags: Flags,
+}
+
+/// How far an address is valid, which `ip addr` calls its scope.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Reach {
+    #[default]
+    Global,
+    Link,
+    Host,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -117,6 +137,16 @@ impl Address {
     /// Whether the node's other addresses could show this one to be a VIP.
     pub fn may_be_vip(&self) -> bool {
         self.is_host() && !self.flags.leased && self.peer.is_none()
+    }
+
+    /// Someone gave it link scope; a link-local address has that by nature.
+    pub fn has_link_scope(&self) -> bool {
+        self.reach == Reach::Link && !LINK_LOCAL.iter().any(|range| range.contains(&self.ip()))
+    }
+
+    /// It looks made from a router's advertisement. A DHCPv6 lease is a /128.
+    pub fn is_slaac(&self) -> bool {
+        self.ip().is_ipv6() && self.flags.leased && !self.is_host()
     }
 
     /// The network that the address makes directly reachable.

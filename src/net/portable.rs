@@ -3,7 +3,7 @@
 use if_addrs::{IfAddr, IfOperStatus};
 use ipnet::IpNet;
 
-use super::node::{Address, Flags, Link, LinkState, Node};
+use super::node::{Address, Flags, Link, LinkState, Node, Reach};
 use crate::diagnostic::{Context, Result};
 
 pub fn read() -> Result<Node> {
@@ -21,6 +21,7 @@ pub fn read() -> Result<Node> {
             net,
             peer: None,
             label: None,
+            reach: Reach::Global,
             flags: Flags::default(),
         });
         if node.links.iter().all(|link| link.index != index) {

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::node::{Address, Flags, Link, LinkState, Node};
+use super::node::{Address, Flags, Link, LinkState, Node, Reach};
 use crate::diagnostic::{Result, bail, failure};
 
 const SAVE: &str = "save the output of `ip -j addr`";
@@ -38,6 +38,7 @@ struct SavedAddress {
     address: Option<String>,
     prefixlen: Option<u8>,
     label: Option<String>,
+    scope: String,
     dynamic: bool,
     secondary: bool,
     temporary: bool,
@@ -110,6 +111,7 @@ impl SavedLink {
             mtu: self.mtu,
             state: LinkState::of(self.has_flag("UP"), self.has_flag("LOWER_UP"), dormant),
             loopback: self.has_flag("LOOPBACK"),
+            point_to_point: self.has_flag("POINTOPOINT"),
             master: self
                 .master
                 .as_deref()
@@ -140,6 +142,12 @@ impl SavedAddress {
             net: IpNet::new(self.ip()?, self.prefixlen?).ok()?,
             peer: self.address.as_ref().and_then(|peer| peer.parse().ok()),
             label: self.label.as_deref().map(Box::from),
+            // `ip -N`, and `ip` without its table of names, print numbers.
+            reach: match self.scope.as_str() {
+                "link" | "253" => Reach::Link,
+                "host" | "254" | "nowhere" | "255" => Reach::Host,
+                _ => Reach::Global,
+            },
             flags: Flags {
                 leased: self.dynamic,
                 secondary: self.secondary,

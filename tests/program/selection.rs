@@ -220,3 +220,25 @@ fn a_link_too_large_for_one_batch_fails_no_look_up() {
         "192.0.2.7\n198.51.100.7\n"
     );
 }
+
+#[test]
+fn a_tunnels_address_is_no_vip_where_the_tunnel_was_named() {
+    let sandbox = Sandbox::new();
+    let link = |index: u32, name: &str, kind: &str, ip: &str, prefix: u8| {
+        json!({
+            "ifindex": index, "ifname": name, "flags": [kind, "UP", "LOWER_UP"],
+            "addr_info": [{"family": "inet", "local": ip, "prefixlen": prefix, "scope": "global"}],
+        })
+    };
+    let node = json!([
+        link(2, "eth0", "BROADCAST", "100.64.0.7", 10),
+        link(3, "wg0", "POINTOPOINT", "100.65.0.9", 32),
+        link(4, "vip0", "BROADCAST", "100.66.0.9", 32),
+    ]);
+    sandbox.write("node.json", node.to_string());
+    let ip = |flags: &str| sandbox.run(&format!("podinit ip --from node.json {flags}"));
+    assert_eq!(ip("--nic wg0").ok(), "100.65.0.9\n");
+    assert_eq!(ip("--cidr 100.64.0.0/10").ok(), "100.64.0.7\n");
+    ip("--nic 'wg*'").fails(1, &["a VIP"]);
+    ip("--nic vip0").fails(1, &["a VIP"]);
+}

@@ -114,6 +114,16 @@ fn for_duplicate_address_detection() {
 }
 
 #[test]
+fn for_a_tentative_address_that_would_win() {
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
+    host.run("echo 2 >/proc/sys/net/ipv6/conf/san0/dad_transmits").ok();
+    host.ip("addr add fd00:1::7/64 dev san0 nodad preferred_lft 0\naddr add fd00:2::7/64 dev san0");
+    answers(&host, "ip --nic san0 --family 6", "tentative", &[], "fd00:2::7");
+}
+
+#[test]
 fn for_a_route() {
     let Some(host) = Host::new(&["san0"]) else {
         return;

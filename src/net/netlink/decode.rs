@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use nix::libc;
 
-use crate::net::node::{Address, Flags, Hop, Link, LinkState, Mac, Route, RouteKind};
+use crate::net::node::{Address, Flags, Hop, Link, LinkState, Mac, Reach, Route, RouteKind};
 
 pub const HEADER: usize = 16;
 pub const IFLA_IFNAME: u16 = 3;
@@ -101,6 +101,7 @@ pub fn link(payload: &[u8]) -> Option<Link> {
     let mut link = Link {
         index: u32_at(payload, 4)?,
         loopback: has(libc::IFF_LOOPBACK),
+        point_to_point: has(libc::IFF_POINTOPOINT),
         ..Link::default()
     };
     let mut dormant = has(libc::IFF_DORMANT);
@@ -125,7 +126,7 @@ pub fn link(payload: &[u8]) -> Option<Link> {
 
 pub fn address(payload: &[u8]) -> Option<Address> {
     // The header's eight flag bits hold all that selection uses.
-    let &[family, prefix, flags, _scope] = payload.first_chunk()?;
+    let &[family, prefix, flags, scope] = payload.first_chunk()?;
     let (mut local, mut remote, mut label) = (None, None, None);
     for (kind, value) in attributes(payload.get(8..)?) {
         match kind {
@@ -142,6 +143,11 @@ pub fn address(payload: &[u8]) -> Option<Address> {
         net: IpNet::new(own, prefix).ok()?,
         peer: remote.filter(|&remote| remote != own),
         label,
+        reach: match scope {
+            libc::RT_SCOPE_LINK => Reach::Link,
+            libc::RT_SCOPE_HOST.. => Reach::Host,
+            _ => Reach::Global,
+        },
         flags: Flags {
             leased: !has(libc::IFA_F_PERMANENT),
             // One bit, with a meaning for each family.

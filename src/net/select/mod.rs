@@ -8,6 +8,7 @@ mod scope;
 mod usable;
 
 use std::collections::HashSet;
+use std::net::IpAddr;
 
 pub use scope::RouteFault;
 use scope::Scope;
@@ -25,14 +26,20 @@ pub enum Verdict {
     Secondary,
     Temporary,
     Deprecated,
+    Floating,
+    LinkScope,
     Loopback,
     OffGateway,
     NotRouteSource,
     Excluded,
+    Slaac,
     LinkUnusable,
     DadFailed,
     Tentative,
     Vip,
+    NotForGateway,
+    HostScope,
+    Masquerade,
     LinkLocal,
     Plumbing,
     OutsideCidr,
@@ -71,6 +78,14 @@ pub struct Selection<'a> {
     /// Every address on those links, best first.
     pub candidates: Vec<Candidate<'a>>,
     pub route_fault: Option<RouteFault>,
+    pub rival: Option<Rival>,
+}
+
+/// What a tentative address would do to the best usable ones, once it has passed duplicate detection.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rival {
+    WouldTie,
+    WouldWin,
 }
 
 impl<'a> Selection<'a> {
@@ -99,7 +114,7 @@ impl<'a> Selection<'a> {
 
     pub fn winner(&self) -> Option<&Candidate<'a>> {
         match self.best().as_slice() {
-            [only] => Some(only),
+            [only] if self.rival != Some(Rival::WouldWin) => Some(only),
             _ => None,
         }
     }
@@ -115,6 +130,7 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
                 links: Vec::new(),
                 candidates: Vec::new(),
                 route_fault: Some(fault),
+                rival: None,
             };
         }
     };
@@ -127,12 +143,50 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
             verdict: judge.verdict(link, address),
         });
     }
+    let best_later = best_once_settled(&candidates, &scope);
+    for candidate in &mut candidates {
+        if is_rival(candidate) {
+            candidate.verdict = Verdict::Tentative;
+        }
+    }
     rank::rank(&mut candidates, &scope);
     Selection {
         node,
         selector,
         links: scope.links(),
+        rival: best_later.and_then(|later| rival(&best_addresses(&candidates), &later)),
         candidates,
         route_fault: None,
+    }
+}
+
+fn is_rival(candidate: &Candidate) -> bool {
+    candidate.verdict.is_usable() && candidate.address.flags.tentative
+}
+
+/// The addresses that would be best if none were tentative; `None` if none is.
+fn best_once_settled(candidates: &[Candidate], scope: &Scope) -> Option<HashSet<IpAddr>> {
+    if !candidates.iter().any(is_rival) {
+        return None;
+    }
+    let mut settled = candidates.to_vec();
+    rank::rank(&mut settled, scope);
+    Some(best_addresses(&settled))
+}
+
+fn best_addresses(ranked: &[Candidate]) -> HashSet<IpAddr> {
+    let best = ranked
+        .iter()
+        .take_while(|candidate| candidate.verdict == Verdict::Best);
+    best.map(|candidate| candidate.address.ip()).collect()
+}
+
+fn rival(best_now: &HashSet<IpAddr>, best_later: &HashSet<IpAddr>) -> Option<Rival> {
+    if best_now.is_disjoint(best_later) {
+        Some(Rival::WouldWin)
+    } else if best_later.is_subset(best_now) {
+        None
+    } else {
+        Some(Rival::WouldTie)
     }
 }

@@ -1,5 +1,6 @@
 //! The rules that compare usable addresses with each other.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use super::scope::Scope;
@@ -16,6 +17,10 @@ pub fn rank(candidates: &mut [Candidate], scope: &Scope) {
     prefer(candidates, Verdict::Loopback, &|candidate| {
         !candidate.address.ip().is_loopback()
     });
+    prefer(candidates, Verdict::LinkScope, &|candidate| {
+        !candidate.address.has_link_scope()
+    });
+    demote_floating(candidates);
     prefer(candidates, Verdict::Deprecated, &|candidate| {
         !candidate.address.flags.deprecated
     });
@@ -79,6 +84,34 @@ fn demote(candidates: &mut [Candidate], verdict: Verdict, loser: Test, rival: Te
 
 fn prefer(candidates: &mut [Candidate], verdict: Verdict, good: Test) {
     demote(candidates, verdict, &|candidate| !good(candidate), good);
+}
+
+/// A cloud leases each machine a /32, and its floating addresses are added by hand on the same link.
+fn demote_floating(candidates: &mut [Candidate]) {
+    let mut links_with_lease = HashSet::new();
+    for Candidate {
+        link,
+        address,
+        verdict,
+    } in &*candidates
+    {
+        if *verdict == Verdict::Best && address.is_host() && address.flags.leased {
+            links_with_lease.insert(link.index);
+        }
+    }
+    for Candidate {
+        link,
+        address,
+        verdict,
+    } in candidates
+    {
+        if *verdict == Verdict::Best
+            && address.may_be_vip()
+            && links_with_lease.contains(&link.index)
+        {
+            *verdict = Verdict::Floating;
+        }
+    }
 }
 
 /// It compares within one link, so that it never settles a tie between the links of a multipath route.

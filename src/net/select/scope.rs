@@ -60,7 +60,7 @@ impl<'a> Scope<'a> {
                     .alias(link)
                     .is_some_and(|label| self.name_matches(label));
             let by_route = self.fits_route(link) || self.is_route_source(address);
-            if by_name && by_route {
+            if by_name && by_route && !address.ip().is_multicast() {
                 addresses.push((link, address));
             }
         }

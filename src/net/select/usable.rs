@@ -1,22 +1,20 @@
 //! The rules that judge an address on its own.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv6Addr};
 
-use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv6Net};
 
 use super::Verdict;
 use super::scope::Scope;
-use crate::net::node::{Address, Family, Link, LinkState};
+use crate::net::node::{Address, Family, LINK_LOCAL, Link, LinkState, Reach};
 use crate::net::selector::Exclusion;
 
-const LINK_LOCAL: [IpNet; 2] = [
-    IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(169, 254, 0, 0), 16)),
-    IpNet::V6(Ipv6Net::new_assert(
-        Ipv6Addr::new(0xfe80, 0, 0, 0, 0, 0, 0, 0),
-        10,
-    )),
-];
+/// OVN-Kubernetes puts the same address from this range on every node's uplink bridge.
+const OVN_MASQUERADE: IpNet = IpNet::V6(Ipv6Net::new_assert(
+    Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 0),
+    112,
+));
 
 pub struct Judge<'a> {
     scope: &'a Scope<'a>,
@@ -25,13 +23,15 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
+        let addresses = scope.node.addresses.iter();
+        let no_slaac = scope.selector.spec.no_slaac;
         Self {
             scope,
-            subnets: Subnets::of(&scope.node.addresses),
+            subnets: Subnets::of(addresses.filter(|address| !(no_slaac && address.is_slaac()))),
         }
     }
 
-    /// `Best` here means only that nothing is wrong with the address.
+    /// `Best` here means only that nothing is wrong with the address, though it may be tentative.
     pub fn verdict(&self, link: &Link, address: &Address) -> Verdict {
         let selector = self.scope.selector;
         let ip = address.ip();
@@ -43,6 +43,8 @@ impl<'a> Judge<'a> {
             Verdict::Excluded
         } else if link.is_plumbing() && !self.scope.is_explicit() {
             Verdict::Plumbing
+        } else if selector.spec.no_slaac && address.is_slaac() {
+            Verdict::Slaac
         } else if link.state != LinkState::Up {
             Verdict::LinkUnusable
         } else if address.flags.dad_failed {
@@ -52,9 +54,13 @@ impl<'a> Judge<'a> {
             .any(|range| range.contains(&ip) && !self.is_asked_for_within(ip, *range))
         {
             Verdict::LinkLocal
-        } else if address.flags.tentative {
-            Verdict::Tentative
-        } else if self.is_vip(address) {
+        } else if address.reach == Reach::Host && !ip.is_loopback() && !self.is_asked_for(ip) {
+            Verdict::HostScope
+        } else if OVN_MASQUERADE.contains(&ip) && !self.is_asked_for(ip) {
+            Verdict::Masquerade
+        } else if address.has_link_scope() && self.only_gateways_follow(link, address) {
+            Verdict::NotForGateway
+        } else if self.is_vip(link, address) {
             Verdict::Vip
         } else {
             Verdict::Best
@@ -86,11 +92,26 @@ impl<'a> Judge<'a> {
             .any(|network| network.contains(&ip) && range.contains(network))
     }
 
-    fn is_vip(&self, address: &Address) -> bool {
-        let ip = address.ip();
+    /// Whether `--cidr` names just this address.
+    fn is_asked_for(&self, ip: IpAddr) -> bool {
+        self.is_asked_for_within(ip, ip.into())
+    }
+
+    /// Whether the route leaves this link through a gateway, without naming the address as its source.
+    fn only_gateways_follow(&self, link: &Link, address: &Address) -> bool {
+        let mut hops = self.scope.hops().filter(|hop| hop.link == link.index);
+        self.scope.is_on_route(link)
+            && hops.all(|hop| hop.gateway.is_some())
+            && !self.scope.is_route_source(address)
+    }
+
+    fn is_vip(&self, link: &Link, address: &Address) -> bool {
+        // A tunnel's own address is a /32, and often lies in the range of the uplink that carries it.
+        let is_chosen_tunnel = link.point_to_point && self.scope.is_explicit();
         address.may_be_vip()
-            && self.subnets.another_covers(ip)
-            && !self.is_asked_for_within(ip, ip.into())
+            && !is_chosen_tunnel
+            && self.subnets.another_covers(address.ip())
+            && !self.is_asked_for(address.ip())
     }
 }
 
@@ -103,9 +124,9 @@ struct Subnets {
 }
 
 impl Subnets {
-    fn of(addresses: &[Address]) -> Self {
+    fn of<'a>(addresses: impl Iterator<Item = &'a Address>) -> Self {
         let mut subnets = Self::default();
-        for address in addresses.iter().filter(|address| !address.is_host()) {
+        for address in addresses.filter(|address| !address.is_host()) {
             let owner = subnets
                 .owners
                 .entry(address.subnet())

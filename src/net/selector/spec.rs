@@ -69,6 +69,8 @@ selector_spec! {
     route_to: Option<IpAddr> => (Selects, "route-to", "IP"),
     /// Take candidates away, by name, glob, address or network
     exclude: Vec<Exclusion> => (Narrows, "exclude", "WHAT"),
+    /// Take away leased IPv6 addresses that are not a /128, for DHCPv6 beside SLAAC
+    no_slaac: bool => (Narrows, "no-slaac", ""),
     /// The address family [default: that of --cidr or --route-to, else 4]
     family: Option<Family> => (Narrows, "family", "4|6"),
 }
