@@ -1,6 +1,6 @@
 //! The bodies of the fuzz targets. The tests replay the inputs that once broke them.
 
-use crate::net::netlink::decode;
+use crate::net::netlink::{decode, route};
 use crate::patch::emit::random_edits;
 use crate::render::prepare;
 use crate::render::shell::{Piece, assemble};
@@ -12,7 +12,9 @@ pub fn netlink(data: &[u8]) {
         .chain([data])
     {
         assert!(decode::link(payload).is_none_or(|link| !link.name.is_empty()));
-        assert!(decode::route(payload).is_none_or(|route| route.hops.len() <= payload.len() / 8));
+        assert!(
+            route::decode(payload).is_none_or(|entry| entry.route.hops.len() <= payload.len() / 8)
+        );
         if let Some(address) = decode::address(payload) {
             let octets = match address.ip() {
                 std::net::IpAddr::V4(ip) => ip.octets().to_vec(),

@@ -36,7 +36,7 @@ need() {
   local group
   for group; do
     case $group in
-      shells) from_debian dash busybox-static iproute2 util-linux ;;
+      shells) from_debian dash busybox-static iproute2 strace util-linux ;;
       kubernetes)
         from_conda kubernetes etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
         from_conda helm3 kubernetes-helm=3

@@ -89,6 +89,28 @@ pub fn explain(selection: &Selection) -> Vec<String> {
         .collect()
 }
 
+/// What a look-up still waits for. The selection may be of a narrowed reading.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub fn awaited(selection: &Selection) -> String {
+    let mut candidates = selection.candidates.iter();
+    if selection.rival.is_some()
+        && let Some(rival) = candidates.find(|candidate| candidate.verdict == Verdict::Tentative)
+    {
+        return describe(rival, "");
+    }
+    let selector = selection.selector;
+    if selection.route_fault.is_none() && selection.candidates.is_empty() {
+        if selector.names_links() && selection.links.is_empty() {
+            return "no link matches".into();
+        }
+        if !selector.spec.cidr.is_empty() {
+            return "no address fits".into();
+        }
+    }
+    let refusal = Refusal::of(selection, &Surroundings::default());
+    refusal.seen.into_iter().next().unwrap_or_default()
+}
+
 /// Why a selection has no winner.
 pub struct Refusal {
     pub headline: String,
@@ -172,7 +194,7 @@ impl Refusal {
                 "a destination on another machine, or --cidr with that address",
             ),
             RouteFault::OnlyDefault => (
-                "only the default route leads there, which is also how a NIC with no lease yet looks",
+                "only the default route, or a catch-all like it, leads there, which is also how a NIC with no lease yet looks",
                 "--wait for the lease, or --default-route if that link is the one you mean",
             ),
             RouteFault::NoLink => ("the route names no live link", "select by --nic or --cidr"),

@@ -32,6 +32,7 @@ pub fn ask_fleet(
             Err(error) => Answer {
                 nics: Err(error),
                 explanation: Vec::new(),
+                nothing_fits: false,
             },
         };
         rows.push(FleetRow { node, file, answer });

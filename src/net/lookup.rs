@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::explain::{Refusal, Surroundings};
+use super::explain::{Refusal, Surroundings, explain};
 use super::nic::Nic;
 use super::node::Node;
+use super::saved;
 use super::select::{Selection, select};
 use super::selector::Selector;
-use super::{explain, saved};
 use crate::diagnostic::{Context, Result, bail_usage};
 use crate::input;
 
@@ -24,6 +24,8 @@ pub struct Answer {
     pub nics: Result<Vec<Nic>>,
     /// The verdict on every candidate, if the finder explains.
     pub explanation: Vec<String>,
+    /// The node has no such link or address at all.
+    pub nothing_fits: bool,
 }
 
 /// Makes look-ups. All of one finder's look-ups share its deadline.
@@ -31,10 +33,10 @@ pub struct Answer {
 pub struct Finder {
     saved: Option<Node>,
     started: std::time::Instant,
-    wait: Duration,
+    pub(super) wait: Duration,
     /// Told once per look-up what is awaited.
-    announce: fn(&str),
-    explains: bool,
+    pub(super) announce: fn(&str),
+    pub(super) explains: bool,
 }
 
 impl Finder {
@@ -75,11 +77,22 @@ impl Finder {
         }
     }
 
-    fn answer(&self, selection: &Selection, want: Want, surroundings: &Surroundings) -> Answer {
+    #[cfg(target_os = "linux")]
+    pub(super) fn time_left(&self) -> Duration {
+        self.wait.saturating_sub(self.started.elapsed())
+    }
+
+    pub(super) fn answer(
+        &self,
+        selection: &Selection,
+        want: Want,
+        surroundings: &Surroundings,
+    ) -> Answer {
         let nics = chosen(selection, want)
             .ok_or_else(|| Refusal::of(selection, surroundings).into_diagnostic());
         Answer {
             nics,
+            nothing_fits: selection.nothing_fits(),
             explanation: if self.explains {
                 explain(selection)
             } else {
@@ -101,67 +114,9 @@ impl Finder {
             &Surroundings::default(),
         ))
     }
-
-    #[cfg(target_os = "linux")]
-    fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
-        use super::netlink::{Events, Kernel};
-
-        let surroundings = || Surroundings {
-            in_pod: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
-            host_ip: std::env::var("HOST_IP").ok().and_then(|ip| ip.parse().ok()),
-        };
-        let mut kernel = Kernel::open()?;
-        // Subscribed before the first look, so that no change can fall between the two.
-        let events = if self.wait.is_zero() {
-            None
-        } else {
-            Some(Events::subscribe(selector.route.is_some())?)
-        };
-        let mut announced = false;
-        loop {
-            let left = self.wait.saturating_sub(self.started.elapsed());
-            let named = kernel.read_named(selector)?;
-            let selection = named.as_ref().map(|node| select(node, selector));
-            if let Some(selection) = selection
-                .as_ref()
-                .filter(|selection| chosen(selection, want).is_some() && selection.rival.is_none())
-            {
-                return Ok(self.answer(selection, want, &Surroundings::default()));
-            }
-            // A message needs the whole node, for its near misses.
-            if named.is_none() || !announced || left.is_zero() {
-                let node = kernel.read_for(selector)?;
-                let selection = select(&node, selector);
-                if chosen(&selection, want).is_some() && selection.rival.is_none() || left.is_zero()
-                {
-                    let mut answer = self.answer(&selection, want, &surroundings());
-                    if events.is_some() {
-                        let waited = humantime::format_duration(self.wait);
-                        answer.nics = answer
-                            .nics
-                            .with_context(|| format!("timed out after {waited}"));
-                    }
-                    return Ok(answer);
-                }
-                if !announced {
-                    let seen = Refusal::of(&selection, &surroundings())
-                        .seen
-                        .into_iter()
-                        .next()
-                        .unwrap_or_default();
-                    let wait = humantime::format_duration(self.wait);
-                    (self.announce)(&format!("waiting up to {wait} for {selector} ({seen})"));
-                    announced = true;
-                }
-            }
-            if let Some(events) = &events {
-                events.wait(self.wait.saturating_sub(self.started.elapsed()))?;
-            }
-        }
-    }
 }
 
-fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
+pub(super) fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
     let nics: Vec<Nic> = match want {
         Want::One => selection
             .winner()

@@ -2,6 +2,8 @@
 
 mod explain;
 mod fleet;
+#[cfg(target_os = "linux")]
+mod live;
 mod lookup;
 #[cfg(target_os = "linux")]
 pub mod netlink;
@@ -13,7 +15,6 @@ mod saved;
 mod select;
 mod selector;
 
-pub use explain::explain;
 pub use fleet::{FleetRow, ask_fleet};
 pub use lookup::{Answer, Finder, Want};
 pub use nic::{Nic, NicFields};

@@ -149,12 +149,8 @@ impl Address {
         self.ip().is_ipv6() && self.flags.leased && !self.is_host()
     }
 
-    /// The network that the address makes directly reachable.
     pub fn subnet(&self) -> IpNet {
-        let peer = self
-            .peer
-            .and_then(|peer| IpNet::new(peer, self.net.prefix_len()).ok());
-        peer.unwrap_or(self.net).trunc()
+        subnet(self.net, self.peer)
     }
 
     pub fn alias(&self, link: &Link) -> Option<&str> {
@@ -162,12 +158,18 @@ impl Address {
     }
 }
 
+/// The network that an address makes directly reachable.
+pub fn subnet(address: IpNet, peer: Option<IpAddr>) -> IpNet {
+    let around_peer = peer.and_then(|peer| IpNet::new(peer, address.prefix_len()).ok());
+    around_peer.unwrap_or(address).trunc()
+}
+
 #[derive(Debug, Default, Clone, PartialEq)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Route {
     pub kind: RouteKind,
-    /// It is a default route of the main table.
-    pub main_default: bool,
+    /// It is a default route, or half of one, that unrelated destinations take too.
+    pub catch_all: bool,
     pub metric: u32,
     /// A preferred source that someone configured, as opposed to one the kernel derived.
     pub source: Option<IpAddr>,

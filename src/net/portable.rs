@@ -46,6 +46,9 @@ mod tests {
     use std::process::Command;
 
     use super::*;
+    use crate::diagnostic::Diagnostic;
+    use crate::net::netlink::Kernel;
+    use crate::net::{KEYS, Selector, SelectorSpec};
 
     fn addresses(node: &Node) -> Vec<String> {
         let name = |index| {
@@ -70,15 +73,12 @@ mod tests {
     fn agrees_with_netlink() {
         if std::env::var_os("IN_NAMESPACE").is_some() {
             let seen = addresses(&read().unwrap());
-            assert_eq!(
-                seen,
-                addresses(
-                    &crate::net::netlink::Kernel::open()
-                        .unwrap()
-                        .read_all()
-                        .unwrap()
-                )
-            );
+            let mut spec = SelectorSpec::default();
+            spec.set(&KEYS[0], "ens33").unwrap();
+            let node = Kernel::open()
+                .unwrap()
+                .whole_node(&Selector::new(spec).unwrap());
+            assert_eq!(seen, addresses(&node.map_err(Diagnostic::from).unwrap()));
             assert!(
                 seen.contains(&"ens33 10.9.0.6/24".into())
                     && seen.contains(&"ens33 fd00::5/64".into())

@@ -61,6 +61,35 @@ impl Host {
     }
 }
 
+/// Changes an address on `link` about 50 times a second, until it is dropped.
+pub struct Churn(Child);
+
+impl Churn {
+    pub fn on(host: &Host, link: &str) -> Self {
+        // `read` sleeps, and ends the loop once the pipe is closed.
+        let script = format!(
+            "while read -rt 0.02; (($? > 128)); do n=$((n + 1)); \
+               echo addr add 10.111.$((n / 250 % 250)).$((n % 250))/32 dev {link}; \
+               echo addr del 10.111.$((n / 250 % 250)).$((n % 250))/32 dev {link}; \
+             done | ip -force -batch -"
+        );
+        Self(
+            host.command("bash")
+                .args(["-c", &script])
+                .stdin(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
+    }
+}
+
+impl Drop for Churn {
+    fn drop(&mut self) {
+        drop(self.0.stdin.take());
+        self.0.wait().unwrap();
+    }
+}
+
 impl Deref for Host {
     type Target = Sandbox;
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use crate::fixtures::Host;
+use crate::fixtures::{Churn, Host};
 
 /// How long a wrong answer gets to show itself before the next change. A slow machine cannot make this fail.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(300);
@@ -118,9 +118,16 @@ fn for_a_tentative_address_that_would_win() {
     let Some(host) = Host::new(&["san0"]) else {
         return;
     };
-    host.run("echo 2 >/proc/sys/net/ipv6/conf/san0/dad_transmits").ok();
+    host.run("echo 2 >/proc/sys/net/ipv6/conf/san0/dad_transmits")
+        .ok();
     host.ip("addr add fd00:1::7/64 dev san0 nodad preferred_lft 0\naddr add fd00:2::7/64 dev san0");
-    answers(&host, "ip --nic san0 --family 6", "tentative", &[], "fd00:2::7");
+    answers(
+        &host,
+        "ip --nic san0 --family 6",
+        "tentative",
+        &[],
+        "fd00:2::7",
+    );
 }
 
 #[test]
@@ -151,6 +158,115 @@ fn for_a_look_up_inside_a_template() {
         &["addr add 192.0.2.7/24 dev san0"],
         "192.0.2.7",
     );
+}
+
+#[test]
+fn for_a_lease_while_a_large_node_keeps_changing() {
+    let Some(host) = Host::new(&["san0", "kube-ipvs0"]) else {
+        return;
+    };
+    let services =
+        (0..5000).map(|n| format!("addr add 10.96.{}.{}/32 dev kube-ipvs0\n", n / 250, n % 250));
+    host.ip(&services.collect::<String>());
+    let _churn = Churn::on(&host, "kube-ipvs0");
+    // A lone /32 has to be held against every address on the node.
+    for lease in ["10.91.0.7/24", "10.91.0.7/32"] {
+        for (selector, awaits) in [
+            ("--nic san0", "no IPv4"),
+            ("--cidr 10.0.0.0/8", "no address fits"),
+            ("--nic '*0'", "no IPv4"),
+        ] {
+            let step = format!("addr add {lease} dev san0");
+            answers(
+                &host,
+                &format!("ip {selector}"),
+                awaits,
+                &[&step],
+                "10.91.0.7",
+            );
+            host.ip("addr flush dev san0");
+        }
+    }
+}
+
+#[test]
+fn for_each_kind_of_change_that_can_settle_the_answer() {
+    let two_links = "addr add 192.0.2.7/24 dev san0\naddr add 198.51.100.7/24 dev san1";
+    let cases = [
+        (
+            "--nic store",
+            two_links,
+            "link property add dev san0 altname store",
+        ),
+        (
+            "--nic-regex 'sto.*'",
+            two_links,
+            "link property add dev san0 altname store",
+        ),
+        (
+            "--mac 02:00:00:00:00:77",
+            two_links,
+            "link set san0 address 02:00:00:00:00:77",
+        ),
+        (
+            "--nic san0:1",
+            "link set lo up",
+            "addr add 192.0.2.7/24 dev san0 label san0:1",
+        ),
+        ("--cidr 192.0.0.0/2", two_links, "addr flush dev san1"),
+        (
+            "--nic san0",
+            "addr add 192.0.2.7/32 dev san0\naddr add 192.0.2.8/24 dev san1",
+            "addr flush dev san1",
+        ),
+        (
+            "--default-route",
+            two_links,
+            "route add default via 192.0.2.1",
+        ),
+        (
+            "--route-to 10.1.2.3",
+            "addr add 192.0.2.7/24 dev san0\nroute add default dev san0 table 7",
+            "rule add to 10.0.0.0/8 lookup 7",
+        ),
+    ];
+    for (selector, setup, step) in cases {
+        let Some(host) = Host::new(&["san0", "san1"]) else {
+            return;
+        };
+        host.ip(setup);
+        // Without an event, the node would be read again only after ten seconds.
+        let (child, _stderr) = waiting(
+            &host,
+            &format!("timeout 9 podinit ip {selector} --wait 1h"),
+            "",
+        );
+        host.ip(step);
+        assert_eq!(
+            child.wait_with_output().unwrap().stdout,
+            b"192.0.2.7\n",
+            "{selector}"
+        );
+    }
+}
+
+#[test]
+fn it_polls_where_it_cannot_subscribe() {
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
+    if !crate::support::prerequisite::runs("strace", &["strace", "-o", "/dev/null", "true"]) {
+        return;
+    }
+    let without_bind = "strace -o calls -e trace=bind -e inject=bind:error=EPERM";
+    let (child, _stderr) = waiting(
+        &host,
+        &format!("timeout 9 {without_bind} podinit ip --nic san0 --wait 1h"),
+        "san0",
+    );
+    host.ip("addr add 192.0.2.7/24 dev san0");
+    assert_eq!(child.wait_with_output().unwrap().stdout, b"192.0.2.7\n");
+    assert!(host.read("calls").contains("INJECTED"));
 }
 
 #[test]

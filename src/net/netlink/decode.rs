@@ -6,13 +6,12 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use nix::libc;
 
-use crate::net::node::{Address, Flags, Hop, Link, LinkState, Mac, Reach, Route, RouteKind};
+use crate::net::node::{Address, Flags, Link, LinkState, Mac, Reach, subnet};
 
 pub const HEADER: usize = 16;
 pub const IFLA_IFNAME: u16 = 3;
 pub const IFLA_EXT_MASK: u16 = 29;
 pub const IFLA_ALT_IFNAME: u16 = 53;
-pub const RTA_DST: u16 = 1;
 
 const IFLA_ADDRESS: u16 = 1;
 const IFLA_MTU: u16 = 4;
@@ -24,12 +23,6 @@ const IF_OPER_DORMANT: u8 = 5;
 const IFA_ADDRESS: u16 = 1;
 const IFA_LOCAL: u16 = 2;
 const IFA_LABEL: u16 = 3;
-const RTA_OIF: u16 = 4;
-const RTA_GATEWAY: u16 = 5;
-const RTA_PRIORITY: u16 = 6;
-const RTA_PREFSRC: u16 = 7;
-const RTA_MULTIPATH: u16 = 9;
-const RTNH_F_DEAD: u8 = 1;
 
 pub struct Message<'a> {
     pub kind: u16,
@@ -47,7 +40,7 @@ pub fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 }
 
 /// Splits off records that begin with their own length, until one claims an impossible length.
-fn records(
+pub(super) fn records(
     mut bytes: &[u8],
     header: usize,
     length: fn(&[u8]) -> Option<usize>,
@@ -61,7 +54,7 @@ fn records(
     })
 }
 
-fn short_length(bytes: &[u8]) -> Option<usize> {
+pub(super) fn short_length(bytes: &[u8]) -> Option<usize> {
     u16_at(bytes, 0).map(usize::from)
 }
 
@@ -77,7 +70,7 @@ pub fn messages(datagram: &[u8]) -> impl Iterator<Item = Message<'_>> {
     })
 }
 
-fn attributes(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
+pub(super) fn attributes(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
     // The top two bits of the type say "nested" and "network byte order".
     records(bytes, 4, short_length)
         .filter_map(|record| Some((u16_at(record, 2)? & 0x3fff, record.get(4..)?)))
@@ -87,7 +80,7 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 
-fn ip(family: u8, bytes: &[u8]) -> Option<IpAddr> {
+pub(super) fn ip(family: u8, bytes: &[u8]) -> Option<IpAddr> {
     match i32::from(family) {
         libc::AF_INET => <[u8; 4]>::try_from(bytes).ok().map(IpAddr::from),
         libc::AF_INET6 => <[u8; 16]>::try_from(bytes).ok().map(IpAddr::from),
@@ -124,25 +117,65 @@ pub fn link(payload: &[u8]) -> Option<Link> {
     (!link.name.is_empty()).then_some(link)
 }
 
-pub fn address(payload: &[u8]) -> Option<Address> {
-    // The header's eight flag bits hold all that selection uses.
-    let &[family, prefix, flags, scope] = payload.first_chunk()?;
-    let (mut local, mut remote, mut label) = (None, None, None);
+/// The parts of an address message that cost nothing to read, for passing over most of a long dump.
+#[derive(Clone, Copy)]
+pub struct Glimpse<'a> {
+    pub link: u32,
+    pub net: IpNet,
+    pub label: &'a [u8],
+    peer: Option<IpAddr>,
+}
+
+impl Glimpse<'_> {
+    pub fn subnet(&self) -> IpNet {
+        subnet(self.net, self.peer)
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.net.prefix_len() == self.net.max_prefix_len()
+    }
+}
+
+pub fn glimpse(payload: &[u8]) -> Option<Glimpse<'_>> {
+    let &[family, prefix] = payload.first_chunk()?;
+    let (mut local, mut remote, mut label) = (None, None, &[][..]);
     for (kind, value) in attributes(payload.get(8..)?) {
         match kind {
             IFA_ADDRESS => remote = ip(family, value),
             IFA_LOCAL => local = ip(family, value),
-            IFA_LABEL => label = Some(text(value).into()),
+            IFA_LABEL => {
+                label = value.strip_suffix(&[0]).unwrap_or(value);
+                // The kernel puts it after the addresses.
+                break;
+            }
             _ => {}
         }
     }
     let own = local.or(remote)?;
-    let has = |flag: u32| u32::from(flags) & flag != 0;
-    Some(Address {
+    Some(Glimpse {
         link: u32_at(payload, 4)?,
         net: IpNet::new(own, prefix).ok()?,
-        peer: remote.filter(|&remote| remote != own),
         label,
+        peer: remote.filter(|&remote| remote != own),
+    })
+}
+
+pub fn address(payload: &[u8]) -> Option<Address> {
+    let Glimpse {
+        link,
+        net,
+        label,
+        peer,
+    } = glimpse(payload)?;
+    // The header's eight flag bits hold all that selection uses.
+    let &[_family, _prefix, flags, scope] = payload.first_chunk()?;
+    let own = net.addr();
+    let has = |flag: u32| u32::from(flags) & flag != 0;
+    Some(Address {
+        link,
+        net,
+        peer,
+        label: (!label.is_empty()).then(|| text(label).into()),
         reach: match scope {
             libc::RT_SCOPE_LINK => Reach::Link,
             libc::RT_SCOPE_HOST.. => Reach::Host,
@@ -158,64 +191,6 @@ pub fn address(payload: &[u8]) -> Option<Address> {
             dad_failed: has(libc::IFA_F_DADFAILED),
         },
     })
-}
-
-pub fn route(payload: &[u8]) -> Option<Route> {
-    let &[
-        family,
-        destination_bits,
-        source_bits,
-        tos,
-        table,
-        protocol,
-        _scope,
-        kind,
-    ] = payload.first_chunk()?;
-    let mut route = Route {
-        kind: match kind {
-            libc::RTN_UNICAST => RouteKind::Unicast,
-            libc::RTN_LOCAL => RouteKind::Local,
-            _ => RouteKind::Nowhere,
-        },
-        main_default: table == libc::RT_TABLE_MAIN
-            && [destination_bits, source_bits, tos] == [0; 3],
-        ..Route::default()
-    };
-    let hop = |link: u32, attrs: &[u8]| {
-        let gateway = attributes(attrs).find(|&(kind, _)| kind == RTA_GATEWAY);
-        Hop {
-            link,
-            gateway: gateway.and_then(|(_, value)| ip(family, value)),
-        }
-    };
-    let attrs = payload.get(12..)?;
-    for (kind, value) in attributes(attrs) {
-        match kind {
-            RTA_OIF => route
-                .hops
-                .extend(u32_at(value, 0).map(|link| hop(link, attrs))),
-            RTA_PRIORITY => route.metric = u32_at(value, 0).unwrap_or_default(),
-            RTA_PREFSRC if protocol != libc::RTPROT_KERNEL => route.source = ip(family, value),
-            RTA_MULTIPATH => {
-                let live = records(value, 8, short_length)
-                    .filter(|next| next.get(2).is_some_and(|f| f & RTNH_F_DEAD == 0));
-                route
-                    .hops
-                    .extend(live.filter_map(|next| Some(hop(u32_at(next, 4)?, next.get(8..)?))));
-            }
-            _ => {}
-        }
-    }
-    Some(route)
-}
-
-pub fn route_flags(payload: &[u8]) -> u32 {
-    u32_at(payload, 8).unwrap_or_default()
-}
-
-/// The kernel passes over a route whose next hop is dead.
-pub fn route_is_dead(payload: &[u8]) -> bool {
-    route_flags(payload) & u32::from(RTNH_F_DEAD) != 0
 }
 
 #[cfg(test)]
@@ -272,7 +247,10 @@ mod tests {
                 let whole_local = kind == IFA_LOCAL && value.len() == 4 || kind == IFA_ADDRESS;
                 assert!(whole_local || address.net.to_string() == "10.9.0.5/24");
             }
-            assert_eq!(route(&message).is_some(), message.len() >= 12);
+            assert_eq!(
+                super::super::route::decode(&message).is_some(),
+                message.len() >= 12
+            );
             assert!(link(&link_message(&attribute(kind, &value))).is_some() || kind == IFLA_IFNAME);
             assert!(messages(&message).all(|m| m.payload.len() + HEADER <= message.len()));
         }

@@ -1,20 +1,17 @@
-//! The netlink conversation: requests, dumps that hold together, and change events.
+//! The netlink conversation: requests, and dumps that hold together.
 
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::libc;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::socket::{
-    self, AddressFamily, MsgFlags, NetlinkAddr, SockFlag, SockProtocol, SockType,
-};
+use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType};
 
 use super::decode::{self, HEADER};
-use crate::diagnostic::{Context, Result, failure};
+use crate::diagnostic::{Context, Diagnostic, Result, failure};
 
-/// How long a dump that keeps being disturbed is tried again.
-const DUMP_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a dump that keeps being disturbed is tried again, unless the caller will ask again anyway.
+pub const PATIENCE: Duration = Duration::from_secs(5);
 /// The most that the kernel puts into one datagram of a dump.
 const LARGEST_BATCH: usize = 32 * 1024;
 
@@ -39,7 +36,40 @@ pub fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
     bytes
 }
 
-fn open() -> Result<OwnedFd> {
+pub type Reading<T> = Result<T, ReadError>;
+
+pub enum ReadError {
+    /// What was asked for changed during every try. A later try may succeed.
+    Unsteady,
+    Failed(Diagnostic),
+}
+
+impl From<Diagnostic> for ReadError {
+    fn from(error: Diagnostic) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<ReadError> for Diagnostic {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Failed(error) => error,
+            ReadError::Unsteady => {
+                failure!("the links or addresses that fit changed during every reading")
+                    .advise("a narrower --cidr or --nic, which leaves out those that keep changing")
+            }
+        }
+    }
+}
+
+pub struct Dump<'a> {
+    pub kind: u16,
+    pub request: &'a [u8],
+    /// The kernel is asked for one link or table only.
+    pub is_filtered: bool,
+}
+
+pub fn open() -> Result<OwnedFd> {
     socket::socket(
         AddressFamily::Netlink,
         SockType::Raw,
@@ -53,6 +83,8 @@ pub struct Socket {
     fd: OwnedFd,
     sequence: u32,
     buffer: Vec<u8>,
+    /// With none, a dump is taken as it comes.
+    pub patience: Option<Duration>,
 }
 
 struct Exchange {
@@ -69,6 +101,7 @@ impl Socket {
             fd,
             sequence: 0,
             buffer: Vec::new(),
+            patience: Some(PATIENCE),
         })
     }
 
@@ -144,77 +177,52 @@ impl Socket {
         Ok(reply)
     }
 
-    /// Dumps until the result can be trusted. The kernel flags a dump that a change disturbed, but
-    /// never a `filtered` one, which therefore counts once it fits a datagram or repeats itself.
+    /// Dumps until the result can be trusted, and keeps an item that repeats only once.
+    ///
+    /// A change can make a dump skip entries. The kernel flags such a dump whatever the change was
+    /// about, and older kernels never flag a filtered one. So a doubtful result counts once the next
+    /// dump gives the same items.
     pub fn dump<T: PartialEq>(
         &mut self,
-        kind: u16,
-        request: &[u8],
-        filtered: bool,
+        dump: &Dump,
         decode: &dyn Fn(&[u8]) -> Option<T>,
-    ) -> Result<Vec<T>> {
+    ) -> Reading<Vec<T>> {
+        const LEAST_TRIES: usize = 3;
         let started = Instant::now();
         let mut previous = None;
+        let mut tries = 0;
         loop {
             let mut items = Vec::new();
-            let exchange = match self.exchange(kind, libc::NLM_F_DUMP, request, &mut |payload| {
-                items.extend(decode(payload))
-            }) {
-                // The link, table or address family that was asked about is not there.
-                Err(Errno::ENODEV | Errno::ENOENT | Errno::EAFNOSUPPORT) => return Ok(Vec::new()),
-                other => other.context("cannot read the network's state through netlink")?,
+            let is_sure = self.dump_once(dump, &mut |payload| {
+                if let Some(item) = decode(payload)
+                    && items.last() != Some(&item)
+                {
+                    items.push(item);
+                }
+            })?;
+            let Some(patience) = self.patience else {
+                return Ok(items);
             };
-            if !exchange.interrupted
-                && (!filtered || exchange.datagrams <= 1 || previous.as_ref() == Some(&items))
-            {
+            if is_sure || previous.as_ref() == Some(&items) {
                 return Ok(items);
             }
-            if started.elapsed() > DUMP_PATIENCE {
-                return Err(failure!(
-                    "the network changed during every reading for {} seconds",
-                    DUMP_PATIENCE.as_secs()
-                )
-                .advise("an exact --nic, which reads that link only"));
+            tries += 1;
+            if tries >= LEAST_TRIES && started.elapsed() > patience {
+                return Err(ReadError::Unsteady);
             }
-            previous = filtered.then_some(items);
+            previous = Some(items);
         }
     }
-}
 
-/// Word that links, addresses or routes changed. What changed is read afresh, not from the events.
-pub struct Events(OwnedFd);
-
-impl Events {
-    pub fn subscribe(routes: bool) -> Result<Self> {
-        const RULES: u32 = 1 << (libc::RTNLGRP_IPV4_RULE - 1) | 1 << (libc::RTNLGRP_IPV6_RULE - 1);
-        let mut groups =
-            (libc::RTMGRP_LINK | libc::RTMGRP_IPV4_IFADDR | libc::RTMGRP_IPV6_IFADDR) as u32;
-        if routes {
-            groups |= (libc::RTMGRP_IPV4_ROUTE | libc::RTMGRP_IPV6_ROUTE) as u32 | RULES;
+    /// Returns whether it is sure to have skipped nothing.
+    fn dump_once(&mut self, dump: &Dump, each: &mut dyn FnMut(&[u8])) -> Result<bool> {
+        match self.exchange(dump.kind, libc::NLM_F_DUMP, dump.request, each) {
+            Ok(exchange) => {
+                Ok(!exchange.interrupted && (!dump.is_filtered || exchange.datagrams <= 1))
+            }
+            // The link, table or address family that was asked about is not there.
+            Err(Errno::ENODEV | Errno::ENOENT | Errno::EAFNOSUPPORT) => Ok(true),
+            Err(error) => Err(error).context("cannot read the network's state through netlink"),
         }
-        let fd = open()?;
-        socket::bind(fd.as_raw_fd(), &NetlinkAddr::new(0, groups))
-            .context("cannot subscribe to netlink events")?;
-        Ok(Self(fd))
-    }
-
-    /// Returns after a change, or after `limit`.
-    pub fn wait(&self, limit: Duration) -> Result<()> {
-        // Lets a burst of changes finish, and keeps a busy node from making this spin.
-        const SETTLE: Duration = Duration::from_millis(5);
-        let timeout = PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX);
-        match poll(
-            &mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)],
-            timeout,
-        ) {
-            Ok(_) | Err(Errno::EINTR) => {}
-            Err(error) => return Err(error).context("cannot wait for netlink events"),
-        }
-        std::thread::sleep(SETTLE);
-        // ENOBUFS only says that events were lost.
-        while let Ok(_) | Err(Errno::ENOBUFS) =
-            socket::recv(self.0.as_raw_fd(), &mut [0], MsgFlags::MSG_DONTWAIT)
-        {}
-        Ok(())
     }
 }

@@ -79,6 +79,11 @@ pub struct Selection<'a> {
     pub candidates: Vec<Candidate<'a>>,
     pub route_fault: Option<RouteFault>,
     pub rival: Option<Rival>,
+    /// The selector is about links, and one of `links` is neither skipped nor excluded.
+    names_a_link: bool,
+    /// The route's sources that its own links do not supply, so that another link may.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub sources_elsewhere: Vec<IpAddr>,
 }
 
 /// What a tentative address would do to the best usable ones, once it has passed duplicate detection.
@@ -112,6 +117,17 @@ impl<'a> Selection<'a> {
         best
     }
 
+    /// Whether the node simply has no such link or address, as opposed to one that is not usable yet.
+    pub fn nothing_fits(&self) -> bool {
+        if let Some(fault) = self.route_fault {
+            return matches!(fault, RouteFault::Missing | RouteFault::OnlyDefault);
+        }
+        let fits = |candidate: &Candidate| {
+            candidate.verdict < Verdict::Plumbing && candidate.verdict != Verdict::Excluded
+        };
+        !self.names_a_link && !self.candidates.iter().any(fits)
+    }
+
     pub fn winner(&self) -> Option<&Candidate<'a>> {
         match self.best().as_slice() {
             [only] if self.rival != Some(Rival::WouldWin) => Some(only),
@@ -131,6 +147,8 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
                 candidates: Vec::new(),
                 route_fault: Some(fault),
                 rival: None,
+                names_a_link: false,
+                sources_elsewhere: Vec::new(),
             };
         }
     };
@@ -143,6 +161,18 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
             verdict: judge.verdict(link, address),
         });
     }
+    let mut sources_elsewhere: Vec<IpAddr> = scope.route_sources().collect();
+    sources_elsewhere.retain(|&source| {
+        !candidates
+            .iter()
+            .any(|candidate| supplies(candidate, source, &scope))
+    });
+    candidates.retain(|candidate| {
+        selector.route.is_none()
+            || scope.is_on_route(candidate.link)
+            || sources_elsewhere.contains(&candidate.address.ip())
+    });
+
     let best_later = best_once_settled(&candidates, &scope);
     for candidate in &mut candidates {
         if is_rival(candidate) {
@@ -150,14 +180,24 @@ pub fn select<'a>(node: &'a Node, selector: &'a Selector) -> Selection<'a> {
         }
     }
     rank::rank(&mut candidates, &scope);
+    let links = scope.links();
     Selection {
         node,
         selector,
-        links: scope.links(),
+        names_a_link: selector.names_links() && links.iter().any(|link| judge.considers(link)),
+        links,
         rival: best_later.and_then(|later| rival(&best_addresses(&candidates), &later)),
+        sources_elsewhere,
         candidates,
         route_fault: None,
     }
+}
+
+fn supplies(candidate: &Candidate, source: IpAddr, scope: &Scope) -> bool {
+    candidate.address.ip() == source
+        && scope.is_on_route(candidate.link)
+        && candidate.verdict.is_usable()
+        && !candidate.address.flags.tentative
 }
 
 fn is_rival(candidate: &Candidate) -> bool {

@@ -1,9 +1,10 @@
 //! Which links and addresses a selector is about.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 
 use crate::net::node::{Address, Hop, Link, Node, Route, RouteKind};
-use crate::net::selector::{Name, RouteQuery, Selector};
+use crate::net::selector::{Name, Selector};
 
 /// Why a route selector names no link.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -37,7 +38,9 @@ impl<'a> Scope<'a> {
         let links = self.node.links.iter();
         links
             .filter(|link| {
-                self.fits_regex_and_mac(link) && self.fits_name(link) && self.fits_route(link)
+                self.selector.fits_regex_and_mac(link)
+                    && self.fits_name(link)
+                    && self.fits_route(link)
             })
             .collect()
     }
@@ -48,17 +51,22 @@ impl<'a> Scope<'a> {
             .node
             .links
             .iter()
-            .filter(|link| self.fits_regex_and_mac(link));
+            .filter(|link| self.selector.fits_regex_and_mac(link));
         let links: HashMap<u32, &Link> = links.map(|link| (link.index, link)).collect();
+        // A link's own name is not looked for among other links' labels, which only a full dump shows.
+        let labels_count = self
+            .name
+            .is_some_and(|entry| !entry.is_plain_name() || !names_link(self.node, entry));
         let mut addresses = Vec::new();
         for address in &self.node.addresses {
             let Some(&link) = links.get(&address.link) else {
                 continue;
             };
             let by_name = self.fits_name(link)
-                || address
-                    .alias(link)
-                    .is_some_and(|label| self.name_matches(label));
+                || labels_count
+                    && address
+                        .alias(link)
+                        .is_some_and(|label| self.name_matches(label));
             let by_route = self.fits_route(link) || self.is_route_source(address);
             if by_name && by_route && !address.ip().is_multicast() {
                 addresses.push((link, address));
@@ -69,9 +77,7 @@ impl<'a> Scope<'a> {
 
     /// Whether the user pointed at the link itself: by exact name, MAC or route.
     pub fn is_explicit(&self) -> bool {
-        self.name.is_some_and(|name| name.exact().is_some())
-            || self.selector.spec.mac.is_some()
-            || self.selector.route.is_some()
+        self.name.is_some_and(|name| name.exact().is_some()) || self.selector.is_explicit()
     }
 
     pub fn hops(&self) -> impl Iterator<Item = &'a Hop> {
@@ -83,17 +89,11 @@ impl<'a> Scope<'a> {
     }
 
     pub fn is_route_source(&self, address: &Address) -> bool {
-        self.routes
-            .iter()
-            .any(|route| route.source == Some(address.ip()))
+        self.route_sources().any(|source| source == address.ip())
     }
 
-    fn fits_regex_and_mac(&self, link: &Link) -> bool {
-        let spec = &self.selector.spec;
-        spec.nic_regex
-            .as_ref()
-            .is_none_or(|regex| link.names().any(|name| regex.matches(name)))
-            && (spec.mac.is_none() || spec.mac == link.mac)
+    pub fn route_sources(&self) -> impl Iterator<Item = IpAddr> {
+        self.routes.iter().filter_map(|route| route.source)
     }
 
     fn fits_name(&self, link: &Link) -> bool {
@@ -134,9 +134,9 @@ fn names_label(node: &Node, entry: &Name) -> bool {
 }
 
 fn deciding_routes<'a>(node: &'a Node, selector: &Selector) -> Result<Vec<&'a Route>, RouteFault> {
-    let Some(query) = selector.route else {
+    if selector.route.is_none() {
         return Ok(Vec::new());
-    };
+    }
     let lowest = node
         .routes
         .iter()
@@ -152,7 +152,7 @@ fn deciding_routes<'a>(node: &'a Node, selector: &Selector) -> Result<Vec<&'a Ro
         match route.kind {
             RouteKind::Local => return Err(RouteFault::Local),
             RouteKind::Nowhere => return Err(RouteFault::Missing),
-            RouteKind::Unicast if route.main_default && query != RouteQuery::Default => {
+            RouteKind::Unicast if route.catch_all => {
                 return Err(RouteFault::OnlyDefault);
             }
             RouteKind::Unicast if route.hops.is_empty() => return Err(RouteFault::NoLink),

@@ -67,6 +67,15 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Whether an address on this link could be the answer, if it had one.
+    pub fn considers(&self, link: &Link) -> bool {
+        let mut exclusions = self.scope.selector.spec.exclude.iter();
+        let is_excluded = exclusions.any(|exclusion| {
+            matches!(exclusion, Exclusion::Name(entry) if link.names().any(|name| entry.matches(name)))
+        });
+        !is_excluded && (!link.is_plumbing() || self.scope.is_explicit())
+    }
+
     fn is_excluded(&self, link: &Link, address: &Address) -> bool {
         self.scope
             .selector

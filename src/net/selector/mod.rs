@@ -11,7 +11,7 @@ pub use query::{Environment, Query};
 pub use spec::{KEYS, Key, Role, SelectorSpec};
 pub use value::{Arity, Exclusion, Name};
 
-use super::node::Family;
+use super::node::{Family, Link};
 use crate::diagnostic::{Diagnostic, Result, bail_usage, usage};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -53,6 +53,17 @@ impl Selector {
     /// With no `--cidr`, every address fits.
     pub fn fits_cidr(&self, ip: IpAddr) -> bool {
         self.spec.cidr.is_empty() || self.spec.cidr.iter().any(|network| network.contains(&ip))
+    }
+
+    pub fn fits_regex_and_mac(&self, link: &Link) -> bool {
+        let regex = self.spec.nic_regex.as_ref();
+        regex.is_none_or(|regex| link.names().any(|name| regex.matches(name)))
+            && (self.spec.mac.is_none() || self.spec.mac == link.mac)
+    }
+
+    /// Whether it points at the link itself by MAC or route. An exact name does so too, if it decides.
+    pub fn is_explicit(&self) -> bool {
+        self.spec.mac.is_some() || self.route.is_some()
     }
 
     /// Whether it says anything about the link, rather than only about the address.

@@ -118,6 +118,11 @@ impl Name {
         }
     }
 
+    /// Neither a glob nor a label.
+    pub fn is_plain_name(&self) -> bool {
+        self.exact().is_some() && !self.looks_like_label()
+    }
+
     /// Whether it is written like `eth0:1`.
     pub fn looks_like_label(&self) -> bool {
         match self {
