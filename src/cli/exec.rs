@@ -44,5 +44,8 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
     if let Some(nic) = &rendered.nic {
         output::say(&nic.to_string());
     }
+    for note in &rendered.notes {
+        output::say(note);
+    }
     Err(program.exec())
 }

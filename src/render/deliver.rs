@@ -7,7 +7,6 @@ use std::path::Path;
 use super::write::{Staged, cannot_write, create_folder};
 use super::{Content, RenderSpec, Rendered};
 use crate::diagnostic::Result;
-use crate::wording::listing;
 
 /// Writes a file's content to standard output.
 pub type Print = fn(&Content) -> Result<()>;
@@ -17,11 +16,7 @@ pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<S
     // The report is opened first, so that a bad path fails the run while the old files still stand.
     let report = spec.report.as_deref().map(Report::open).transpose()?;
     let written = write_files(spec, rendered, print)?;
-    let address = match &rendered.nic {
-        Some(nic) => nic.to_string(),
-        None => "no address selected".to_owned(),
-    };
-    let line = format!("{address}; wrote {}", listing(written));
+    let line = super::report::line(rendered, written);
     if let Some(report) = report {
         report.write(&line)?;
     }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::diagnose::{certain, ours};
 use super::filters::from_json;
-use super::guard;
+use super::{guard, report};
 use crate::diagnostic::{Context, Result, bail, bail_usage, failure, usage};
 use crate::input::{self, MIB};
 use crate::net::{Arity, Finder, KEYS, Key, Nic, Role, Selector, SelectorSpec, Want};
@@ -21,12 +21,19 @@ pub const STAND_IN: &str = "192.0.2.1";
 /// Reading the kernel costs about as much time as this many instructions.
 const LOOKUP_FUEL: u64 = 5000;
 
+/// So that the report fits a pod's status.
+const MOST_NOTES: usize = 8;
+
+const OPTIONAL: &str = "optional";
+
 pub struct Facts {
     /// None in a dry run.
     finder: Option<Finder>,
     pub nic: Option<Nic>,
     /// Answers are kept, so that every file of one run tells the same story.
     answers: Mutex<BTreeMap<String, Value>>,
+    /// What the report says of the look-ups in templates.
+    notes: Mutex<Vec<String>>,
 }
 
 impl Facts {
@@ -35,16 +42,24 @@ impl Facts {
             finder,
             nic: None,
             answers: Mutex::default(),
+            notes: Mutex::default(),
         };
         if let Some(selector) = selector {
-            facts.nic = facts.find(selector, Want::One)?.pop();
+            facts.nic = facts.find(selector, Want::One, false)?.pop();
         }
         Ok(facts)
     }
 
-    fn find(&self, selector: &Selector, want: Want) -> Result<Vec<Nic>> {
+    /// An optional look-up gives an empty list on a node that has no such link or address.
+    fn find(&self, selector: &Selector, want: Want, is_optional: bool) -> Result<Vec<Nic>> {
         match &self.finder {
-            Some(finder) => guard::paused(|| finder.find(selector, want))?.nics,
+            Some(finder) => {
+                let answer = guard::paused(|| finder.find(selector, want))?;
+                if is_optional && answer.nothing_fits {
+                    return Ok(Vec::new());
+                }
+                answer.nics
+            }
             None => {
                 let net = format!("{STAND_IN}/24").parse()?;
                 Ok(vec![Nic {
@@ -57,16 +72,31 @@ impl Facts {
         }
     }
 
+    fn note(&self, selector: &Selector, found: &[Nic]) {
+        let note = match found.first() {
+            None => report::fallback_note(selector),
+            Some(nic) if self.nic.is_none() => report::found_note(nic),
+            Some(_) => return,
+        };
+        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        if !notes.contains(&note) && notes.len() < MOST_NOTES {
+            notes.push(note);
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        self.notes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
     fn remembered(
         &self,
         key: String,
         ask: impl FnOnce() -> Result<Value, Error>,
     ) -> Result<Value, Error> {
-        let answers = || {
-            self.answers
-                .lock()
-                .unwrap_or_else(|poisoned| poisoned.into_inner())
-        };
+        let answers = || self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(answer) = answers().get(&key) {
             return Ok(answer.clone());
         }
@@ -92,28 +122,36 @@ impl Facts {
                 )));
             }
         };
-        let key = format!("{want:?} {selector}");
+        let is_optional = is_optional(kwargs)?;
+        let key = format!("{want:?} {is_optional} {selector}");
         if !spelled_out {
             selector.description = format!("the computed {keywords}");
         }
         self.remembered(key, || {
             state.consume_fuel(LOOKUP_FUEL)?;
-            Ok(self
-                .find(&selector, want)
-                .map_err(ours)?
-                .iter()
-                .map(nic_value)
-                .collect())
+            let found = self.find(&selector, want, is_optional).map_err(ours)?;
+            self.note(&selector, &found);
+            Ok(found.iter().map(nic_value).collect())
         })
     }
 
-    fn file(&self, state: &State, path: &str) -> Result<Value, Error> {
+    fn file(&self, state: &State, path: &str, kwargs: &Kwargs) -> Result<Value, Error> {
+        if kwargs.args().any(|keyword| keyword != OPTIONAL) {
+            return Err(certain(usage!(
+                "file() takes only a path and {OPTIONAL}=true"
+            )));
+        }
+        let is_optional = is_optional(kwargs)?;
         if self.finder.is_none() {
             return Ok(STAND_IN.into());
         }
+        // `./` keeps a file named `-` from meaning standard input.
+        let file = Path::new(".").join(path);
+        if is_optional && file.try_exists().is_ok_and(|exists| !exists) {
+            return Ok(Value::from(()));
+        }
         self.remembered(format!("file {path}"), || {
-            // `./` keeps a file named `-` from meaning standard input.
-            let bytes = input::read_bytes(&Path::new(".").join(path), MIB);
+            let bytes = input::read_bytes(&file, MIB);
             // The content is a value, such as a password, so every byte of it is kept.
             let text = bytes.and_then(|bytes| {
                 String::from_utf8(bytes).map_err(|error| input::not_utf8(&error))
@@ -153,9 +191,12 @@ impl Facts {
 
         type Shape = fn(Value) -> Result<Value, Error>;
         let lookups: [(_, _, Shape); 3] = [
-            ("find_nic", Want::One, |nics| nics.get_item_by_index(0)),
-            ("find_ip", Want::One, |nics| {
-                nics.get_item_by_index(0)?.get_attr("ip")
+            ("find_nic", Want::One, |nics| {
+                Ok(nics.try_iter()?.next().into())
+            }),
+            ("find_ip", Want::One, |nics| match nics.try_iter()?.next() {
+                Some(nic) => nic.get_attr("ip"),
+                None => Ok(Value::from(())),
             }),
             ("find_ips", Want::All, |nics| {
                 nics.try_iter()?.map(|nic| nic.get_attr("ip")).collect()
@@ -174,10 +215,23 @@ impl Facts {
             );
         }
         let facts = self.clone();
-        env.add_function("file", move |state: &State, path: &str| {
-            facts.file(state, path)
+        env.add_function("file", move |state: &State, path: &str, kwargs: Kwargs| {
+            facts.file(state, path, &kwargs)
         });
     }
+}
+
+fn is_optional(kwargs: &Kwargs) -> Result<bool, Error> {
+    if !kwargs.has(OPTIONAL) {
+        return Ok(false);
+    }
+    let value: Value = kwargs.peek(OPTIONAL)?;
+    if value.kind() != ValueKind::Bool {
+        return Err(certain(usage!(
+            "{OPTIONAL}= wants true or false; `| bool` makes that from text"
+        )));
+    }
+    Ok(value.is_true())
 }
 
 fn nic_value(nic: &Nic) -> Value {
@@ -194,9 +248,9 @@ fn is_spelled_out(state: &State, text: &str) -> bool {
 /// A look-up's keyword arguments, with a list as one argument for each of its items.
 fn selector_arguments(kwargs: &Kwargs) -> Result<Vec<(&'static Key, String)>> {
     let mut arguments = Vec::new();
-    for keyword in kwargs.args() {
+    for keyword in kwargs.args().filter(|&keyword| keyword != OPTIONAL) {
         let Some(key) = KEYS.iter().find(|key| key.keyword == keyword) else {
-            let keywords = KEYS.iter().map(|key| key.keyword);
+            let keywords = KEYS.iter().map(|key| key.keyword).chain([OPTIONAL]);
             bail_usage!(
                 "a look-up takes only {}{}",
                 listing(keywords.clone()),

@@ -10,6 +10,7 @@ mod filters;
 pub mod guard;
 mod handover;
 mod prepare;
+pub mod report;
 pub mod shell;
 mod source;
 mod spec;
@@ -59,6 +60,8 @@ pub struct Rendered {
     pub nic: Option<Nic>,
     pub variables: Vec<(String, String)>,
     pub files: Vec<File>,
+    /// What to report about the look-ups in templates.
+    pub notes: Vec<String>,
 }
 
 impl Job {
@@ -113,6 +116,7 @@ impl Job {
         }
         Ok(Rendered {
             nic: facts.nic.clone(),
+            notes: facts.notes(),
             variables,
             files,
         })

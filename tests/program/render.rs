@@ -365,3 +365,23 @@ fn a_script_near_the_output_limit_is_rendered() {
         .run("podinit render --template t.sh")
         .fails(1, &["8 MiB"]);
 }
+
+#[test]
+fn the_report_says_whether_a_fallback_was_taken() {
+    let report = |nic: &str| {
+        let set = format!("IP={{{{ find_ip(nic=\"{nic}\", optional=true) or env.HOST_IP }}}}");
+        let ran = with_node().run(&format!(
+            "HOST_IP=10.90.0.11 podinit render --from node.json --set '{set}'"
+        ));
+        (ran.stderr.clone(), ran.ok())
+    };
+    let (said, script) = report("ens34");
+    assert!(
+        said.ends_with("; fallback taken, as nothing fits --nic ens34\n"),
+        "{said}"
+    );
+    assert!(script.contains("10.90.0.11"));
+    let (said, script) = report("ens33");
+    assert!(said.ends_with("; found 10.91.0.11 on ens33\n"), "{said}");
+    assert!(script.contains("10.91.0.11"));
+}
