@@ -242,3 +242,18 @@ fn a_tunnels_address_is_no_vip_where_the_tunnel_was_named() {
     ip("--nic 'wg*'").fails(1, &["a VIP"]);
     ip("--nic vip0").fails(1, &["a VIP"]);
 }
+
+#[test]
+fn an_ipv6_table_counts_only_while_it_is_for_the_destination() {
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
+    host.ip("addr add fd00:1::7/64 dev san0 nodad\nroute add ::/0 dev san0 table 7");
+    let after_rule = |rule: &str| {
+        host.run(&format!(
+            "ip -6 rule add {rule} lookup 7; podinit ip --route-to fd77::1"
+        ))
+    };
+    assert_eq!(after_rule("to fd77::/16").ok(), "fd00:1::7\n");
+    after_rule("from all").fails(1, &["catch-all"]);
+}
