@@ -1,7 +1,9 @@
 //! Writing files so that a reader sees the old one or the whole new one.
 //!
-//! Nothing is synced to disk: after a node crashes, kubelet runs the init container again.
+//! Each file is synced before it is renamed. After a reboot kubelet may skip an init container that
+//! has completed, and a script that the crash left empty would exit 0.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -45,10 +47,7 @@ impl Staged {
                     .advise("--output-dir, or another name"),
             );
         }
-        let folder = target
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
+        let folder = folder_of(target);
         let mode = match (content, mode) {
             (Content::Text(_), Some(mode)) => mode,
             _ => content.default_mode(),
@@ -60,6 +59,7 @@ impl Staged {
             content.write_to(file.as_file_mut())?;
             file.as_file()
                 .set_permissions(Permissions::from_mode(mode))?;
+            file.as_file().sync_all()?;
             Ok(file.into_temp_path())
         };
         self.0.push((
@@ -77,12 +77,25 @@ impl Staged {
     }
 
     pub fn commit(self) -> Result<()> {
-        self.0.into_iter().try_for_each(|(staged, target)| {
+        let mut folders = BTreeSet::new();
+        for (staged, target) in self.0 {
             staged
                 .persist(&target)
-                .map_err(|e| cannot_write(&target, &e.error))
-        })
+                .map_err(|failed| cannot_write(&target, &failed.error))?;
+            folders.insert(folder_of(&target).to_owned());
+        }
+        for folder in folders {
+            // This makes the renames last. The files are in place even where it cannot be done.
+            let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
+        }
+        Ok(())
     }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 fn create_private(path: &Path) -> io::Result<fs::File> {

@@ -385,3 +385,20 @@ fn the_report_says_whether_a_fallback_was_taken() {
     assert!(said.ends_with("; found 10.91.0.11 on ens33\n"), "{said}");
     assert!(script.contains("10.91.0.11"));
 }
+
+#[test]
+fn files_are_synced_before_they_are_renamed() {
+    if !crate::support::prerequisite::runs("strace", &["strace", "-o", "/dev/null", "true"]) {
+        return;
+    }
+    let sandbox = with_node();
+    let render = "podinit render --from node.json --nic ens33 --output-dir out";
+    sandbox
+        .run(&format!(
+            "strace -qq -o calls -e trace=fsync,/rename {render}"
+        ))
+        .ok();
+    let calls = sandbox.read("calls");
+    let calls: Vec<&str> = calls.lines().map(|line| &line[..5]).collect();
+    assert_eq!(calls, ["fsync", "renam", "fsync"]);
+}
