@@ -99,6 +99,11 @@ pub fn process_env(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn watch_needs_linux() -> crate::diagnostic::Diagnostic {
+    crate::diagnostic::failure!("--watch needs Linux; leave it out here")
+}
+
 /// Reads the saved node at `from`, or else the kernel.
 pub fn finder(query: &Query, from: Option<&Path>) -> Result<Finder> {
     match from {

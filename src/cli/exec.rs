@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::args::{self, SelectArgs, ValueArgs, process_env};
 use super::output;
 use crate::diagnostic::{ExitStatus, Result};
+use crate::net::{Nic, Selector};
 use crate::render::{Job, Values};
 use crate::run::Program;
 
@@ -13,13 +14,16 @@ pub const EXAMPLE: &str = "Examples:
   podinit exec --nic ens33 -- printenv X_NODE_IP
   podinit exec --nic ens33 --var BIND -- echo '--listen=$(BIND):8080'
 
-Exit status: the command's; 127 if it was not found, 126 if it could not be run.";
+Exit status: the command's; 127 if it was not found, 126 if it could not be run, 75 if --watch ended it.";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The program and its arguments; $(NAME) of a handed-over variable is replaced in them
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
+    /// Stay as the command's parent, and end it once the address has changed
+    #[arg(long, conflicts_with = "from")]
+    watch: bool,
     /// Read saved `ip -j addr` output instead of the kernel
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
@@ -32,6 +36,9 @@ pub struct Args {
 /// Returns only if the command could not be started.
 pub fn run(args: &Args) -> Result<ExitStatus> {
     let query = args.select.resolve(&process_env)?;
+    if args.watch && query.selector.is_none() {
+        return Err(Selector::missing().context("--watch has nothing to watch"));
+    }
     let values = Values::new(&args.values.vars, &args.values.sets, &query, false)?;
     let job = Job {
         selector: query.selector.clone(),
@@ -47,5 +54,18 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
     for note in &rendered.notes {
         output::say(note);
     }
-    Err(program.exec())
+    match (&query.selector, rendered.nic) {
+        (Some(selector), Some(nic)) if args.watch => watch(program, selector, nic),
+        _ => Err(program.exec()),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn watch(program: Program, selector: &Selector, nic: Nic) -> Result<ExitStatus> {
+    std::process::exit(crate::run::supervise(program, selector, nic, output::say)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn watch(_: Program, _: &Selector, _: Nic) -> Result<ExitStatus> {
+    Err(args::watch_needs_linux())
 }

@@ -25,6 +25,9 @@ pub struct Args {
     /// Show on stderr why each candidate won or lost
     #[arg(long)]
     explain: bool,
+    /// Keep running, and print a line again whenever the address changes
+    #[arg(long, conflicts_with_all = ["all", "from"])]
+    watch: bool,
     /// Read saved `ip -j addr` output; several files or a folder give a row per node
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
@@ -48,6 +51,11 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
         output::stderr(line);
     }
     let nics = answer.nics?;
+    if args.watch
+        && let Some(nic) = nics.first()
+    {
+        return watch(selector, nic.clone(), args.json);
+    }
     if args.json {
         output::print_json(&JsonAnswer::new(&nics, args.all))?;
     } else {
@@ -59,6 +67,36 @@ pub fn run(args: &Args) -> Result<ExitStatus> {
         )?;
     }
     Ok(ExitStatus::Success)
+}
+
+/// Ends when nobody reads the output any more.
+#[cfg(target_os = "linux")]
+fn watch(selector: &Selector, mut nic: Nic, as_json: bool) -> Result<ExitStatus> {
+    let mut watcher = net::Watcher::new(
+        selector,
+        nic.clone(),
+        std::time::Duration::ZERO,
+        output::say,
+    )?;
+    loop {
+        let line = if as_json {
+            serde_json::to_string(&nic.fields())?
+        } else {
+            nic.ip().to_string()
+        };
+        if !output::print_line(&line)? {
+            return Ok(ExitStatus::Success);
+        }
+        match watcher.next_change(None)? {
+            Some(next) => nic = next,
+            None => return Ok(ExitStatus::Success),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn watch(_: &Selector, _: Nic, _: bool) -> Result<ExitStatus> {
+    Err(args::watch_needs_linux())
 }
 
 #[derive(Serialize)]

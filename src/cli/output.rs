@@ -80,12 +80,23 @@ pub fn print(text: &str) -> Result<()> {
     print_with(|out| out.write_all(text.as_bytes()))
 }
 
-/// A reader that has seen enough, as `head` has, is no error.
 pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    offer(write).map(drop)
+}
+
+/// Returns whether anyone still reads.
+#[cfg(target_os = "linux")]
+pub fn print_line(line: &str) -> Result<bool> {
+    offer(|out| writeln!(out, "{line}"))
+}
+
+/// A reader that has seen enough, as `head` has, is no error.
+fn offer(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match write(&mut stdout).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other.context("cannot write to standard output"),
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(error).context("cannot write to standard output"),
     }
 }
 

@@ -14,8 +14,12 @@ mod portable;
 mod saved;
 mod select;
 mod selector;
+#[cfg(target_os = "linux")]
+mod watch;
 
 pub use fleet::{FleetRow, ask_fleet};
 pub use lookup::{Answer, Finder, Want};
 pub use nic::{Nic, NicFields};
 pub use selector::{Arity, Environment, KEYS, Key, Query, Role, Selector, SelectorSpec};
+#[cfg(target_os = "linux")]
+pub use watch::Watcher;

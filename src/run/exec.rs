@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail_usage, failure};
 use crate::render::Via;
 
 pub struct Program {
-    command: Command,
+    pub(super) command: Command,
     /// Its name as it was written. Messages use this, because the name that runs may hold a value.
     name: OsString,
 }
@@ -35,6 +35,15 @@ impl Program {
             command,
             name: name.clone(),
         })
+    }
+
+    /// Starts the program as a child, and returns its process ID.
+    #[cfg(target_os = "linux")]
+    pub(super) fn spawn(mut self) -> Result<u32> {
+        match self.command.spawn() {
+            Ok(child) => Ok(child.id()),
+            Err(error) => Err(cannot_run(&self.name, &error)),
+        }
     }
 
     /// Becomes the program, and so returns only if that could not be started.

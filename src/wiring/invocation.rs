@@ -33,6 +33,7 @@ pub const NODE_COMMANDS: &[(&str, Flags)] = &[
     (
         "exec",
         &[
+            ("watch", Arity::Switch),
             ("from", Arity::One),
             ("wait", Arity::One),
             ("var", Arity::Many),
@@ -45,6 +46,7 @@ pub const NODE_COMMANDS: &[(&str, Flags)] = &[
             ("all", Arity::Switch),
             ("json", Arity::Switch),
             ("explain", Arity::Switch),
+            ("watch", Arity::Switch),
             ("from", Arity::Many),
             ("wait", Arity::One),
         ],

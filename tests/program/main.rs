@@ -19,5 +19,6 @@ mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 mod waiting;
+mod watch;
 mod wiring_file;
 mod workloads;

@@ -11,5 +11,5 @@ pub mod route;
 mod socket;
 
 pub use kernel::Kernel;
-pub use monitor::Monitor;
+pub use monitor::{Monitor, Woken};
 pub use socket::ReadError;

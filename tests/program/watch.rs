@@ -1,0 +1,233 @@
+//! `exec --watch` and `ip --watch`.
+
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStdout, Stdio};
+use std::time::Duration;
+
+use crate::fixtures::Host;
+
+const EXEC: &str = "podinit exec --watch --nic san0 --";
+const RENUMBER: &str = "addr flush dev san0\naddr add 192.0.2.8/24 dev san0";
+/// Longer than the five seconds for which a new address must last.
+const PAST_THE_HOLD: Duration = Duration::from_millis(6500);
+
+fn host() -> Option<Host> {
+    let host = Host::new(&["san0", "san1"])?;
+    host.ip("addr add 192.0.2.7/24 dev san0 valid_lft 900 preferred_lft 900");
+    Some(host)
+}
+
+struct Running {
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Running {
+    /// Its messages go to the file `log`.
+    fn start(host: &Host, command: &str) -> Self {
+        let mut shell = host.command("sh");
+        shell
+            .args(["-c", &format!("exec {command} 2>log")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = shell.spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        Self { child, lines }
+    }
+
+    fn line(&mut self) -> String {
+        self.lines.next().unwrap().unwrap()
+    }
+
+    fn signal(&self, host: &Host, name: &str) {
+        host.run(&format!("kill -{name} {}", self.child.id())).ok();
+    }
+
+    /// It keeps the input open meanwhile, as the commands here run until that ends.
+    fn status(mut self) -> Option<i32> {
+        let _input = self.child.stdin.take();
+        self.child.wait().unwrap().code()
+    }
+
+    fn assert_still_runs(&mut self, host: &Host) {
+        assert!(
+            self.child.try_wait().unwrap().is_none(),
+            "{}",
+            host.read("log")
+        );
+    }
+}
+
+fn watching(host: &Host, selector: &str) -> Running {
+    let command =
+        format!("timeout 100 podinit exec --watch {selector} -- sh -c 'echo $X_NODE_IP; exec cat'");
+    let mut running = Running::start(host, &command);
+    assert_eq!(running.line(), "192.0.2.7");
+    running
+}
+
+#[test]
+fn a_new_address_ends_the_command() {
+    let Some(host) = host() else { return };
+    let running = watching(&host, "--nic san0");
+    host.ip(RENUMBER);
+    assert_eq!(running.status(), Some(75));
+    assert!(
+        host.read("log")
+            .contains("from 192.0.2.7 to 192.0.2.8 on san0")
+    );
+}
+
+#[test]
+fn a_command_that_ignores_sigterm_is_killed() {
+    let Some(host) = host() else { return };
+    let mut running = Running::start(
+        &host,
+        &format!("timeout -s KILL 100 {EXEC} sh -c 'trap \"\" TERM; echo up; exec cat'"),
+    );
+    running.line();
+    host.ip(RENUMBER);
+    assert!(running.lines.next().is_none());
+    assert_eq!(running.status(), Some(75));
+    assert!(host.read("log").contains("killing it"));
+}
+
+#[test]
+fn what_leaves_the_address_right_ends_nothing() {
+    let cases = [
+        ("--nic san0", "link set vethfar0 down"),
+        (
+            "--nic san0",
+            "addr add 192.0.2.100/32 dev san0\naddr add 192.0.2.101/24 dev san0",
+        ),
+        ("--nic san0", "addr add 198.51.100.7/24 dev san0"),
+        (
+            "--nic san0",
+            "addr change 192.0.2.7/24 dev san0 valid_lft 999 preferred_lft 999",
+        ),
+        ("--nic san0", "addr flush dev san0"),
+        (
+            "--nic 'san*'",
+            "addr add 198.51.100.7/24 dev san1\nlink set vethfar0 down",
+        ),
+    ];
+    let mut started = Vec::new();
+    for (selector, change) in cases {
+        let Some(host) = host() else { return };
+        let running = watching(&host, selector);
+        host.ip(change);
+        started.push((running, host));
+    }
+    std::thread::sleep(PAST_THE_HOLD);
+    for (running, host) in &mut started {
+        running.assert_still_runs(host);
+    }
+    assert!(started[4].1.read("log").contains("gives no address now"));
+}
+
+#[test]
+fn an_address_that_does_not_last_ends_nothing() {
+    let Some(host) = host() else { return };
+    let mut running = watching(&host, "--nic san0");
+    host.write("there", RENUMBER)
+        .write("back", RENUMBER.replace(".8/", ".7/"));
+    host.run("ip -batch there; sleep 0.5; ip -batch back").ok();
+    std::thread::sleep(PAST_THE_HOLD);
+    running.assert_still_runs(&host);
+}
+
+#[test]
+fn a_change_among_lost_events_is_still_seen() {
+    let Some(host) = host() else { return };
+    let mut running = Running::start(
+        &host,
+        &format!("{EXEC} sh -c 'echo up; exec timeout 60 cat'"),
+    );
+    running.line();
+    // Time for the first reading, which would see the change without any event.
+    std::thread::sleep(Duration::from_millis(300));
+    running.signal(&host, "STOP");
+    let flood = (0..3000).map(|n| format!("addr add 10.96.{}.{}/32 dev san1\n", n / 250, n % 250));
+    host.ip(&(flood.collect::<String>() + RENUMBER));
+    let dropped = host
+        .run("awk 'NR > 1 { drops += $9 } END { print drops }' /proc/net/netlink")
+        .ok();
+    running.signal(&host, "CONT");
+    assert_ne!(dropped, "0\n");
+    assert_eq!(running.status(), Some(75));
+}
+
+#[test]
+fn signals_and_the_exit_status_are_passed_on() {
+    let Some(host) = host() else { return };
+    let names = ["HUP", "USR1", "USR2", "WINCH", "ALRM", "RTMIN+3"];
+    let traps: String = names
+        .iter()
+        .map(|name| format!("trap 'echo {name}' {name}\n"))
+        .collect();
+    host.write(
+        "app",
+        traps + "trap 'exit 7' TERM; echo up; for _ in {1..600}; do sleep 0.1; done",
+    );
+    let mut running = Running::start(&host, &format!("{EXEC} bash app"));
+    running.line();
+    for name in names {
+        running.signal(&host, name);
+        assert_eq!(running.line(), name);
+    }
+    running.signal(&host, "TERM");
+    assert_eq!(running.status(), Some(7));
+
+    assert_eq!(
+        host.run(&format!("{EXEC} sh -c 'kill -KILL $$'")).status,
+        137
+    );
+    assert_eq!(
+        host.run(&format!("trap '' CHLD; exec {EXEC} sh -c 'exit 3'"))
+            .status,
+        3
+    );
+    host.run(&format!("{EXEC} no-such-program"))
+        .fails(127, &["no-such-program"]);
+    let signals = "grep -E '^Sig(Blk|Ign)' /proc/self/status";
+    assert_eq!(
+        host.run(&format!("{EXEC} {signals}")).ok(),
+        host.run(signals).ok()
+    );
+}
+
+#[test]
+fn as_pid_1_it_reaps_orphans() {
+    let Some(host) = host() else { return };
+    // A zombie keeps its folder in /proc until its parent collects it.
+    host.write("app", "orphan=$(sleep 0.1 >/dev/null & echo $!); while [ -e /proc/$orphan ]; do sleep 0.1; done; echo $PPID");
+    let ran = host.run(&format!(
+        "timeout -s KILL 60 unshare --pid --mount-proc --kill-child {EXEC} sh app"
+    ));
+    assert_eq!(ran.ok(), "1\n");
+}
+
+#[test]
+fn ip_prints_each_change() {
+    let Some(host) = host() else { return };
+    let mut running = Running::start(&host, "timeout 60 podinit ip --watch --nic san0");
+    assert_eq!(running.line(), "192.0.2.7");
+    host.ip("addr add 192.0.2.100/32 dev san0\naddr del 192.0.2.100/32 dev san0");
+    host.ip(RENUMBER);
+    assert_eq!(running.line(), "192.0.2.8");
+    let Running { mut child, lines } = running;
+    drop(lines);
+    host.ip(&RENUMBER.replace(".8/", ".9/"));
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn it_needs_a_selector_and_the_kernel() {
+    let sandbox = crate::fixtures::with_node();
+    sandbox
+        .run("podinit exec --watch --set A=1 -- true")
+        .fails(2, &["nothing to watch"]);
+    sandbox
+        .run("podinit ip --watch --nic ens33 --from node.json")
+        .fails(2, &["--from"]);
+}
