@@ -10,6 +10,7 @@ mod manuals;
 mod output;
 #[cfg(feature = "manifests")]
 mod patch;
+mod probe;
 mod render;
 
 use std::process::ExitCode;
@@ -44,6 +45,9 @@ enum Command {
     /// Print the selected address, or explain the choice
     #[command(after_help = ip::EXAMPLE)]
     Ip(ip::Args),
+    /// Try a server at the selected address, as kubelet's probes do at the pod's
+    #[command(after_help = probe::EXAMPLE)]
+    Probe(probe::Args),
     /// Wire podinit into a workload
     #[cfg(feature = "manifests")]
     #[command(after_help = patch::EXAMPLE)]
@@ -88,6 +92,7 @@ fn dispatch() -> Result<ExitStatus> {
         Command::Render(args) => render::run(args),
         Command::Exec(args) => exec::run(&args),
         Command::Ip(args) => ip::run(&args),
+        Command::Probe(args) => probe::run(args),
         #[cfg(feature = "manifests")]
         Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
         #[cfg(feature = "manifests")]

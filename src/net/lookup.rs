@@ -1,13 +1,14 @@
 //! Answering a selector from the kernel or a saved file, waiting where that was asked for.
 
+use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use super::explain::{Refusal, Surroundings, explain};
 use super::nic::Nic;
-use super::node::Node;
+use super::node::{LinkState, Node};
 use super::saved;
-use super::select::{Selection, select};
+use super::select::{Selection, Verdict, select};
 use super::selector::Selector;
 use crate::diagnostic::{Context, Result, bail_usage};
 use crate::input;
@@ -17,6 +18,8 @@ pub enum Want {
     One,
     /// Every usable address, ties included.
     All,
+    /// Those that a running program may have been given. A tie or a lost carrier has not changed its address.
+    InUse,
 }
 
 pub struct Answer {
@@ -117,17 +120,22 @@ impl Finder {
 }
 
 pub(super) fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
-    let nics: Vec<Nic> = match want {
-        Want::One => selection
-            .winner()
-            .iter()
-            .map(|winner| winner.nic())
-            .collect(),
-        Want::All => selection
-            .usable()
-            .iter()
-            .map(|candidate| candidate.nic())
-            .collect(),
+    let candidates = match want {
+        Want::One => selection.winner().into_iter().collect(),
+        Want::All => selection.usable(),
+        Want::InUse => {
+            let without_carrier = selection.candidates.iter().filter(|candidate| {
+                candidate.verdict == Verdict::LinkUnusable
+                    && candidate.link.state != LinkState::Down
+                    && !matches!(candidate.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local())
+            });
+            selection
+                .best()
+                .into_iter()
+                .chain(without_carrier)
+                .collect()
+        }
     };
+    let nics: Vec<Nic> = candidates.iter().map(|candidate| candidate.nic()).collect();
     (!nics.is_empty()).then_some(nics)
 }

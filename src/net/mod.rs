@@ -20,6 +20,8 @@ mod watch;
 pub use fleet::{FleetRow, ask_fleet};
 pub use lookup::{Answer, Finder, Want};
 pub use nic::{Nic, NicFields};
-pub use selector::{Arity, Environment, KEYS, Key, Query, Role, Selector, SelectorSpec};
+pub use selector::{
+    Arity, Environment, KEYS, Key, Query, Role, Selector, SelectorSpec, parse_duration,
+};
 #[cfg(target_os = "linux")]
 pub use watch::Watcher;

@@ -1,9 +1,11 @@
 //! What podinit does in the main container.
 
 mod exec;
+mod probe;
 #[cfg(target_os = "linux")]
 mod supervise;
 
 pub use exec::Program;
+pub use probe::Probe;
 #[cfg(target_os = "linux")]
 pub use supervise::supervise;

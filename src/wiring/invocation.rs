@@ -41,6 +41,16 @@ pub const NODE_COMMANDS: &[(&str, Flags)] = &[
         ],
     ),
     (
+        "probe",
+        &[
+            ("port", Arity::One),
+            ("path", Arity::One),
+            ("header", Arity::Many),
+            ("timeout", Arity::One),
+            ("wait", Arity::One),
+        ],
+    ),
+    (
         "ip",
         &[
             ("all", Arity::Switch),

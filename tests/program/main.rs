@@ -10,6 +10,7 @@ mod layers;
 mod patch;
 mod place;
 mod policy;
+mod probe;
 mod registry;
 mod released;
 mod render;

@@ -7,7 +7,7 @@ mod value;
 use std::fmt;
 use std::net::IpAddr;
 
-pub use query::{Environment, Query};
+pub use query::{Environment, Query, parse_duration};
 pub use spec::{KEYS, Key, Role, SelectorSpec};
 pub use value::{Arity, Exclusion, Name};
 

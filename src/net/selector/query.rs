@@ -44,7 +44,7 @@ impl Query {
         }
         Ok(Self {
             selector,
-            wait: wait.as_deref().map(duration).transpose()?,
+            wait: wait.map(|text| parse_duration("wait", &text)).transpose()?,
         })
     }
 }
@@ -80,10 +80,10 @@ fn from_environment(error: Diagnostic, variables: &[String]) -> Diagnostic {
 }
 
 /// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration> {
+pub fn parse_duration(flag: &str, text: &str) -> Result<Duration> {
     if let Ok(seconds) = text.trim().parse() {
         return Ok(Duration::from_secs(seconds));
     }
     humantime::parse_duration(text.trim())
-        .map_err(|_| usage!("--wait wants a duration like 30s or 2m, not '{text}'"))
+        .map_err(|_| usage!("--{flag} wants a duration like 30s or 2m, not '{text}'"))
 }

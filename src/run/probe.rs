@@ -1,0 +1,269 @@
+//! kubelet's `tcpSocket` and `httpGet` probes, sent to the selected address instead of the pod's.
+//!
+//! A path or a header may hold a secret, so no message repeats one.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{IpAddr, SocketAddr, TcpStream};
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use crate::diagnostic::{Context, Result, bail, failure};
+use crate::net::Nic;
+
+/// kubelet gives up after this many requests.
+const MOST_REQUESTS: usize = 10;
+const LONGEST_HEAD: usize = 64 * 1024;
+const MOST_HEADERS: usize = 200;
+/// What cannot stand in a request line. A `%` is left, as the path may be escaped already.
+const ESCAPED_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+
+pub struct Probe {
+    pub port: u16,
+    /// With none, a TCP connection is enough.
+    pub path: Option<String>,
+    pub headers: Vec<Header>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone)]
+pub struct Header {
+    name: String,
+    value: String,
+}
+
+impl FromStr for Header {
+    type Err = crate::diagnostic::Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once(':') {
+            Some((name, value))
+                if !name.is_empty() && !name.contains(' ') && !text.contains(['\r', '\n']) =>
+            {
+                Ok(Self {
+                    name: name.into(),
+                    value: value.trim().into(),
+                })
+            }
+            _ => Err(crate::diagnostic::usage!(
+                "--header wants 'NAME: VALUE' on one line"
+            )),
+        }
+    }
+}
+
+/// Where one request goes.
+struct Target {
+    address: SocketAddr,
+    path: String,
+}
+
+struct Response {
+    status: u16,
+    location: Option<String>,
+}
+
+impl Probe {
+    /// Passes if the server answers at any of these addresses.
+    pub fn run(&self, nics: &[Nic]) -> Result<()> {
+        let mut result = Err(failure!("there is no address to probe"));
+        // Each has its share of the time, so that a silent one cannot use it all up.
+        let share = self.timeout / u32::try_from(nics.len().max(1))?;
+        for nic in nics {
+            let address = SocketAddr::new(nic.ip(), self.port);
+            let deadline = Deadline {
+                started: Instant::now(),
+                limit: share,
+            };
+            result = self
+                .probe(address, &deadline)
+                .with_context(|| format!("the probe of {address} failed"));
+            if result.is_ok() {
+                break;
+            }
+        }
+        result
+    }
+
+    fn probe(&self, address: SocketAddr, deadline: &Deadline) -> Result<()> {
+        let Some(path) = &self.path else {
+            return Ok(TcpStream::connect_timeout(&address, deadline.left()?).map(drop)?);
+        };
+        let mut target = Target {
+            address,
+            path: absolute(path),
+        };
+        for _ in 0..MOST_REQUESTS {
+            let Response { status, location } = self.get(&target, deadline)?;
+            if !(200..400).contains(&status) {
+                bail!("HTTP status {status}");
+            }
+            let location = location.filter(|_| matches!(status, 301 | 302 | 303 | 307 | 308));
+            match location.and_then(|location| target.follow(&location)) {
+                Some(next) => target = next,
+                None => return Ok(()),
+            }
+        }
+        bail!("it was redirected {MOST_REQUESTS} times")
+    }
+
+    fn get(&self, target: &Target, deadline: &Deadline) -> Result<Response> {
+        let mut stream = TcpStream::connect_timeout(&target.address, deadline.left()?)?;
+        stream.set_write_timeout(Some(deadline.left()?))?;
+        stream.write_all(self.request(target).as_bytes())?;
+        let mut received = Vec::new();
+        let mut chunk = [0; 4096];
+        while received.len() < LONGEST_HEAD {
+            stream.set_read_timeout(Some(deadline.left()?))?;
+            match stream.read(&mut chunk) {
+                Ok(0) => bail!("the server closed the connection without an answer"),
+                Ok(length) => received.extend_from_slice(&chunk[..length]),
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                Err(error) => return Err(error.into()),
+            }
+            if let Some(response) = parse(&received)? {
+                return Ok(response);
+            }
+        }
+        bail!(
+            "the answer's headers pass the limit of {} KiB",
+            LONGEST_HEAD / 1024
+        )
+    }
+
+    /// A given header replaces kubelet's default of that name; an empty one takes it away.
+    fn request(&self, target: &Target) -> String {
+        let path = target.path.split('#').next().unwrap_or_default();
+        let mut request = format!(
+            "GET {} HTTP/1.1\r\n",
+            utf8_percent_encode(path, ESCAPED_IN_PATH)
+        );
+        let host = target.address.to_string();
+        // Servers know a probe by this prefix, and leave it out of their logs.
+        let defaults = [
+            ("Host", host.as_str()),
+            ("User-Agent", "kube-probe/podinit"),
+            ("Accept", "*/*"),
+            ("Connection", "close"),
+        ];
+        for (name, default) in defaults {
+            let mut given = self
+                .headers
+                .iter()
+                .filter(|header| header.name.eq_ignore_ascii_case(name));
+            let is_needed = match given.next() {
+                Some(header) => name == "Host" && header.value.is_empty(),
+                None => true,
+            };
+            if is_needed {
+                request += &format!("{name}: {default}\r\n");
+            }
+        }
+        for Header { name, value } in &self.headers {
+            let removes_default = value.is_empty()
+                && defaults
+                    .iter()
+                    .any(|(own, _)| name.eq_ignore_ascii_case(own));
+            if !removes_default {
+                request += &format!("{name}: {value}\r\n");
+            }
+        }
+        request + "\r\n"
+    }
+}
+
+/// It is none until the head of the final response is whole.
+fn parse(mut received: &[u8]) -> Result<Option<Response>> {
+    loop {
+        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut response = httparse::Response::new(&mut headers);
+        let length = match response.parse(received) {
+            Ok(httparse::Status::Complete(length)) => length,
+            Ok(httparse::Status::Partial) => return Ok(None),
+            Err(error) => bail!("the answer is not plain HTTP ({error})"),
+        };
+        let status = response.code.unwrap_or_default();
+        if matches!(status, 100 | 102..200) {
+            received = &received[length..];
+            continue;
+        }
+        let location = response
+            .headers
+            .iter()
+            .find(|header| header.name.eq_ignore_ascii_case("location"));
+        let location = location.map(|header| String::from_utf8_lossy(header.value).into_owned());
+        return Ok(Some(Response { status, location }));
+    }
+}
+
+fn absolute(path: &str) -> String {
+    format!("/{}", path.strip_prefix('/').unwrap_or(path))
+}
+
+impl Target {
+    /// Where a redirect leads. It is none for another host, which kubelet counts as a pass, and for HTTPS.
+    fn follow(&self, location: &str) -> Option<Self> {
+        let Some(rest) = location
+            .strip_prefix("http://")
+            .or(location.strip_prefix("//"))
+        else {
+            let has_scheme = location
+                .split(['/', '?'])
+                .next()
+                .is_some_and(|start| start.contains(':'));
+            return (!has_scheme).then(|| Self {
+                address: self.address,
+                path: self.resolve(location),
+            });
+        };
+        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let address = authority.parse().ok().or_else(|| {
+            let ip: IpAddr = authority.trim_matches(['[', ']']).parse().ok()?;
+            Some(SocketAddr::new(ip, 80))
+        })?;
+        (address.ip() == self.address.ip()).then(|| Self {
+            address,
+            path: absolute(path),
+        })
+    }
+
+    /// The path that a relative reference stands for.
+    fn resolve(&self, reference: &str) -> String {
+        let own = self.path.split('?').next().unwrap_or_default();
+        if reference.starts_with('/') {
+            return reference.into();
+        }
+        if reference.starts_with('?') {
+            return format!("{own}{reference}");
+        }
+        let mut parts: Vec<&str> = own.split('/').skip(1).collect();
+        parts.pop();
+        let mut rest = reference;
+        while let Some((step @ ("." | ".."), after)) = rest.split_once('/') {
+            if step == ".." {
+                parts.pop();
+            }
+            rest = after;
+        }
+        parts.push(rest);
+        format!("/{}", parts.join("/"))
+    }
+}
+
+struct Deadline {
+    started: Instant,
+    limit: Duration,
+}
+
+impl Deadline {
+    fn left(&self) -> io::Result<Duration> {
+        let left = self.limit.saturating_sub(self.started.elapsed());
+        if left.is_zero() {
+            Err(ErrorKind::TimedOut.into())
+        } else {
+            Ok(left)
+        }
+    }
+}
