@@ -11,7 +11,9 @@ use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
 use crate::patch::emit::{Emit, POLICY_APIS, PolicyOptions};
 use crate::patch::{self, Request};
 use crate::render::Via;
-use crate::wiring::{InputMount, PULL_POLICIES, Place, Resources, Seccomp, Settings, parse_image};
+use crate::wiring::{
+    InputMount, PULL_POLICIES, Place, Probes, Resources, Seccomp, Settings, parse_image,
+};
 
 pub const EXAMPLE: &str = "Examples:
   podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
@@ -36,6 +38,12 @@ pub struct Args {
     /// How the containers get the values [default: script]
     #[arg(long, value_name = "HOW", value_enum)]
     via: Option<Via>,
+    /// With --via exec: restart the container when the address changes
+    #[arg(long)]
+    watch: bool,
+    /// With --via exec: `follow` sends httpGet and tcpSocket probes to the selected address [default: keep]
+    #[arg(long, value_name = "keep|follow")]
+    probes: Option<Probes>,
     /// What to print [default: strategic; for a ResourceList, a ResourceList]
     #[arg(long, value_name = "FORM", value_enum)]
     emit: Option<Emit>,
@@ -165,6 +173,8 @@ impl Args {
             set: self.values.sets.clone(),
             container: self.containers.clone(),
             via: self.via,
+            watch: self.watch,
+            probes: self.probes,
             entrypoint: self.entrypoint.clone(),
             image_config: self.image_config.clone(),
             inspect_image: self.inspect_image,

@@ -4,6 +4,7 @@
 
 pub mod expansion;
 pub mod image;
+pub mod probe;
 pub mod scheduling;
 pub mod status;
 pub mod value;

@@ -89,6 +89,16 @@ pub struct Container<'v> {
 }
 
 impl<'v> Container<'v> {
+    /// A container on its own, for questions that are not about its place in a pod.
+    pub fn detached(value: &'v Value) -> Self {
+        Self {
+            value,
+            name: name_of(value),
+            is_init: false,
+            index: 0,
+        }
+    }
+
     /// Its JSON pointer below the pod.
     pub fn pointer(self) -> String {
         let list = if self.is_init {

@@ -65,6 +65,17 @@ pub fn set(map: &mut Value, key: &str, value: impl Into<Value>) {
     *field_mut(map, key) = value.into();
 }
 
+/// Puts a new field in the place of an old one.
+pub fn replace(map: &mut Value, old_key: &str, key: &str, value: Value) {
+    if let Some(fields) = map.as_object_mut()
+        && let Some(position) = fields.keys().position(|known| known == old_key)
+    {
+        fields.shift_remove(old_key);
+        fields.shift_remove(key);
+        fields.shift_insert(position.min(fields.len()), key.into(), value);
+    }
+}
+
 /// Takes a field out of a map, and keeps the order of the others.
 pub fn remove(map: &mut Value, key: &str) {
     if let Some(fields) = map.as_object_mut() {

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::blanks;
 use crate::diagnostic::Result;
-use crate::k8s::value::{edit_list, field_mut, items, name_of, named, push, set, text};
-use crate::k8s::{Pod, containers_mut, expansion, same_mount_path};
-use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer};
+use crate::k8s::probe::pod_ip_probes;
+use crate::k8s::value::{edit_list, field_mut, items, name_of, named, push, replace, set, text};
+use crate::k8s::{Container, Pod, containers_mut, expansion, same_mount_path};
+use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer, probe_arguments};
 
 /// The pod `bare` with the wiring in it.
 pub fn apply(plan: &Plan, bare: Pod) -> Result<Value> {
@@ -92,6 +93,7 @@ fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContain
             prepend_to_command(words, container);
             wired.wrapper = words.clone();
         }
+        Change::FollowProbes(words) => follow_probes(words, container, wired),
         Change::SetEnv(entry) => edit_list(container, "env", |env| {
             wired
                 .env
@@ -109,6 +111,22 @@ fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContain
                 .placed
                 .insert(text(&mount["mountPath"]).into(), place_mount(mount, mounts));
         }),
+    }
+}
+
+fn follow_probes(words: &[String], container: &mut Value, wired: &mut WiredContainer) {
+    let before = container.clone();
+    for probe in pod_ip_probes(Container::detached(&before)) {
+        let command = [words, &probe_arguments(&probe)].concat();
+        replace(
+            field_mut(container, probe.field),
+            probe.kind,
+            "exec",
+            json!({ "command": command }),
+        );
+        wired
+            .probes
+            .insert(probe.field.into(), json!({ probe.kind: probe.handler }));
     }
 }
 

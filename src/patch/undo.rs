@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::blanks;
 use crate::diagnostic::{Result, failure};
-use crate::k8s::value::{field_mut, items, name_of, remove, text};
+use crate::k8s::value::{field_mut, items, name_of, remove, replace, text};
 use crate::k8s::{Pod, containers_mut};
-use crate::wiring::layout::{DIRECTORY, NAME, is_wrapper, reads_env_file};
+use crate::wiring::layout::{DIRECTORY, NAME, is_wrapper, reads_env_file, runs_podinit};
 use crate::wiring::{ANNOTATION, Record, WiredContainer};
 
 /// The pod `wired` without its wiring.
@@ -74,6 +74,7 @@ fn filled_list<'v>(owner: &'v mut Value, field: &str) -> Option<&'v mut Vec<Valu
 }
 
 fn undo_container(record: &Record, target: &WiredContainer, container: &mut Value) {
+    undo_probes(target, container);
     for field in ["command", "args", "env", "volumeMounts"] {
         let Some(list) = filled_list(container, field) else {
             continue;
@@ -91,6 +92,19 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Valu
                 .blank
                 .get(&blanks::container_key(&target.name, field)),
         );
+    }
+}
+
+/// A probe that someone has replaced since is left as it is.
+fn undo_probes(target: &WiredContainer, container: &mut Value) {
+    for (field, original) in &target.probes {
+        if let Some(probe) = container.get_mut(field)
+            && runs_podinit(probe)
+        {
+            for (kind, handler) in original.as_object().into_iter().flatten() {
+                replace(probe, "exec", kind, handler.clone());
+            }
+        }
     }
 }
 

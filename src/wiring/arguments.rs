@@ -36,7 +36,17 @@ pub fn for_init_container(spec: &WiringSpec) -> Vec<String> {
 pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
     let mut words = Words::from([&layout::handover_path(Via::Exec), "exec"]);
     words.add_selector_and_values(spec);
+    if spec.watch {
+        words.add(["--watch"]);
+    }
     words.add(["--"]);
+    words.0
+}
+
+/// The words that begin each probe's command under `--probes follow`.
+pub fn probe_command(spec: &WiringSpec) -> Vec<String> {
+    let mut words = Words::from([&layout::handover_path(Via::Exec), "probe"]);
+    words.add_selector(spec);
     words.0
 }
 
@@ -79,10 +89,14 @@ impl Words {
         );
     }
 
-    fn add_selector_and_values(&mut self, spec: &WiringSpec) {
+    fn add_selector(&mut self, spec: &WiringSpec) {
         if let Some(selector) = &spec.selector {
             self.add(selector.spec.to_args());
         }
+    }
+
+    fn add_selector_and_values(&mut self, spec: &WiringSpec) {
+        self.add_selector(spec);
         self.add(spec.values.to_args());
     }
 }

@@ -34,6 +34,11 @@ pub fn is_wrapper(word: &str) -> bool {
         .is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())
 }
 
+/// Whether a container's probe runs the copy of podinit.
+pub fn runs_podinit(probe: &Value) -> bool {
+    probe["exec"]["command"][0] == handover_path(Via::Exec)
+}
+
 /// Whether an env entry takes its value from podinit's env file.
 pub fn reads_env_file(entry: &Value) -> bool {
     entry["valueFrom"]["fileKeyRef"]["volumeName"] == NAME

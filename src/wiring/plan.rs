@@ -48,6 +48,8 @@ pub enum Change {
         read_from: Option<String>,
     },
     PrependToCommand(Vec<String>),
+    /// Turns each probe of the pod's IP into a command that begins with these words.
+    FollowProbes(Vec<String>),
     /// Replaces each env entry of this name. If there is none, adds it before the first entry that refers to it.
     SetEnv(Value),
     AddEnvIfMissing(Value),

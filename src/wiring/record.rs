@@ -57,6 +57,9 @@ pub struct WiredContainer {
     /// The path of each `--place`, with the mount that it replaced, or null. From version 2.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub placed: Map<String, Value>,
+    /// Each probe that became `podinit probe`, with the handler that it had. From version 2.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub probes: Map<String, Value>,
 }
 
 impl Record {
@@ -72,7 +75,7 @@ impl Record {
     }
 
     pub fn add(&mut self, container: WiredContainer) {
-        if !container.placed.is_empty() {
+        if !container.placed.is_empty() || !container.probes.is_empty() {
             self.version = VERSION;
         }
         self.containers.push(container);

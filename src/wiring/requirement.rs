@@ -29,6 +29,8 @@ pub enum Requirement {
     NoIndirectReference(Vec<String>),
     /// They do not hold `$(NAME)` as plain text, which `podinit exec` could not tell from a reference.
     NoLiteralReference(Vec<String>),
+    /// Each probe of the pod's IP is plain HTTP or TCP, at a port with a known number.
+    ProbesCanFollow,
 }
 
 impl Requirement {
@@ -47,6 +49,8 @@ impl Requirement {
             }
             Self::NothingMountedBelow(path) => failure!("it mounts {culprit}, which cannot be inside the read-only {path}")
                 .advise("--place NAME=PATH for each file"),
+            Self::ProbesCanFollow => failure!("its {culprit}, so --probes follow cannot replace it")
+                .advise("change it to a tcpSocket probe with a port number, or make the server listen on the pod's IP too"),
             Self::NoReference(_) => {
                 failure!("its arguments use $({culprit}), which kubelet expands before the script can set it")
                     .advise(format!("--via exec, or {ENV_FILE}"))
@@ -62,7 +66,7 @@ impl Requirement {
         })
     }
 
-    /// The path or variable with which `container` breaks this requirement.
+    /// The path, variable or probe with which `container` breaks this requirement.
     fn culprit(&self, pod: Pod, container: Container) -> Option<String> {
         let mut mount_paths = container
             .mounts()
@@ -88,6 +92,7 @@ impl Requirement {
             Self::NothingMountedBelow(place) => mount_paths
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
                 .map(String::from),
+            Self::ProbesCanFollow => super::probes::unfollowable(container),
             Self::NoReference(names) => references.find(|name| names.contains(name)),
             Self::NoIndirectReference(names) => {
                 let stale = stale_entries(container, names);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::{InputMount, Place, Resources};
+use super::{InputMount, Place, Probes, Resources};
 use crate::net::SelectorSpec;
 use crate::render::Via;
 
@@ -19,6 +19,8 @@ pub struct Settings {
     pub set: Vec<String>,
     pub container: Vec<String>,
     pub via: Option<Via>,
+    pub watch: bool,
+    pub probes: Option<Probes>,
     pub entrypoint: Vec<String>,
     pub image_config: Option<PathBuf>,
     pub inspect_image: bool,
@@ -45,6 +47,8 @@ impl Settings {
             set,
             container,
             via,
+            watch,
+            probes,
             entrypoint,
             image_config,
             inspect_image,
@@ -69,6 +73,8 @@ impl Settings {
             || !mount.is_empty()
             || !place.is_empty()
             || via.is_some()
+            || *watch
+            || probes.is_some()
             || image_config.is_some()
             || *inspect_image
             || mode.is_some()

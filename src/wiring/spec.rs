@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::image_command::ImageCommand;
 use super::settings::{Seccomp, Settings};
 use super::templates::TemplateSource;
-use super::{InputMount, Place, Resources};
+use super::{InputMount, Place, Probes, Resources};
 use crate::diagnostic::{Result, bail_usage};
 use crate::net::{Environment, Query, Selector};
 use crate::paths::overlap;
@@ -22,6 +22,8 @@ pub struct WiringSpec {
     /// With none, the pod's only or default container is the target.
     pub containers: Vec<String>,
     pub via: Via,
+    pub watch: bool,
+    pub probes: Probes,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
     /// Without an `image_command`, each image's registry is asked for it.
@@ -56,6 +58,20 @@ impl WiringSpec {
                 "--place and --via none are for rendered templates; give --template or --configmap"
             );
         }
+        let probes = settings.probes.unwrap_or_default();
+        for (flag, is_given) in [
+            ("--watch", settings.watch),
+            ("--probes follow", probes == Probes::Follow),
+        ] {
+            if is_given && via != Via::Exec {
+                bail_usage!("{flag} runs podinit in the main container, so it needs --via exec");
+            }
+            if is_given && query.selector.is_none() {
+                bail_usage!(
+                    "{flag} follows the selected address; give a selector, such as --nic NAME"
+                );
+            }
+        }
         let image_command = match &settings.image_config {
             Some(path) => Some(ImageCommand::read(path)?),
             None => ImageCommand::from_entrypoint(settings.entrypoint),
@@ -67,6 +83,8 @@ impl WiringSpec {
             values,
             containers: settings.container,
             via,
+            watch: settings.watch,
+            probes,
             image_command,
             inspect_image: settings.inspect_image,
             templates,
@@ -88,6 +106,20 @@ impl WiringSpec {
             Via::None => Vec::new(),
             _ => self.values.names(),
         }
+    }
+
+    /// Those of the handed-over variables that hold an address, or are made from one.
+    pub fn address_variables(&self) -> Vec<&str> {
+        const SOURCES: [&str; 5] = ["ip", "nic", "find_ip", "find_ips", "find_nic"];
+        let mut names = Vec::new();
+        for (name, template) in self.values.iter() {
+            let is_address = template
+                .is_none_or(|template| SOURCES.iter().any(|source| template.uses_global(source)));
+            if is_address && self.via != Via::None {
+                names.push(name);
+            }
+        }
+        names
     }
 
     /// Finds the faults that the init container would meet on any node with these templates.

@@ -6,7 +6,7 @@ use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mou
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
-use super::{Sources, WiringSpec, arguments};
+use super::{Probes, Sources, WiringSpec, arguments};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Pod, expansion};
 use crate::render::Via;
@@ -54,6 +54,11 @@ pub fn plan(
                 arguments::exec_wrapper(spec),
             )?;
             supply_exec_templates(&mut plan, spec);
+            if spec.probes == Probes::Follow {
+                plan.requirements.push(Requirement::ProbesCanFollow);
+                plan.changes
+                    .push(Change::FollowProbes(arguments::probe_command(spec)));
+            }
         }
         Via::EnvFile | Via::EnvFile134 | Via::None => {
             for name in variables {

@@ -1,7 +1,7 @@
 //! What could make correct wiring disappoint.
 
 use super::requirement::stale_entries;
-use super::{Templates, WiringSpec};
+use super::{Templates, WiringSpec, probes};
 use crate::k8s::image::Image;
 use crate::k8s::value::{name_of, named, text};
 use crate::k8s::{Container, Pod};
@@ -10,20 +10,26 @@ use crate::render::{Via, is_shell_name};
 use crate::wording::{has_word, listing};
 
 pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
-    let Some(Templates {
-        config_map,
-        known: None,
-        ..
-    }) = templates
-    else {
+    let Some(templates) = templates else {
         return Vec::new();
     };
-    let mut warning =
-        format!("ConfigMap {config_map} is not in the input, so its templates were not checked");
-    if spec.via == Via::Script {
-        warning += ", and an entrypoint.sh among them will run under /bin/sh";
+    let mut warnings = Vec::new();
+    if templates.known.is_none() {
+        let mut warning = format!(
+            "ConfigMap {} is not in the input, so its templates were not checked",
+            templates.config_map
+        );
+        if spec.via == Via::Script {
+            warning += ", and an entrypoint.sh among them will run under /bin/sh";
+        }
+        warnings.push(warning);
     }
-    vec![warning]
+    if spec.watch {
+        warnings.push(
+            "--watch restarts the container and not the pod, so rendered templates will keep the old address".into(),
+        );
+    }
+    warnings
 }
 
 pub fn about_pod(spec: &WiringSpec, pod: Pod) -> Vec<String> {
@@ -56,6 +62,7 @@ pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
         warnings.extend(image_without_shell(target));
     }
     warnings.extend(host_ip_in_another_variable(target, &variables));
+    warnings.extend(probes::likely_to_fail(spec, target));
     warnings
 }
 

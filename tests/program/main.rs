@@ -5,6 +5,7 @@ mod check;
 mod docs;
 mod exec;
 mod fixtures;
+mod follow;
 mod kustomize;
 mod layers;
 mod patch;

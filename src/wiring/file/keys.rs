@@ -15,6 +15,8 @@ pub const SETTING_KEYS: &[&str] = &[
     "image",
     "container",
     "via",
+    "watch",
+    "probes",
     "entrypoint",
     "imageConfig",
     "inspectImage",
@@ -133,6 +135,8 @@ fn read_setting(field: Field, settings: &mut Settings) -> Result<()> {
                 .collect();
         }
         "via" => settings.via = field.optional(|field| field.parse(str::parse))?,
+        "watch" => settings.watch = field.switch()?,
+        "probes" => settings.probes = field.optional(|field| field.parse(str::parse))?,
         "entrypoint" => settings.entrypoint = field.each(Field::string)?,
         "imageConfig" => settings.image_config = field.optional(Field::path)?,
         "inspectImage" => settings.inspect_image = field.switch()?,

@@ -6,6 +6,7 @@
 mod cel;
 mod mutation;
 mod obstacles;
+mod probe;
 mod scope;
 mod target;
 

@@ -6,6 +6,7 @@
 use serde_json::{Value, json};
 
 use super::cel::{self, Variables};
+use super::probe::Probe;
 use super::target::{Target, is_mounted_at, references, refers, tokens};
 use crate::k8s::value::{name_of, text};
 use crate::wiring::{ANNOTATION, Change, Plan};
@@ -182,6 +183,7 @@ fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
                     cel::strings(words)
                 ));
             }
+            Change::FollowProbes(words) => lists.extend(follow_probes(target, &container, words)),
             Change::SetEnv(entry) => env_entries.push(entry),
             Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),
             Change::AddMount(mount) | Change::PlaceMount(mount) => mounts.push(mount),
@@ -197,6 +199,25 @@ fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
     }
     lists.extend(set_env(&container, &env_entries, variables));
     lists.extend(set_mounts(&container, &mounts));
+    lists
+}
+
+fn follow_probes(target: &Target, container: &Owner, words: &[String]) -> Vec<String> {
+    let mut lists = Vec::new();
+    for probe in Probe::all_of(target, &["httpGet", "tcpSocket"]) {
+        let old = container.field(&format!("{}/{}", probe.field, probe.kind));
+        let new = container.field(&format!("{}/exec", probe.field));
+        let handler = format!(
+            "{{'command': {} + {}}}",
+            cel::strings(words),
+            probe.arguments()
+        );
+        let operations = [
+            format!("JSONPatch{{op: 'remove', path: {old}}}"),
+            operation("add", &new, &handler),
+        ];
+        lists.push(when(&probe.goes_to_pod_ip(), &cel::list(operations)));
+    }
     lists
 }
 

@@ -1,6 +1,7 @@
 //! What keeps a policy from wiring a pod: a plan's requirements as CEL, each with its reason.
 
 use super::cel::{self, Variables};
+use super::probe::Probe;
 use super::target::{Target, is_mounted_at, references, refers, tokens};
 use crate::render::Via;
 use crate::wiring::layout::{DIRECTORY, NAME, handover_path};
@@ -137,6 +138,16 @@ fn of_requirement(
             ),
             format!("has a mount inside {path}; {AGAIN} with --place NAME=PATH"),
         ),
+        Requirement::ProbesCanFollow => {
+            let probes = Probe::all_of(target, &["httpGet", "tcpSocket", "grpc"]);
+            let faults: Vec<String> = probes.iter().map(Probe::cannot_follow).collect();
+            (
+                faults.join(" || "),
+                format!(
+                    "has a probe with HTTPS, gRPC or an unknown port, which podinit cannot send; {AGAIN} without --probes follow"
+                ),
+            )
+        }
         Requirement::NoReference(names)
         | Requirement::NoIndirectReference(names)
         | Requirement::NoLiteralReference(names)

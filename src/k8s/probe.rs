@@ -1,0 +1,61 @@
+//! The probes that kubelet sends over the network.
+
+use serde_json::Value;
+
+use super::Container;
+use super::value::{items, named, text};
+
+pub const PROBE_FIELDS: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+
+/// A probe that names no host, and so goes to the pod's IP.
+pub struct PodIpProbe<'v> {
+    /// One of [`PROBE_FIELDS`].
+    pub field: &'static str,
+    /// `httpGet`, `tcpSocket` or `grpc`.
+    pub kind: &'static str,
+    /// The value of that key.
+    pub handler: &'v Value,
+    /// It is none if the container has no port of the name that the probe gives.
+    pub port: Option<u64>,
+    pub timeout_seconds: u64,
+}
+
+impl PodIpProbe<'_> {
+    pub fn is_https(&self) -> bool {
+        self.handler["scheme"] == "HTTPS"
+    }
+}
+
+pub fn pod_ip_probes(container: Container<'_>) -> Vec<PodIpProbe<'_>> {
+    let mut probes = Vec::new();
+    for field in PROBE_FIELDS {
+        for kind in ["httpGet", "tcpSocket", "grpc"] {
+            let handler = &container.value[field][kind];
+            if handler.is_object() && text(&handler["host"]).is_empty() {
+                // The API server turns 0 into its default too.
+                let timeout_seconds = container.value[field]["timeoutSeconds"]
+                    .as_u64()
+                    .unwrap_or(1)
+                    .max(1);
+                let port = port_number(container, &handler["port"]);
+                probes.push(PodIpProbe {
+                    field,
+                    kind,
+                    handler,
+                    port,
+                    timeout_seconds,
+                });
+            }
+        }
+    }
+    probes
+}
+
+fn port_number(container: Container, port: &Value) -> Option<u64> {
+    match port {
+        Value::String(name) => {
+            named(items(&container.value["ports"]), name)?["containerPort"].as_u64()
+        }
+        number => number.as_u64(),
+    }
+}

@@ -1,0 +1,154 @@
+//! Probes of a server that listens on the handed-over address, where kubelet does not look.
+
+use std::str::FromStr;
+
+use super::WiringSpec;
+use crate::k8s::probe::{PodIpProbe, pod_ip_probes};
+use crate::k8s::value::{items, name_of, text};
+use crate::k8s::{Container, expansion};
+use crate::wording::listing;
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub enum Probes {
+    #[default]
+    Keep,
+    /// They become `podinit probe`.
+    Follow,
+}
+
+impl FromStr for Probes {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "keep" => Ok(Self::Keep),
+            "follow" => Ok(Self::Follow),
+            _ => Err("wanted keep or follow"),
+        }
+    }
+}
+
+/// The arguments of `podinit probe` that say what this probe does. A policy builds the same in CEL.
+pub fn probe_arguments(probe: &PodIpProbe) -> Vec<String> {
+    let mut words = vec![
+        "--port".to_owned(),
+        probe.port.unwrap_or_default().to_string(),
+        "--timeout".to_owned(),
+        format!("{}s", probe.timeout_seconds),
+    ];
+    if probe.kind == "httpGet" {
+        let path = text(&probe.handler["path"]);
+        words.push(format!(
+            "--path={}",
+            if path.is_empty() { "/" } else { path }
+        ));
+        for header in items(&probe.handler["httpHeaders"]) {
+            words.push(format!(
+                "--header={}: {}",
+                name_of(header),
+                text(&header["value"])
+            ));
+        }
+    }
+    words.iter().map(|word| expansion::escape(word)).collect()
+}
+
+/// Why one of the container's probes cannot become `podinit probe`.
+pub fn unfollowable(container: Container) -> Option<String> {
+    pod_ip_probes(container).iter().find_map(|probe| {
+        let reason = if probe.kind == "grpc" {
+            "uses gRPC, which podinit does not speak"
+        } else if probe.is_https() {
+            "uses HTTPS, and podinit has no TLS"
+        } else if probe.port.is_none() {
+            "names a port that the container does not list"
+        } else {
+            return None;
+        };
+        Some(format!("{} {reason}", probe.field))
+    })
+}
+
+/// A warning, if the container seems to listen on the address at a port that kubelet probes.
+pub fn likely_to_fail(spec: &WiringSpec, container: Container) -> Option<String> {
+    if spec.probes == Probes::Follow {
+        return None;
+    }
+    let probes = pod_ip_probes(container);
+    for variable in spec.address_variables() {
+        let affected = probes
+            .iter()
+            .filter(|probe| listens_on(container, variable, probe.port));
+        let fields: Vec<&str> = affected.map(|probe| probe.field).collect();
+        if !fields.is_empty() {
+            return Some(format!(
+                "container {} seems to listen on {variable}, but kubelet sends its {} to the pod's IP, where that \
+                 would fail; --via exec --probes follow probes the new address",
+                container.name,
+                listing(fields)
+            ));
+        }
+    }
+    None
+}
+
+fn listens_on(container: Container, variable: &str, port: Option<u64>) -> bool {
+    let mut settings: Vec<String> = Vec::new();
+    let mut previous = "";
+    for word in container.words().flat_map(str::split_whitespace) {
+        // A flag and its value may be two words.
+        let is_value =
+            previous.starts_with('-') && !previous.contains('=') && !word.starts_with('-');
+        settings.push(if is_value {
+            format!("{previous}={word}")
+        } else {
+            word.into()
+        });
+        previous = word;
+    }
+    for entry in container.env() {
+        settings.push(format!("{}={}", name_of(entry), text(&entry["value"])));
+    }
+    mentions(variable, &["bind", "listen"])
+        || settings
+            .iter()
+            .any(|setting| binds(setting, variable, port))
+}
+
+/// Whether a setting such as `--listen=$(IP):9100` makes a server listen on `variable` at `port`.
+fn binds(setting: &str, variable: &str, port: Option<u64>) -> bool {
+    let Some((before, after)) = split_at_reference(setting, variable) else {
+        return false;
+    };
+    if mentions(before, &["advertis", "public", "external", "announce"]) {
+        return false;
+    }
+    match after.trim_start_matches([']', '"']).strip_prefix(':') {
+        Some(rest) => {
+            let digits = rest
+                .split(|c: char| !c.is_ascii_digit())
+                .next()
+                .unwrap_or_default();
+            // A port that is not a number here may be any.
+            digits.is_empty() || digits.parse().ok() == port
+        }
+        None => mentions(before, &["bind", "listen", "addr", "host="]),
+    }
+}
+
+/// The text before and after `$(NAME)`, `${NAME}` or `$NAME`.
+fn split_at_reference<'t>(setting: &'t str, name: &str) -> Option<(&'t str, &'t str)> {
+    let closed = setting
+        .split_once(&format!("$({name})"))
+        .or(setting.split_once(&format!("${{{name}}}")));
+    closed.or_else(|| {
+        let (before, after) = setting.split_once(&format!("${name}"))?;
+        (!after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))
+            .then_some((before, after))
+    })
+}
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    words.iter().any(|word| text.contains(word))
+}
