@@ -76,12 +76,23 @@ fn each_commands_help_has_examples_that_run() {
     let Some(host) = documented_node() else {
         return;
     };
+    if !prerequisite::runs("busybox", &["busybox", "true"]) {
+        return;
+    }
     host.run(
         "mkdir nodes templates deploy; ip -j addr >nodes/a.json; echo '{{ ip }}' >templates/a",
     )
     .ok();
     host.run("cp examples/isilon/daemonset.yaml .; cp daemonset.yaml deploy; cp daemonset.yaml multus.yaml").ok();
-    for command in ["", "render", "exec", "ip", "patch", "check"] {
+    host.run("echo ok >healthz").ok();
+    let mut server = host
+        .command("busybox")
+        .args(["httpd", "-f", "-p", "9100"])
+        .spawn()
+        .unwrap();
+    host.run("for _ in {1..100}; do ss -ltn | grep -q :9100 && exit; sleep 0.1; done; false")
+        .ok();
+    for command in ["", "render", "exec", "ip", "probe", "patch", "check"] {
         let help = host.run(&format!("podinit {command} --help")).ok();
         let examples: Vec<&str> = help
             .split_once("\nExample")
@@ -99,6 +110,8 @@ fn each_commands_help_has_examples_that_run() {
             .ok();
         }
     }
+    server.kill().unwrap();
+    server.wait().unwrap();
 }
 
 #[test]
