@@ -73,7 +73,7 @@ fn a_pod_without_host_network_is_told_so() {
 #[test]
 fn a_pod_waits_for_a_late_address_and_then_starts() {
     let space = Space::new();
-    space.add_link("late0");
+    space.add_link("node-a", "late0");
     let patch = "podinit patch --image $IMAGE --nic late0 --var NODE_IP --wait 3m --emit manifest";
     space
         .run(&format!(
@@ -181,7 +181,7 @@ fn a_container_with_no_shell_gets_the_address_by_exec() {
 #[test]
 fn exec_follows_a_renumbered_nic_when_the_container_restarts() {
     let space = Space::new();
-    space.add_link("dhcp0");
+    space.add_link("node-a", "dhcp0");
     space
         .run("ip -n podinit-node-a address add 10.94.0.5/24 dev dhcp0")
         .ok();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -145,15 +146,23 @@ impl Space {
         }
     }
 
-    /// Gives node-a a link of this test's own, with no address.
-    pub fn add_link(&self, name: &str) {
-        self.run(&format!("ip -n podinit-node-a link delete {name}"));
+    /// Gives a node a link of this test's own, with no address.
+    pub fn add_link(&self, node: &str, name: &str) {
+        let ip = format!("ip -n podinit-{node}");
+        self.run(&format!("{ip} link delete {name}"));
         self.run(&format!(
-            "ip -n podinit-node-a link add {name} up type veth peer name veth{name}"
+            "{ip} link add {name} up type veth peer name veth{name}; {ip} link set veth{name} up"
         ))
         .ok();
-        self.run(&format!("ip -n podinit-node-a link set veth{name} up"))
-            .ok();
+    }
+
+    /// The status of the first container of the app's pod on a node. It is null until there is one.
+    pub fn container_status(&self, app: &str, node: &str) -> Value {
+        let pods = self.pods(app);
+        let pod = pods.iter().find(|pod| pod["spec"]["nodeName"] == node);
+        pod.map_or(Value::Null, |pod| {
+            pod["status"]["containerStatuses"][0].clone()
+        })
     }
 }
 
@@ -169,7 +178,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// The process that is PID 1 in a container, as `/proc` shows it.
+/// A container's program as `/proc` shows it: PID 1, or the child of `podinit exec --watch`.
 #[derive(Debug)]
 pub struct Process {
     pub pid: String,
@@ -186,7 +195,11 @@ impl Process {
 
     fn of_container(pod: &Value, name: &str) -> Option<Self> {
         let statuses = pod["status"]["containerStatuses"].as_array()?;
-        let process = Self::with_status(statuses.iter().find(|status| status["name"] == name)?)?;
+        let mut process =
+            Self::with_status(statuses.iter().find(|status| status["name"] == name)?)?;
+        if process.args.iter().any(|arg| arg == "--watch") {
+            process = process.first_child()?;
+        }
         let wrapped = process
             .args
             .iter()
@@ -213,27 +226,35 @@ impl Process {
                     .rsplit('\t')
                     .next()
             };
-            let strings = |name: &str| {
-                Some(
-                    read(name)?
-                        .split_terminator('\0')
-                        .map(String::from)
-                        .collect::<Vec<_>>(),
-                )
-            };
-            let pair = |entry: &String| {
-                entry
-                    .split_once('=')
-                    .map(|(name, value)| (name.into(), value.into()))
-            };
             last("NSpid:").filter(|&pid| pid == "1")?;
-            Some(Self {
-                pid: entry.file_name().into_string().ok()?,
-                uid: last("Uid:")?.parse().ok()?,
-                args: strings("cmdline")?,
-                env: strings("environ")?.iter().filter_map(pair).collect(),
-            })
+            Self::read(entry.file_name().to_str()?)
         })
+    }
+
+    fn read(pid: &str) -> Option<Self> {
+        let strings = |name: &str| -> Option<Vec<String>> {
+            let text = fs::read_to_string(format!("/proc/{pid}/{name}")).ok()?;
+            Some(text.split_terminator('\0').map(String::from).collect())
+        };
+        let mut env = BTreeMap::new();
+        for entry in strings("environ")? {
+            let (name, value) = entry.split_once('=')?;
+            env.insert(name.into(), value.into());
+        }
+        Some(Self {
+            pid: pid.into(),
+            uid: fs::metadata(format!("/proc/{pid}")).ok()?.uid(),
+            args: strings("cmdline")?,
+            env,
+        })
+    }
+
+    fn first_child(&self) -> Option<Self> {
+        let output = std::process::Command::new("pgrep")
+            .args(["--oldest", "--parent", &self.pid])
+            .output()
+            .ok()?;
+        Self::read(String::from_utf8_lossy(&output.stdout).trim())
     }
 
     /// A path as the container sees it.

@@ -19,6 +19,10 @@ fn demanding_pod(name: &str) -> Value {
             { "name": "POD_NAME", "value": "own" },
         ],
         "volumeMounts": [{ "name": "config", "mountPath": "/etc/app" }, { "name": "data", "mountPath": "/data" }],
+        "ports": [{ "containerPort": 81 }, { "name": "web", "containerPort": 80 }],
+        "livenessProbe": { "tcpSocket": { "port": 81 }, "timeoutSeconds": 3 },
+        "readinessProbe": { "httpGet": { "port": "web", "httpHeaders": [{ "name": "A", "value": "$(A)" }] } },
+        "startupProbe": { "httpGet": { "host": "localhost", "port": 443, "scheme": "HTTPS" } },
     });
     json!({
         "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
@@ -69,6 +73,7 @@ fn a_policy_gives_the_same_pod_as_a_patch() {
         format!("{all} --via env-file-1.34 --configmap t"),
         format!("--container '*' --via none {places}"),
         "--container app --via exec --var OTHER".into(),
+        format!("{all} --via exec --watch --probes follow"),
     ];
     for (n, flags) in cases.iter().enumerate() {
         space.write("pod.json", demanding_pod(&format!("pod-{n}")).to_string());
@@ -98,9 +103,9 @@ fn a_policy_gives_the_same_pod_as_a_patch() {
 #[test]
 fn a_pod_that_cannot_be_wired_is_denied_with_the_reason() {
     let space = Space::new();
-    for via in ["script", "exec"] {
+    for (via, more) in [("script", ""), ("exec", "--probes follow")] {
         let flags = format!(
-            "--image $IMAGE --nic ens33 --var A --container app --via {via} --configmap t --place a=/data/a/a"
+            "--image $IMAGE --nic ens33 --var A --container app --via {via} {more} --configmap t --place a=/data/a/a"
         );
         space.write(via, demanding_pod(via).to_string());
         space
@@ -135,6 +140,13 @@ fn a_pod_that_cannot_be_wired_is_denied_with_the_reason() {
         ),
         ("exec", "args", json!(["$(LATE)"]), "builds from the old A"),
         ("exec", "args", json!(["$$(A)"]), "as plain text"),
+        ("exec", "ports", json!([]), "an unknown port"),
+        (
+            "exec",
+            "livenessProbe",
+            json!({ "grpc": { "port": 81 } }),
+            "gRPC",
+        ),
     ];
     for (via, field, value, reason) in cases {
         let mut pod = demanding_pod(via);
