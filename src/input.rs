@@ -12,6 +12,8 @@ use crate::diagnostic::{Context, Diagnostic, Result, failure};
 pub const MIB: usize = 1 << 20;
 const LARGEST_DOCUMENT: usize = 256 * MIB;
 
+pub const STDIN_NAME: &str = "<stdin>";
+
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -19,7 +21,7 @@ pub fn is_stdin(path: &Path) -> bool {
 /// How messages name an input.
 pub fn input_name(path: &Path) -> String {
     if is_stdin(path) {
-        "<stdin>".into()
+        STDIN_NAME.into()
     } else {
         path.display().to_string()
     }

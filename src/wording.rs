@@ -57,3 +57,8 @@ pub fn clip(text: &str, limit: usize) -> String {
         .find_map(|end| text.get(..end));
     format!("{}...", kept.unwrap_or_default())
 }
+
+/// Names come from the input, and must not be able to send codes to a terminal.
+pub fn without_controls(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,41 +1,30 @@
 //! Running the rules over workloads and events, so that each fault is reported once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::finding::{Fault, Finding};
-use super::rules::{self, RULES};
+use super::rules::{self, LAST_RESORT, NODE_RULES, RULES};
 use super::subject::Subject;
 use super::symptom::Symptom;
-use crate::k8s::status::{self, PodEvent};
+use crate::k8s::event::{self, Event, Involved};
+use crate::k8s::status;
 use crate::k8s::value::text;
-use crate::k8s::{ConfigMaps, Manifest, Object, Pod};
+use crate::k8s::{ConfigMaps, Object, ObjectPattern, Pod};
 
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct PodName {
-    namespace: String,
-    name: String,
-}
-
-impl PodName {
-    fn new(namespace: &str, name: &str) -> Self {
-        Self {
-            namespace: namespace.into(),
-            name: name.into(),
-        }
-    }
-}
-
 pub struct Checker<'m> {
     config_maps: ConfigMaps<'m>,
+    nodes: Vec<Value>,
+    histories: BTreeMap<Involved, Vec<Event<'m>>>,
     ignored_rules: &'m [String],
-    /// Live pods that run or have ended well. Their events are in the past.
-    recovered: BTreeSet<PodName>,
-    /// Each pod and rule that needs no finding from an event: it has one, or the pod silences the rule.
-    settled: BTreeSet<(PodName, &'static str)>,
+    /// The keys of the histories whose pod is in the input.
+    with_pod: BTreeSet<Involved>,
+    /// The namespaces that the input lists live pods of.
+    listed_namespaces: BTreeSet<&'m str>,
+    deleted_pods: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -45,60 +34,106 @@ pub struct Checked {
     pub fixed: Option<Value>,
 }
 
+/// A fault with its rule.
+struct Found<'a> {
+    rule: &'static str,
+    fault: Fault,
+    /// The event that it was found in, if it was not found in the workload.
+    event: Option<&'a Event<'a>>,
+}
+
 impl<'m> Checker<'m> {
-    pub fn new(manifests: &'m [Manifest<'m>], ignored_rules: &'m [String]) -> Self {
-        let config_maps = ConfigMaps::of(manifests.iter().flat_map(Manifest::objects));
+    pub fn new(objects: &[Object<'m>], ignored_rules: &'m [String]) -> Self {
+        let nodes = objects.iter().filter(|object| object.kind == "Node");
+        let live_pods = objects
+            .iter()
+            .filter(|object| object.kind == "Pod" && object.is_live());
+        let histories = event::histories(objects.iter().copied());
         Self {
-            config_maps,
+            deleted_pods: histories
+                .values()
+                .flatten()
+                .filter_map(Event::deleted_pod)
+                .map(String::from)
+                .collect(),
+            config_maps: ConfigMaps::of(objects.iter().copied()),
+            nodes: nodes.map(Object::value).collect(),
+            histories,
             ignored_rules,
-            recovered: BTreeSet::new(),
-            settled: BTreeSet::new(),
+            with_pod: BTreeSet::new(),
+            listed_namespaces: live_pods.map(Object::namespace).collect(),
         }
     }
 
-    /// An object that is no workload gives nothing.
-    pub fn check_workload(&mut self, object: Object<'m>) -> Checked {
+    /// An object that is no workload gives nothing. Of a described pod, only the status is judged.
+    pub fn check_workload(&mut self, object: Object<'m>, is_described: bool) -> Checked {
         let Some(pointer) = object.pod_pointer else {
             return Checked::default();
         };
-        let mut value = object.value();
-        let Some(pod) = value.pointer(pointer).map(Pod) else {
+        let before = object.value();
+        let Some(pod) = before.pointer(pointer).map(Pod) else {
             return Checked::default();
         };
-        let mut faults = find_faults(&Subject {
+        let history = self.claim_history(object);
+        let mut events: Vec<&Event> = history
+            .iter()
+            .flat_map(|key| &self.histories[key])
+            .collect();
+        // A StatefulSet's pod has the name of the one before it.
+        let uid = text(&before["metadata"]["uid"]);
+        events.retain(|event| uid.is_empty() || event.uid.is_empty() || event.uid == uid);
+        let subject = Subject {
             object,
             pod,
             config_maps: &self.config_maps,
-        });
+            nodes: &self.nodes,
+            events: &events,
+        };
 
-        let name = PodName::new(object.namespace(), object.name());
-        if object.kind == "Pod" && object.is_live() && status::is_well(pod) {
-            self.recovered.insert(name.clone());
-        }
-        let silenced = self.silenced_rules(&value, pod);
-        faults.retain(|(rule, _)| !silenced.contains(rule));
-        for &rule in silenced.iter().chain(faults.iter().map(|(rule, _)| rule)) {
-            self.settled.insert((name.clone(), rule));
-        }
+        let mut found = if is_described {
+            Vec::new()
+        } else {
+            faults_in_spec(&subject)
+        };
+        add_symptoms(&mut found, &Symptom::of_pod(&subject));
+        let silenced = self.silenced_rules(&before, pod);
+        found.retain(|found| !silenced.contains(&found.rule));
 
-        let mut findings = Vec::new();
-        for (rule, mut fault) in faults {
-            if object.is_immutable() {
-                fault.fix = None;
-                fault.remedy +=
-                    "; a live pod cannot change, so do that in its workload or manifest";
-            }
-            if let (Some(fix), Some(pod)) = (&fault.fix, value.pointer_mut(pointer)) {
+        let mut checked = Checked::default();
+        for found in found {
+            if let Some(fix) = &found.fault.fix
+                && let Some(pod) = checked
+                    .fixed
+                    .get_or_insert_with(|| before.clone())
+                    .pointer_mut(pointer)
+            {
                 fix(pod);
             }
-            findings.push(Finding::new(object, rule, fault));
+            checked.findings.push(match found.event {
+                Some(event) => Finding::of_event(event, found.rule, found.fault),
+                None => Finding::new(object, found.rule, found.fault),
+            });
         }
-        findings.sort_by_key(|finding| finding.line);
-        let was_fixed = findings.iter().any(|finding| finding.fixable);
-        Checked {
-            findings,
-            fixed: was_fixed.then_some(value),
+        checked.findings.sort_by_key(|finding| finding.line);
+        checked
+    }
+
+    /// The key of a pod's history. Events in a table may lack their namespace.
+    fn claim_history(&mut self, object: Object) -> Option<Involved> {
+        if object.kind != "Pod" {
+            return None;
         }
+        let exact = Involved::of(object);
+        let keys = [
+            exact.clone(),
+            Involved {
+                namespace: String::new(),
+                ..exact
+            },
+        ];
+        self.with_pod.extend(keys.clone());
+        keys.into_iter()
+            .find(|key| self.histories.contains_key(key))
     }
 
     /// The rules that `--ignore` names, or an annotation on the workload or its pod.
@@ -116,49 +151,113 @@ impl<'m> Checker<'m> {
             .collect()
     }
 
-    pub fn check_event(&mut self, object: Object) -> Option<Finding> {
-        let value = object.value();
-        let event = PodEvent::read(&value)?;
-        let (rule, fault) = rules::diagnose(&Symptom::of_event(&event))?;
-        let pod = PodName::new(event.namespace, event.pod);
-        if self.ignored_rules.iter().any(|name| name == rule) || self.recovered.contains(&pod) {
-            return None;
+    /// Events outlive their pod by an hour. It is gone if its neighbours are listed and it is not,
+    /// or if its controller has said so.
+    fn is_gone(&self, absent: &Involved) -> bool {
+        absent.kind == "Pod"
+            && (self.listed_namespaces.contains(absent.namespace.as_str())
+                || self.deleted_pods.contains(&absent.name))
+    }
+
+    pub fn has_events_about(&self, pattern: &ObjectPattern) -> bool {
+        self.histories
+            .keys()
+            .any(|key| is_wanted(key, Some(pattern)))
+    }
+
+    /// The findings in events whose pod is not in the input. Call it after the workloads.
+    pub fn check_other_events(&self, wanted: Option<&ObjectPattern>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (key, history) in &self.histories {
+            if self.with_pod.contains(key) || !is_wanted(key, wanted) {
+                continue;
+            }
+            let history: Vec<&Event> = history.iter().collect();
+            let mut found = Vec::new();
+            add_symptoms(&mut found, &Symptom::of_events(&history));
+            if self.is_gone(key) {
+                found.retain(|found| NODE_RULES.contains(&found.rule));
+            }
+            for Found { rule, fault, event } in found {
+                if let Some(event) = event
+                    && !self.ignored_rules.iter().any(|name| name == rule)
+                {
+                    findings.push(Finding::of_event(event, rule, fault));
+                }
+            }
         }
-        if !self.settled.insert((pod, rule)) {
-            return None;
-        }
-        Some(Finding {
-            object: format!("Pod/{}", event.pod),
-            ..Finding::new(object, rule, fault)
-        })
+        findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        findings
     }
 }
 
-/// The faults in the pod's spec, then those that only its status shows, each with its rule.
-fn find_faults(subject: &Subject) -> Vec<(&'static str, Fault)> {
-    let mut faults = Vec::new();
+fn is_wanted(key: &Involved, pattern: Option<&ObjectPattern>) -> bool {
+    pattern.is_none_or(|pattern| pattern.matches_name(&key.namespace, &key.kind, &key.name))
+}
+
+fn faults_in_spec(subject: &Subject) -> Vec<Found<'static>> {
     // A container without an image marks a patch or overlay, whose other half is elsewhere.
     if subject
         .pod
         .containers()
-        .all(|container| !container.image().is_empty())
+        .any(|container| container.image().is_empty())
     {
-        for rule in &RULES {
-            faults.extend(
-                (rule.check)(subject)
-                    .into_iter()
-                    .map(|fault| (rule.name, fault)),
-            );
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for rule in &RULES {
+        for mut fault in (rule.check)(subject) {
+            if subject.object.is_immutable() {
+                fault.fix = None;
+                fault.remedy += &where_to_change(subject);
+            }
+            found.push(Found {
+                rule: rule.name,
+                fault,
+                event: None,
+            });
         }
     }
-    for (rule, shown) in Symptom::of_pod(subject).iter().filter_map(rules::diagnose) {
-        match faults
-            .iter_mut()
-            .find(|(known_rule, known)| *known_rule == rule && known.container == shown.container)
-        {
-            Some((_, known)) => known.message += "; the live pod shows it",
-            None => faults.push((rule, shown)),
+    found
+}
+
+fn where_to_change(subject: &Subject) -> String {
+    match status::owner(subject.pod) {
+        Some(owner) => format!(
+            "; a live pod cannot change, so do that in its workload: `kubectl get {owner} -n {} -o yaml | podinit check`",
+            subject.object.namespace()
+        ),
+        None => "; a live pod cannot change, so do that in its workload or manifest".into(),
+    }
+}
+
+/// Adds a fault for each symptom that those found so far do not explain.
+fn add_symptoms<'a>(found: &mut Vec<Found<'a>>, symptoms: &[Symptom<'a>]) {
+    let mut live_rules = Vec::new();
+    for symptom in symptoms {
+        let Some((rule, fault)) = rules::diagnose(symptom) else {
+            continue;
+        };
+        // Events repeat each other and the status.
+        let is_repeat = live_rules.contains(&rule) || rule == LAST_RESORT && !live_rules.is_empty();
+        if symptom.event.is_some() && is_repeat {
+            continue;
+        }
+        live_rules.push(rule);
+        let cause = found.iter_mut().find(|known| {
+            known.rule == rule
+                && known.fault.container == fault.container
+                && known.fault.stops_at.contains(&symptom.stage)
+        });
+        match cause {
+            Some(known) => {
+                known.fault.message += &format!("; the live pod shows it ({})", symptom.said())
+            }
+            None => found.push(Found {
+                rule,
+                fault,
+                event: symptom.event,
+            }),
         }
     }
-    faults
 }

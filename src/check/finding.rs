@@ -3,6 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::input::STDIN_NAME;
+use crate::k8s::event::Event;
+use crate::k8s::status::Stage;
 use crate::k8s::{Container, Object};
 
 /// Changes a pod so that a fault is gone.
@@ -16,6 +19,8 @@ pub struct Fault {
     pub remedy: String,
     /// A rule gives one only where it is certain to be right.
     pub fix: Option<Fix>,
+    /// The stages at which this fault in the spec makes a live container fail.
+    pub stops_at: &'static [Stage],
 }
 
 impl Fault {
@@ -30,6 +35,7 @@ impl Fault {
             message: message.into(),
             remedy: remedy.into(),
             fix: None,
+            stops_at: &[],
         }
     }
 
@@ -45,6 +51,10 @@ impl Fault {
             container: Some(container.name.into()),
             ..Self::new(container.pointer() + field, message, remedy)
         }
+    }
+
+    pub fn stopping_at(self, stops_at: &'static [Stage]) -> Self {
+        Self { stops_at, ..self }
     }
 
     pub fn fixed_by(self, fix: impl Fn(&mut Value) + 'static) -> Self {
@@ -68,11 +78,14 @@ pub struct Finding {
     pub message: String,
     pub remedy: String,
     pub fixable: bool,
+    /// It is about a cluster's object that came through a pipe, so its line is of no use.
+    #[serde(skip)]
+    pub is_piped_from_cluster: bool,
 }
 
 impl Finding {
     pub fn new(object: Object, rule: &'static str, fault: Fault) -> Self {
-        let namespace = object.namespace();
+        let is_live = object.is_live() || object.node.at("/status/phase").is_some();
         Self {
             file: object.file.into(),
             line: object.line(&format!(
@@ -82,15 +95,29 @@ impl Finding {
             )),
             rule,
             object: object.to_string(),
-            namespace: if namespace.is_empty() {
-                None
-            } else {
-                Some(namespace.into())
-            },
+            namespace: unless_empty(object.namespace()),
             container: fault.container,
             message: fault.message,
             remedy: fault.remedy,
             fixable: fault.fix.is_some(),
+            is_piped_from_cluster: is_live && object.file == STDIN_NAME,
         }
+    }
+
+    pub fn of_event(event: &Event, rule: &'static str, fault: Fault) -> Self {
+        Self {
+            object: format!("{}/{}", event.about.kind, event.about.name),
+            namespace: unless_empty(&event.about.namespace),
+            is_piped_from_cluster: event.source.file == STDIN_NAME,
+            ..Self::new(event.source, rule, fault)
+        }
+    }
+}
+
+fn unless_empty(text: &str) -> Option<String> {
+    if text.is_empty() {
+        None
+    } else {
+        Some(text.into())
     }
 }

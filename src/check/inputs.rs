@@ -1,5 +1,6 @@
 //! Finding, reading and parsing the inputs. One that fails is noted, and does not stop the others.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use file_content::TextData;
@@ -8,12 +9,20 @@ use walkdir::WalkDir;
 
 use crate::diagnostic::{Diagnostic, Result, failure};
 use crate::input::{self, input_name, is_stdin};
-use crate::k8s::Manifest;
+use crate::k8s::{Manifest, describe};
 
 pub struct Input {
     name: String,
     text: TextData,
     origin: Origin,
+    /// The objects that the text describes, once it has turned out to be no manifest.
+    described: OnceCell<TextData>,
+}
+
+pub struct Parsed<'t> {
+    pub manifest: Manifest<'t>,
+    /// It was read from the text of `kubectl describe` or `kubectl get events`.
+    pub is_described: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +79,7 @@ pub fn read(paths: &[PathBuf], unreadable: &mut Vec<Unreadable>) -> Vec<Input> {
                 name: input_name(&file),
                 text,
                 origin,
+                described: OnceCell::new(),
             }),
             Err(error) => unreadable.push(Unreadable::new(input_name(&file), &error)),
         }
@@ -100,7 +110,7 @@ fn has_manifest_extension(file: &Path) -> bool {
         .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<Manifest<'t>> {
+pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<Parsed<'t>> {
     let mut manifests = Vec::new();
     for input in inputs {
         match input.parse() {
@@ -112,17 +122,51 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
 }
 
 impl Input {
-    fn parse(&self) -> Result<Manifest<'_>> {
-        let manifest = Manifest::parse(&self.name, &self.text)?;
-        let must_hold_objects = match self.origin {
-            Origin::Directory => false,
-            Origin::NamedFile => manifest.has_content,
-            // A failed `kubectl get` leaves standard input empty, and that must not look like a healthy cluster.
-            Origin::Stdin => manifest.has_content || self.text.data.trim().is_empty(),
+    fn parse(&self) -> Result<Parsed<'_>> {
+        let parsed = Manifest::parse(&self.name, &self.text);
+        let error = match parsed {
+            Ok(manifest) if manifest.has_objects() || self.may_hold_no_object(&manifest) => {
+                return Ok(Parsed {
+                    manifest,
+                    is_described: false,
+                });
+            }
+            Err(error) if self.origin == Origin::Directory => return Err(error),
+            Err(error) if self.looks_like_manifest() => error,
+            _ => failure!(
+                "{} holds no Kubernetes object, and no pod or event as kubectl describes them",
+                self.name
+            )
+            .advise("kubectl get pods,events -o yaml | podinit check")
+            .advise("kubectl describe pod NAME | podinit check"),
         };
-        if must_hold_objects {
-            manifest.require_objects()?;
+        let Some(json) = describe::to_json(&self.text.data) else {
+            return Err(error);
+        };
+        let text = self.described.get_or_init(|| TextData {
+            data: json,
+            encoding: self.text.encoding,
+        });
+        Ok(Parsed {
+            manifest: Manifest::parse(&self.name, text)?,
+            is_described: true,
+        })
+    }
+
+    fn may_hold_no_object(&self, manifest: &Manifest) -> bool {
+        match self.origin {
+            Origin::Directory => true,
+            Origin::NamedFile => !manifest.has_content,
+            // A failed `kubectl get` leaves standard input empty, and that must not look like a healthy cluster.
+            Origin::Stdin => !manifest.has_content && !self.text.data.trim().is_empty(),
         }
-        Ok(manifest)
+    }
+
+    /// If so, the YAML error is the one to show.
+    fn looks_like_manifest(&self) -> bool {
+        has_manifest_extension(Path::new(&self.name))
+            || ["kind:", "\"kind\"", "apiVersion", "{{"]
+                .iter()
+                .any(|sign| self.text.data.contains(sign))
     }
 }

@@ -55,24 +55,29 @@ impl Outcome {
 pub fn run(spec: &CheckSpec) -> Result<Outcome> {
     let mut unreadable = Vec::new();
     let inputs = inputs::read(&spec.paths, &mut unreadable);
-    let manifests = inputs::parse(&inputs, &mut unreadable);
+    let (manifests, described): (Vec<Manifest>, Vec<bool>) =
+        inputs::parse(&inputs, &mut unreadable)
+            .into_iter()
+            .map(|parsed| (parsed.manifest, parsed.is_described))
+            .unzip();
+    let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
+    let mut checker = Checker::new(&all, &spec.ignored_rules);
 
-    let mut objects = Vec::new();
+    let mut workloads = Vec::new();
     for (index, manifest) in manifests.iter().enumerate() {
-        objects.extend(manifest.objects().map(|object| (index, object)));
+        workloads.extend(manifest.workloads().map(|object| (index, object)));
     }
     if let Some(pattern) = &spec.workload {
-        objects.retain(|(_, object)| pattern.matches(*object));
-        if objects.is_empty() {
+        workloads.retain(|(_, object)| pattern.matches(*object));
+        if workloads.is_empty() && !checker.has_events_about(pattern) {
             return Err(no_such_workload(pattern.as_str(), &manifests, &unreadable));
         }
     }
 
-    let mut checker = Checker::new(&manifests, &spec.ignored_rules);
     let mut findings = Vec::new();
     let mut fixed = Vec::new();
-    for &(manifest, object) in &objects {
-        let checked = checker.check_workload(object);
+    for (manifest, object) in workloads {
+        let checked = checker.check_workload(object, described[manifest]);
         findings.extend(checked.findings);
         if let Some(after) = checked.fixed
             && spec.fix.is_some()
@@ -84,12 +89,11 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
             });
         }
     }
-    // Events come last, because they add only what the pods have not shown.
-    for &(_, event) in objects.iter().filter(|(_, object)| object.kind == "Event") {
-        findings.extend(checker.check_event(event));
-    }
+    findings.extend(checker.check_other_events(spec.workload.as_ref()));
 
     let fixes = match spec.fix {
+        Some(_) if described.contains(&true) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
+            .advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload")),
         // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
         Some(FixForm::Manifest) if !unreadable.is_empty() => Ok(String::new()),
         Some(emit) => fixes::emit(&manifests, fixed, emit),

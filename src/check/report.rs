@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Finding, Outcome, RULES, Unreadable};
+use crate::wording::without_controls;
 
 /// The terminal's codes for the parts of a finding.
 const BOLD: &str = "1";
@@ -13,9 +14,10 @@ const GREEN: &str = "32";
 pub fn text(findings: &[Finding], colour: bool) -> String {
     let mut report = String::new();
     for finding in findings {
-        let place = paint(&format!("{}:{}", finding.file, finding.line), BOLD, colour);
+        let (place, message) = place_and_message(finding);
+        let place = paint(&place, BOLD, colour);
         let rule = paint(finding.rule, BOLD_RED, colour);
-        let message = without_controls(&format!("{}: {}", finding.object, finding.message));
+        let message = without_controls(&message);
         let label = paint("remedy:", GREEN, colour);
         let remedy = without_controls(&finding.remedy);
         let fix = if finding.fixable {
@@ -28,6 +30,23 @@ pub fn text(findings: &[Finding], colour: bool) -> String {
     report
 }
 
+fn place_and_message(finding: &Finding) -> (String, String) {
+    let Finding {
+        file,
+        line,
+        object,
+        message,
+        ..
+    } = finding;
+    match &finding.namespace {
+        _ if !finding.is_piped_from_cluster => {
+            (format!("{file}:{line}"), format!("{object}: {message}"))
+        }
+        Some(namespace) => (format!("{object} in {namespace}"), message.clone()),
+        None => (object.clone(), message.clone()),
+    }
+}
+
 fn paint(text: &str, code: &str, colour: bool) -> String {
     let text = without_controls(text);
     if colour {
@@ -35,11 +54,6 @@ fn paint(text: &str, code: &str, colour: bool) -> String {
     } else {
         text
     }
-}
-
-/// Names come from the input, and must not be able to send codes to a terminal.
-fn without_controls(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 #[derive(Serialize)]

@@ -2,15 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
+use crate::k8s::event::{Event, Involved};
 use crate::k8s::{ConfigFile, ConfigMaps, Container, Object, Pod};
 
 pub struct Subject<'a> {
     pub object: Object<'a>,
     pub pod: Pod<'a>,
     pub config_maps: &'a ConfigMaps<'a>,
+    /// The Node objects in the input.
+    pub nodes: &'a [Value],
+    /// A pod's events, oldest first.
+    pub events: &'a [&'a Event<'a>],
 }
 
 impl<'a> Subject<'a> {
+    pub fn name(&self) -> Involved {
+        Involved::of(self.object)
+    }
+
     /// Whether kubelet starts this container again even after exit 0.
     pub fn always_restarts(&self, container: Container) -> bool {
         // Even a sidecar of a Job is stopped when the Job ends.

@@ -1,78 +1,345 @@
 //! A sign of failure that a cluster reports, for the rules to diagnose.
 
+use std::time::Duration;
+
 use super::finding::Fault;
 use super::subject::Subject;
-use crate::k8s::Container;
-use crate::k8s::status::{self, ContainerStatus, PodEvent};
+use crate::k8s::describe::UNNAMED;
+use crate::k8s::event::{self, Event, Involved};
+use crate::k8s::status::{self, ContainerStatus, Stage};
+use crate::k8s::value::text;
+use crate::k8s::{Container, Pod};
+use crate::wording::clip;
+
+/// A container that runs and is not ready is in a crash loop once it has been restarted this often.
+const RESTARTS_OF_A_LOOP: u64 = 3;
+/// A probe may fail this long, and this often, while a slow program starts.
+const PATIENCE: (Duration, u64) = (Duration::from_secs(300), 10);
 
 pub struct Symptom<'a> {
-    /// The pod and container, where the symptom comes from a pod's status.
-    pub source: Option<(&'a Subject<'a>, Container<'a>)>,
+    pub about: Involved,
+    /// The pod, if the input holds it and not only its events.
+    pub subject: Option<&'a Subject<'a>>,
+    pub container: Option<Container<'a>>,
+    /// The event that reports it, if the pod's status does not.
+    pub event: Option<&'a Event<'a>>,
     /// The JSON pointer of the report.
     pointer: String,
-    /// What kubelet or the runtime said. It can hold a container's log, so rules quote little of it.
+    pub stage: Stage,
+    /// The cluster's word for it, such as `ImagePullBackOff`.
+    pub reason: String,
+    /// At [`Stage::Exit`] it can hold a container's log, so rules quote little of it.
     pub message: String,
     /// How the container last ended.
     pub exit_code: Option<i64>,
+    pub was_out_of_memory: bool,
     pub restarts: u64,
 }
 
 impl<'a> Symptom<'a> {
-    /// One for each container that is not running now.
+    /// Those in the pod's status, then those that only its events show.
     pub fn of_pod(subject: &'a Subject<'a>) -> Vec<Self> {
+        let pod = subject.pod;
         // A pod that is being deleted stops its containers on purpose.
-        if status::is_being_deleted(subject.pod) {
+        if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" {
             return Vec::new();
         }
-        subject
-            .pod
+        if let Some(symptom) = Self::of_whole_pod(subject) {
+            return vec![symptom];
+        }
+        let mut symptoms: Vec<Self> = pod
             .containers()
             .filter_map(|container| Self::of_container(subject, container))
-            .collect()
-    }
-
-    fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
-        let status = ContainerStatus::of(subject.pod, container)?;
-        if status.is_running() {
-            return None;
+            .collect();
+        for mut symptom in Self::of_events(subject.events) {
+            if still_holds(symptom.stage, pod) {
+                symptom.subject = Some(subject);
+                symptoms.push(symptom);
+            }
         }
-        // If it waits for something else, such as its image, then its last exit is not the cause.
-        let exit_code = match status.waiting_reason() {
-            None | Some("CrashLoopBackOff") => status.exit_code(),
-            Some(_) => None,
-        };
-        Some(Self {
-            source: Some((subject, container)),
-            pointer: format!("{}/state", status.pointer),
-            message: format!(
-                "{}\n{}",
-                status.termination_message(),
-                status.waiting_message()
-            ),
-            exit_code,
-            restarts: status.restarts(),
-        })
+        symptoms
     }
 
-    pub fn of_event(event: &PodEvent) -> Self {
-        let pointer = format!("/{}", event.message_field);
+    pub fn of_events(history: &[&'a Event<'a>]) -> Vec<Self> {
+        let mut symptoms = Vec::new();
+        for (event, stage) in event::unresolved(history) {
+            if event.about.kind == "Pod" || stage == Stage::Creation {
+                let pointer = format!("/{}", event.message_field);
+                let symptom = Self::new(
+                    event.about.clone(),
+                    pointer,
+                    stage,
+                    &event.reason,
+                    &event.message,
+                );
+                symptoms.push(Self {
+                    event: Some(event),
+                    ..symptom
+                });
+            }
+        }
+        // A report that only sums up another comes after it.
+        symptoms.sort_by_key(|symptom| {
+            (
+                symptom.stage,
+                symptom.stage == Stage::Image && !has_pull_cause(&symptom.message),
+            )
+        });
+        symptoms
+    }
+
+    fn new(about: Involved, pointer: String, stage: Stage, reason: &str, message: &str) -> Self {
         Self {
-            source: None,
+            about,
+            subject: None,
+            container: None,
+            event: None,
             pointer,
-            message: event.message.into(),
+            stage,
+            reason: reason.into(),
+            message: message.into(),
             exit_code: None,
+            was_out_of_memory: false,
             restarts: 0,
         }
     }
 
+    fn of_whole_pod(subject: &'a Subject<'a>) -> Option<Self> {
+        let status = &subject.pod.0["status"];
+        let scheduled = status::condition(subject.pod, "PodScheduled");
+        let (stage, report) = if status["phase"] == "Failed" && status["reason"].is_string() {
+            (Stage::Ended, status)
+        } else if scheduled["reason"] == "Unschedulable"
+            && still_holds(Stage::Scheduling, subject.pod)
+        {
+            (Stage::Scheduling, scheduled)
+        } else {
+            return None;
+        };
+        let symptom = Self::new(
+            subject.name(),
+            "/status".into(),
+            stage,
+            text(&report["reason"]),
+            text(&report["message"]),
+        );
+        Some(Self {
+            subject: Some(subject),
+            ..symptom
+        })
+    }
+
+    fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
+        let status = ContainerStatus::of(subject.pod, container)?;
+        let stage = status.stopped_at()?;
+        if status.is_running() && (status.is_ready() || status.restarts() < RESTARTS_OF_A_LOOP) {
+            return None;
+        }
+        // kubelet stops a sidecar once the pod's other containers have ended.
+        let mut others = subject
+            .pod
+            .app_containers()
+            .map(|app| ContainerStatus::of(subject.pod, app));
+        if container.is_init
+            && others.all(|app| app.is_some_and(|app| app.has_ended()))
+            && status.has_ended()
+        {
+            return None;
+        }
+
+        let reason = match status.waiting_reason() {
+            "" => status.termination_reason(),
+            reason => reason,
+        };
+        let pointer = format!("{}/state", status.pointer);
+        let mut symptom = Self::new(
+            subject.name(),
+            pointer,
+            stage,
+            reason,
+            status.waiting_message(),
+        );
+        // If it waits for something else, such as its image, then its last exit is not the cause.
+        if matches!(status.waiting_reason(), "" | "CrashLoopBackOff") {
+            symptom.message = status.termination_message().into();
+            symptom.exit_code = status.exit_code();
+            symptom.was_out_of_memory = status.termination_reason() == "OOMKilled";
+        } else if symptom.message.is_empty() && stage == Stage::Start {
+            symptom.message = status.termination_message().into();
+        }
+        if let Some(event) = telling_event(subject, container, &symptom) {
+            symptom.message.clone_from(&event.message);
+        }
+        Some(Self {
+            subject: Some(subject),
+            container: Some(container),
+            restarts: status.restarts(),
+            ..symptom
+        })
+    }
+
+    /// Whether a probe has failed for longer than a slow start would explain.
+    pub fn is_lasting(&self) -> bool {
+        self.event
+            .is_some_and(|event| event.duration() >= PATIENCE.0 && event.count >= PATIENCE.1)
+    }
+
+    pub fn was_killed_for_a_probe(&self) -> bool {
+        let (Some(subject), Some(container)) = (self.subject, self.container) else {
+            return false;
+        };
+        subject
+            .events
+            .iter()
+            .any(|event| event.is_probe_kill(container.name))
+    }
+
+    /// The cluster's own reason, in one line that holds nothing from a container's log.
+    pub fn said(&self) -> String {
+        let detail = match (self.stage, self.exit_code) {
+            (Stage::Exit, Some(code)) if self.was_out_of_memory && self.reason != "OOMKilled" => {
+                format!("OOMKilled, exit code {code}")
+            }
+            (Stage::Exit, Some(code)) => format!("exit code {code}"),
+            // The output of an exec probe follows these words.
+            (Stage::Probe, _)
+                if !self.message.contains("dial tcp") && !self.message.contains("statuscode") =>
+            {
+                self.message
+                    .split(':')
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned()
+            }
+            _ => quote(&self.message),
+        };
+        let parts = [self.reason.as_str(), &detail].into_iter();
+        parts
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(": ")
+    }
+
+    /// `words` as a kubectl command in the pod's namespace.
+    pub fn kubectl(&self, words: &str) -> String {
+        match self.about.namespace.as_str() {
+            "" => format!("kubectl {words}"),
+            namespace => format!("kubectl {words} -n {namespace}"),
+        }
+    }
+
+    pub fn describe_command(&self) -> String {
+        self.kubectl(&format!(
+            "describe {} {}",
+            self.about.kind.to_lowercase(),
+            self.about.name
+        ))
+    }
+
+    /// The command that shows the log of the run that failed.
+    pub fn logs_command(&self) -> String {
+        let mut words = String::from("logs");
+        let status = self
+            .subject
+            .zip(self.container)
+            .and_then(|(subject, container)| ContainerStatus::of(subject.pod, container));
+        if !status.is_some_and(|status| status.has_ended()) {
+            words += " --previous";
+        }
+        words += &format!(" {}", self.about.name);
+        match self.container {
+            Some(container) if container.name != UNNAMED => {
+                words += &format!(" -c {}", container.name)
+            }
+            _ => words += " --all-containers",
+        }
+        self.kubectl(&words)
+    }
+
     /// `message` continues "container NAME", or "it" where only the pod is known.
     pub fn fault(&self, message: impl AsRef<str>, remedy: impl Into<String>) -> Fault {
-        match self.source {
-            Some((_, container)) => Fault {
+        match self.container {
+            Some(container) if container.name != UNNAMED => Fault {
                 pointer: self.pointer.clone(),
                 ..Fault::in_container(container, "", message, remedy)
             },
-            None => Fault::new(&self.pointer, format!("it {}", message.as_ref()), remedy),
+            _ => Fault::new(&self.pointer, format!("it {}", message.as_ref()), remedy),
         }
     }
+}
+
+/// Whether the pod's status leaves room for a failure that an event reported at this stage.
+fn still_holds(stage: Stage, pod: Pod) -> bool {
+    let statuses: Vec<ContainerStatus> = pod
+        .containers()
+        .filter_map(|container| ContainerStatus::of(pod, container))
+        .collect();
+    if status::is_well(pod) {
+        return false;
+    }
+    match stage {
+        // With a nominated node, other pods are making room for it.
+        Stage::Scheduling => {
+            pod.spec()["nodeName"].is_null() && pod.0["status"]["nominatedNodeName"].is_null()
+        }
+        Stage::Sandbox => !statuses.iter().any(ContainerStatus::is_running),
+        Stage::Probe => statuses
+            .iter()
+            .any(|status| status.is_running() && !status.is_ready()),
+        Stage::Unknown => true,
+        // A container's own status knows better.
+        _ => statuses.is_empty(),
+    }
+}
+
+fn has_pull_cause(message: &str) -> bool {
+    !message.starts_with("Error: ") && !message.starts_with("Back-off")
+}
+
+/// The latest event that says more than the container's status does. `describe` prints no message for a waiting container.
+fn telling_event<'a>(
+    subject: &Subject<'a>,
+    container: Container,
+    symptom: &Symptom,
+) -> Option<&'a Event<'a>> {
+    let mut events = subject
+        .events
+        .iter()
+        .rev()
+        .copied()
+        .filter(|event| event.failed_stage() == Some(symptom.stage));
+    match symptom.stage {
+        Stage::Image => events.find(|event| {
+            has_pull_cause(&event.message) && event.message.contains(container.image())
+        }),
+        Stage::Setup | Stage::Start if symptom.message.is_empty() => events.next(),
+        _ => None,
+    }
+}
+
+/// A cluster's message in one line, without the wrappers of the layers that passed it on.
+pub fn quote(message: &str) -> String {
+    let mut cause = message;
+    for wrapper in [
+        "rpc error: code = ",
+        "unable to start container process: ",
+        "starting container process caused",
+    ] {
+        if let Some((_, rest)) = cause.rsplit_once(wrapper) {
+            cause = rest
+                .split_once("desc = ")
+                .map_or(rest, |(_, description)| description);
+        }
+    }
+    let words: Vec<&str> = cause
+        .trim_start_matches("Error: ")
+        .split_whitespace()
+        .collect();
+    clip(
+        words
+            .join(" ")
+            .trim_end_matches(": unknown")
+            .trim_end_matches('.'),
+        400,
+    )
 }

@@ -54,6 +54,11 @@ impl<'a> Image<'a> {
         }
     }
 
+    /// The major and minor version that the tag begins with.
+    pub fn version(&self) -> Option<(u32, u32)> {
+        super::minor_version(self.tag)
+    }
+
     pub fn name(&self) -> &'a str {
         crate::paths::basename(self.path)
     }

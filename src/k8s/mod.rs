@@ -2,6 +2,8 @@
 //!
 //! A pod stays a JSON value, because fields that this code does not know must survive a change.
 
+pub mod describe;
+pub mod event;
 pub mod expansion;
 pub mod image;
 pub mod probe;
@@ -28,3 +30,10 @@ pub use pod::{Container, Pod, container_mut, containers_mut, same_mount_path};
 pub use quantity::Quantity;
 pub use selector::{LabelSelector, label_pairs};
 pub use shape::check_shape;
+
+/// The first two numbers of a version such as `v1.34.3+k3s1`.
+pub fn minor_version(version: &str) -> Option<(u32, u32)> {
+    let (major, rest) = version.trim_start_matches('v').split_once('.')?;
+    let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}

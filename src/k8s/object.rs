@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::wording::listing;
 use crate::yaml::YamlNode;
 
-/// A workload, ConfigMap or Event: a document, or an item of a `List`.
+/// A workload, ConfigMap, Event or Node: a document, or an item of a `List`.
 #[derive(Clone, Copy)]
 pub struct Object<'m> {
     pub file: &'m str,

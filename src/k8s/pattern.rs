@@ -52,18 +52,23 @@ impl ObjectPattern {
 
     /// A kind may have any of kubectl's spellings.
     pub fn matches(&self, object: Object) -> bool {
+        object
+            .names()
+            .any(|name| self.matches_name(object.namespace(), object.kind, name))
+    }
+
+    pub fn matches_name(&self, namespace: &str, kind: &str, name: &str) -> bool {
         let any_case = MatchOptions {
             case_sensitive: false,
             ..MatchOptions::new()
         };
-        object.names().any(|name| self.name.matches(name))
+        self.name.matches(name)
             && self
                 .namespace
                 .as_ref()
-                .is_none_or(|namespace| namespace.matches(object.namespace()))
-            && self.kind.as_ref().is_none_or(|kind| {
-                kind.matches_with(object.kind, any_case)
-                    || kind::is_spelling_of(kind.as_str(), object.kind)
+                .is_none_or(|wanted| wanted.matches(namespace))
+            && self.kind.as_ref().is_none_or(|wanted| {
+                wanted.matches_with(kind, any_case) || kind::is_spelling_of(wanted.as_str(), kind)
             })
     }
 }

@@ -134,6 +134,20 @@ impl<'v> Container<'v> {
         self.command().iter().chain(self.args()).map(text)
     }
 
+    /// The absolute paths in its command and args, also inside an `sh -c` script.
+    pub fn paths_in_command(self) -> impl Iterator<Item = &'v str> {
+        let words = self
+            .words()
+            .flat_map(|word| word.split(|c: char| c.is_whitespace() || "\"';&|=".contains(c)));
+        words.filter(|word| word.starts_with('/'))
+    }
+
+    /// Whether `path` lies on a mount of this volume.
+    pub fn finds_on(self, path: &str, volume: &str) -> bool {
+        self.mount_of(path)
+            .is_some_and(|(mount, _)| mount["name"] == volume)
+    }
+
     /// The commands of its probes and hooks, each with its field's JSON pointer.
     pub fn probe_and_hook_commands(self) -> impl Iterator<Item = (&'static str, &'v [Value])> {
         const FIELDS: [&str; 5] = [

@@ -13,6 +13,17 @@ pub fn may_run_on_architecture(pod: Pod, architecture: &str) -> bool {
     allows(pod, "kubernetes.io/arch", architecture)
 }
 
+/// Whether the pod is bound to this Node object, or is sure to fit its labels.
+pub fn fits_node(pod: Pod, node: &Value) -> bool {
+    let metadata = &node["metadata"];
+    if let Some(name) = pod.spec()["nodeName"].as_str() {
+        return metadata["name"] == name;
+    }
+    let mut selector = pod.spec()["nodeSelector"].as_object().into_iter().flatten();
+    affinity_terms(pod).is_empty()
+        && selector.all(|(key, wanted)| metadata["labels"][key] == *wanted)
+}
+
 /// The terms of the required node affinity. A node must fit one of them, if there are any.
 pub fn affinity_terms(pod: Pod<'_>) -> &[Value] {
     let required =

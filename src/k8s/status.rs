@@ -1,17 +1,56 @@
-//! What a cluster says about a pod, in its status and in events.
+//! What a cluster says about a pod in its status.
 
 use serde_json::Value;
 
-use super::value::{items, text};
+use super::value::{items, name_of, text};
 use super::{Container, Pod};
+
+/// Where on its way a pod fails, in the order of that way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Its controller cannot create it.
+    Creation,
+    Scheduling,
+    /// Its network or its volumes.
+    Sandbox,
+    Image,
+    /// What a container is given, such as a Secret for its environment.
+    Setup,
+    /// The runtime cannot start the command.
+    Start,
+    /// The command ends.
+    Exit,
+    Probe,
+    /// The pod as a whole was evicted or rejected.
+    Ended,
+    /// A warning that need not mean a failure.
+    Unknown,
+}
+
+/// Whether a message is a container runtime's word that it could not start a command.
+pub fn is_start_failure(message: &str) -> bool {
+    const SIGNS: [&str; 6] = [
+        "OCI runtime",
+        "container process",
+        "failed to create containerd task",
+        "container create failed",
+        "executable file",
+        "no command specified",
+    ];
+    SIGNS.iter().any(|sign| message.contains(sign))
+}
 
 /// Whether a live pod is ready, or has ended well.
 pub fn is_well(pod: Pod) -> bool {
-    let conditions = items(&pod.0["status"]["conditions"]);
-    phase(pod) == "Succeeded"
-        || conditions
-            .iter()
-            .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+    phase(pod) == "Succeeded" || condition(pod, "Ready")["status"] == "True"
+}
+
+/// It is null if the pod has none of that type.
+pub fn condition<'v>(pod: Pod<'v>, kind: &str) -> &'v Value {
+    let mut conditions = items(&pod.0["status"]["conditions"]).iter();
+    conditions
+        .find(|condition| condition["type"] == kind)
+        .unwrap_or(&Value::Null)
 }
 
 pub fn phase(pod: Pod<'_>) -> &str {
@@ -20,6 +59,20 @@ pub fn phase(pod: Pod<'_>) -> &str {
 
 pub fn is_being_deleted(pod: Pod) -> bool {
     !pod.0["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// The workload that made a pod, as kubectl takes it: `daemonset/NAME`.
+pub fn owner(pod: Pod) -> Option<String> {
+    let owner = items(&pod.0["metadata"]["ownerReferences"]).first()?;
+    let hash = text(&pod.labels()["pod-template-hash"]);
+    match (
+        text(&owner["kind"]),
+        name_of(owner).strip_suffix(&format!("-{hash}")),
+    ) {
+        ("Node", _) => None,
+        ("ReplicaSet", Some(deployment)) => Some(format!("deployment/{deployment}")),
+        (kind, _) => Some(format!("{}/{}", kind.to_lowercase(), name_of(owner))),
+    }
 }
 
 pub struct ContainerStatus<'v> {
@@ -47,16 +100,42 @@ impl<'v> ContainerStatus<'v> {
         self.value["state"].get("running").is_some()
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.value["state"].get("terminated").is_some()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.value["ready"] == true
+    }
+
     pub fn restarts(&self) -> u64 {
         self.value["restartCount"].as_u64().unwrap_or_default()
     }
 
-    pub fn waiting_reason(&self) -> Option<&'v str> {
-        self.value["state"]["waiting"]["reason"].as_str()
+    /// It is empty if the container does not wait.
+    pub fn waiting_reason(&self) -> &'v str {
+        text(&self.value["state"]["waiting"]["reason"])
     }
 
     pub fn waiting_message(&self) -> &'v str {
         text(&self.value["state"]["waiting"]["message"])
+    }
+
+    /// The stage at which it is stuck, or at which it last ended. An exit with status 0 counts too.
+    pub fn stopped_at(&self) -> Option<Stage> {
+        Some(match self.waiting_reason() {
+            "ContainerCreating" | "PodInitializing" | "RestartingAllContainers" => return None,
+            "" if self.exit_code().is_none() => return None,
+            "" | "CrashLoopBackOff" => match self.termination_reason() {
+                "StartError" | "ContainerCannotRun" => Stage::Start,
+                _ => Stage::Exit,
+            },
+            "RunContainerError" => Stage::Start,
+            "RegistryUnavailable" | "SignatureValidationFailed" => Stage::Image,
+            reason if reason.contains("Image") => Stage::Image,
+            _ if is_start_failure(self.waiting_message()) => Stage::Start,
+            _ => Stage::Setup,
+        })
     }
 
     /// How the container ended, now or else before its last restart.
@@ -70,36 +149,20 @@ impl<'v> ContainerStatus<'v> {
         self.termination()["exitCode"].as_i64()
     }
 
+    pub fn termination_reason(&self) -> &'v str {
+        text(&self.termination()["reason"])
+    }
+
     pub fn termination_message(&self) -> &'v str {
         text(&self.termination()["message"])
     }
-}
 
-/// An event about a pod.
-pub struct PodEvent<'v> {
-    pub namespace: &'v str,
-    pub pod: &'v str,
-    pub message: &'v str,
-    /// The name of the field that holds the message.
-    pub message_field: &'static str,
-}
+    /// When it last ended. Times are RFC 3339 in UTC, so they compare as text.
+    pub fn ended_at(&self) -> Option<&'v str> {
+        self.termination()["finishedAt"].as_str()
+    }
 
-impl<'v> PodEvent<'v> {
-    /// The core API and events.k8s.io have different names for the same fields.
-    pub fn read(event: &'v Value) -> Option<Self> {
-        let about = event.get("involvedObject").or(event.get("regarding"))?;
-        if about["kind"] != "Pod" {
-            return None;
-        }
-        let message_field = ["message", "note"]
-            .into_iter()
-            .find(|field| event[field].is_string())?;
-        let message = text(&event[message_field]);
-        Some(Self {
-            namespace: text(&about["namespace"]),
-            pod: text(&about["name"]),
-            message,
-            message_field,
-        })
+    pub fn running_since(&self) -> Option<&'v str> {
+        self.value["state"]["running"]["startedAt"].as_str()
     }
 }

@@ -123,7 +123,7 @@ impl Job {
     }
 
     /// The hand-over whose file podinit writes itself, because no template takes that file's name.
-    fn built_in_handover(&self) -> Option<Via> {
+    pub fn built_in_handover(&self) -> Option<Via> {
         let via = self.handover?;
         let is_replaced = self
             .templates

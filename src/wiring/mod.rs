@@ -3,6 +3,7 @@
 //! [`Settings`] come from flags or from a wiring file, and become a checked [`WiringSpec`]. [`plan`] turns that into a
 //! [`Plan`] for one pod, and changes nothing itself. A [`Record`] stores what a plan did.
 
+pub mod existing;
 pub mod file;
 pub mod invocation;
 pub mod layout;
@@ -27,7 +28,7 @@ pub use image_command::ImageCommand;
 pub use input_mount::InputMount;
 pub use place::Place;
 pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};
-pub use probes::{Probes, probe_arguments};
+pub use probes::{Probes, listens_on, probe_arguments};
 pub use record::{ANNOTATION, Record, WiredContainer};
 pub use requirement::{READ_ONLY_VOLUMES, Requirement};
 pub use resources::Resources;

@@ -92,7 +92,8 @@ pub fn likely_to_fail(spec: &WiringSpec, container: Container) -> Option<String>
     None
 }
 
-fn listens_on(container: Container, variable: &str, port: Option<u64>) -> bool {
+/// Whether the container's settings seem to make it listen on the address in `variable`, at `port`.
+pub fn listens_on(container: Container, variable: &str, port: Option<u64>) -> bool {
     let mut settings: Vec<String> = Vec::new();
     let mut previous = "";
     for word in container.words().flat_map(str::split_whitespace) {

@@ -6,10 +6,16 @@ use crate::support::Sandbox;
 fn each_layer_keeps_to_itself() {
     let forbidden = [
         ("yaml", "kube|k8s|podinit|helm"),
-        ("k8s", "podinit|crate::(wiring|patch|check|render|net)"),
-        ("wiring", "crate::(patch|check)"),
+        (
+            "k8s",
+            r"podinit\b|crate::(wiring|patch|check|fleet|render|net)",
+        ),
+        ("wiring fleet", "crate::(patch|check)"),
         ("patch", "crate::check"),
-        ("net render run", "crate::(yaml|k8s|wiring|patch|check)"),
+        (
+            "net render run",
+            "crate::(yaml|k8s|wiring|patch|check|fleet)",
+        ),
         ("--exclude-dir=cli --exclude=lib.rs .", r"\bclap\b|\bcli::"),
     ];
     for (places, words) in forbidden {

@@ -2,6 +2,7 @@
 
 mod accepted;
 mod check;
+mod describe;
 mod docs;
 mod exec;
 mod fixtures;

@@ -2,8 +2,10 @@
 
 mod multus_cni_bin;
 mod no_command;
+mod pod_failing;
 mod podinit_wiring;
 mod script_unrunnable;
+mod start_error;
 mod volume_mismatch;
 mod wrong_architecture;
 
@@ -20,14 +22,22 @@ pub struct Rule {
     diagnose: fn(&Symptom) -> Option<Fault>,
 }
 
-pub const RULES: [Rule; 6] = [
-    no_command::RULE,
+pub const RULES: [Rule; 8] = [
     multus_cni_bin::RULE,
     volume_mismatch::RULE,
     script_unrunnable::RULE,
     wrong_architecture::RULE,
     podinit_wiring::RULE,
+    no_command::RULE,
+    start_error::RULE,
+    pod_failing::RULE,
 ];
+
+/// The rules for faults that lie in a node, and so outlast the pod that met them.
+pub(super) const NODE_RULES: [&str; 2] = [multus_cni_bin::RULE.name, wrong_architecture::RULE.name];
+
+/// The rule for what no other rule explains.
+pub(super) const LAST_RESORT: &str = pod_failing::RULE.name;
 
 /// A symptom goes to the first rule that claims it.
 pub(super) fn diagnose(symptom: &Symptom) -> Option<(&'static str, Fault)> {

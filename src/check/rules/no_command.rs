@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::{Fault, Rule, Subject, Symptom};
 use crate::k8s::image::Image;
+use crate::k8s::status::{self, ContainerStatus, Stage};
 use crate::k8s::value::set;
-use crate::k8s::{Container, container_mut, status};
+use crate::k8s::{Container, container_mut};
 
 pub const RULE: Rule = Rule {
     name: "no-command",
@@ -86,23 +87,36 @@ fn fault(container: Container) -> Fault {
     );
     let name = container.name.to_owned();
     // The official bash image is Alpine underneath, so every one of these images has /bin/sh.
-    Fault::in_container(container, "/image", message, remedy).fixed_by(move |pod| {
-        if let Some(container) = container_mut(pod, &name) {
-            set(container, "command", json!(["/bin/sh", "-c", IDLE]));
-        }
-    })
+    Fault::in_container(container, "/image", message, remedy)
+        .stopping_at(&[Stage::Exit])
+        .fixed_by(move |pod| {
+            if let Some(container) = container_mut(pod, &name) {
+                set(container, "command", json!(["/bin/sh", "-c", IDLE]));
+            }
+        })
 }
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
-    let (subject, container) = symptom.source?;
-    let restarts_after_success = symptom.exit_code == Some(0) && symptom.restarts > 0;
-    // A Job's sidecar ends with its pod.
-    let pod_has_ended = matches!(status::phase(subject.pod), "Succeeded" | "Failed");
-    if !restarts_after_success || !subject.always_restarts(container) || pod_has_ended {
+    let (subject, container) = symptom.subject.zip(symptom.container)?;
+    // A pasted part of `describe` may end before the restart count.
+    let was_restarted = symptom.restarts > 0 || symptom.reason == "CrashLoopBackOff";
+    let ends_by_itself = symptom.exit_code == Some(0)
+        && !symptom.was_killed_for_a_probe()
+        && !symptom.was_out_of_memory;
+    // A Job's sidecar ends with its pod, and a container that runs again may have been stopped from outside.
+    let is_stopped = status::phase(subject.pod) != "Failed"
+        && ContainerStatus::of(subject.pod, container).is_some_and(|status| !status.is_running());
+    if !ends_by_itself || !was_restarted || !is_stopped || !subject.always_restarts(container) {
         return None;
     }
     Some(symptom.fault(
-        "keeps restarting after exit 0: its command ends by itself, and this pod restarts it whatever the exit code",
-        "give it a command that stays in the foreground, or run it as a Job",
+        format!(
+            "keeps restarting after exit 0 ({}): its command ends by itself, and this pod restarts it whatever the exit code",
+            symptom.said()
+        ),
+        format!(
+            "give it a command that stays in the foreground, or run it as a Job; `{}` shows its last output",
+            symptom.logs_command()
+        ),
     ))
 }

@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use super::{Fault, Rule, Subject, Symptom};
-use crate::k8s::value::{set, text};
+use crate::k8s::status::Stage;
+use crate::k8s::value::{items, name_of, set, text};
 use crate::k8s::{ConfigFile, Container};
 use crate::paths::basename;
 
 pub const RULE: Rule = Rule {
     name: "script-unrunnable",
-    summary: "A ConfigMap file is run directly, but lacks its execute bit or shebang, or has CRLF line ends",
+    summary: "A ConfigMap file is run directly, but has a wrong mode, no shebang, or CRLF line ends",
     check,
     diagnose,
 };
@@ -35,11 +36,13 @@ fn check(subject: &Subject) -> Vec<Fault> {
         }
     }
     let mut faults = Vec::new();
+    let mut executed_modes = Vec::new();
     for execution in executions {
         let Some(file) = subject.config_file(execution.container, &execution.path) else {
             continue;
         };
         faults.extend(execution.mode_fault(&file));
+        executed_modes.push(format!("{}/{}", file.mode_owner, file.mode_field));
         if let Some(script) = subject
             .config_map(file.config_map)
             .unwrap_or_default()
@@ -48,7 +51,63 @@ fn check(subject: &Subject) -> Vec<Fault> {
             faults.extend(execution.content_fault(&file, script));
         }
     }
+    for (index, volume) in subject.pod.volumes().iter().enumerate() {
+        let mut modes = Vec::new();
+        collect_modes(volume, format!("/spec/volumes/{index}"), &mut modes);
+        modes.retain(|(pointer, _)| !executed_modes.contains(pointer));
+        faults.extend(
+            modes
+                .into_iter()
+                .filter_map(|(pointer, mode)| decimal_mode(volume, pointer, mode)),
+        );
+    }
     faults
+}
+
+/// Each file mode in a volume, with its JSON pointer.
+fn collect_modes(owner: &Value, pointer: String, modes: &mut Vec<(String, u64)>) {
+    for field in ["defaultMode", "mode"] {
+        modes.extend(
+            owner[field]
+                .as_u64()
+                .map(|mode| (format!("{pointer}/{field}"), mode)),
+        );
+    }
+    for kind in ["configMap", "secret", "downwardAPI", "projected"] {
+        if let Some(source) = owner.get(kind) {
+            collect_modes(source, format!("{pointer}/{kind}"), modes);
+        }
+    }
+    for list in ["sources", "items"] {
+        for (index, item) in items(&owner[list]).iter().enumerate() {
+            collect_modes(item, format!("{pointer}/{list}/{index}"), modes);
+        }
+    }
+}
+
+/// What a mode above 0777 was meant to be: 755 is 0755 without its zero.
+fn intended(mode: u64) -> Option<u64> {
+    let octal = u64::from_str_radix(&mode.to_string(), 8).ok()?;
+    (mode > 0o777 && octal <= 0o777).then_some(octal)
+}
+
+fn decimal_mode(volume: &Value, pointer: String, written: u64) -> Option<Fault> {
+    let mode = intended(written)?;
+    let message = format!("volume {} has {}", name_of(volume), in_decimal(written));
+    let fault = Fault::new(
+        &pointer,
+        message,
+        format!("write {mode:04o} ({mode} in JSON)"),
+    );
+    Some(fault.fixed_by(move |pod| {
+        if let Some(field) = pod.pointer_mut(&pointer) {
+            *field = mode.into();
+        }
+    }))
+}
+
+fn in_decimal(mode: u64) -> String {
+    format!("the mode {mode}, which without a leading 0 is decimal: the API server refuses it")
 }
 
 impl<'v> Execution<'v> {
@@ -91,19 +150,28 @@ impl<'v> Execution<'v> {
             self.path, file.config_map
         );
         Fault::in_container(self.container, self.field, message, remedy)
+            .stopping_at(&[Stage::Start, Stage::Exit])
     }
 
     fn mode_fault(&self, file: &ConfigFile) -> Option<Fault> {
-        if file.mode & 0o111 != 0 {
-            return None;
-        }
+        let (meant, cause) = match intended(file.mode) {
+            Some(meant) => (meant, format!("which has {}", in_decimal(file.mode))),
+            None if file.mode & 0o111 != 0 => return None,
+            None => (
+                file.mode,
+                format!(
+                    "whose mode {:04o} has no execute bit: it fails with `permission denied`",
+                    file.mode
+                ),
+            ),
+        };
         // Whoever may read the file gets to execute it.
-        let mode = file.mode | (file.mode & 0o444) >> 2;
+        let mode = if meant & 0o111 == 0 {
+            meant | (meant & 0o444) >> 2
+        } else {
+            meant
+        };
         let (owner, field) = (file.mode_owner.clone(), file.mode_field);
-        let cause = format!(
-            "whose mode {:04o} has no execute bit: it fails with `permission denied`",
-            file.mode
-        );
         let fault = self.fault(
             file,
             &cause,
@@ -143,14 +211,31 @@ impl<'v> Execution<'v> {
     }
 }
 
-/// `exec format error` is also what a binary for another CPU gives, so this takes only scripts.
+/// A program in the image can fail in the same ways, so this takes only ConfigMap files.
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
-    let (before, _) = symptom.message.split_once(": exec format error")?;
+    let (subject, container) = symptom.subject.zip(symptom.container)?;
+    let (sign, lack, remedy) =
+        if symptom.stage == Stage::Start && symptom.message.contains(": permission denied") {
+            (
+                "permission denied",
+                "execute bit",
+                "set defaultMode: 0755 on its volume",
+            )
+        } else {
+            (
+                "exec format error",
+                "shebang",
+                "make #!/bin/sh the script's very first line",
+            )
+        };
+    let (before, _) = symptom.message.split_once(&format!(": {sign}"))?;
     let path = before.rsplit([' ', '\n']).next()?.trim_matches(['"', '\\']);
-    let (subject, container) = symptom.source?;
-    subject.config_file(container, path)?;
+    let file = subject.config_file(container, path)?;
     Some(symptom.fault(
-        format!("fails with `exec format error` on {path}, a ConfigMap file that has no shebang"),
-        "make #!/bin/sh the script's very first line",
+        format!("fails with `{sign}` on {path}, a ConfigMap file that has no {lack}"),
+        format!(
+            "{remedy}; `{}` shows the file",
+            symptom.kubectl(&format!("get configmap {} -o yaml", file.config_map))
+        ),
     ))
 }

@@ -110,6 +110,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
         .find(|sign| symptom.message.contains(sign))?;
     Some(symptom.fault(
         format!("fails with `{sign}`: the image is most likely built for another CPU than its node's"),
-        "use a multi-architecture image, or a nodeSelector on kubernetes.io/arch; if the command is a script, check its shebang",
+        "use a multi-architecture image, or a nodeSelector on kubernetes.io/arch; if the command is a script, check its \
+         shebang; `kubectl get nodes -L kubernetes.io/arch` shows each node's CPU",
     ))
 }

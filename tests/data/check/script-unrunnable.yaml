@@ -17,3 +17,16 @@ spec:
     - {name: x, configMap: {name: scripts, defaultMode: 0755}}
     - {name: r, configMap: {name: scripts}}
     - {name: i, configMap: {name: elsewhere, defaultMode: 0755, items: [{key: a, path: run, mode: 0400}]}}
+---
+kind: Pod
+metadata: {name: decimal-modes}
+spec:
+  containers:
+    - name: app
+      image: app
+      command: [/s/run.sh] # finds: script-unrunnable, fixable, mode 644, 0755
+      volumeMounts: [{name: s, mountPath: /s}]
+  volumes:
+    - {name: s, configMap: {name: elsewhere, defaultMode: 644}}
+    - {name: key, secret: {secretName: key, items: [{key: a, path: a, mode: 600}]}} # finds: script-unrunnable, fixable, write 0600
+    - {name: right, secret: {secretName: key, defaultMode: 420}}

@@ -12,7 +12,7 @@ items:
       lastState: {terminated: {exitCode: 0}}
     - name: foreign
       state: {terminated: {exitCode: 255, message: "exec /app: exec format error"}} # finds: wrong-architecture
-    - {name: crashes, restartCount: 4, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}
+    - {name: crashes, restartCount: 4, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}} # finds: pod-failing, kubectl logs --previous failing -c crashes -n n1
     - {name: back, restartCount: 1, state: {running: {}}, lastState: {terminated: {exitCode: 0}}}
 - kind: Pod
   metadata: {name: recovered, namespace: n1, uid: "2"}
@@ -23,3 +23,5 @@ items:
 - {kind: Event, involvedObject: {kind: Pod, name: stuck, namespace: n1}, message: *plugin}
 - {kind: Event, involvedObject: {kind: Pod, name: recovered, namespace: n1}, message: *plugin}
 - {apiVersion: events.k8s.io/v1, kind: Event, regarding: {kind: Pod, name: pi}, note: "no match for platform in manifest"} # finds: wrong-architecture
+- {kind: Event, involvedObject: {kind: Pod, name: new}, message: 'plugin type="multus" failed (add): failed to find plugin "multus" in path [/a]'} # finds: multus-cni-bin, install Multus
+- {kind: Event, reason: FailedCreatePodSandBox, involvedObject: {kind: Pod, name: plain}, message: 'failed to find plugin "flannel" in path [/a]'} # finds: pod-failing, flannel

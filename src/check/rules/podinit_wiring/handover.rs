@@ -8,47 +8,8 @@ use super::{Fault, PATCH_AGAIN, Subject};
 use crate::k8s::value::{name_of, named};
 use crate::k8s::{Container, container_mut, expansion};
 use crate::patch::prepend_to_command;
-use crate::paths::basename;
-use crate::render::{Job, RenderSpec, Via};
+use crate::wiring::existing::Handover;
 use crate::wiring::{Record, WiredContainer};
-use crate::wording::listing;
-
-/// The file that hands the values over.
-pub struct Handover {
-    /// Where the init container writes it.
-    path: String,
-    /// The names of the variables, for messages.
-    variables: String,
-    /// False where the file may be a by-product of rendering templates, which nobody needs to run.
-    is_wanted: bool,
-}
-
-impl Handover {
-    pub fn of(spec: &RenderSpec, job: &Job) -> Option<Self> {
-        let file_name = spec.via.file_name();
-        let path = match &spec.output_dir {
-            Some(directory) => directory.join(file_name),
-            None => spec.output.clone()?,
-        };
-        let path = path.to_string_lossy().into_owned();
-        let is_wanted = match job.handover {
-            None if spec.via == Via::None => false,
-            Some(_) => {
-                spec.template.is_empty()
-                    || job
-                        .templates
-                        .iter()
-                        .any(|own| own.output_name() == file_name)
-            }
-            None => basename(&path) == file_name,
-        };
-        Some(Self {
-            path,
-            variables: listing(job.values.names()),
-            is_wanted,
-        })
-    }
-}
 
 pub fn check(
     subject: &Subject,
@@ -76,7 +37,8 @@ pub fn check(
 
     let mut faults = Vec::new();
     for &container in &others {
-        if paths_in_command(container).any(|word| word == path) && !lies_on(container, path, volume)
+        if container.paths_in_command().any(|word| word == path)
+            && !container.finds_on(path, volume)
         {
             let message =
                 format!("runs {path}, but podinit's volume {volume} is not mounted there");
@@ -124,7 +86,7 @@ pub fn check(
     if is_private
         && !others
             .iter()
-            .any(|&container| may_use(container, handover, volume))
+            .any(|&container| handover.may_reach(container, volume))
     {
         let message = format!(
             "writes {path}, but no container uses it, so {} is not handed over",
@@ -133,36 +95,6 @@ pub fn check(
         faults.push(Fault::in_container(init, "", message, PATCH_AGAIN));
     }
     faults
-}
-
-/// The absolute paths in a container's command and args, also inside an `sh -c` script.
-fn paths_in_command(container: Container<'_>) -> impl Iterator<Item = &str> {
-    let words = container
-        .words()
-        .flat_map(|word| word.split(|c: char| c.is_whitespace() || "\"';&|=".contains(c)));
-    words.filter(|word| word.starts_with('/'))
-}
-
-fn lies_on(container: Container, path: &str, volume: &str) -> bool {
-    container
-        .mount_of(path)
-        .is_some_and(|(mount, _)| mount["name"] == volume)
-}
-
-fn may_use(container: Container, handover: &Handover, volume: &str) -> bool {
-    let reads_env_file = container
-        .env()
-        .iter()
-        .any(|entry| entry["valueFrom"]["fileKeyRef"]["volumeName"] == volume);
-    // The file's name alone is no evidence, because many images have an /entrypoint.sh of their own.
-    let runs_it = paths_in_command(container).any(|path| {
-        path == handover.path
-            || basename(path) == basename(&handover.path) && lies_on(container, path, volume)
-    });
-    // With no command, it is the image's own entrypoint that may read the file.
-    let may_read_it = named(container.mounts(), volume).is_some()
-        && (!handover.is_wanted || container.command().is_empty());
-    reads_env_file || runs_it || may_read_it
 }
 
 /// A container that `patch` wired, and that an upgrade has changed back.

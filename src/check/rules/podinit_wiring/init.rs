@@ -1,29 +1,30 @@
 //! Whether podinit's init container will do its job: its arguments and its templates.
 
-use super::handover::{self, Handover};
-use super::{Fault, Subject};
+use super::{Fault, Subject, env_file, handover};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::k8s::value::{items, name_of};
-use crate::k8s::{Container, expansion};
+use crate::k8s::Container;
+use crate::k8s::status::Stage;
+use crate::k8s::value::items;
 use crate::paths::basename;
-use crate::render::{Job, RenderSpec, Template};
+use crate::render::{Job, RenderSpec, Template, Via, shell};
 use crate::wiring::Record;
-use crate::wiring::invocation::parse_render;
-use crate::wording::clip;
+use crate::wiring::existing::{Call, Handover};
+use crate::wording::{clip, has_word};
 
 pub fn check(
     subject: &Subject,
     init: Container,
-    args: &[&str],
+    args: &Call,
     record: Option<&Record>,
 ) -> Vec<Fault> {
-    let args = Expanded::new(init, args);
-    let (spec, mut job) = match read_arguments(init, &args.words) {
+    let (spec, mut job) = match args.render() {
         Ok(Some(render)) => render,
         Err(error) if args.is_certain => {
             let message = format!("has arguments that podinit refuses: {}", summary(&error));
             let remedy = "correct them; `podinit render --help` lists the flags";
-            return vec![Fault::in_container(init, "/args", message, remedy)];
+            return vec![
+                Fault::in_container(init, "/args", message, remedy).stopping_at(&[Stage::Exit]),
+            ];
         }
         Ok(None) | Err(_) => return Vec::new(),
     };
@@ -33,69 +34,69 @@ pub fn check(
         && args.is_certain
     {
         let remedy = "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
-        faults.push(Fault::in_container(
-            init,
-            "/args",
-            format!("will fail: {}", summary(&error)),
-            remedy,
-        ));
+        faults.push(
+            Fault::in_container(
+                init,
+                "/args",
+                format!("will fail: {}", summary(&error)),
+                remedy,
+            )
+            .stopping_at(&[Stage::Exit]),
+        );
     }
     if let Some(handover) = Handover::of(&spec, &job) {
         faults.extend(handover::check(subject, init, &handover, record));
+        faults.extend(entrypoint_without_exec(
+            subject, init, &spec, &job, &handover,
+        ));
     }
+    faults.extend(env_file::check(subject, init, &job));
     faults
+}
+
+fn entrypoint_without_exec(
+    subject: &Subject,
+    init: Container,
+    spec: &RenderSpec,
+    job: &Job,
+    handover: &Handover,
+) -> Option<Fault> {
+    let script = Via::Script.file_name();
+    let template = job
+        .templates
+        .iter()
+        .find(|template| spec.output_dir.is_none() || template.output_name() == script)?;
+    // A script that is sourced, or that other commands follow, is meant to return.
+    let is_entrypoint = subject
+        .pod
+        .app_containers()
+        .any(|container| container.words().take(3).any(|word| word == handover.path));
+    let is_shell = template.shebang().is_none() || shell::is_script("", &template.text);
+    let mut code = template
+        .text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    let may_exec = code.any(|line| {
+        ["exec", "include", "import", "extends"]
+            .iter()
+            .any(|word| has_word(line, word))
+    });
+    if basename(&handover.path) != script || !is_entrypoint || !is_shell || may_exec {
+        return None;
+    }
+    let message = format!(
+        "renders {script} from a template that never uses `exec`: the container's command is not run, or runs below a shell that does not pass on SIGTERM"
+    );
+    Some(Fault::in_container(
+        init,
+        "/args",
+        message,
+        "end the template with exec \"$@\"",
+    ))
 }
 
 fn summary(error: &Diagnostic) -> String {
     clip(error.message(), 300)
-}
-
-/// A container's arguments after kubelet's expansion of `$(VAR)`.
-struct Expanded {
-    words: Vec<String>,
-    /// False if a variable's value is known only in the cluster.
-    is_certain: bool,
-}
-
-impl Expanded {
-    fn new(container: Container, args: &[&str]) -> Self {
-        let mut is_certain = true;
-        let mut words = Vec::new();
-        for arg in args {
-            words.push(expansion::expand(arg, |name| {
-                let Some(entry) = container.env().iter().rfind(|entry| entry["name"] == name)
-                else {
-                    is_certain &= !has_env_from(container);
-                    return None;
-                };
-                let value = entry["value"]
-                    .as_str()
-                    .filter(|value| !value.contains("$("));
-                is_certain &= value.is_some();
-                value.map(String::from)
-            }));
-        }
-        Self { words, is_certain }
-    }
-}
-
-fn has_env_from(container: Container) -> bool {
-    !items(&container.value["envFrom"]).is_empty()
-}
-
-fn read_arguments(init: Container, args: &[String]) -> Result<Option<(RenderSpec, Job)>> {
-    let Some(spec) = parse_render(args)? else {
-        return Ok(None);
-    };
-    // If the environment may hold a selector, any valid one stands in for it.
-    let may_select = has_env_from(init)
-        || init
-            .env()
-            .iter()
-            .any(|entry| name_of(entry).starts_with("PODINIT_"));
-    let (_, job) =
-        spec.resolve(&|name| (may_select && name == "PODINIT_NIC").then(|| "eth0".into()))?;
-    Ok(Some((spec, job)))
 }
 
 /// Gives `job` those of its templates that the input holds, and tries it.

@@ -1,21 +1,27 @@
 //! podinit's own wiring, as upgrades and edits have left it.
 
+mod env_file;
 mod handover;
 mod init;
+mod live;
 
 use super::{Fault, Rule, Subject, Symptom};
 use crate::k8s::Container;
-use crate::wiring::invocation::podinit_args;
-use crate::wiring::layout::{NAME, is_wrapper};
+use crate::k8s::image::Image;
+use crate::k8s::status::Stage;
+use crate::render::Via;
+use crate::wiring::existing::Call;
+use crate::wiring::layout::{NAME, handover_path, is_wrapper};
 use crate::wiring::{ANNOTATION, Record};
-use crate::wording::clip;
 
 pub const RULE: Rule = Rule {
     name: "podinit-wiring",
     summary: "podinit's init container fails, or nothing takes over what it writes",
     check,
-    diagnose,
+    diagnose: live::diagnose,
 };
+
+const NO_SHELL_REMEDY: &str = "run `podinit patch` again with --via exec, which needs no shell";
 
 const PATCH_AGAIN: &str = "run `podinit patch` again; through the Helm post-renderer, kustomize or --emit manifest it lasts";
 
@@ -35,11 +41,11 @@ fn check(subject: &Subject) -> Vec<Fault> {
     };
     let mut has_writer = false;
     for container in subject.pod.init_containers() {
-        let Some(args) = podinit_args(container) else {
+        let Some(args) = Call::of(container) else {
             continue;
         };
         // An init container that is itself a target runs `podinit exec`, and writes nothing.
-        has_writer |= args.first() != Some(&"exec");
+        has_writer |= args.words.first().is_none_or(|command| command != "exec");
         faults.extend(init::check(subject, container, &args, record.as_ref()));
     }
     if !has_writer {
@@ -50,7 +56,39 @@ fn check(subject: &Subject) -> Vec<Fault> {
                 .filter_map(wrapper_that_nothing_writes),
         );
     }
+    faults.extend(subject.pod.containers().filter_map(image_without_shell));
     faults
+}
+
+/// The program that is to run podinit's script in this container, if it has that script before its command.
+fn script_interpreter(container: Container<'_>) -> Option<&str> {
+    let script = handover_path(Via::Script);
+    match container.words().take(3).position(|word| word == script)? {
+        0 => Some("/bin/sh"),
+        _ => container.words().next(),
+    }
+}
+
+/// It takes only the images that are sure to have none.
+fn image_without_shell(container: Container) -> Option<Fault> {
+    let interpreter = script_interpreter(container)?;
+    let image = Image::parse(container.image());
+    let flavour = image.path.strip_prefix("distroless/")?.split('-').next()?;
+    let has_no_shell = image.registry == "gcr.io"
+        && matches!(flavour, "static" | "base" | "cc")
+        && !image.tag.contains("debug")
+        && (image.digest.is_empty() || !image.tag.is_empty());
+    if !has_no_shell || container.mount_of(interpreter).is_some() {
+        return None;
+    }
+    let message = format!(
+        "runs podinit's script with {interpreter}, which {} does not have",
+        container.image()
+    );
+    Some(
+        Fault::in_container(container, "/command", message, NO_SHELL_REMEDY)
+            .stopping_at(&[Stage::Start]),
+    )
 }
 
 fn wrapper_that_nothing_writes(container: Container) -> Option<Fault> {
@@ -69,24 +107,5 @@ fn wrapper_that_nothing_writes(container: Container) -> Option<Fault> {
         "/command",
         message,
         PATCH_AGAIN,
-    ))
-}
-
-fn diagnose(symptom: &Symptom) -> Option<Fault> {
-    let (_, container) = symptom.source?;
-    if !container.is_init || podinit_args(container).is_none() || symptom.exit_code? == 0 {
-        return None;
-    }
-    // podinit's own errors hold no values, so they can be repeated.
-    let (_, error) = symptom.message.rsplit_once("podinit: ")?;
-    let mut lines = error.lines().map(str::trim);
-    let mut cause = vec![lines.next().unwrap_or_default()];
-    cause.extend(lines.clone().filter(|line| line.starts_with("seen:")));
-    let advice = lines
-        .find_map(|line| line.strip_prefix("try:"))
-        .unwrap_or("see `kubectl logs -c podinit`");
-    Some(symptom.fault(
-        format!("failed: {}", clip(&cause.join("; "), 400)),
-        advice.trim(),
     ))
 }

@@ -1,0 +1,101 @@
+//! A pod that visibly fails, for a reason that no other rule knows.
+
+use super::{Fault, Rule, Symptom};
+use crate::diagnostic::ExitStatus;
+use crate::k8s::status::Stage;
+
+pub const RULE: Rule = Rule {
+    name: "pod-failing",
+    summary: "A live pod fails for a reason that no other rule names",
+    check: |_| Vec::new(),
+    diagnose,
+};
+
+fn diagnose(symptom: &Symptom) -> Option<Fault> {
+    let describe = format!("`{}` has the details", symptom.describe_command());
+    let (what, remedy) = match symptom.stage {
+        Stage::Creation => ("cannot create its pods", describe),
+        Stage::Scheduling => (
+            "fits no node",
+            "compare its requests, ports, selectors and tolerations with `kubectl describe nodes`"
+                .into(),
+        ),
+        Stage::Sandbox if symptom.message.contains("olume") => (
+            "cannot get a volume",
+            format!(
+                "`{}` lists what exists",
+                symptom.kubectl("get secrets,configmaps,pvc")
+            ),
+        ),
+        Stage::Sandbox => (
+            "cannot be set up on its node",
+            format!("check the node's network plugin; {describe}"),
+        ),
+        Stage::Image => (
+            "cannot get its image",
+            format!(
+                "check the image's name and tag, imagePullPolicy and imagePullSecrets; {describe}"
+            ),
+        ),
+        Stage::Setup
+            if symptom.message.contains("not found")
+                || symptom.message.contains("couldn't find key") =>
+        {
+            (
+                "cannot be created",
+                format!(
+                    "create what is missing, or correct its name; `{}` lists what exists",
+                    symptom.kubectl("get secrets,configmaps")
+                ),
+            )
+        }
+        Stage::Setup => ("cannot be created", describe),
+        Stage::Exit => exit(symptom)?,
+        Stage::Probe
+            if symptom.subject.is_some()
+                && symptom.is_lasting()
+                && !symptom.message.starts_with("Startup") =>
+        {
+            (
+                "stays unready",
+                format!(
+                    "check the probe's port and path; `{}` may say why",
+                    symptom.kubectl(&format!("logs {}", symptom.about.name))
+                ),
+            )
+        }
+        Stage::Ended => ("was ended by the cluster", describe),
+        Stage::Start | Stage::Probe | Stage::Unknown => return None,
+    };
+    Some(symptom.fault(format!("{what}: {}", symptom.said()), remedy))
+}
+
+fn exit(symptom: &Symptom) -> Option<(&'static str, String)> {
+    let backs_off = symptom.reason.ends_with("BackOff");
+    let follows_address = symptom.exit_code == Some(ExitStatus::AddressChanged as i64)
+        && symptom
+            .container
+            .is_some_and(|container| container.words().any(|word| word == "--watch"));
+    let killed_for_probe = symptom.was_killed_for_a_probe();
+    if !backs_off && (follows_address || symptom.exit_code == Some(0) && !killed_for_probe) {
+        return None;
+    }
+
+    let logs = format!("`{}` shows its last output", symptom.logs_command());
+    let hint = match symptom.exit_code {
+        _ if symptom.was_out_of_memory => "raise its memory limit; ",
+        _ if killed_for_probe => {
+            "kubelet ends it because a probe fails, so check the probe's port, path and timing; "
+        }
+        Some(126) => "this code often means that a file cannot be executed; ",
+        Some(127) => "this code often means that a program was not found; ",
+        Some(255) => "this code can mean that the image is for another CPU; ",
+        _ => "",
+    };
+    let what = if backs_off || symptom.restarts > 0 {
+        "keeps failing"
+    } else {
+        "has failed"
+    };
+    Some((what, format!("{hint}{logs}")))
+}

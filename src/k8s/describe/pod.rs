@@ -1,0 +1,308 @@
+//! What `kubectl describe` prints about one pod.
+
+use serde_json::{Value, json};
+
+use super::events::Row;
+use super::{Described, Line, Lines, UNNAMED};
+use crate::k8s::event::Involved;
+use crate::k8s::value::{field_mut, push, set, text};
+
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Section {
+    #[default]
+    Top,
+    InitContainers,
+    Containers,
+    Conditions,
+    Volumes,
+    Events,
+    Other,
+}
+
+#[derive(Default)]
+pub struct Description {
+    first_line: Option<usize>,
+    section: Section,
+    pod: Value,
+    /// Other kinds of object have a name and events too, but no node and no container's state.
+    is_pod: bool,
+    containers: Vec<DescribedContainer>,
+    pub events: Vec<Row>,
+}
+
+#[derive(Default)]
+struct DescribedContainer {
+    is_init: bool,
+    spec: Value,
+    status: Value,
+    /// The JSON pointer, in `status`, of the state that the next `Reason` belongs to.
+    state: String,
+}
+
+impl Description {
+    /// Whether `line` begins the description of another object.
+    pub fn ends_before(&self, line: &Line, lines: &Lines) -> bool {
+        match line.key() {
+            // A ConfigMap volume has a `Name` too.
+            "Name" => self.section != Section::Volumes || lines.next_key() == "Namespace",
+            "Events" => self.section == Section::Events,
+            _ => false,
+        }
+    }
+
+    pub fn read(&mut self, line: &Line, lines: &mut Lines) {
+        let (key, value) = line.field();
+        self.section = match key {
+            "Init Containers" => Section::InitContainers,
+            "Containers" => Section::Containers,
+            "Conditions" => Section::Conditions,
+            "Volumes" => Section::Volumes,
+            "Events" => Section::Events,
+            "Ephemeral Containers" | "Readiness Gates" | "QoS Class" => Section::Other,
+            // A pasted part may begin anywhere.
+            "Container ID" | "State" if self.section == Section::Top => Section::Containers,
+            _ => self.section,
+        };
+        match self.section {
+            Section::Other | Section::Events => {}
+            Section::Conditions => self.read_condition(line),
+            Section::Volumes => self.read_volume(key, value, lines),
+            _ if value.is_empty()
+                && key != "Container ID"
+                && matches!(lines.next_key(), "Container ID" | "Image") =>
+            {
+                self.begin_container(key, line);
+            }
+            Section::Top => self.read_top(line, lines),
+            Section::InitContainers | Section::Containers => {
+                if self.containers.is_empty() && matches!(key, "Container ID" | "Image" | "State") {
+                    self.begin_container(UNNAMED, line);
+                }
+                self.is_pod |=
+                    key == "State" && matches!(value, "Waiting" | "Running" | "Terminated");
+                if let Some(container) = self.containers.last_mut() {
+                    container.read(line, lines);
+                }
+            }
+        }
+    }
+
+    fn set(&mut self, part: &str, field: &str, value: impl Into<Value>) {
+        set(field_mut(&mut self.pod, part), field, value);
+    }
+
+    fn read_top(&mut self, line: &Line, lines: &mut Lines) {
+        let (key, value) = line.field();
+        match key {
+            "Name" => {
+                self.first_line = Some(line.number);
+                self.set("metadata", "name", value);
+            }
+            "Namespace" => self.set("metadata", "namespace", value),
+            "Node" => {
+                self.is_pod = true;
+                if let Some((node, _)) = value.split_once('/') {
+                    self.set("spec", "nodeName", node);
+                }
+            }
+            "Labels" | "Annotations" => {
+                let mut entries = indented_below(line, lines);
+                entries.push(value);
+                if let Some(hash) = entries
+                    .iter()
+                    .find_map(|entry| entry.strip_prefix("pod-template-hash="))
+                {
+                    self.set("metadata", "labels", json!({ "pod-template-hash": hash }));
+                }
+            }
+            "Status" if value.starts_with("Terminating") => {
+                self.set("metadata", "deletionTimestamp", value)
+            }
+            "Status" => self.set("status", "phase", value),
+            "Reason" => self.set("status", "reason", value),
+            "Message" => self.set("status", "message", value),
+            "IP" => self.set("status", "podIP", value),
+            "NominatedNodeName" => self.set("status", "nominatedNodeName", value),
+            "Controlled By" => {
+                let (kind, name) = value.split_once('/').unwrap_or_default();
+                self.set(
+                    "metadata",
+                    "ownerReferences",
+                    json!([{ "kind": kind, "name": name }]),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn begin_container(&mut self, name: &str, line: &Line) {
+        self.first_line.get_or_insert(line.number);
+        if self.section == Section::Top {
+            self.section = Section::Containers;
+        }
+        self.containers.push(DescribedContainer {
+            is_init: self.section == Section::InitContainers,
+            spec: json!({ "name": name }),
+            status: json!({ "name": name }),
+            state: String::new(),
+        });
+    }
+
+    fn read_condition(&mut self, line: &Line) {
+        if let [kind, status @ ("True" | "False")] =
+            line.text.split_whitespace().collect::<Vec<_>>()[..]
+        {
+            push(
+                field_mut(&mut self.pod, "status"),
+                "conditions",
+                json!({ "type": kind, "status": status }),
+            );
+        }
+    }
+
+    /// Only ConfigMap volumes are kept.
+    fn read_volume(&mut self, name: &str, value: &str, lines: &mut Lines) {
+        if value.is_empty()
+            && !lines
+                .take_while(|next| next.key() == "Type" && next.field().1.starts_with("ConfigMap"))
+                .is_empty()
+            && lines.next_key() == "Name"
+            && let Some(line) = lines.next()
+        {
+            let volume = json!({ "name": name, "configMap": { "name": line.field().1 } });
+            push(field_mut(&mut self.pod, "spec"), "volumes", volume);
+        }
+    }
+
+    /// The text does not show it. Only under `Always` is a container run again after exit 0.
+    fn restart_policy(&self) -> &'static str {
+        let owner = text(&self.pod["metadata"]["ownerReferences"][0]["kind"]);
+        let reran_after_success = self.containers.iter().any(|container| {
+            !container.is_init && container.status["lastState"]["terminated"]["exitCode"] == 0
+        });
+        if reran_after_success || matches!(owner, "ReplicaSet" | "DaemonSet" | "StatefulSet") {
+            "Always"
+        } else {
+            "OnFailure"
+        }
+    }
+
+    pub fn into_objects(mut self) -> Vec<Described> {
+        let metadata = &self.pod["metadata"];
+        let (namespace, name) = match metadata["name"].as_str() {
+            Some(_)
+                if !self.is_pod && self.events.iter().all(|row| row.mentioned_pod().is_none()) =>
+            {
+                return Vec::new();
+            }
+            Some(name) => (text(&metadata["namespace"]), name),
+            None => self
+                .events
+                .iter()
+                .find_map(Row::mentioned_pod)
+                .unwrap_or(("", UNNAMED)),
+        };
+        let about = Involved {
+            kind: "Pod".into(),
+            name: name.into(),
+            namespace: namespace.into(),
+        };
+
+        let mut objects = Vec::new();
+        for mut row in std::mem::take(&mut self.events) {
+            row.about = Some(about.clone());
+            objects.push(row.into_object());
+        }
+        if self.is_pod {
+            objects.push(self.into_pod(about));
+        }
+        objects
+    }
+
+    fn into_pod(mut self, about: Involved) -> Described {
+        set(&mut self.pod, "kind", "Pod");
+        self.set("metadata", "name", about.name);
+        self.set("metadata", "namespace", about.namespace);
+        // It marks the pod as live.
+        self.set("metadata", "resourceVersion", "0");
+        self.set("spec", "restartPolicy", self.restart_policy());
+        for container in self.containers {
+            let (specs, statuses) = if container.is_init {
+                ("initContainers", "initContainerStatuses")
+            } else {
+                ("containers", "containerStatuses")
+            };
+            push(field_mut(&mut self.pod, "spec"), specs, container.spec);
+            push(
+                field_mut(&mut self.pod, "status"),
+                statuses,
+                container.status,
+            );
+        }
+        Described {
+            line: self.first_line.unwrap_or(1),
+            value: self.pod,
+        }
+    }
+}
+
+impl DescribedContainer {
+    fn read(&mut self, line: &Line, lines: &mut Lines) {
+        let (key, value) = line.field();
+        match key {
+            "Image" => set(&mut self.spec, "image", value),
+            "Command" | "Args" => set(
+                &mut self.spec,
+                &key.to_lowercase(),
+                indented_below(line, lines),
+            ),
+            // A variable may have any name, `State` too.
+            "Environment" => drop(indented_below(line, lines)),
+            "Mounts" => {
+                let mounts: Value = indented_below(line, lines)
+                    .into_iter()
+                    .filter_map(mount)
+                    .collect();
+                set(&mut self.spec, "volumeMounts", mounts);
+            }
+            "State" => self.begin_state("state", value),
+            "Last State" => self.begin_state("lastState", value),
+            "Reason" => self.set_in_state("reason", value.into()),
+            "Message" => {
+                // kubectl prints a message's further lines with no indentation of its own.
+                let mut message = vec![value];
+                message.extend(lines.take_while(|next| {
+                    !matches!(next.key(), "Exit Code" | "Last State" | "Ready")
+                }));
+                self.set_in_state("message", message.join("\n").into());
+            }
+            "Exit Code" => self.set_in_state("exitCode", value.parse::<i64>().ok().into()),
+            "Ready" => set(&mut self.status, "ready", value == "True"),
+            "Restart Count" => set(&mut self.status, "restartCount", value.parse::<u64>().ok()),
+            _ => {}
+        }
+    }
+
+    fn begin_state(&mut self, field: &str, value: &str) {
+        let state = value.to_lowercase();
+        self.state = format!("/{field}/{state}");
+        set(&mut self.status, field, json!({ state: {} }));
+    }
+
+    fn set_in_state(&mut self, field: &str, value: Value) {
+        if let Some(state) = self.status.pointer_mut(&self.state) {
+            set(state, field, value);
+        }
+    }
+}
+
+fn indented_below<'t>(line: &Line, lines: &mut Lines<'t>) -> Vec<&'t str> {
+    lines.take_while(|next| next.indent > line.indent)
+}
+
+/// `/etc/a.conf from config (ro,path="a.conf")`
+fn mount(text: &str) -> Option<Value> {
+    let (path, rest) = text.rsplit_once(" from ")?;
+    let (volume, options) = rest.split_once(' ')?;
+    Some(json!({ "name": volume, "mountPath": path, "subPath": options.split('"').nth(1) }))
+}

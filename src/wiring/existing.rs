@@ -1,0 +1,156 @@
+//! Wiring that is in a pod already, whether `patch` or a person wrote it.
+
+use std::net::IpAddr;
+
+use super::invocation::{parse_render, podinit_args};
+use crate::diagnostic::Result;
+use crate::k8s::status::ContainerStatus;
+use crate::k8s::value::{items, name_of, named};
+use crate::k8s::{Container, Pod, expansion};
+use crate::paths::basename;
+use crate::render::report::Report;
+use crate::render::{Job, RenderSpec, Via};
+use crate::wording::{clip, listing};
+
+/// The init container that runs `podinit render`.
+pub fn renderer(pod: Pod<'_>) -> Option<Container<'_>> {
+    pod.init_containers().find(|&container| {
+        podinit_args(container).is_some_and(|args| args.first() == Some(&"render"))
+    })
+}
+
+/// The first address that a live pod's init container has reported.
+pub fn reported_address(pod: Pod) -> Option<IpAddr> {
+    let status = ContainerStatus::of(pod, renderer(pod)?)?;
+    let (address, _) = *Report::parse(status.termination_message())?.found.first()?;
+    Some(address)
+}
+
+/// An error of podinit's, as kubelet copied it from the log. It holds no values, so it can be repeated.
+pub struct LoggedError {
+    pub cause: String,
+    pub advice: Option<String>,
+}
+
+impl LoggedError {
+    pub fn parse(log: &str) -> Option<Self> {
+        let (_, error) = log.rsplit_once("podinit: ")?;
+        let mut lines = error.lines().map(str::trim);
+        let mut cause = vec![lines.next()?];
+        cause.extend(lines.clone().filter(|line| line.starts_with("seen:")));
+        let advice = lines.find_map(|line| line.strip_prefix("try:"));
+        Some(Self {
+            cause: clip(&cause.join("; "), 400),
+            advice: advice.map(|advice| advice.trim().to_owned()),
+        })
+    }
+}
+
+/// The arguments of a container that runs podinit, after kubelet's expansion of `$(VAR)`.
+pub struct Call<'v> {
+    container: Container<'v>,
+    pub words: Vec<String>,
+    /// False if a variable's value is known only in the cluster.
+    pub is_certain: bool,
+}
+
+impl<'v> Call<'v> {
+    pub fn of(container: Container<'v>) -> Option<Self> {
+        let mut is_certain = true;
+        let mut words = Vec::new();
+        for arg in podinit_args(container)? {
+            words.push(expansion::expand(arg, |name| {
+                let Some(entry) = container.env().iter().rfind(|entry| entry["name"] == name)
+                else {
+                    is_certain &= !has_env_from(container);
+                    return None;
+                };
+                let value = entry["value"]
+                    .as_str()
+                    .filter(|value| !value.contains("$("));
+                is_certain &= value.is_some();
+                value.map(String::from)
+            }));
+        }
+        Some(Self {
+            container,
+            words,
+            is_certain,
+        })
+    }
+
+    /// What it asks `render` to do. It is none for valid arguments of another command.
+    pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
+        let Some(spec) = parse_render(&self.words)? else {
+            return Ok(None);
+        };
+        // If the environment may hold a selector, any valid one stands in for it.
+        let may_select = has_env_from(self.container)
+            || self
+                .container
+                .env()
+                .iter()
+                .any(|entry| name_of(entry).starts_with("PODINIT_"));
+        let (_, job) =
+            spec.resolve(&|name| (may_select && name == "PODINIT_NIC").then(|| "eth0".into()))?;
+        Ok(Some((spec, job)))
+    }
+}
+
+fn has_env_from(container: Container) -> bool {
+    !items(&container.value["envFrom"]).is_empty()
+}
+
+/// The file that hands the values over.
+pub struct Handover {
+    /// Where the init container writes it.
+    pub path: String,
+    /// The names of the variables, for messages.
+    pub variables: String,
+    /// False where the file may be a by-product of rendering templates, which nobody needs to run.
+    is_wanted: bool,
+}
+
+impl Handover {
+    pub fn of(spec: &RenderSpec, job: &Job) -> Option<Self> {
+        let file_name = spec.via.file_name();
+        let path = match &spec.output_dir {
+            Some(directory) => directory.join(file_name),
+            None => spec.output.clone()?,
+        };
+        let path = path.to_string_lossy().into_owned();
+        let is_wanted = match job.handover {
+            None if spec.via == Via::None => false,
+            Some(_) => {
+                spec.template.is_empty()
+                    || job
+                        .templates
+                        .iter()
+                        .any(|own| own.output_name() == file_name)
+            }
+            None => basename(&path) == file_name,
+        };
+        Some(Self {
+            path,
+            variables: listing(job.values.names()),
+            is_wanted,
+        })
+    }
+
+    /// Whether `container` may take the file from `volume`.
+    pub fn may_reach(&self, container: Container, volume: &str) -> bool {
+        let reads_env_file = container
+            .env()
+            .iter()
+            .any(|entry| entry["valueFrom"]["fileKeyRef"]["volumeName"] == volume);
+        // The file's name alone is no evidence, because many images have an /entrypoint.sh of their own.
+        let runs_it = container.paths_in_command().any(|path| {
+            path == self.path
+                || basename(path) == basename(&self.path) && container.finds_on(path, volume)
+        });
+        // With no command, it is the image's own entrypoint that may read the file.
+        let may_read_it = named(container.mounts(), volume).is_some()
+            && (!self.is_wanted || container.command().is_empty());
+        reads_env_file || runs_it || may_read_it
+    }
+}
