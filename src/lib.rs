@@ -17,6 +17,8 @@ mod wording;
 #[cfg(feature = "manifests")]
 mod check;
 #[cfg(feature = "manifests")]
+mod fleet;
+#[cfg(feature = "manifests")]
 mod k8s;
 #[cfg(feature = "manifests")]
 mod patch;

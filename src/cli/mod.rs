@@ -12,6 +12,10 @@ mod output;
 mod patch;
 mod probe;
 mod render;
+#[cfg(feature = "manifests")]
+mod status;
+#[cfg(feature = "manifests")]
+mod survey;
 
 use std::process::ExitCode;
 
@@ -56,6 +60,14 @@ enum Command {
     #[cfg(feature = "manifests")]
     #[command(after_help = check::EXAMPLE)]
     Check(check::Args),
+    /// Print a DaemonSet that tries a selector on every node
+    #[cfg(feature = "manifests")]
+    #[command(after_help = survey::EXAMPLE)]
+    Survey(survey::Args),
+    /// Show the address that each pod got
+    #[cfg(feature = "manifests")]
+    #[command(after_help = status::EXAMPLE)]
+    Status(status::Args),
     /// Write the man pages and shell completions to a folder
     #[cfg(feature = "manuals")]
     #[command(hide = true)]
@@ -97,6 +109,10 @@ fn dispatch() -> Result<ExitStatus> {
         Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
         #[cfg(feature = "manifests")]
         Command::Check(args) => check::run(args),
+        #[cfg(feature = "manifests")]
+        Command::Survey(args) => survey::run(args).map(|()| ExitStatus::Success),
+        #[cfg(feature = "manifests")]
+        Command::Status(args) => status::run(&args),
         #[cfg(feature = "manuals")]
         Command::Manuals { folder } => manuals::write(&folder).map(|()| ExitStatus::Success),
     }
@@ -106,7 +122,10 @@ fn dispatch() -> Result<ExitStatus> {
 #[cfg(not(feature = "manifests"))]
 fn refuse_manifest_commands() -> Result<()> {
     let command = std::env::args_os().nth(1).unwrap_or_default();
-    if !["patch", "check"].iter().any(|name| command == *name) {
+    if !["patch", "check", "survey", "status"]
+        .iter()
+        .any(|name| command == *name)
+    {
         return Ok(());
     }
     Err(crate::diagnostic::usage!(

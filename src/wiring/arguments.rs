@@ -5,7 +5,10 @@ use std::time::Duration;
 use super::layout::{self, DIRECTORY, PLACED, TEMPLATE_DIRECTORY};
 use super::{Templates, WiringSpec};
 use crate::k8s::expansion;
+use crate::net::Selector;
 use crate::render::Via;
+
+const TERMINATION_LOG: &str = "/dev/termination-log";
 
 /// The init container's `args`.
 pub fn for_init_container(spec: &WiringSpec) -> Vec<String> {
@@ -27,9 +30,19 @@ pub fn for_init_container(spec: &WiringSpec) -> Vec<String> {
         "--output-dir",
         DIRECTORY,
         "--report",
-        "/dev/termination-log",
+        TERMINATION_LOG,
     ]);
     words.0
+}
+
+/// The `args` of a survey's two containers: one reports the address, and one logs its changes.
+pub fn survey_arguments(selector: &Selector, wait: Duration) -> (Vec<String>, Vec<String>) {
+    let mut report = Words::from(["render"]);
+    report.add(selector.spec.to_args());
+    report.add(["--wait", &duration(wait), "--report", TERMINATION_LOG]);
+    let mut watch = Words::from(["ip", "--watch"]);
+    watch.add(selector.spec.to_args());
+    (report.0, watch.0)
 }
 
 /// The words that go before a container's command under `--via exec`.
@@ -50,7 +63,7 @@ pub fn probe_command(spec: &WiringSpec) -> Vec<String> {
     words.0
 }
 
-/// The same under `--via script`. The script is given to its interpreter, so that a noexec volume works.
+/// The words that go before a command under `--via script`. The script is given to its interpreter, so that a noexec volume works.
 pub fn script_wrapper(templates: Option<&Templates>) -> Vec<String> {
     let own_script = templates.and_then(|templates| templates.written_as(Via::Script.file_name()));
     let interpreter = match own_script

@@ -79,7 +79,7 @@ pub fn container(spec: &WiringSpec) -> Value {
 }
 
 /// With its seccomp profile, it meets the `restricted` level of Pod Security.
-fn security_context(seccomp: Seccomp) -> Value {
+pub fn security_context(seccomp: Seccomp) -> Value {
     let mut context = json!({
         "allowPrivilegeEscalation": false,
         "capabilities": { "drop": ["ALL"] },

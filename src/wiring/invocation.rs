@@ -64,7 +64,17 @@ pub const NODE_COMMANDS: &[(&str, Flags)] = &[
 ];
 
 /// These are valid too, but nothing about a pod depends on their arguments.
-pub const OTHER_COMMANDS: &[&str] = &["patch", "check", "help", "--help", "-h", "--version", "-V"];
+pub const OTHER_COMMANDS: &[&str] = &[
+    "patch",
+    "check",
+    "survey",
+    "status",
+    "help",
+    "--help",
+    "-h",
+    "--version",
+    "-V",
+];
 
 /// The arguments of a container that runs podinit. It is none for any other container.
 pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {

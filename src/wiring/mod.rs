@@ -24,7 +24,9 @@ mod target;
 mod templates;
 mod warnings;
 
+pub use arguments::survey_arguments;
 pub use image_command::ImageCommand;
+pub use init_container::security_context;
 pub use input_mount::InputMount;
 pub use place::Place;
 pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};

@@ -3,6 +3,7 @@
 use std::fs;
 
 use crate::fixtures::Host;
+use crate::fleet::live;
 use crate::support::{Sandbox, is_tooling, needs_cluster, prerequisite, repository, shell_blocks};
 
 /// The node that the docs describe.
@@ -13,6 +14,9 @@ fn documented_node() -> Option<Host> {
     host.run("cp -r \"$REPO/examples\" .").ok();
     Some(host)
 }
+
+/// The cluster test follows these from top to bottom.
+const CLUSTER_PAGES: [&str; 2] = ["docs/rollout.md", "docs/fleet.md"];
 
 fn pages() -> Vec<String> {
     let docs = fs::read_dir(repository().join("docs"))
@@ -28,7 +32,10 @@ fn the_manuals_commands_run_and_print_what_it_says() {
         return;
     };
     let mut compared = 0;
-    for page in pages().iter().filter(|page| *page != "docs/rollout.md") {
+    for page in pages()
+        .iter()
+        .filter(|page| !CLUSTER_PAGES.contains(&page.as_str()))
+    {
         let text = fs::read_to_string(repository().join(page)).unwrap();
         for block in shell_blocks(page).iter().filter(|block| !is_tooling(block)) {
             assert!(
@@ -84,7 +91,10 @@ fn each_commands_help_has_examples_that_run() {
     )
     .ok();
     host.run("cp examples/isilon/daemonset.yaml .; cp daemonset.yaml deploy; cp daemonset.yaml multus.yaml").ok();
-    host.run("echo ok >healthz").ok();
+    host.write("healthz", "ok").write(
+        "pods.json",
+        live("a", "", "10.91.0.11 on ens33; wrote x").to_string(),
+    );
     let mut server = host
         .command("busybox")
         .args(["httpd", "-f", "-p", "9100"])
@@ -92,7 +102,9 @@ fn each_commands_help_has_examples_that_run() {
         .unwrap();
     host.run("for _ in {1..100}; do ss -ltn | grep -q :9100 && exit; sleep 0.1; done; false")
         .ok();
-    for command in ["", "render", "exec", "ip", "probe", "patch", "check"] {
+    for command in [
+        "", "render", "exec", "ip", "probe", "patch", "check", "survey", "status",
+    ] {
         let help = host.run(&format!("podinit {command} --help")).ok();
         let examples: Vec<&str> = help
             .split_once("\nExample")
@@ -104,7 +116,7 @@ fn each_commands_help_has_examples_that_run() {
         assert!(!examples.is_empty());
         for example in examples {
             host.run(&format!(
-                "kubectl() {{ cat daemonset.yaml; }}\n{}",
+                "kubectl() {{ case $* in apply*) grep -q kind;; *-A*) cat pods.json;; *) cat daemonset.yaml;; esac; }}\n{}",
                 example.replace(" /podinit", " out")
             ))
             .ok();

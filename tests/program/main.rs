@@ -6,6 +6,7 @@ mod describe;
 mod docs;
 mod exec;
 mod fixtures;
+mod fleet;
 mod follow;
 mod kustomize;
 mod layers;

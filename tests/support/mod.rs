@@ -164,7 +164,9 @@ pub fn shell_blocks(page: &str) -> Vec<String> {
 }
 
 pub fn needs_cluster(block: &str) -> bool {
-    block.contains("kubectl ") || block.contains("--post-renderer")
+    ["kubectl ", "--post-renderer", "ssh "]
+        .iter()
+        .any(|word| block.contains(word))
 }
 
 /// Blocks that build or install. `.ci/run` covers those.

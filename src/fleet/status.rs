@@ -1,0 +1,301 @@
+//! The address that each live pod got from podinit, and whether it can still be trusted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use serde::Serialize;
+
+use super::survey;
+use crate::k8s::status::{self, ContainerStatus, Stage};
+use crate::k8s::value::{name_of, text};
+use crate::k8s::{Container, Manifest, Object, Pod};
+use crate::render::Via;
+use crate::render::report::Report;
+use crate::wiring::existing::{Call, Handover, LoggedError, renderer};
+use crate::wiring::layout::handover_path;
+use crate::wiring::{ANNOTATION, Record};
+use crate::wording::{clip, listing};
+
+/// Its fields are those of `--json`.
+#[derive(Serialize)]
+pub struct Row {
+    pub namespace: String,
+    pub pod: String,
+    pub node: Option<String>,
+    pub address: Option<IpAddr>,
+    pub nic: Option<String>,
+    pub state: State,
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(into = "&str")]
+pub enum State {
+    /// The program runs, and holds the address.
+    Ok,
+    /// An optional look-up found nothing, and the template's fallback was taken.
+    Fallback,
+    /// The container may have looked the address up again since it was reported.
+    Restarted,
+    /// The address is ready, and the container that takes it does not run.
+    NotRunning,
+    /// The pod has finished, or is being deleted.
+    Ended,
+    Waiting,
+    Failed,
+    /// No container takes the address any more.
+    Lost,
+    /// The init container left no report.
+    Unknown,
+}
+
+impl From<State> for &str {
+    fn from(state: State) -> Self {
+        match state {
+            State::Ok => "ok",
+            State::Fallback => "fallback",
+            State::Restarted => "restarted",
+            State::NotRunning => "not-running",
+            State::Ended => "ended",
+            State::Waiting => "waiting",
+            State::Failed => "failed",
+            State::Lost => "lost",
+            State::Unknown => "unknown",
+        }
+    }
+}
+
+impl Row {
+    /// Whether it should have an address from podinit, and has none.
+    pub fn lacks_address(&self) -> bool {
+        matches!(
+            self.state,
+            State::Waiting | State::Failed | State::Lost | State::Unknown
+        )
+    }
+}
+
+/// A row for each pod that has podinit in it, by node.
+pub fn rows(manifest: &Manifest) -> Vec<Row> {
+    let pods = manifest
+        .workloads()
+        .filter(|object| object.kind == "Pod" && object.node.get("status").is_some());
+    let mut rows: Vec<Row> = pods.filter_map(row).collect();
+    rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
+    rows
+}
+
+fn row(object: Object) -> Option<Row> {
+    let value = object.value();
+    let pod = Pod(&value);
+    let init = renderer(pod);
+    if init.is_none() && pod.annotation(ANNOTATION).is_none() {
+        return None;
+    }
+    let mut report = Report::default();
+    let (state, detail) = match init {
+        _ if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" => {
+            (State::Ended, None)
+        }
+        None => (State::Lost, Some("the init container is gone".into())),
+        Some(init) => match read_report(pod, init) {
+            Ok(read) => {
+                report = read;
+                judge(pod, init, &report)
+            }
+            Err((state, detail)) => (state, Some(detail)),
+        },
+    };
+    if state == State::Lost {
+        report.found.clear();
+    }
+    let (address, nic) = report.found.into_iter().next().unzip();
+    Some(Row {
+        namespace: object.namespace().into(),
+        pod: object.name().into(),
+        node: pod.spec()["nodeName"].as_str().map(String::from),
+        address,
+        nic,
+        state,
+        detail,
+    })
+}
+
+/// The init container's report, or the state of a pod that has none and the reason.
+fn read_report(pod: Pod, init: Container) -> Result<Report, (State, String)> {
+    let whole = &pod.0["status"];
+    if whole["phase"] == "Failed" && whole["reason"].is_string() {
+        return Err((
+            State::Failed,
+            said(text(&whole["reason"]), text(&whole["message"])),
+        ));
+    }
+    let Some(status) = ContainerStatus::of(pod, init) else {
+        let scheduled = status::condition(pod, "PodScheduled");
+        let reason = scheduled["reason"]
+            .as_str()
+            .unwrap_or("the pod has not started");
+        return Err((State::Waiting, said(reason, text(&scheduled["message"]))));
+    };
+    match (status.stopped_at(), status.exit_code()) {
+        (Some(Stage::Exit), Some(0)) if status.has_ended() => {
+            Report::parse(status.termination_message()).ok_or((
+                State::Unknown,
+                "no report; give the init container --report /dev/termination-log".into(),
+            ))
+        }
+        (None, _) | (Some(Stage::Exit), Some(0)) => {
+            Err((State::Waiting, "the init container has not finished".into()))
+        }
+        (Some(Stage::Exit), code) => Err((
+            State::Failed,
+            match LoggedError::parse(status.termination_message()) {
+                Some(error) if status.termination_reason() != "OOMKilled" => error.cause,
+                _ => format!(
+                    "{}: exit code {}",
+                    status.termination_reason(),
+                    code.unwrap_or_default()
+                ),
+            },
+        )),
+        (Some(_), _) if status.has_ended() => Err((
+            State::Failed,
+            said(status.termination_reason(), status.termination_message()),
+        )),
+        (Some(_), _) => Err((
+            State::Failed,
+            said(status.waiting_reason(), status.waiting_message()),
+        )),
+    }
+}
+
+fn said(reason: &str, message: &str) -> String {
+    if message.is_empty() {
+        reason.into()
+    } else {
+        clip(&format!("{reason}: {message}"), 300)
+    }
+}
+
+/// The state of a pod whose init container has done its work.
+fn judge(pod: Pod, init: Container, report: &Report) -> (State, Option<String>) {
+    let takers = match takers(pod, init) {
+        Ok(takers) => takers,
+        Err(detail) => return (State::Lost, Some(detail)),
+    };
+    let reported_at = ContainerStatus::of(pod, init).and_then(|status| status.ended_at());
+    for container in takers {
+        let name = container.name;
+        let status = match ContainerStatus::of(pod, container) {
+            Some(status)
+                if container.is_init && status.exit_code() == Some(0) && status.has_ended() =>
+            {
+                continue;
+            }
+            Some(status) if status.is_running() => status,
+            _ => {
+                return (
+                    State::NotRunning,
+                    Some(format!("container {name} does not run")),
+                );
+            }
+        };
+        // After a reboot the init container runs again, and the container's next start is as good as a first.
+        let has_restarted = status.restarts() > 0
+            && status
+                .ended_at()
+                .zip(reported_at)
+                .is_none_or(|(ended, reported)| ended >= reported);
+        let looks_up_itself = container.words().next() == Some(&handover_path(Via::Exec));
+        let is_older = status
+            .running_since()
+            .zip(reported_at)
+            .is_some_and(|(since, reported)| since < reported);
+        if has_restarted && looks_up_itself || is_older {
+            let detail =
+                format!("container {name} may hold another address now; its log says which");
+            return (State::Restarted, Some(detail));
+        }
+    }
+    let others = report
+        .found
+        .iter()
+        .skip(1)
+        .map(|(address, nic)| format!("{address} on {nic}"));
+    match report.found.len() {
+        _ if report.took_fallback => (
+            State::Fallback,
+            Some("an optional look-up found nothing".into()),
+        ),
+        0 => (State::Ok, Some("no address was asked for".into())),
+        1 => (State::Ok, None),
+        _ => (State::Ok, Some(format!("also {}", listing(others)))),
+    }
+}
+
+/// The containers that take what the init container wrote, or how that was lost.
+fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, String> {
+    let others = pod
+        .containers()
+        .filter(|container| container.name != init.name);
+    if pod.labels()[survey::LABEL.0] == survey::LABEL.1 {
+        return Ok(Vec::new());
+    }
+    if let Ok(Some(record)) = Record::read(pod) {
+        let mut takers = Vec::new();
+        for wired in &record.containers {
+            match pod
+                .containers()
+                .find(|container| container.name == wired.name)
+            {
+                Some(container)
+                    if wired.is_intact(container) && wired.lost_place(container).is_none() =>
+                {
+                    takers.push(container)
+                }
+                _ => {
+                    return Err(format!(
+                        "container {} no longer takes the address; run `podinit patch` again",
+                        wired.name
+                    ));
+                }
+            }
+        }
+        return Ok(takers);
+    }
+    let Some(Ok(Some((spec, job)))) = Call::of(init).map(|call| call.render()) else {
+        return Ok(others.collect());
+    };
+    let Some(handover) = Handover::of(&spec, &job) else {
+        return Ok(others.collect());
+    };
+    let volume = init
+        .mount_of(&handover.path)
+        .map_or("", |(mount, _)| name_of(mount));
+    let takers: Vec<Container> = others
+        .filter(|&container| handover.may_reach(container, volume))
+        .collect();
+    if takers.is_empty() {
+        return Err(format!("no container uses {}", handover.path));
+    }
+    Ok(takers)
+}
+
+/// One for each address that several nodes have.
+pub fn warnings(rows: &[Row]) -> Vec<String> {
+    let mut holders: BTreeMap<IpAddr, BTreeSet<&str>> = BTreeMap::new();
+    for row in rows {
+        if let (Some(address), Some(node)) = (row.address, &row.node) {
+            holders.entry(address).or_default().insert(node);
+        }
+    }
+    let shared = holders.into_iter().filter(|(_, nodes)| nodes.len() > 1);
+    shared
+        .map(|(address, nodes)| {
+            format!(
+                "nodes {} have the same address, {address}; if it is a VIP, --exclude it",
+                listing(nodes)
+            )
+        })
+        .collect()
+}

@@ -1,0 +1,162 @@
+//! `podinit survey` and `podinit status`. The cluster test has them on real nodes.
+
+use serde_json::{Value, json};
+
+use crate::patch::{patched, pod};
+use crate::support::{Ran, Sandbox};
+
+/// A wired pod on node `name` whose init container reported `message`, and whose container runs.
+pub fn live(name: &str, flags: &str, message: &str) -> Value {
+    let plain = pod(
+        json!({ "hostNetwork": true, "containers": [{ "name": "app", "image": "app", "command": ["/app"] }] }),
+    );
+    let mut pod = patched(&Sandbox::new(), &plain, &format!("--nic ens33 {flags}"));
+    pod["metadata"]["name"] = format!("pod-{name}").into();
+    pod["spec"]["nodeName"] = name.into();
+    pod["status"] = json!({
+        "initContainerStatuses": [{ "name": "podinit", "state": { "terminated": {
+            "exitCode": 0, "message": format!("podinit: {message}\n"), "finishedAt": "2026-01-01T10:00:00Z",
+        } } }],
+        "containerStatuses": [{ "name": "app", "state": { "running": { "startedAt": "2026-01-01T10:05:00Z" } } }],
+    });
+    pod
+}
+
+fn status(pods: &[Value], flags: &str) -> Ran {
+    Sandbox::new()
+        .write("in", json!({ "kind": "List", "items": pods }).to_string())
+        .run(&format!("podinit status in {flags}"))
+}
+
+#[test]
+fn the_table_is_aligned_and_a_failure_gives_its_reason() {
+    let mut failed = live(
+        "b",
+        "",
+        "no usable IPv4 address for --nic ens33\n  seen: no link matches\n  try:  more",
+    );
+    failed["status"]["initContainerStatuses"][0]["state"]["terminated"]["exitCode"] = 1.into();
+    let unwired = json!({ "kind": "Pod", "metadata": { "name": "other" }, "status": {} });
+    let ran = status(
+        &[
+            failed,
+            unwired,
+            live("a-long-name", "", "10.91.0.11 on ens33; wrote x"),
+        ],
+        "",
+    );
+    let wanted = "\
+POD              NODE         ADDRESS     NIC    STATE
+pod-a-long-name  a-long-name  10.91.0.11  ens33  ok
+pod-b            b            -           -      failed: no usable IPv4 address for --nic ens33; seen: no link matches
+";
+    assert_eq!((ran.stdout.as_str(), ran.status), (wanted, 1));
+}
+
+#[test]
+fn an_address_that_may_not_be_current_is_marked() {
+    let report = "10.91.0.11 on ens33; wrote x";
+    let restarted_at = |time: &str| json!({ "name": "app", "restartCount": 1, "state": { "running": {} }, "lastState": { "terminated": { "finishedAt": time } } });
+    let (after_report, before_report) = (
+        restarted_at("2026-01-01T11:00:00Z"),
+        restarted_at("2026-01-01T09:00:00Z"),
+    );
+    let app = "/status/containerStatuses/0";
+    let cases = [
+        ("--via exec", app, after_report.clone(), "restarted", 0),
+        ("--via exec", app, before_report, "ok", 0),
+        ("--via script", app, after_report, "ok", 0),
+        (
+            "",
+            app,
+            json!({ "name": "app", "state": { "waiting": {} } }),
+            "not-running",
+            0,
+        ),
+        ("", "/spec/containers/0/command", json!(["/app"]), "lost", 1),
+        (
+            "--via env-file",
+            "/spec/containers/0/env",
+            json!([]),
+            "lost",
+            1,
+        ),
+        ("", "/spec/initContainers", json!([]), "lost", 1),
+        ("", "/metadata/annotations", json!({}), "ok", 0),
+        (
+            "",
+            "/status/initContainerStatuses/0/state",
+            json!({ "running": {} }),
+            "waiting",
+            1,
+        ),
+        (
+            "",
+            "/status/initContainerStatuses/0/state",
+            json!({ "waiting": { "reason": "ErrImagePull" } }),
+            "failed",
+            1,
+        ),
+        (
+            "",
+            "/status/initContainerStatuses/0/state/terminated/message",
+            json!(""),
+            "unknown",
+            1,
+        ),
+    ];
+    for (flags, pointer, value, state, exit) in cases {
+        let mut pod = live("a", flags, report);
+        *pod.pointer_mut(pointer).unwrap() = value;
+        let ran = status(&[pod], "--json");
+        let row = &serde_json::from_str::<Value>(&ran.stdout).unwrap()[0];
+        assert!(
+            row["state"] == state && ran.status == exit,
+            "{pointer}: {ran:?}"
+        );
+        assert_eq!(row["address"].is_null(), exit == 1, "{pointer}: {ran:?}");
+    }
+}
+
+#[test]
+fn two_nodes_with_one_address_are_a_warning() {
+    let pods = ["a", "b"].map(|node| {
+        live(
+            node,
+            "",
+            "no address selected; wrote x; found 10.91.0.100 on ens33",
+        )
+    });
+    let ran = status(&pods, "");
+    assert!(
+        ran.status == 0
+            && ran
+                .stderr
+                .contains("nodes a, b have the same address, 10.91.0.100"),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn no_pod_is_a_failure_and_other_text_is_bad_input() {
+    status(&[], "").fails(1, &["no live pod"]);
+    Sandbox::new()
+        .run("echo 'NAME  READY' | podinit status")
+        .fails(2, &["-o yaml | podinit status"]);
+}
+
+#[test]
+fn a_survey_needs_a_selector_and_passes_check() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("podinit survey --image p:1")
+        .fails(2, &["--nic"]);
+    let survey = sandbox.run("podinit survey --image p:1 --nic-regex 'a$' --namespace n --pull-secret s | tee survey").ok();
+    assert!(
+        survey.contains("namespace: \"n\"")
+            && survey.contains("imagePullSecrets")
+            && !survey.contains("volumes"),
+        "{survey}"
+    );
+    assert_eq!(sandbox.run("podinit check survey").ok(), "");
+}
