@@ -55,7 +55,15 @@ fn busybox_backs_off_until_it_is_fixed() {
             .contains("CrashLoopBackOff")
             .then_some(())
     });
-    live_finding(&space, &["no-command: Pod/test-", "the live pod shows it"]);
+    live_finding(
+        &space,
+        &[
+            "Pod/test-",
+            "no-command",
+            "the live pod shows it",
+            "kubectl get deployment/test",
+        ],
+    );
 
     fix(&space, "deployment/test");
     let (_, process) = space.processes("test", 1).pop_first().unwrap();
@@ -119,6 +127,12 @@ fn applying_upstream_over_a_patch_is_reported() {
         .run("kubectl apply -f examples/demo/daemonset.yaml")
         .ok();
     space.assert_host_address("demo", "NODE_IP");
+    assert_eq!(
+        space
+            .await_status(&["node-a - lost", "node-b - lost"])
+            .status,
+        1
+    );
     let found = space
         .run("kubectl get daemonset demo -o yaml | podinit check")
         .stdout;
@@ -128,6 +142,9 @@ fn applying_upstream_over_a_patch_is_reported() {
     );
     fix(&space, "daemonset/demo");
     space.assert_storage_address("demo", "NODE_IP");
+    space
+        .await_status(&["node-a 10.91.0.11 ok", "node-b 10.91.0.12 ok"])
+        .ok();
 }
 
 #[test]
@@ -142,6 +159,10 @@ fn a_config_map_script_runs_once_it_has_its_execute_bit() {
             .ok()
             .contains("permission denied")
             .then_some(())
+    });
+    eventually("the finding in describe's text", || {
+        let found = space.run("kubectl describe pods | podinit check").stdout;
+        found.contains("script-unrunnable").then_some(())
     });
     fix(&space, "deployment/app");
     assert_eq!(

@@ -38,6 +38,9 @@ fn a_renumbered_node_restarts_its_own_container_and_no_other() {
         space.process_on("demo", "node-b", "app").pid,
         before["node-b"].pid
     );
+    space
+        .await_status(&["node-a 10.97.0.11 restarted", "node-b 10.97.0.12 ok"])
+        .ok();
 }
 
 #[test]
@@ -90,4 +93,7 @@ fn a_node_without_the_nic_takes_the_fallback_and_the_update_goes_on() {
             .count(),
         1
     );
+    space
+        .await_status(&["node-a 10.91.0.11 ok", "node-b - fallback"])
+        .ok();
 }

@@ -1,15 +1,17 @@
 //! A Kubernetes namespace per test, and the node's own view of a container's process.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::{PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, shell_blocks};
+use crate::support::{Ran, Sandbox, shell_blocks};
 
 /// Each node, its `status.hostIP`, and its storage address.
 pub const NODES: [(&str, &str, &str); 2] = [
@@ -17,7 +19,13 @@ pub const NODES: [(&str, &str, &str); 2] = [
     ("node-b", "10.90.0.12", "10.91.0.12"),
 ];
 
-pub struct Space(Sandbox);
+/// A test that changes a node for everyone holds this for writing.
+static CLUSTER: RwLock<()> = RwLock::new(());
+
+pub struct Space(
+    Sandbox,
+    #[expect(dead_code, reason = "it is held, not read")] Box<dyn Any>,
+);
 
 impl Deref for Space {
     type Target = Sandbox;
@@ -42,6 +50,19 @@ impl Drop for Space {
 
 impl Space {
     pub fn new() -> Self {
+        Self::holding(Box::new(
+            CLUSTER.read().unwrap_or_else(PoisonError::into_inner),
+        ))
+    }
+
+    /// No other test runs while this one does.
+    pub fn alone() -> Self {
+        Self::holding(Box::new(
+            CLUSTER.write().unwrap_or_else(PoisonError::into_inner),
+        ))
+    }
+
+    fn holding(lock: Box<dyn Any>) -> Self {
         let config = std::env::var("KUBECONFIG")
             .ok()
             .filter(|_| std::env::var_os("CLUSTER").is_some());
@@ -64,7 +85,7 @@ impl Space {
         sandbox
             .run("kubectl wait --for=create serviceaccount/default --timeout=60s")
             .ok();
-        Self(sandbox)
+        Self(sandbox, lock)
     }
 
     /// Runs one block of an example's README in that example's folder.
@@ -144,6 +165,22 @@ impl Space {
         for (node, host, _) in NODES {
             assert_eq!(processes[node].env[variable], host);
         }
+    }
+
+    /// Waits until `podinit status` gives these rows, each as `NODE ADDRESS STATE`, and returns its run.
+    #[track_caller]
+    pub fn await_status(&self, wanted: &[&str]) -> Ran {
+        let field = |value: &Value| value.as_str().unwrap_or("-").to_owned();
+        eventually(&wanted.join(", "), || {
+            let ran = self.run("kubectl get pods -o yaml | podinit status --json");
+            let rows: Vec<Value> = serde_json::from_str(&ran.stdout).ok()?;
+            let rows = rows.iter().map(|row| {
+                ["node", "address", "state"]
+                    .map(|key| field(&row[key]))
+                    .join(" ")
+            });
+            rows.eq(wanted.iter().copied()).then_some(ran)
+        })
     }
 
     /// Gives a node a link of this test's own, with no address.

@@ -1,6 +1,8 @@
 //! podinit on a real two-node Kubernetes. `tests/cluster/run` brings that up and starts these.
 
 mod checking;
+mod failing;
+mod fleet;
 mod following;
 mod handover;
 mod harness;

@@ -140,9 +140,18 @@ fn the_rollout_page_patches_verifies_and_rolls_back() {
     let space = Space::new();
     let printed = follow(&space, "docs/rollout.md");
     assert!(
-        printed.contains("node-b  10.91.0.12  enp5s0")
-            && printed.contains("podinit: 10.91.0.11 on ens33"),
+        printed.matches("node-b  10.91.0.12  enp5s0  ok").count() == 2,
         "{printed}"
     );
     space.assert_host_address("demo", "NODE_IP");
+}
+
+#[test]
+fn the_fleet_page_surveys_with_and_without_the_cluster() {
+    let printed = follow(&Space::new(), "docs/fleet.md");
+    assert_eq!(
+        printed.matches("node-b  10.91.0.12  enp5s0").count(),
+        2,
+        "{printed}"
+    );
 }

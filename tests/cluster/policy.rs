@@ -190,6 +190,9 @@ fn outlasts_its_owner(via: &str) {
     admitted(space.write_pod(&pod), "pod.json");
     space.run("kubectl delete pods -l app=demo").ok();
     space.assert_storage_address("demo", "NODE_IP");
+    space
+        .await_status(&["node-a 10.91.0.11 ok", "node-b 10.91.0.12 ok"])
+        .ok();
 
     pod["metadata"]["labels"]["app"] = "other".into();
     assert!(
@@ -229,14 +232,14 @@ fn outlasts_its_owner(via: &str) {
 
     workload["spec"]["template"]["spec"]["containers"][1]["name"] = "renamed".into();
     apply(&workload);
-    eventually("an event with the reason", || {
-        let events = space
-            .run("kubectl get events --field-selector reason=FailedCreate")
-            .ok();
-        events
-            .contains("it has no container app; if that was renamed")
-            .then_some(())
-    });
+    for events in ["kubectl get events", "kubectl get events -o yaml"] {
+        eventually("an event with the reason", || {
+            let found = space.run(&format!("{events} | podinit check")).stdout;
+            found
+                .contains("it has no container app; if that was renamed")
+                .then_some(())
+        });
+    }
 }
 
 #[test]
