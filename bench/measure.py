@@ -1,12 +1,15 @@
 """measure.py TABLE BINARY: one of the benchmark's tables. bench/run starts it in an empty network namespace."""
 
 import json
+import os
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import tomllib
@@ -14,6 +17,9 @@ import tomllib
 ROOT = Path(__file__).resolve().parent.parent
 PODINIT = str(Path(sys.argv[2]).resolve())
 ADDRESS = "10.91.0.11"
+FLOOR = str(ROOT / "dist/floor")
+BY_NAME = ["--nic", "ens33"]
+BY_NETWORK = ["--cidr", "10.91.0.0/24"]
 
 
 def ip(*commands: str) -> None:
@@ -52,49 +58,114 @@ def add_nics() -> None:
     ip("addr add 10.90.0.11/24 dev eth0")
 
 
-def nodes(scratch: Path) -> None:
-    by_name, by_cidr = ([PODINIT, "render", *flags] for flags in (["--nic", "ens33"], ["--cidr", "10.91.0.0/24"]))
-    commands = [
-        by_name,
-        ["erb", str(ROOT / "bench/entrypoint.erb")],
-        ["sh", str(ROOT / "bench/entrypoint.sh")],
-        by_cidr,
-    ]
-    add_nics()
-    ip(f"addr add {ADDRESS}/24 dev ens33")
-    head("Node", "`--nic`", "ERB", "Script", "`--nic` memory", "`--cidr`", "`--cidr` memory")
+def growing_node(*sizes: str) -> Iterator[str]:
+    """Gives each size's name once the node has that size. There are ten addresses for each veth pair."""
     have = 0
-    for name, pairs in [("small", 0), ("busy", 500), ("ten times busy", 5000)]:
+    for size in sizes:
+        pairs = {"small": 0, "busy": 500, "six times busy": 3000, "ten times busy": 5000}[size]
         ip(*(f"link add cali{n} up type veth peer name veth{n}" for n in range(have, pairs)))
         ip(*(f"addr add 10.96.{n // 250}.{n % 250 + 1}/32 dev kube-ipvs0" for n in range(have * 10, pairs * 10)))
         have = pairs
         time.sleep(3)  # The kernel's own work on the new links would compete with the commands.
-        for command in commands:
-            assert ADDRESS in subprocess.run(command, capture_output=True, text=True, check=True).stdout, command
-        ours, erb, script, cidr = milliseconds(scratch, commands, "--warmup=10", "--min-runs=50")
-        rivals = (f"{rival:.1f} ms ({rival / ours:.1f}x)" for rival in (erb, script))
-        row(name, f"{ours:.2f} ms", *rivals, peak_mib(by_name), f"{cidr:.1f} ms", peak_mib(by_cidr))
+        yield size
+
+
+def output(command: list[str]) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def rivals(scratch: Path) -> None:
+    render = [PODINIT, "render", *BY_NAME]
+    commands = [render, ["erb", str(ROOT / "bench/entrypoint.erb")], ["sh", str(ROOT / "bench/entrypoint.sh")]]
+    add_nics()
+    ip(f"addr add {ADDRESS}/24 dev ens33")
+    head("Node", "Empty process", "podinit", "ERB", "Script", "podinit's memory")
+    for size in growing_node("small", "busy", "ten times busy"):
+        assert all(ADDRESS in output(command) for command in commands)
+        floor, ours, *others = milliseconds(scratch, [[FLOOR], *commands], "--warmup=10", "--min-runs=50")
+        cells = (f"{other:.1f} ms ({other / ours:.1f}x podinit)" for other in others)
+        row(size, f"{floor:.2f} ms", f"{ours:.2f} ms ({ours / floor:.2f}x)", *cells, peak_mib(render))
+
+
+def selectors(scratch: Path) -> None:
+    flags = [BY_NAME, ["--default-route"], ["--route-to", "10.91.0.200"], BY_NETWORK]
+    commands = [[PODINIT, "render", *selector] for selector in flags]
+    add_nics()
+    ip(f"addr add {ADDRESS}/24 dev ens33", "route add default via 10.90.0.1")
+    head("Node", "`--nic`", "`--default-route`", "`--route-to`", "IPv4 dump", "`--cidr`", "`--cidr` memory")
+    for size in growing_node("small", "busy", "ten times busy"):
+        assert all(".0.11'" in output(command) for command in commands)
+        times = milliseconds(scratch, [*commands, [FLOOR, "dump"]], "--warmup=10", "--min-runs=50")
+        name, default, route, network, dump = times
+        routes = (f"{taken:.2f} ms ({taken / name:.1f}x)" for taken in (default, route))
+        by_network = f"{network:.1f} ms ({network / dump:.1f}x)"
+        row(size, f"{name:.2f} ms", *routes, f"{dump:.1f} ms", by_network, peak_mib(commands[-1]))
+
+
+def start_waiting(selector: list[str]) -> subprocess.Popen[bytes]:
+    command = [PODINIT, "ip", *selector, "--wait", "60s"]
+    waiter = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert waiter.stderr and b"waiting" in waiter.stderr.readline()
+    return waiter
+
+
+def lease_delay(waiter: subprocess.Popen[bytes]) -> float:
+    """Gives the waiter its address, and returns the milliseconds until it has ended."""
+    began = time.perf_counter()
+    ip(f"addr add {ADDRESS}/24 dev ens33")
+    assert waiter.communicate()[0].decode().strip() == ADDRESS
+    delay = (time.perf_counter() - began) * 1000
+    ip(f"addr del {ADDRESS}/24 dev ens33")
+    return delay
 
 
 def waiting(scratch: Path) -> None:
     add_nics()
     head("From starting `ip addr add` to podinit's exit", "Median", "Worst of 50")
-    for name, pairs in [("small", 0), ("busy", 500)]:
-        ip(*(f"link add cali{n} up type veth peer name veth{n}" for n in range(pairs)))
-        ip(*(f"addr add 10.96.{n // 250}.{n % 250 + 1}/32 dev kube-ipvs0" for n in range(pairs * 10)))
-        for flags in (["--nic", "ens33"], ["--cidr", "10.91.0.0/24"]):
-            delays = []
-            for _round in range(50):
-                waiter = subprocess.Popen(
-                    [PODINIT, "ip", *flags, "--wait", "10s"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-                )
-                assert waiter.stderr and b"waiting" in waiter.stderr.readline()
-                began = time.perf_counter()
-                ip(f"addr add {ADDRESS}/24 dev ens33")
-                assert waiter.communicate()[0].decode().strip() == ADDRESS
-                delays.append((time.perf_counter() - began) * 1000)
-                ip(f"addr del {ADDRESS}/24 dev ens33")
-            row(f"{name} node, `{flags[0]}`", f"{statistics.median(delays):.0f} ms", f"{max(delays):.0f} ms")
+    for size in growing_node("small", "busy"):
+        for selector in (BY_NAME, BY_NETWORK):
+            delays = [lease_delay(start_waiting(selector)) for _ in range(50)]
+            row(f"{size} node, `{selector[0]}`", f"{statistics.median(delays):.0f} ms", f"{max(delays):.0f} ms")
+
+
+def change_addresses_for_ever() -> None:
+    batch = subprocess.Popen(["ip", "-batch", "-"], stdin=subprocess.PIPE, text=True)
+    while True:
+        for verb in ("add", "del"):
+            print(f"addr {verb} 10.111.0.1/32 dev kube-ipvs0", file=batch.stdin, flush=True)
+            time.sleep(1 / 50)
+
+
+def share_of_a_core(pid: int) -> str:
+    def nanoseconds() -> int:
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+    before = nanoseconds()
+    time.sleep(10)
+    return f"{(nanoseconds() - before) / 10e9:.2%}"
+
+
+def resident_mib(pid: int) -> str:
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return f"{pages * os.sysconf('SC_PAGE_SIZE') / 2**20:.1f} MiB"
+
+
+def churn(scratch: Path) -> None:
+    add_nics()
+    threading.Thread(target=change_addresses_for_ever, daemon=True).start()
+    head("Node", "Selector", "CPU, waiting", "Lease seen after", "CPU, watching", "Memory, watching")
+    for size in growing_node("busy", "six times busy", "ten times busy"):
+        for selector in (BY_NAME, BY_NETWORK):
+            waiter = start_waiting(selector)
+            cells = [share_of_a_core(waiter.pid), f"{lease_delay(waiter):.0f} ms"]
+            ip(f"addr add {ADDRESS}/24 dev ens33")
+            command = [PODINIT, "exec", *selector, "--watch", "--", "sh", "-c", "echo; exec sleep 60"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as watcher:
+                assert watcher.stdout and watcher.stdout.readline()
+                cells += [share_of_a_core(watcher.pid), resident_mib(watcher.pid)]
+                watcher.terminate()
+            ip(f"addr del {ADDRESS}/24 dev ens33")
+            row(size, f"`{selector[0]}`", *cells)
 
 
 def manifests(scratch: Path) -> None:
@@ -138,6 +209,26 @@ def workloads(scratch: Path) -> None:
         row(f"`{emit[0]}`", f"{few:.0f} ms", f"{many:.0f} ms", f"{many / few:.1f}")
 
 
+def pods(scratch: Path) -> None:
+    patch = [PODINIT, "patch", str(ROOT / "tests/data/stored/original.json"), "--image", "i", *BY_NAME]
+    one = json.loads(output([*patch, "--container", "*", "--entrypoint", "/app", "--emit", "manifest"]))
+    one = one["spec"].get("template", one)
+    items = []
+    for n in range(5000):
+        report = {"exitCode": 0, "message": f"podinit: 10.91.{n // 250}.{n % 250 + 1} on ens33; wrote stdout"}
+        status = {
+            "initContainerStatuses": [{"name": "podinit", "state": {"terminated": report}}],
+            "containerStatuses": [{"name": c["name"], "state": {"running": {}}} for c in one["spec"]["containers"]],
+        }
+        metadata = {**one["metadata"], "name": f"pod-{n}", "uid": str(n)}
+        items.append({"metadata": metadata, "spec": {**one["spec"], "nodeName": f"node-{n}"}, "status": status})
+    file = scratch / "pods.json"
+    file.write_text(json.dumps({"kind": "PodList", "items": items}, indent=4))
+    head("Input", "`status`", "`check`")
+    times = milliseconds(scratch, [[PODINIT, command, str(file)] for command in ("status", "check")], "--runs=10")
+    row(f"5,000 wired pods, {file.stat().st_size / 1e6:.0f} MB", *(f"{taken:.0f} ms" for taken in times))
+
+
 def runaways(scratch: Path) -> None:
     head("Runaway template", "Refused after", "Memory")
     for name, case in tomllib.loads((ROOT / "tests/data/templates.toml").read_text()).items():
@@ -159,6 +250,6 @@ def runaways(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (nodes, waiting, manifests, workloads, runaways)}
+    tables = {table.__name__: table for table in (rivals, selectors, waiting, churn, manifests, workloads, pods, runaways)}
     with tempfile.TemporaryDirectory() as folder:
         tables[sys.argv[1]](Path(folder))
