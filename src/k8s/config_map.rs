@@ -42,8 +42,8 @@ impl<'m> ConfigMaps<'m> {
             .find(|map| map.namespace() == namespace)
     }
 
-    /// A ConfigMap's `data`, unless the input has none of that name, or several that could be meant.
-    pub fn files(&self, namespace: &str, name: &str) -> Option<BTreeMap<String, String>> {
+    /// It is none if the input has no ConfigMap of that name, or several that could be meant.
+    fn meant(&self, namespace: &str, name: &str) -> Option<Value> {
         let mut candidates = self.by_name.get(name)?.clone();
         candidates.retain(|map| {
             map.namespace() == namespace || map.namespace().is_empty() || namespace.is_empty()
@@ -51,7 +51,22 @@ impl<'m> ConfigMaps<'m> {
         let [only] = candidates.as_slice() else {
             return None;
         };
-        let value = only.value();
+        Some(only.value())
+    }
+
+    pub fn binary_keys(&self, namespace: &str, name: &str) -> Vec<String> {
+        let value = self.meant(namespace, name).unwrap_or_default();
+        value["binaryData"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    /// A ConfigMap's `data`.
+    pub fn files(&self, namespace: &str, name: &str) -> Option<BTreeMap<String, String>> {
+        let value = self.meant(namespace, name)?;
         Some(
             value["data"]
                 .as_object()?

@@ -25,7 +25,7 @@ use facts::Facts;
 pub use handover::Via;
 #[cfg(any(test, fuzzing))]
 pub use prepare::prepare;
-pub use source::{Template, gather};
+pub use source::{Gathered, Template, gather};
 pub use spec::{RenderSpec, parse_mode};
 pub use values::{Values, is_shell_name};
 
@@ -52,6 +52,8 @@ pub struct File {
 
 pub enum Content {
     Text(String),
+    /// A binary file from a directory of templates.
+    Copy(Arc<[u8]>),
     /// A copy of the running program.
     Program,
 }
@@ -98,6 +100,13 @@ impl Job {
             }
         }
         for template in built_in.iter().chain(&self.templates) {
+            if let Some(bytes) = &template.binary {
+                files.push(File {
+                    name: template.output_name().into(),
+                    content: Content::Copy(bytes.clone()),
+                });
+                continue;
+            }
             let text = Engine::new(template, &facts, &variables).render(room)?;
             if self.handover == Some(Via::Script)
                 && template.output_name() == Via::Script.file_name()

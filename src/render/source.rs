@@ -22,6 +22,8 @@ pub struct Template {
     pub is_file: bool,
     /// Its output gets a shell script's name, whatever its own name is.
     pub is_script: bool,
+    /// The content of a binary file, which is copied as it is. Its `text` is empty.
+    pub binary: Option<Arc<[u8]>>,
 }
 
 /// What a template may include.
@@ -76,6 +78,14 @@ impl Template {
             neighbours,
             is_file: true,
             is_script: false,
+            binary: None,
+        }
+    }
+
+    pub fn binary(name: &str, bytes: &[u8]) -> Self {
+        Self {
+            binary: Some(bytes.into()),
+            ..Self::inline(name, name.into(), "")
         }
     }
 
@@ -103,12 +113,12 @@ impl Template {
         for name in &names {
             let file = folder.join(name);
             let neighbours = Neighbours::Folder(folder.clone());
-            templates.push(Self::whole_file(
-                name,
-                file.display().to_string(),
-                read(&file)?,
-                neighbours,
-            ));
+            templates.push(match read_in(path, &file)? {
+                Saved::Text(text) => {
+                    Self::whole_file(name, file.display().to_string(), text, neighbours)
+                }
+                Saved::Binary(bytes) => Self::binary(name, &bytes),
+            });
         }
         Ok(templates)
     }
@@ -150,9 +160,49 @@ impl Template {
     }
 }
 
-/// The files at `paths` by name, as a ConfigMap holds them, with the `_*` neighbours they mention.
-pub fn gather(paths: &[PathBuf]) -> Result<BTreeMap<String, String>> {
-    let mut files = BTreeMap::new();
+/// Files by name, as a ConfigMap holds them.
+#[derive(Default, Clone)]
+pub struct Gathered {
+    pub text: BTreeMap<String, String>,
+    pub binary: BTreeMap<String, Vec<u8>>,
+}
+
+impl Gathered {
+    /// Each file's name and content.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let text = self
+            .text
+            .iter()
+            .map(|(name, text)| (name.as_str(), text.as_bytes()));
+        text.chain(
+            self.binary
+                .iter()
+                .map(|(name, bytes)| (name.as_str(), bytes.as_slice())),
+        )
+    }
+
+    fn add(&mut self, name: String, saved: Saved) -> Result<()> {
+        let content = match &saved {
+            Saved::Text(text) => text.as_bytes(),
+            Saved::Binary(bytes) => bytes,
+        };
+        if self
+            .all()
+            .any(|(known, other)| known == name && other != content)
+        {
+            bail!("two different templates are named {name}; rename one");
+        }
+        match saved {
+            Saved::Text(text) => drop(self.text.insert(name, text)),
+            Saved::Binary(bytes) => drop(self.binary.insert(name, bytes)),
+        }
+        Ok(())
+    }
+}
+
+/// The files at `paths`, with the `_*` neighbours that they mention.
+pub fn gather(paths: &[PathBuf]) -> Result<Gathered> {
+    let mut files = Gathered::default();
     for path in paths {
         let (folder, mut names) = locate(path)?;
         let beside = input::files_in(
@@ -165,14 +215,11 @@ pub fn gather(paths: &[PathBuf]) -> Result<BTreeMap<String, String>> {
             .collect();
         partials.retain(|name| is_partial(name) && !names.contains(name));
         while let Some(name) = names.pop() {
-            let text = read(&folder.join(&name))?;
-            names.extend(partials.extract_if(.., |partial| text.contains(partial.as_str())));
-            if files
-                .insert(name.clone(), text.clone())
-                .is_some_and(|other| other != text)
-            {
-                bail!("two different templates are named {name}; rename one");
+            let saved = read_in(path, &folder.join(&name))?;
+            if let Saved::Text(text) = &saved {
+                names.extend(partials.extract_if(.., |partial| text.contains(partial.as_str())));
             }
+            files.add(name, saved)?;
         }
     }
     Ok(files)
@@ -221,6 +268,36 @@ fn is_bookkeeping(entry: &DirEntry) -> bool {
     name.starts_with(b"..")
         || name == b".DS_Store"
         || input::is_hidden(entry) && entry.file_type().is_dir()
+}
+
+enum Saved {
+    Text(String),
+    Binary(Vec<u8>),
+}
+
+/// Reads one of the files that `--template given` stands for. Only a directory may hold binary files.
+fn read_in(given: &Path, file: &Path) -> Result<Saved> {
+    let error = match read(file) {
+        Ok(text) => return Ok(Saved::Text(text)),
+        Err(error) => error,
+    };
+    let may_be_binary =
+        given.is_dir() && file.extension().is_none_or(|extension| extension != "j2");
+    match input::read_bytes(file, MIB) {
+        Ok(bytes) if may_be_binary && !has_tags(&bytes) => Ok(Saved::Binary(bytes)),
+        _ => Err(error),
+    }
+}
+
+/// Whether a file that is not UTF-8 is a template in another encoding. Copying that would leave its tags unfilled.
+fn has_tags(bytes: &[u8]) -> bool {
+    let tags: [&[u8]; 2] = if bytes.contains(&0) {
+        [b"{\0{\0", b"{\0%\0"]
+    } else {
+        [b"{{", b"{%"]
+    };
+    tags.iter()
+        .any(|tag| bytes.windows(tag.len()).any(|window| window == *tag))
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -18,6 +18,7 @@ impl Content {
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Text(text) => out.write_all(text.as_bytes()),
+            Self::Copy(bytes) => out.write_all(bytes),
             Self::Program => {
                 // /proc/self/exe opens even after the file it came from was replaced.
                 let program = fs::File::open("/proc/self/exe")
@@ -30,6 +31,7 @@ impl Content {
     fn default_mode(&self) -> u32 {
         match self {
             Self::Text(text) if !text.starts_with("#!") => 0o644,
+            Self::Copy(_) => 0o644,
             _ => 0o755,
         }
     }
@@ -49,7 +51,7 @@ impl Staged {
         }
         let folder = folder_of(target);
         let mode = match (content, mode) {
-            (Content::Text(_), Some(mode)) => mode,
+            (Content::Text(_) | Content::Copy(_), Some(mode)) => mode,
             _ => content.default_mode(),
         };
         let stage = || {

@@ -1,23 +1,23 @@
 //! The ConfigMap that brings templates to the init container.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use data_encoding::BASE64;
 use serde_json::{Value, json};
 
 use super::WiringSpec;
 use crate::diagnostic::{Result, bail, bail_usage, failure};
 use crate::input::{MIB, is_stdin};
-use crate::k8s::value::set;
+use crate::k8s::value::{field_mut, set};
 use crate::k8s::{ConfigMaps, Object};
-use crate::render::{self, Template, Via};
+use crate::render::{self, Gathered, Template, Via};
 use crate::wording::{listing, suggestion};
 
 pub enum TemplateSource {
     /// A ConfigMap that the user keeps.
     ConfigMap(String),
     /// Files by name, for a ConfigMap that podinit makes.
-    Files(BTreeMap<String, String>),
+    Files(Gathered),
 }
 
 impl TemplateSource {
@@ -31,14 +31,14 @@ impl TemplateSource {
             );
         }
         let files = render::gather(paths)?;
-        if let Some(name) = files.keys().find(|name| !is_config_map_key(name)) {
+        if let Some((name, _)) = files.all().find(|(name, _)| !is_config_map_key(name)) {
             bail!(
                 "the template {name} cannot be a ConfigMap's key; keep templates in one folder, \
                  and to letters, digits, - _ and ."
             );
         }
         if files
-            .iter()
+            .all()
             .map(|(name, text)| name.len() + text.len())
             .sum::<usize>()
             > MIB
@@ -77,7 +77,7 @@ impl Templates {
             Some(TemplateSource::ConfigMap(name)) => (
                 name.clone(),
                 None,
-                config_maps.files(workload.namespace(), name),
+                stored_files(config_maps, workload.namespace(), name),
             ),
             Some(TemplateSource::Files(files)) => {
                 let name = generated_name(workload, files);
@@ -85,7 +85,7 @@ impl Templates {
                 (name, Some(generated), Some(files.clone()))
             }
         };
-        let known = files.as_ref().map(Template::from_files).transpose()?;
+        let known = files.as_ref().map(templates_among).transpose()?;
         if let Some(templates) = &known {
             if templates.is_empty() {
                 bail!("there is no template to write (names that begin with _ are only included)");
@@ -109,6 +109,25 @@ impl Templates {
     }
 }
 
+/// The content of a binary file does not matter to a patch, so it is left out.
+fn stored_files(config_maps: &ConfigMaps, namespace: &str, name: &str) -> Option<Gathered> {
+    let binary = config_maps.binary_keys(namespace, name).into_iter();
+    Some(Gathered {
+        text: config_maps.files(namespace, name)?,
+        binary: binary.map(|key| (key, Vec::new())).collect(),
+    })
+}
+
+fn templates_among(files: &Gathered) -> Result<Vec<Template>> {
+    let mut templates = Template::from_files(&files.text)?;
+    let copied = files
+        .binary
+        .iter()
+        .filter(|(name, _)| !name.starts_with('_'));
+    templates.extend(copied.map(|(name, bytes)| Template::binary(name, bytes)));
+    Ok(templates)
+}
+
 /// kubelet would make a directory for a `subPath` that is missing, and mount that.
 fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()> {
     let mut names: Vec<&str> = templates.iter().map(Template::output_name).collect();
@@ -126,11 +145,11 @@ fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()
 }
 
 /// The name ends in a hash of the content, so that a change rolls the pods.
-fn generated_name(workload: Object, files: &BTreeMap<String, String>) -> String {
+fn generated_name(workload: Object, files: &Gathered) -> String {
     // This is FNV-1a. A hash from `std::hash` may change with the compiler, and the name must not.
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
-    for (name, text) in files {
-        for byte in name.bytes().chain([0]).chain(text.bytes()).chain([0]) {
+    for (name, content) in files.all() {
+        for &byte in [name.as_bytes(), &[0], content, &[0]].into_iter().flatten() {
             hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
     }
@@ -142,7 +161,7 @@ fn generated_name(workload: Object, files: &BTreeMap<String, String>) -> String 
     )
 }
 
-fn config_map_object(name: &str, workload: Object, files: &BTreeMap<String, String>) -> Value {
+fn config_map_object(name: &str, workload: Object, files: &Gathered) -> Value {
     let mut metadata = json!({ "name": name });
     if !workload.namespace().is_empty() {
         set(&mut metadata, "namespace", workload.namespace());
@@ -159,5 +178,13 @@ fn config_map_object(name: &str, workload: Object, files: &BTreeMap<String, Stri
         }
         set(&mut metadata, "annotations", annotations);
     }
-    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files })
+    let mut object = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files.text });
+    for (name, bytes) in &files.binary {
+        set(
+            field_mut(&mut object, "binaryData"),
+            name,
+            BASE64.encode(bytes),
+        );
+    }
+    object
 }
