@@ -10,7 +10,7 @@ use crate::net::Selector;
 use crate::wording::{clip, nearest, suggestion};
 
 /// The starts of minijinja's messages that name types only. Others may quote a value.
-const VALUE_FREE: [&str; 14] = [
+const VALUE_FREE: [&str; 13] = [
     "can only ",
     "cannot calculate length ",
     "cannot convert ",
@@ -18,7 +18,6 @@ const VALUE_FREE: [&str; 14] = [
     "cannot join ",
     "cannot perform ",
     "cannot recurse ",
-    "missing keyword argument ",
     "range has too many ",
     "recursion limit ",
     "repeated s",
@@ -28,7 +27,7 @@ const VALUE_FREE: [&str; 14] = [
 ];
 
 /// The filters to suggest from; minijinja does not list its own.
-const FILTERS: &str = "hostport regex_search regex_replace b64encode b64decode fromjson tojson default safe trim \
+const FILTERS: &str = "hostport regex_search regex_replace b64encode b64decode sha256 fromjson tojson default safe trim \
     lower upper replace split lines join first last length int float string bool list items sort unique \
     map select reject selectattr indent format urlencode";
 
@@ -83,6 +82,10 @@ fn undefined(error: &Error) -> Option<&str> {
     Some(before.rsplit_once('`')?.1)
 }
 
+pub fn is_undefined(error: &Error) -> bool {
+    cause(error).0.kind() == ErrorKind::UndefinedError
+}
+
 /// Whether a dry run's error would happen with real values too.
 pub fn is_certain(error: &Error, template: &Template) -> bool {
     use ErrorKind::*;
@@ -125,9 +128,30 @@ pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnos
         (error, None) => translate(error, &source, env),
     };
     match place {
+        Some((name, line)) if is_go_template(error, &source, line) => located(diagnostic, template, name, line).advise(
+            "for a Go template's {{ .Env.NAME }} write {{ env.NAME }}; to keep its braces as text, put them in {% raw %}…{% endraw %}",
+        ),
         Some((name, line)) => located(diagnostic, template, name, line),
         None => diagnostic.context(&template.origin),
     }
+}
+
+/// Whether an error is on a line with a Go template's tag, as Docker's and Prometheus's formats have.
+fn is_go_template(error: &Error, source: &str, line: usize) -> bool {
+    let text = source
+        .lines()
+        .nth(line.saturating_sub(1))
+        .unwrap_or_default();
+    let mut tags = text
+        .split("{{")
+        .skip(1)
+        .filter_map(|rest| rest.split("}}").next());
+    cause(error).0.kind() == ErrorKind::SyntaxError
+        && tags.any(|tag| {
+            tag.split([' ', '('])
+                .any(|word| word.starts_with(['.', '$']))
+                || tag.contains(" \"")
+        })
 }
 
 /// One of minijinja's own errors in podinit's words.
@@ -204,7 +228,9 @@ fn describe(error: &Error, source: &str, env: &Environment) -> String {
         }
         (ErrorKind::UnknownTest, Some(name)) => format!("{kind} {name}"),
         (ErrorKind::UnknownMethod, _) => {
-            format!("{kind}; values have filters instead: `x | upper` for `x.upper()`")
+            format!(
+                "{kind}; only Python's common string and map methods exist, so look for a filter"
+            )
         }
         (ErrorKind::TemplateNotFound, _) => {
             let name =
@@ -212,6 +238,10 @@ fn describe(error: &Error, source: &str, env: &Environment) -> String {
             format!(
                 "{name} is not among this template's neighbours; keep it beside it, under a name that begins with _"
             )
+        }
+        // A format string can name the keyword, and may itself be a value.
+        (ErrorKind::MissingArgument, _) if spelled(detail.split('\'').nth(1)).is_some() => {
+            format!("{kind}: {detail}")
         }
         _ if VALUE_FREE.iter().any(|start| detail.starts_with(start)) => {
             format!("{kind}: {detail}")

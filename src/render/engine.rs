@@ -192,7 +192,8 @@ impl<'a> Engine<'a> {
         env.set_auto_escape_callback(move |_| escape.clone());
         env.set_formatter(move |out, state, value| format(out, state, value, marks.as_deref()));
         filters::install(&mut env);
-        self.facts.install(&mut env, self.variables);
+        super::undefined::install(&mut env);
+        self.facts.install(&mut env, self.variables, false);
 
         let Template {
             origin,
@@ -225,7 +226,7 @@ fn format(
     if value.is_undefined() {
         return Ok(());
     }
-    filters::has_text(state, value)?;
+    super::undefined::has_text(state, value)?;
     let (Some(marks), AutoEscape::Custom(_)) = (marks, state.auto_escape()) else {
         return minijinja::escape_formatter(out, state, value);
     };

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
+use super::binary::Binary;
 use super::diagnose::{certain, ours};
-use super::filters::from_json;
-use super::{guard, report};
+use super::{guard, json, report, undefined};
 use crate::diagnostic::{Context, Result, bail, bail_usage, failure, usage};
 use crate::input::{self, MIB};
 use crate::net::{Arity, Finder, KEYS, Key, Nic, Role, Selector, SelectorSpec, Want};
@@ -19,7 +20,7 @@ use crate::wording::{listing, suggestion};
 pub const STAND_IN: &str = "192.0.2.1";
 
 /// Reading the kernel costs about as much time as this many instructions.
-const LOOKUP_FUEL: u64 = 5000;
+const LOOKUP_FUEL: u64 = 50_000;
 
 /// So that the report fits a pod's status.
 const MOST_NOTES: usize = 8;
@@ -151,25 +152,48 @@ impl Facts {
             return Ok(Value::from(()));
         }
         self.remembered(format!("file {path}"), || {
-            let bytes = input::read_bytes(&file, MIB);
-            // The content is a value, such as a password, so every byte of it is kept.
-            let text = bytes.and_then(|bytes| {
-                String::from_utf8(bytes).map_err(|error| input::not_utf8(&error))
-            });
-            let name = || {
-                if is_spelled_out(state, path) {
-                    path
-                } else {
-                    "the file at the computed path"
-                }
+            let name = if is_spelled_out(state, path) {
+                path
+            } else {
+                "the file at the computed path"
             };
-            text.map(Value::from)
-                .with_context(|| format!("cannot read {}", name()))
-                .map_err(ours)
+            let cannot_read = format!("cannot read {name}");
+            let bytes = input::read_bytes(&file, MIB)
+                .context(&cannot_read)
+                .map_err(ours)?;
+            // The content is a value, such as a password, so every byte of it is kept.
+            Ok(match String::from_utf8(bytes) {
+                Ok(text) => text.into(),
+                Err(error) => Value::from_object(Binary {
+                    refusal: input::not_utf8(&error)
+                        .context(cannot_read)
+                        .advise("for a binary file, `| b64encode`"),
+                    bytes: error.into_bytes(),
+                    was_used_as_text: AtomicBool::new(false),
+                }),
+            })
         })
     }
 
-    pub fn install(self: &Arc<Self>, env: &mut Environment, variables: &[(String, String)]) {
+    /// Fails if a template has taken a binary file for text.
+    pub fn check_binary_files(&self) -> Result<()> {
+        let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files = answers
+            .values()
+            .filter_map(Value::downcast_object_ref::<Binary>);
+        match files.find(|file| file.was_used_as_text.load(Ordering::Relaxed)) {
+            Some(file) => Err(file.refusal.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// With `excuses_unset`, using an environment variable that is not set is never an error.
+    pub fn install(
+        self: &Arc<Self>,
+        env: &mut Environment,
+        variables: &[(String, String)],
+        excuses_unset: bool,
+    ) {
         if let Some(nic) = &self.nic {
             env.add_global("ip", nic.ip().to_string());
             env.add_global("nic", nic_value(nic));
@@ -183,6 +207,7 @@ impl Facts {
             "env",
             Value::from_object(Env {
                 is_dry_run: self.finder.is_none(),
+                unset: excuses_unset.then(undefined::silent),
             }),
         );
         if let Ok(hostname) = nix::unistd::gethostname() {
@@ -218,7 +243,17 @@ impl Facts {
         env.add_function("file", move |state: &State, path: &str, kwargs: Kwargs| {
             facts.file(state, path, &kwargs)
         });
+        env.add_function("fail", fail);
     }
+}
+
+/// A computed message may hold a value, so then the template's line stands in for it.
+fn fail(state: &State, message: &str) -> Result<Value, Error> {
+    Err(ours(if is_spelled_out(state, message) {
+        failure!("{message}")
+    } else {
+        failure!("the template called fail(); its message is computed, and so is not shown")
+    }))
 }
 
 fn is_optional(kwargs: &Kwargs) -> Result<bool, Error> {
@@ -235,7 +270,15 @@ fn is_optional(kwargs: &Kwargs) -> Result<bool, Error> {
 }
 
 fn nic_value(nic: &Nic) -> Value {
-    from_json(serde_json::to_value(nic.fields()).unwrap_or_default())
+    let mut fields = serde_json::to_value(nic.fields()).unwrap_or_default();
+    fields["netmask"] = nic.net.netmask().to_string().into();
+    // IPv6 has no broadcast address.
+    fields["broadcast"] = nic
+        .ip()
+        .is_ipv4()
+        .then(|| nic.net.broadcast().to_string())
+        .into();
+    json::parse(&fields.to_string()).unwrap_or_default()
 }
 
 /// Whether an error may repeat `text`: only if the template's own source holds it.
@@ -296,6 +339,8 @@ fn selector_from(arguments: &[(&'static Key, String)]) -> Result<Selector> {
 #[derive(Debug)]
 struct Env {
     is_dry_run: bool,
+    /// What a variable that is not set gives, if not the usual undefined value.
+    unset: Option<Value>,
 }
 
 impl Object for Env {
@@ -303,7 +348,10 @@ impl Object for Env {
         if self.is_dry_run {
             return Some(STAND_IN.into());
         }
-        Some(match std::env::var_os(key.as_str()?)?.into_string() {
+        let Some(value) = std::env::var_os(key.as_str()?) else {
+            return self.unset.clone();
+        };
+        Some(match value.into_string() {
             Ok(text) => text.into(),
             Err(_) => ours(failure!(
                 "the environment variable is not UTF-8 text; encode it as base64"

@@ -2,25 +2,26 @@
 
 use std::borrow::Cow;
 
-use data_encoding::{BASE64, BASE64_NOPAD};
-use minijinja::value::{Kwargs, ValueKind};
+use data_encoding::{BASE64, BASE64_NOPAD, HEXLOWER};
+use minijinja::value::{Kwargs, from_args};
 use minijinja::{Environment, Error, State, Value, filters};
 use regex_lite::{Captures, Regex};
-use serde_json::Value as Json;
 
+use super::binary::Binary;
 use super::diagnose::ours;
+use super::json;
+use super::undefined::{Arguments, are_defined, has_text, is_whole};
 use crate::diagnostic::{Context, Result, failure};
 use crate::input;
+
+/// Matching one byte takes about as long as this many instructions.
+const REGEX_FUEL_PER_BYTE: u64 = 2;
 
 pub fn install(env: &mut Environment) {
     let of_text = [
         ("hostport", Value::from_function(hostport)),
         ("regex_search", Value::from_function(regex_search)),
         ("regex_replace", Value::from_function(regex_replace)),
-        (
-            "b64encode",
-            Value::from_function(|text: String| BASE64.encode(text.as_bytes())),
-        ),
         ("b64decode", Value::from_function(b64decode)),
         ("fromjson", Value::from_function(fromjson)),
         // These of minijinja's own would turn an undefined value into nothing, even in strict mode.
@@ -30,46 +31,56 @@ pub fn install(env: &mut Environment) {
         ("e", Value::from_function(filters::escape)),
     ];
     for (name, filter) in of_text {
-        env.add_filter(name, move |state: &mut State, args: &[Value]| {
+        env.add_filter(name, move |state: &mut State, args: Arguments| {
+            let args = &args.into_values();
+            are_defined(state, args)?;
             args.first()
                 .map_or(Ok(()), |input| has_text(state, input))?;
             filter.call(state, args)
         });
     }
+    type Encode = fn(&[u8]) -> String;
+    let of_bytes: [(_, Encode); 2] = [
+        ("b64encode", |bytes| BASE64.encode(bytes)),
+        ("sha256", |bytes| {
+            HEXLOWER.encode(&hmac_sha256::Hash::hash(bytes))
+        }),
+    ];
+    for (name, encode) in of_bytes {
+        env.add_filter(name, move |state: &mut State, value: &Value| {
+            let bytes = bytes_of(state, value)?;
+            state.consume_fuel(bytes.len() as u64 / 4)?;
+            Ok(encode(&bytes))
+        });
+    }
     env.add_filter("tojson", tojson);
-}
-
-/// Refuses none, which would print as `None`, and a list or map with something undefined in it.
-pub fn has_text(state: &mut State, value: &Value) -> Result<(), Error> {
-    if value.is_none() {
-        let advice = "`| default(\"…\", true)`, or test it with {% if %}";
-        return Err(ours(
-            failure!("this value is none, which has no text").advise(advice),
-        ));
-    }
-    is_whole(state, value)
-}
-
-fn is_whole(state: &mut State, value: &Value) -> Result<(), Error> {
-    let kind = value.kind();
-    match kind {
-        // Formatting it raises minijinja's own error, which names the expression.
-        ValueKind::Undefined => state.format(value.clone()).map(drop),
-        ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
-            value.try_iter()?.try_for_each(|item| {
-                state.consume_fuel(1)?;
-                is_whole(
-                    state,
-                    &if kind == ValueKind::Map {
-                        value.get_item(&item)?
-                    } else {
-                        item
-                    },
-                )
-            })
+    env.add_filter("bool", bool);
+    env.set_unknown_method_callback(|state, value, method, args| {
+        are_defined(state, args)?;
+        if method == "join" {
+            args.iter().try_for_each(|list| is_whole(state, list))?;
         }
-        _ => Ok(()),
+        minijinja_contrib::pycompat::unknown_method_callback(state, value, method, args)
+    });
+}
+
+fn bytes_of<'v>(state: &mut State, value: &'v Value) -> Result<Cow<'v, [u8]>, Error> {
+    if let Some(binary) = value.downcast_object_ref::<Binary>() {
+        return Ok(binary.bytes.as_slice().into());
     }
+    has_text(state, value)?;
+    Ok(value.to_string().into_bytes().into())
+}
+
+/// Settings come as text, and minijinja's own filter takes any text but an empty one for true.
+fn bool(state: &mut State, value: &Value) -> Result<bool, Error> {
+    are_defined(state, std::slice::from_ref(value))?;
+    Ok(match value.as_str().map(str::trim) {
+        Some(text) => !["false", "no", "off", "0", ""]
+            .iter()
+            .any(|word| text.eq_ignore_ascii_case(word)),
+        None => value.is_true(),
+    })
 }
 
 fn hostport(host: String, port: String) -> Result<String, Error> {
@@ -111,9 +122,11 @@ fn regex_search(
     wanted: Option<String>,
 ) -> Result<Value, Error> {
     let regex = regex(state, pattern)?;
-    let found = regex
-        .captures(&text)
-        .map(|captures| group(&regex, &captures, wanted.as_deref().unwrap_or("0")));
+    let captures = regex.captures(&text);
+    let whole = captures.as_ref().and_then(|captures| captures.get(0));
+    state
+        .consume_fuel(whole.map_or(text.len(), |whole| whole.end()) as u64 * REGEX_FUEL_PER_BYTE)?;
+    let found = captures.map(|captures| group(&regex, &captures, wanted.as_deref().unwrap_or("0")));
     Ok(found.transpose()?.flatten().into())
 }
 
@@ -124,6 +137,7 @@ fn regex_replace(
     replacement: String,
 ) -> Result<String, Error> {
     let regex = regex(state, pattern)?;
+    state.consume_fuel(text.len() as u64 * REGEX_FUEL_PER_BYTE)?;
     let mut replaced = String::new();
     let mut done = 0;
     for captures in regex.captures_iter(&text) {
@@ -154,7 +168,8 @@ fn regex_replace(
     Ok(replaced + &text[done..])
 }
 
-fn b64decode(text: String) -> Result<String, Error> {
+fn b64decode(state: &State, text: String) -> Result<String, Error> {
+    state.consume_fuel(text.len() as u64 / 4)?;
     // Wrapped lines, missing padding and the URL-safe alphabet are all in common use.
     let mut dialect = BASE64_NOPAD.specification();
     dialect.ignore = " \t\r\n".into();
@@ -169,12 +184,12 @@ fn b64decode(text: String) -> Result<String, Error> {
     String::from_utf8(bytes).map_err(|_| ours(failure!("b64decode's result is not UTF-8 text")))
 }
 
-fn fromjson(text: Cow<str>) -> Result<Value, Error> {
+fn fromjson(state: &State, text: Cow<str>) -> Result<Value, Error> {
+    state.consume_fuel(text.len() as u64 / 2)?;
     let text = input::decode(text.as_bytes())
         .context("fromjson's input is not JSON")
         .map_err(ours)?;
-    let json = serde_json::from_str(&text.data);
-    json.map(from_json).map_err(|e| {
+    json::parse(&text.data).map_err(|e| {
         ours(failure!(
             "fromjson's input is not JSON at line {}, column {}",
             e.line(),
@@ -184,28 +199,10 @@ fn fromjson(text: Cow<str>) -> Result<Value, Error> {
 }
 
 /// minijinja's own marks its result as safe, which a shell script would take as leave to run it.
-fn tojson(
-    state: &mut State,
-    value: &Value,
-    indent: Option<Value>,
-    kwargs: Kwargs,
-) -> Result<String, Error> {
+fn tojson(state: &mut State, value: &Value, options: Arguments) -> Result<String, Error> {
+    let options = &options.into_values();
     is_whole(state, value)?;
+    are_defined(state, options)?;
+    let (indent, kwargs): (Option<Value>, Kwargs) = from_args(options)?;
     Ok(filters::tojson(value, indent, kwargs)?.to_string())
-}
-
-pub fn from_json(json: Json) -> Value {
-    match json {
-        Json::Null => ().into(),
-        Json::Bool(flag) => flag.into(),
-        Json::Number(n) => n.as_i128().map_or_else(|| n.as_f64().into(), Value::from),
-        Json::String(text) => text.into(),
-        Json::Array(items) => items.into_iter().map(from_json).collect(),
-        Json::Object(fields) => {
-            let fields = fields
-                .into_iter()
-                .map(|(key, value)| (Value::from(key), from_json(value)));
-            Value::from_object(fields.collect::<std::collections::BTreeMap<_, _>>())
-        }
-    }
 }

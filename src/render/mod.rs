@@ -1,5 +1,6 @@
 //! From a selector, values and templates to finished files.
 
+mod binary;
 mod deliver;
 mod diagnose;
 #[cfg(feature = "manifests")]
@@ -9,11 +10,13 @@ mod facts;
 mod filters;
 pub mod guard;
 mod handover;
+mod json;
 mod prepare;
 pub mod report;
 pub mod shell;
 mod source;
 mod spec;
+mod undefined;
 mod values;
 mod write;
 

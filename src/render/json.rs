@@ -1,0 +1,211 @@
+//! JSON as a template's value, held compactly.
+//!
+//! As ordinary lists and maps, 1 MiB of small objects would take more than the init container's
+//! memory. So a document is one flat table, and a value is made only when a template asks for it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::Value;
+use minijinja::value::{Enumerator, Object, ObjectRepr};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+pub fn parse(json: &str) -> serde_json::Result<Value> {
+    let mut document = Document::default();
+    let mut reader = serde_json::Deserializer::from_str(json);
+    let root = (&mut document).deserialize(&mut reader)?;
+    reader.end()?;
+    Ok(Arc::new(document).value(root))
+}
+
+/// A position in [`Document::nodes`].
+type Id = u32;
+
+/// A stretch of the document's `text` or of its `members`.
+#[derive(Debug, Clone, Copy)]
+struct Stretch {
+    start: u32,
+    end: u32,
+}
+
+impl Stretch {
+    /// A template's memory is limited to far less than 4 GiB, so the numbers fit.
+    fn new(start: usize, end: usize) -> Self {
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
+    }
+
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Node {
+    Null,
+    Bool(bool),
+    Negative(i64),
+    Natural(u64),
+    Float(f64),
+    Text(Stretch),
+    List(Stretch),
+    /// Its members are a key and a value in turn, sorted by key.
+    Map(Stretch),
+}
+
+#[derive(Debug, Default)]
+struct Document {
+    nodes: Vec<Node>,
+    /// Every string and key, one after the other.
+    text: String,
+    /// The members of every list and map.
+    members: Vec<Id>,
+}
+
+impl Document {
+    fn add(&mut self, node: Node) -> Id {
+        self.nodes.push(node);
+        self.nodes.len() as Id - 1
+    }
+
+    fn add_members(&mut self, members: impl IntoIterator<Item = Id>) -> Stretch {
+        let start = self.members.len();
+        self.members.extend(members);
+        Stretch::new(start, self.members.len())
+    }
+
+    fn key(&self, id: Id) -> &str {
+        match self.nodes[id as usize] {
+            Node::Text(stretch) => &self.text[stretch.range()],
+            _ => "",
+        }
+    }
+
+    fn value(self: &Arc<Self>, id: Id) -> Value {
+        let (members, is_map) = match self.nodes[id as usize] {
+            Node::Null => return ().into(),
+            Node::Bool(flag) => return flag.into(),
+            Node::Negative(number) => return number.into(),
+            Node::Natural(number) => return number.into(),
+            Node::Float(number) => return number.into(),
+            Node::Text(_) => return self.key(id).into(),
+            Node::List(members) => (members, false),
+            Node::Map(members) => (members, true),
+        };
+        Value::from_object(Collection {
+            document: self.clone(),
+            members,
+            is_map,
+        })
+    }
+}
+
+#[derive(Debug)]
+struct Collection {
+    document: Arc<Document>,
+    members: Stretch,
+    is_map: bool,
+}
+
+impl Collection {
+    fn members(&self) -> &[Id] {
+        &self.document.members[self.members.range()]
+    }
+}
+
+impl Object for Collection {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        if self.is_map {
+            ObjectRepr::Map
+        } else {
+            ObjectRepr::Seq
+        }
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        if !self.is_map {
+            return Some(self.document.value(*self.members().get(key.as_usize()?)?));
+        }
+        let (pairs, wanted) = (self.members().as_chunks::<2>().0, key.as_str()?);
+        let found = pairs
+            .binary_search_by_key(&wanted, |[key, _]| self.document.key(*key))
+            .ok()?;
+        Some(self.document.value(pairs[found][1]))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        if !self.is_map {
+            return Enumerator::Seq(self.members().len());
+        }
+        let document = self.document.clone();
+        let keys = self.members.range().step_by(2);
+        Enumerator::RevIter(Box::new(
+            keys.map(move |at| document.value(document.members[at])),
+        ))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Document {
+    type Value = Id;
+
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Id, D::Error> {
+        reader.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Document {
+    type Value = Id;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Id, E> {
+        Ok(self.add(Node::Null))
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Id, E> {
+        Ok(self.add(Node::Bool(flag)))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Id, E> {
+        Ok(self.add(Node::Negative(number)))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Id, E> {
+        Ok(self.add(Node::Natural(number)))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Id, E> {
+        Ok(self.add(Node::Float(number)))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Id, E> {
+        let start = self.text.len();
+        self.text += text;
+        Ok(self.add(Node::Text(Stretch::new(start, self.text.len()))))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Id, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element_seed(&mut *self)? {
+            items.push(item);
+        }
+        let members = self.add_members(items);
+        Ok(self.add(Node::List(members)))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Id, A::Error> {
+        let mut pairs = Vec::new();
+        while let Some(key) = map.next_key_seed(&mut *self)? {
+            pairs.push([key, map.next_value_seed(&mut *self)?]);
+        }
+        // Of two equal keys the later one counts, so it sorts first and is the one to stay.
+        pairs.sort_unstable_by(|[a, _], [b, _]| self.key(*a).cmp(self.key(*b)).then(b.cmp(a)));
+        pairs.dedup_by(|[a, _], [b, _]| self.key(*a) == self.key(*b));
+        let members = self.add_members(pairs.into_flattened());
+        Ok(self.add(Node::Map(members)))
+    }
+}
