@@ -43,6 +43,7 @@ pub fn shell(data: &[u8]) {
             .map(|(n, text)| Piece {
                 text,
                 value: (n % 2 == 1).then_some(n),
+                items: None,
             })
             .collect();
         assemble(&pieces).err().map(|refusal| refusal.value)

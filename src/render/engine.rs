@@ -1,28 +1,24 @@
 //! Running one template.
-//!
-//! A shell script is rendered twice. The second time each value leaves a mark, and the marks are
-//! then replaced by the values, quoted to suit their place. If putting the values back unquoted
-//! does not give the first rendering, something rewrote a mark, and the template is refused.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value};
+use minijinja::{AutoEscape, Environment, Error, UndefinedBehavior};
 
 use super::diagnose::{self, certain, ours};
 use super::facts::Facts;
+use super::marks::{self, Marks, lock};
 use super::prepare::prepare;
-use super::shell::{self, Piece};
+use super::shell::{self, Cause};
 use super::source::Template;
-use super::{OUTPUT_LIMIT, filters, guard};
-use crate::diagnostic::{Diagnostic, Result, failure};
+use super::{OUTPUT_LIMIT, filters, guard, undefined};
+use crate::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::input::MIB;
 
-/// One unit is an instruction, or 64 bytes of data.
-const FUEL: u64 = 1_000_000;
-/// No template holds this character, so it can stand on both sides of a value's number.
-const MARK: char = '\0';
+/// One unit is an instruction, or 64 bytes of data. Building a text of 5,000 long lines by adding
+/// to it copies about 1.5 GB, and must fit.
+const FUEL: u64 = 25_000_000;
 
 pub struct Engine<'a> {
     template: &'a Template,
@@ -30,17 +26,14 @@ pub struct Engine<'a> {
     variables: &'a [(String, String)],
 }
 
-#[derive(Default)]
-struct Marks {
-    values: Vec<String>,
-    /// Fail on reaching this value, so that minijinja says where it stands.
-    refuse: Option<shell::Refusal>,
-}
-
-fn lock(marks: &Mutex<Marks>) -> MutexGuard<'_, Marks> {
-    marks
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner())
+/// What a rendering does with undefined values.
+#[derive(Clone, Copy, PartialEq)]
+enum Undefined {
+    Refused,
+    /// Any of them may be tested for truth.
+    FalseInTests,
+    /// An environment variable that is not set is accepted everywhere, and any other is refused.
+    RefusedUnlessUnset,
 }
 
 /// Checks a template's syntax.
@@ -70,7 +63,10 @@ impl<'a> Engine<'a> {
     /// Renders at most `room` bytes.
     pub fn render(&self, room: usize) -> Result<String> {
         let _guard = guard::arm(&self.template.origin);
-        let mut plain = self.pass(None, room)?;
+        let mut plain = self.plain(room)?;
+        self.facts
+            .check_binary_files()
+            .context(&self.template.origin)?;
         if !self.template.is_file {
             return Ok(plain);
         }
@@ -83,11 +79,29 @@ impl<'a> Engine<'a> {
         Ok(plain)
     }
 
+    /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
+    /// that does so must pass in two modes that together amount to it.
+    fn plain(&self, room: usize) -> Result<String> {
+        let env = self.environment(Undefined::Refused, None)?;
+        match self.run(&env, room) {
+            Err(error) if diagnose::is_undefined(&error) => {}
+            other => return other.map_err(|error| diagnose::explain(&error, self.template, &env)),
+        }
+        let text = self.pass(None, room)?;
+        let excusing = self.environment(Undefined::RefusedUnlessUnset, None)?;
+        match self.run(&excusing, room) {
+            Err(error) if diagnose::is_undefined(&error) => {
+                Err(diagnose::explain(&error, self.template, &env))
+            }
+            _ => Ok(text),
+        }
+    }
+
     /// Renders with stand-ins, and reports only what real values could not mend.
     /// It gives no text if it met an error that real values might mend.
     pub fn dry_run(&self) -> Result<Option<String>> {
         let _guard = guard::arm(&self.template.origin);
-        let env = self.environment(None)?;
+        let env = self.environment(Undefined::Refused, None)?;
         match self.run(&env, OUTPUT_LIMIT) {
             Err(error) if diagnose::is_certain(&error, self.template) => {
                 Err(diagnose::explain(&error, self.template, &env))
@@ -105,21 +119,25 @@ impl<'a> Engine<'a> {
             return Ok(plain);
         }
         let values = std::mem::take(&mut lock(&marks).values);
-        // What follows is linear in the output, and on a slow CPU must not pass for a runaway.
-        let pieces = guard::paused(|| pieces(&marked, &values, &plain))
-            .map_err(|offset| self.rewritten_at(offset))?;
+        let pieces =
+            marks::pieces(&marked, &values, &plain).map_err(|offset| self.rewritten_at(offset))?;
         drop(plain);
-        if guard::paused(|| shell::longest_result(&pieces)) > room {
+        if shell::longest_result(&pieces) > room {
             return Err(too_long().context(&self.template.origin));
         }
-        match guard::paused(|| shell::assemble(&pieces)) {
-            Ok(script) => Ok(script),
-            Err(refusal) => {
-                lock(&marks).refuse = Some(refusal);
-                let located = self.pass(Some(&marks), usize::MAX).err();
-                Err(located.unwrap_or_else(|| refusal.diagnostic().context(&self.template.origin)))
-            }
+        let refusal = match guard::paused(|| shell::assemble(&pieces)) {
+            Ok(script) => return Ok(script),
+            Err(refusal) => refusal,
+        };
+        let mut diagnostic = refusal.cause.diagnostic();
+        if let Cause::AfterUnclear(offset) = refusal.cause
+            && let Some((name, line)) = self.source_of_output(offset)
+        {
+            diagnostic = diagnostic.saw(format!("that syntax is at {name}:{line}"));
         }
+        lock(&marks).refuse = Some((refusal.value, diagnostic.clone()));
+        let located = self.pass(Some(&marks), usize::MAX).err();
+        Err(located.unwrap_or_else(|| diagnostic.context(&self.template.origin)))
     }
 
     fn rewritten_at(&self, offset: usize) -> Diagnostic {
@@ -136,8 +154,8 @@ impl<'a> Engine<'a> {
 
     /// The template and line that wrote the output at `offset`.
     fn source_of_output(&self, offset: usize) -> Option<(String, usize)> {
-        let env = self.environment(None).ok()?;
-        let (_, spans) = env
+        let env = self.environment(Undefined::FalseInTests, None).ok()?;
+        let (output, spans) = env
             .get_template(&self.template.origin)
             .ok()?
             .render_with_spans(())
@@ -146,16 +164,31 @@ impl<'a> Engine<'a> {
             .iter()
             .find(|span| span.output_range().end > offset)
             .or(spans.last())?;
-        Some((span.name().to_owned(), span.line()))
+        // The author's text can run over many lines. A value's own line breaks do not count.
+        let before = output
+            .get(span.output_range().start..offset)
+            .unwrap_or_default();
+        let is_literal = env
+            .get_template(span.name())
+            .ok()?
+            .source()
+            .contains(before);
+        let further_lines = if is_literal {
+            before.matches('\n').count()
+        } else {
+            0
+        };
+        Some((span.name().to_owned(), span.line() + further_lines))
     }
 
     fn pass(&self, marks: Option<&Arc<Mutex<Marks>>>, room: usize) -> Result<String> {
-        let env = self.environment(marks.cloned())?;
+        let env = self.environment(Undefined::FalseInTests, marks.cloned())?;
         self.run(&env, room)
             .map_err(|error| diagnose::explain(&error, self.template, &env))
     }
 
     fn run(&self, env: &Environment, room: usize) -> Result<String, Error> {
+        guard::restart_clock();
         let mut output = Bounded {
             bytes: Vec::new(),
             room,
@@ -172,14 +205,21 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn environment(&self, marks: Option<Arc<Mutex<Marks>>>) -> Result<Environment<'static>> {
+    fn environment(
+        &self,
+        undefined: Undefined,
+        marks: Option<Arc<Mutex<Marks>>>,
+    ) -> Result<Environment<'static>> {
         let mut env = Environment::new();
         env.set_syntax(
             SyntaxConfig::builder()
                 .keep_trailing_newline(true)
                 .build()?,
         );
-        env.set_undefined_behavior(UndefinedBehavior::Strict);
+        env.set_undefined_behavior(match undefined {
+            Undefined::FalseInTests => UndefinedBehavior::SemiStrict,
+            Undefined::Refused | Undefined::RefusedUnlessUnset => UndefinedBehavior::Strict,
+        });
         // Debug mode names what is undefined. Its dump of variables is never printed.
         env.set_debug(true);
         env.remove_global("debug");
@@ -190,10 +230,16 @@ impl<'a> Engine<'a> {
             AutoEscape::None
         };
         env.set_auto_escape_callback(move |_| escape.clone());
-        env.set_formatter(move |out, state, value| format(out, state, value, marks.as_deref()));
+        env.set_formatter(move |out, state, value| {
+            marks::format(out, state, value, marks.as_deref())
+        });
+        undefined::install(&mut env);
         filters::install(&mut env);
-        super::undefined::install(&mut env);
-        self.facts.install(&mut env, self.variables, false);
+        self.facts.install(
+            &mut env,
+            self.variables,
+            undefined == Undefined::RefusedUnlessUnset,
+        );
 
         let Template {
             origin,
@@ -213,67 +259,6 @@ impl<'a> Engine<'a> {
                 .map_err(certain)
         });
         Ok(env)
-    }
-}
-
-fn format(
-    out: &mut Output,
-    state: &mut State,
-    value: &Value,
-    marks: Option<&Mutex<Marks>>,
-) -> Result<(), Error> {
-    // An undefined that gets this far is an `x if false` with no else: nothing, not an empty word.
-    if value.is_undefined() {
-        return Ok(());
-    }
-    super::undefined::has_text(state, value)?;
-    let (Some(marks), AutoEscape::Custom(_)) = (marks, state.auto_escape()) else {
-        return minijinja::escape_formatter(out, state, value);
-    };
-    if value.is_safe() {
-        return Ok(write!(out, "{value}")?);
-    }
-    let mut marks = lock(marks);
-    let number = marks.values.len();
-    if let Some(refusal) = marks.refuse
-        && refusal.value == number
-    {
-        return Err(ours(refusal.diagnostic()));
-    }
-    marks.values.push(value.to_string());
-    Ok(write!(out, "{MARK}{number}{MARK}")?)
-}
-
-/// Splits a marked rendering. Fails with the offset at which it departs from the plain one.
-fn pieces<'a>(marked: &'a str, values: &'a [String], plain: &str) -> Result<Vec<Piece<'a>>, usize> {
-    let mut pieces = Vec::new();
-    let mut offset = 0;
-    for (n, part) in marked.split(MARK).enumerate() {
-        let value = if n % 2 == 0 {
-            None
-        } else {
-            Some(part.parse::<usize>().map_err(|_| offset)?)
-        };
-        let text = value
-            .map_or(Some(part), |number| values.get(number).map(String::as_str))
-            .ok_or(offset)?;
-        let same = plain
-            .as_bytes()
-            .iter()
-            .skip(offset)
-            .zip(text.as_bytes())
-            .take_while(|(a, b)| a == b)
-            .count();
-        offset += same;
-        if same < text.len() {
-            return Err(offset);
-        }
-        pieces.push(Piece { text, value });
-    }
-    if offset == plain.len() {
-        Ok(pieces)
-    } else {
-        Err(offset)
     }
 }
 

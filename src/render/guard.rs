@@ -20,7 +20,11 @@ use crate::input::MIB;
 
 /// With the program and a full 8 MiB stack, this stays inside the init container's 32Mi.
 const MEMORY: usize = 20 * MIB;
-const CPU_MICROSECONDS: libc::c_int = 700_000;
+/// Fuel runs out long before this even on a slow processor. It is for one operation that never ends.
+const CPU_TIME: libc::timeval = libc::timeval {
+    tv_sec: 30,
+    tv_usec: 0,
+};
 
 static ENABLED: AtomicBool = AtomicBool::new(false);
 static ARMED: AtomicBool = AtomicBool::new(false);
@@ -61,10 +65,7 @@ pub fn arm(template: &str) -> Guard {
             sigaction(Signal::SIGSEGV, &action),
         )
     };
-    set_timer(libc::timeval {
-        tv_sec: 0,
-        tv_usec: CPU_MICROSECONDS as _,
-    });
+    set_timer(CPU_TIME);
     ARMED.store(true, Relaxed);
     Guard(overflow.ok())
 }
@@ -78,6 +79,13 @@ impl Drop for Guard {
             // SAFETY: this puts back the handler that was there before.
             let _ = unsafe { sigaction(Signal::SIGSEGV, previous) };
         }
+    }
+}
+
+/// Gives the next rendering of the template the full CPU time.
+pub fn restart_clock() {
+    if ARMED.load(Relaxed) {
+        set_timer(CPU_TIME);
     }
 }
 
@@ -116,7 +124,7 @@ extern "C" fn on_signal(signal: libc::c_int) {
     refuse(if signal == libc::SIGSEGV {
         "nesting"
     } else {
-        "CPU time (0.7 s)"
+        "CPU time (30 s)"
     })
 }
 

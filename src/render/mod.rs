@@ -11,6 +11,7 @@ mod filters;
 pub mod guard;
 mod handover;
 mod json;
+mod marks;
 mod prepare;
 pub mod report;
 pub mod shell;

@@ -5,7 +5,12 @@ use std::ffi::OsStr;
 use crate::support::{Ran, Sandbox, prerequisite};
 
 /// Each prints `@`, which stands for the value, and nothing else.
-const QUOTABLE: [&str; 22] = [
+const QUOTABLE: [&str; 27] = [
+    "printf %s {{ ['', env.V] }}",
+    "for v in {{ [env.V] }}; do printf %s \"$v\"; done",
+    "set -- {{ [env.V, env.V, ''] }} {{ [] }}; test $# = 3 && printf %s \"$2\"",
+    "v=$(printf %s {{ [env.V, '.'] }}); printf %s \"${v%.}\"",
+    "e=; printf %s \"$e{{ '' }}@\"",
     "printf %s @",
     "printf %s \"@\"",
     "printf %s '@'",
@@ -30,10 +35,25 @@ const QUOTABLE: [&str; 22] = [
     "printf %s \"$(: @)\"@",
 ];
 
+/// Each prints the value too, unless a line of it begins like the delimiter, or with a tab that `<<-` removes.
+const HEREDOCS: [&str; 8] = [
+    "cat <<E | head -c -1\n@\nE",
+    "cat <<'E' | head -c -1\n@\nE",
+    "cat <<-E | head -c -1\n\t@\n\tE",
+    "cat <<-'E' | head -c -1\n\t@\n\tE",
+    "e=; cat <<E | head -c -1\n$e@$e\nE",
+    "cat <<E | head -c -1\n$(: \"'\"\n)${unset:+\"}\"}`:`@\nE",
+    "v=$(cat <<E\n@.\nE\n); printf %s \"${v%.}\"",
+    "v=\"$(cat <<\"E\"\n@.\nE\n)\"; printf %s \"${v%.}\"",
+];
+
 /// Each prints the value too, where quoting cannot protect it.
-const UNQUOTABLE: [&str; 7] = [
-    "cat <<E | tr -d '\\n'\n@\nE",
-    "cat <<-'E' | tr -d '\\n'\n\t@\n\tE",
+const UNQUOTABLE: [&str; 10] = [
+    "cat <<E | head -c -1\n${unset:-@}\nE",
+    "e=; cat <<E | head -c -1\n$(printf %s $e@)\nE",
+    "e=; printf %s \"${unset:-$e@}\"",
+    "e=; printf %s \"`printf %s $e@`\"",
+    "printf %s \"`printf %s '$e@' | tail -c +3`\"",
     "printf %s \"`printf %s @`\"",
     "printf %s \"${unset:-@}\"",
     "printf %s ${unset:-\"@\"}",
@@ -42,7 +62,11 @@ const UNQUOTABLE: [&str; 7] = [
 ];
 
 /// What may stand before a value without changing how it is read. They print nothing.
-const BEFORE: [&str; 17] = [
+const BEFORE: [&str; 21] = [
+    ": <<E\n\\$(bar \\` \"\nE",
+    ": <<E\nE_X (a)\nE",
+    ": \"${e:-'$HOME'}\" \"${e:-'${HOME}'}\"",
+    ": <<E\n$(: a\n: b)\nE",
     ": # it's a \"comment",
     ": a#b 'x\"' \"y'\" \\' \\\"",
     ": <<E\nit's \"$(: ')')\nE",
@@ -133,13 +157,16 @@ fn arbitrary_strings_arrive_from_every_quoting_context_or_are_refused() {
         fastrand::Rng::with_seed(std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap()));
     let (mut refused, mut accepted) = (0, 0);
     for round in 0..30 {
-        for context in QUOTABLE.iter().chain(&UNQUOTABLE) {
+        for context in QUOTABLE.iter().chain(&HEREDOCS).chain(&UNQUOTABLE) {
             let value = ["", "plain", "2", "E", "E日"]
                 .get(round)
                 .map_or_else(|| arbitrary(&mut rng), |value| value.to_string());
             let before = [0; 2].map(|_| rng.choice(BEFORE).unwrap()).join("\n");
             let ran = render(&sandbox, &format!("{before}\n{context}\n"), &value);
-            if ran.status != 0 && UNQUOTABLE.contains(context) {
+            let may_be_misread = value.split('\n').any(|line| line.starts_with(['E', '\t']));
+            if ran.status != 0
+                && (UNQUOTABLE.contains(context) || HEREDOCS.contains(context) && may_be_misread)
+            {
                 let line = 3
                     + before.matches('\n').count()
                     + context.split('@').next().unwrap().matches('\n').count();
@@ -232,4 +259,49 @@ fn syntax_that_shells_read_differently_ends_the_quoting() {
     for script in scripts {
         render(&sandbox, script, "\ntouch ran\n").fails(1, &["special"]);
     }
+}
+
+#[test]
+fn a_value_never_joins_the_variable_before_it() {
+    let (sandbox, shells) = (Sandbox::new(), shells());
+    let cases = [
+        ("cat <<E\n$H@\nE", "_a", "node_a\n"),
+        ("cat <<E\n$H@_b $1@\nE", "", "node_b \n"),
+        ("cat <<'E'\n$H@\nE", "_a", "$H_a\n"),
+        (
+            "echo ${U:-$H@} `echo $H@ \\$H@`",
+            "_a",
+            "node_a node_a node_a\n",
+        ),
+        ("N=1; echo $(($N@))", "0", "10\n"),
+    ];
+    for (script, value, wanted) in cases {
+        render(&sandbox, &format!("H=node\n{script}"), value).ok();
+        assert_prints(&sandbox, &shells, wanted);
+    }
+    render(&sandbox, "cat <<E\n$H\\\nX@\nE", "_a").fails(1, &["${NAME}"]);
+}
+
+#[test]
+fn a_list_is_several_words_only_where_they_are_arguments() {
+    let sandbox = Sandbox::new();
+    let list = "{{ ['a', 'touch', 'ran'] }}";
+    for script in [
+        format!("A={list}"),
+        format!("> {list}"),
+        format!(": {list}x"),
+    ] {
+        render(&sandbox, &script, "").ok();
+        assert_prints(&sandbox, &shells(), "");
+    }
+}
+
+#[test]
+fn a_refusal_names_the_line_that_was_not_understood() {
+    render(
+        &Sandbox::new(),
+        ": {{ 'a\\nb' }}\n:\n: $'it\\'s'\n:\n: @",
+        "a b",
+    )
+    .fails(1, &["t:6:", "that syntax is at t:4"]);
 }

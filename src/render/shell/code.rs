@@ -1,7 +1,7 @@
 //! Words and commands, as far as they change what a later character means.
 
-use super::Refusal;
 use super::heredoc::Heredoc;
+use super::{Cause, Refusal};
 
 /// The reserved words after which a command may begin.
 const LEADING: [&str; 13] = [
@@ -95,10 +95,7 @@ impl Code {
                     special_value: Some(value),
                 }) = self.test.take()
                 {
-                    return Err(Refusal {
-                        value,
-                        place: Some("in a [[ ]] that compares numbers"),
-                    });
+                    return Err(Cause::Special("in a [[ ]] that compares numbers").of(value));
                 }
             }
             word if is_command && LEADING.contains(&word) => self.past_command_name = false,

@@ -1,5 +1,7 @@
 //! Here-documents: reading the delimiter, and finding the line that ends the body.
 
+use super::{Cause, Refusal};
+
 #[derive(Default)]
 pub struct Heredoc {
     delimiter: String,
@@ -20,8 +22,7 @@ pub struct Heredoc {
 pub enum Step {
     More,
     Done,
-    /// A value is part of a line that ends the body, or seems about to.
-    EndedBy(usize),
+    Refused(Refusal),
     /// Shells disagree about what follows.
     Doubtful,
 }
@@ -52,13 +53,33 @@ impl Heredoc {
         !line.is_empty() && self.delimiter.starts_with(line)
     }
 
-    pub fn read_body(&mut self, c: char) -> Step {
+    pub fn expands(&self) -> bool {
+        !self.quoted
+    }
+
+    /// `c` belongs to the value of that number, if to any. `is_nested` says that a `$( )` holds the here-document.
+    pub fn read_body(&mut self, c: char, value: Option<usize>, is_nested: bool) -> Step {
+        self.value = value.or(self.value);
+        let step = match value {
+            Some(value)
+                if c == '\t' && self.strips_tabs && self.line.bytes().all(|byte| byte == b'\t') =>
+            {
+                Step::Refused(Cause::LosesTabs.of(value))
+            }
+            _ => self.read_line(c, is_nested),
+        };
+        // A value's line break makes the next line its doing too.
+        self.value = value.or(self.value);
+        step
+    }
+
+    fn read_line(&mut self, c: char, is_nested: bool) -> Step {
         if c != '\n' {
             // dash loses a non-ASCII byte that follows the first characters of the delimiter.
             let at_risk = !c.is_ascii() && self.is_start_of_delimiter();
             self.line.push(c);
             return match self.value {
-                Some(value) if at_risk => Step::EndedBy(value),
+                Some(value) if at_risk => Step::Refused(Cause::EndsHeredoc.of(value)),
                 _ => Step::More,
             };
         }
@@ -77,25 +98,13 @@ impl Heredoc {
         let rest = line.strip_prefix(&self.delimiter);
         let ends = rest == Some("");
         // Only some shells end the body at a joined line, or at `EOF)` inside `$( )`.
-        let may_end = rest.is_some_and(|rest| rest.contains(')'))
+        let may_end = is_nested && rest.is_some_and(|rest| rest.contains(')'))
             || joined.is_some_and(|joined| ends || joined + line == self.delimiter);
         match self.value.take() {
-            Some(value) if ends || may_end => Step::EndedBy(value),
-            _ if may_end || !self.quoted && leaves_expansion_open(line) => Step::Doubtful,
+            Some(value) if ends || may_end => Step::Refused(Cause::EndsHeredoc.of(value)),
+            _ if may_end => Step::Doubtful,
             _ if ends => Step::Done,
             _ => Step::More,
         }
     }
-}
-
-/// dash reads such an expansion on through the delimiter's line, and bash does not.
-fn leaves_expansion_open(line: &str) -> bool {
-    let open = |start: &str, opener: char, closer: char| {
-        line.find(start).is_some_and(|at| {
-            line[at..].matches(opener).count() > line[at..].matches(closer).count()
-        })
-    };
-    open("$(", '(', ')')
-        || open("${", '{', '}')
-        || (line.matches('`').count() - line.matches("\\`").count()) % 2 == 1
 }

@@ -8,24 +8,7 @@ use super::Refusal;
 use super::code::{Code, Open};
 use super::heredoc::{Heredoc, Step};
 
-#[derive(Debug, Clone, Copy)]
-pub enum Place {
-    /// With `joins_previous`, even letters could merge with what precedes them, as after `$name` or `~`.
-    Bare {
-        joins_previous: bool,
-    },
-    DoubleQuoted {
-        joins_previous: bool,
-    },
-    SingleQuoted,
-    /// A comment or a here-document.
-    Text(&'static str),
-    /// Right after `$` or `\`.
-    Prefixed(&'static str),
-    Unquotable(&'static str),
-}
-
-enum Frame {
+pub enum Frame {
     /// The script itself, or the inside of `$( )`.
     Code(Box<Code>),
     Single,
@@ -33,7 +16,8 @@ enum Frame {
     MaybeSingle,
     Double,
     AnsiC,
-    Backticks,
+    /// The shell removes one level of backslashes, and then reads the inside as a script of its own.
+    Backticks(Box<Lexer>),
     Parameter,
     /// With the count of open parentheses, and whether it began with `$`.
     Arithmetic(usize, bool),
@@ -44,9 +28,18 @@ enum Frame {
     Body(Box<Heredoc>),
 }
 
+impl Frame {
+    pub fn as_body(&mut self) -> Option<&mut Heredoc> {
+        match self {
+            Self::Body(heredoc) => Some(heredoc),
+            _ => None,
+        }
+    }
+}
+
 /// Characters whose meaning the next one settles.
 #[derive(Default, Clone, Copy, PartialEq)]
-enum Pending {
+pub enum Pending {
     #[default]
     Nothing,
     Dollar,
@@ -64,10 +57,13 @@ enum Pending {
 }
 
 pub struct Lexer {
-    stack: Vec<Frame>,
-    pending: Pending,
-    escaped: bool,
-    lost: bool,
+    pub(super) stack: Vec<Frame>,
+    pub(super) pending: Pending,
+    pub(super) escaped: bool,
+    /// It has given up.
+    pub(super) lost: bool,
+    /// The offset of the last character that it has read, in the text that it was last fed.
+    pub progress: usize,
 }
 
 impl Default for Lexer {
@@ -77,6 +73,7 @@ impl Default for Lexer {
             pending: Pending::Nothing,
             escaped: false,
             lost: false,
+            progress: 0,
         }
     }
 }
@@ -95,71 +92,58 @@ impl Lexer {
         }
     }
 
-    /// The place at which value number `value` is about to be written.
-    pub fn place(&mut self, value: usize, special: bool) -> Place {
-        if self.lost {
-            return Place::Unquotable("after shell syntax that shells read differently");
-        }
-        if self.escaped {
-            return Place::Prefixed("after a backslash");
-        }
-        match self.pending {
-            Pending::Dollar => return Place::Prefixed("after a $"),
-            Pending::LessLess => return Place::Prefixed("in a here-document's delimiter"),
-            _ => {}
-        }
-        for frame in self.stack.iter_mut().rev() {
-            let name = match frame {
-                Frame::Comment => return Place::Text("in a comment"),
-                Frame::Body(heredoc) => {
-                    heredoc.value = Some(value);
-                    return Place::Text("in a here-document");
-                }
-                Frame::Delimiter(_) => "in a here-document's delimiter",
-                Frame::AnsiC => "in $'...'",
-                Frame::Backticks => "in backticks",
-                Frame::Parameter | Frame::MaybeSingle => "in ${...}",
-                Frame::Arithmetic(..) => "in arithmetic",
-                Frame::Subscript(_) => "in an array subscript",
-                Frame::Code(code) if code.in_let => "in arithmetic",
-                Frame::Code(code) if code.after_duplication => "after >&",
-                Frame::Code(code) => {
-                    if special && let Some(test) = &mut code.test {
-                        test.special_value.get_or_insert(value);
-                    }
-                    continue;
-                }
-                Frame::Single | Frame::Double => continue,
-            };
-            return Place::Unquotable(name);
-        }
-        match self.stack.last() {
-            _ if self.pending == Pending::DollarParenthesis => Place::Bare {
-                joins_previous: false,
-            },
-            Some(Frame::Single) => Place::SingleQuoted,
-            Some(Frame::Code(code)) => Place::Bare {
-                joins_previous: code.joins_previous || code.test.is_some(),
-            },
-            _ => Place::DoubleQuoted {
-                joins_previous: self.pending == Pending::Name,
-            },
-        }
+    pub fn is_lost(&self) -> bool {
+        self.lost
     }
 
-    pub fn feed(&mut self, text: &str) -> Result<(), Refusal> {
-        for c in text.chars() {
-            self.lost |= self.stack.len() > DEEPEST;
+    /// Reads the author's text, or what was written for the value with this number.
+    pub fn feed(&mut self, text: &str, value: Option<usize>) -> Result<(), Refusal> {
+        for (offset, c) in text.char_indices() {
             if self.lost {
                 break;
             }
-            self.step(c)?;
+            self.progress = offset;
+            if !self.follow_heredoc(c, value)? {
+                self.step(c)?;
+            }
+            self.lost |= self.stack.len() > DEEPEST;
         }
         Ok(())
     }
 
+    /// A here-document ends at a line, whatever the expansions in it. Says whether that used `c` up.
+    fn follow_heredoc(&mut self, c: char, value: Option<usize>) -> Result<bool, Refusal> {
+        let Some(depth) = self
+            .stack
+            .iter()
+            .position(|frame| matches!(frame, Frame::Body(_)))
+        else {
+            return Ok(false);
+        };
+        let is_innermost = depth + 1 == self.stack.len();
+        let Some(heredoc) = self.stack.get_mut(depth).and_then(Frame::as_body) else {
+            return Ok(false);
+        };
+        match heredoc.read_body(c, value, depth > 1) {
+            Step::More => return Ok(!heredoc.expands()),
+            Step::Refused(refusal) => return Err(refusal),
+            Step::Done if is_innermost => {
+                self.stack.pop();
+                self.pending = Pending::Nothing;
+                self.begin_heredoc();
+            }
+            // dash reads an open expansion on through the delimiter's line, and bash does not.
+            Step::Done | Step::Doubtful => self.lost = true,
+        }
+        Ok(true)
+    }
+
     fn step(&mut self, c: char) -> Result<(), Refusal> {
         let in_ansi_c = matches!(self.stack.last(), Some(Frame::AnsiC));
+        // To the shells that take a doubtful quote as a quote, this ends it in the middle of an expansion.
+        if c == '\'' && self.is_inside_doubtful_quote() {
+            self.lost = true;
+        }
         if std::mem::take(&mut self.escaped) {
             // dash has no $'...', so its quote ends here.
             self.lost |= in_ansi_c && c == '\'';
@@ -172,6 +156,12 @@ impl Lexer {
                         heredoc.read_delimiter('\\');
                         heredoc.read_delimiter(c);
                     }
+                    Some(Frame::Backticks(inside)) if "$`\\".contains(c) => {
+                        inside.read_in_backticks(&[c])
+                    }
+                    // Whether this backslash is removed depends on the shell, and on the quotes outside.
+                    Some(Frame::Backticks(inside)) if c == '"' => inside.lost = true,
+                    Some(Frame::Backticks(inside)) => inside.read_in_backticks(&['\\', c]),
                     _ => {}
                 }
             }
@@ -179,13 +169,7 @@ impl Lexer {
         }
         let literal = matches!(
             self.stack.last(),
-            Some(
-                Frame::Single
-                    | Frame::MaybeSingle
-                    | Frame::Comment
-                    | Frame::Delimiter(_)
-                    | Frame::Body(_)
-            )
+            Some(Frame::Single | Frame::MaybeSingle | Frame::Comment | Frame::Delimiter(_))
         );
         if c == '\\' && !literal {
             // bash 5.2 misreads a backslash in `$( name=( ) )`.
@@ -196,9 +180,28 @@ impl Lexer {
         if self.settle(c) { Ok(()) } else { self.read(c) }
     }
 
+    /// No value that needs quotes is accepted in backticks, so nothing is refused here.
+    fn read_in_backticks(&mut self, characters: &[char]) {
+        self.lost |= self.feed(&String::from_iter(characters), None).is_err();
+    }
+
+    fn is_inside_doubtful_quote(&self) -> bool {
+        match self
+            .stack
+            .iter()
+            .position(|frame| matches!(frame, Frame::MaybeSingle))
+        {
+            Some(depth) => {
+                depth + 1 < self.stack.len()
+                    || !matches!(self.pending, Pending::Nothing | Pending::Name)
+            }
+            None => false,
+        }
+    }
+
     /// Resolves what was pending, now that `c` follows. Says whether that used `c` up.
     fn settle(&mut self, c: char) -> bool {
-        let in_double = matches!(self.stack.last(), Some(Frame::Double));
+        let in_double = matches!(self.stack.last(), Some(Frame::Double | Frame::Body(_)));
         match (std::mem::take(&mut self.pending), c) {
             (Pending::Dollar, '(') => self.pending = Pending::DollarParenthesis,
             (Pending::Dollar, '{') => self.stack.push(Frame::Parameter),
@@ -274,25 +277,21 @@ impl Lexer {
         };
         match (frame, c) {
             (Frame::Code(_), _) => return self.read_code(c),
-            (Frame::Delimiter(_) | Frame::Body(_), _) => return self.read_heredoc(c),
+            (Frame::Delimiter(_), _) => return self.read_delimiter(c),
+            (Frame::Body(_), '"' | '\'') => {}
             (Frame::Comment, '\n') => {
                 self.stack.pop();
                 return self.read(c);
             }
             (Frame::Single | Frame::MaybeSingle | Frame::AnsiC, '\'')
             | (Frame::Double, '"')
-            | (Frame::Backticks, '`')
+            | (Frame::Backticks(_), '`')
             | (Frame::Parameter, '}')
             | (Frame::Subscript(1), ']') => self.leave_frame(),
-            (Frame::MaybeSingle, '"' | '$' | '`' | '\\' | '}' | '(' | ')') => self.lost = true,
-            (
-                Frame::Single
-                | Frame::MaybeSingle
-                | Frame::AnsiC
-                | Frame::Backticks
-                | Frame::Comment,
-                _,
-            ) => {}
+            (Frame::Backticks(inside), _) => inside.read_in_backticks(&[c]),
+            (Frame::MaybeSingle, '$') => self.pending = Pending::Dollar,
+            (Frame::MaybeSingle, '"' | '`' | '\\' | '}' | '(' | ')') => self.lost = true,
+            (Frame::Single | Frame::MaybeSingle | Frame::AnsiC | Frame::Comment, _) => {}
             (Frame::Subscript(open), '[') | (Frame::Arithmetic(open, _), '(') => *open += 1,
             (Frame::Arithmetic(2, _), ')') => self.pending = Pending::Closing,
             (Frame::Subscript(open), ']') | (Frame::Arithmetic(open, _), ')') => *open -= 1,
@@ -321,36 +320,34 @@ impl Lexer {
     fn open_expansion(&mut self, c: char) {
         match c {
             '"' => self.stack.push(Frame::Double),
-            '`' => self.stack.push(Frame::Backticks),
+            '`' => self.stack.push(Frame::Backticks(Box::default())),
             '$' => self.pending = Pending::Dollar,
             _ => {}
         }
     }
 
-    fn read_heredoc(&mut self, c: char) -> Result<(), Refusal> {
-        let step = match self.stack.last_mut() {
-            Some(Frame::Delimiter(heredoc)) => heredoc.read_delimiter(c),
-            Some(Frame::Body(heredoc)) => heredoc.read_body(c),
-            _ => Step::More,
+    fn read_delimiter(&mut self, c: char) -> Result<(), Refusal> {
+        let Some(Frame::Delimiter(heredoc)) = self.stack.last_mut() else {
+            return Ok(());
         };
-        match step {
+        match heredoc.read_delimiter(c) {
             Step::More => {}
-            Step::Doubtful => self.lost = true,
-            Step::EndedBy(value) => {
-                return Err(Refusal {
-                    value,
-                    place: Some("on a line that begins like a here-document's delimiter"),
-                });
-            }
-            Step::Done => match (self.stack.pop(), self.code()) {
-                (Some(Frame::Delimiter(heredoc)), Some(code)) => {
+            Step::Done => {
+                if let (Some(Frame::Delimiter(heredoc)), Some(code)) =
+                    (self.stack.pop(), self.code())
+                {
                     code.heredocs.push(*heredoc);
+                    // Shells disagree about a here-document inside another one's `$( )`.
+                    self.lost |= self
+                        .stack
+                        .iter()
+                        .any(|frame| matches!(frame, Frame::Body(_)));
                     return self.read(c);
                 }
-                (_, Some(_)) => self.begin_heredoc(),
                 // `(( a << b ))`: a shift to bash, a here-document to dash.
-                (_, None) => self.lost = true,
-            },
+                self.lost = true;
+            }
+            Step::Doubtful | Step::Refused(_) => self.lost = true,
         }
         Ok(())
     }

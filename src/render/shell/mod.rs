@@ -3,39 +3,22 @@
 mod code;
 mod heredoc;
 mod lexer;
+mod place;
+mod refusal;
 
-use lexer::{Lexer, Place};
+use lexer::Lexer;
+use place::Place;
+pub use refusal::{Cause, Refusal};
 
-use crate::diagnostic::{Diagnostic, Result, failure};
+use super::is_shell_name;
 use crate::paths::basename;
 
 /// A stretch of a script: the author's text, or the value with this number.
 pub struct Piece<'a> {
     pub text: &'a str,
     pub value: Option<usize>,
-}
-
-/// A value that cannot be made safe where it stands.
-#[derive(Debug, Clone, Copy)]
-pub struct Refusal {
-    pub value: usize,
-    place: Option<&'static str>,
-}
-
-impl Refusal {
-    pub fn diagnostic(self) -> Diagnostic {
-        match self.place {
-            None => {
-                failure!("the value holds a NUL byte, which a shell cannot").advise("`| b64encode`")
-            }
-            Some(place) => failure!(
-                "the value has characters that are special {place}, where it cannot be quoted"
-            )
-            .advise(
-                "assign it first (v={{ … }}) and use $v here; `| safe` inserts it as shell code",
-            ),
-        }
-    }
+    /// The text of each item, if the value is a list.
+    pub items: Option<&'a [String]>,
 }
 
 /// Whether a file of this name and text is a shell script.
@@ -70,65 +53,175 @@ fn is_inert(text: &str) -> bool {
 
 /// The most that `assemble` can make of these pieces.
 pub fn longest_result(pieces: &[Piece]) -> usize {
-    let quoting = |piece: &Piece| {
-        piece
-            .value
-            .map_or(0, |_| 4 + 4 * piece.text.matches('\'').count())
+    let quoted_length =
+        |text: &str| text.len() + 4 + 4 * text.matches(['\'', '\\', '$', '`']).count();
+    let length = |piece: &Piece| match piece {
+        Piece {
+            value: None, text, ..
+        } => text.len(),
+        Piece {
+            items: Some(items),
+            text,
+            ..
+        } => quoted_length(text).max(items.iter().map(|item| quoted_length(item)).sum()),
+        Piece { text, .. } => quoted_length(text),
     };
-    pieces
-        .iter()
-        .map(|piece| piece.text.len() + quoting(piece))
-        .sum()
+    pieces.iter().map(length).sum()
 }
 
 pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
-    let mut script = String::with_capacity(longest_result(pieces));
-    let mut lexer = Lexer::default();
-    let mut first_special = None;
-    for (n, &Piece { text, value }) in pieces.iter().enumerate() {
-        let start = script.len();
-        let Some(value) = value else {
-            script += text;
-            lexer.feed(text)?;
-            continue;
-        };
-        let refuse = |place| Err(Refusal { value, place });
-        if text.contains('\0') {
-            return refuse(None);
+    let mut writer = Writer {
+        script: String::with_capacity(longest_result(pieces)),
+        ..Writer::default()
+    };
+    let mut offset = 0;
+    for (n, piece) in pieces.iter().enumerate() {
+        let following = pieces[n + 1..]
+            .iter()
+            .find(|next| next.value.is_some() || !next.text.is_empty());
+        // Another value may be anything. A digit stands for it, as the most awkward of neighbours.
+        let following = following.map_or(
+            "\n",
+            |next| if next.value.is_some() { "0" } else { next.text },
+        );
+        match (piece.value, piece.items) {
+            (None, _) => writer.write(piece.text, None)?,
+            (Some(value), Some(items)) if writer.is_whole_word(following) => {
+                for (index, item) in items.iter().enumerate() {
+                    writer.write(if index == 0 { "" } else { " " }, None)?;
+                    writer.write_value(value, item, " ")?;
+                }
+            }
+            (Some(value), _) => writer.write_value(value, piece.text, following)?,
         }
-        let place = lexer.place(value, !is_inert(text));
-        let following = pieces.get(n + 1).map_or("", |piece| piece.text);
-        match place {
+        if writer.unclear_at.is_none() && writer.lexer.is_lost() {
+            writer.unclear_at = Some(
+                offset
+                    + if piece.value.is_none() {
+                        writer.lexer.progress
+                    } else {
+                        0
+                    },
+            );
+        }
+        offset += piece.text.len();
+    }
+    writer.lexer.feed("\n", None)?;
+    match writer.first_special {
+        // Either the script is broken, or it was misread and so were the quotes around its values.
+        Some(value) if !writer.lexer.is_balanced() => Err(Cause::Unclosed.of(value)),
+        _ => Ok(writer.script),
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    script: String,
+    lexer: Lexer,
+    /// The first value that needed quotes.
+    first_special: Option<usize>,
+    /// Where the lexer gave up, as an offset in the script before quoting.
+    unclear_at: Option<usize>,
+}
+
+impl Writer {
+    fn write(&mut self, text: &str, value: Option<usize>) -> Result<(), Refusal> {
+        self.script += text;
+        self.lexer.feed(text, value)
+    }
+
+    /// The end of the script. Looking no further back keeps the work linear.
+    fn tail(&self) -> &str {
+        let start = self
+            .script
+            .char_indices()
+            .nth_back(256)
+            .map_or(0, |(at, _)| at);
+        &self.script[start..]
+    }
+
+    /// Whether a value here is an argument of its own. Only there can a list become several words:
+    /// after `NAME=` or `>`, the second word would be run as a command.
+    fn is_whole_word(&self, following: &str) -> bool {
+        let before = self.tail().trim_end_matches([' ', '\t', '\\', '\n']);
+        self.lexer.is_at_start_of_word()
+            && !before.ends_with(['<', '>'])
+            && !before.ends_with(">|")
+            && (following.starts_with([' ', '\t', '\n', ';', '&', '|', ')'])
+                || following.starts_with("\\\n "))
+    }
+
+    fn write_value(&mut self, value: usize, text: &str, following: &str) -> Result<(), Refusal> {
+        if text.contains('\0') {
+            return Err(Cause::Nul.of(value));
+        }
+        let place = self.lexer.place(value, !is_inert(text));
+        let written = match place {
             Place::Bare {
                 joins_previous: false,
-            } if needs_no_quotes(text, following) => script += text,
-            Place::Bare { .. } => quote(&mut script, "'", text, "'"),
-            Place::SingleQuoted => quote(&mut script, "", text, ""),
+            } if needs_no_quotes(text, following) => text.into(),
+            Place::Bare { .. } => quote("'", text, "'"),
+            Place::SingleQuoted => quote("", text, ""),
             Place::DoubleQuoted {
                 joins_previous: false,
-            } if is_inert(text) => script += text,
-            Place::DoubleQuoted { .. } => quote(&mut script, "\"'", text, "'\""),
-            Place::Text(_) if is_plain(text, ",@%+=[]") => script += text,
-            Place::Unquotable(_) if is_inert(text) => script += text,
+            } if is_inert(text) => text.into(),
+            Place::DoubleQuoted { .. } => quote("\"'", text, "'\""),
+            Place::Heredoc { expands: false } => text.into(),
+            Place::Heredoc { expands: true } => text
+                .replace('\\', "\\\\")
+                .replace('$', "\\$")
+                .replace('`', "\\`"),
+            // Brackets pass here, for an IPv6 address with its port.
+            Place::Comment | Place::HeredocExpansion if is_plain(text, ",@%+=[]") => text.into(),
+            Place::Unquotable(_) | Place::Unclear if is_inert(text) => text.into(),
             // With nothing there, the `$` or `\` would take the author's next character instead.
-            Place::Prefixed(_) if is_inert(text) && !text.is_empty() => script += text,
-            Place::Text(place) | Place::Unquotable(place) | Place::Prefixed(place) => {
-                return refuse(Some(place));
+            Place::Prefixed(_) if is_inert(text) && !text.is_empty() => text.into(),
+            Place::Comment => return Err(Cause::InComment.of(value)),
+            Place::HeredocExpansion => {
+                return Err(Cause::Special("in a here-document's $( ) or ${ }").of(value));
             }
+            Place::Unclear => {
+                return Err(Cause::AfterUnclear(self.unclear_at.unwrap_or_default()).of(value));
+            }
+            Place::Unquotable(name) | Place::Prefixed(name) => {
+                return Err(Cause::Special(name).of(value));
+            }
+        };
+        match place {
+            Place::Bare { .. } | Place::SingleQuoted | Place::DoubleQuoted { .. }
+                if !is_inert(text) =>
+            {
+                self.first_special.get_or_insert(value);
+            }
+            Place::Bare { .. } | Place::SingleQuoted | Place::DoubleQuoted { .. } => {}
+            _ => self.end_variable_name(value, if text.is_empty() { following } else { text })?,
         }
-        if !is_inert(text) && !matches!(place, Place::Text(_)) {
-            first_special.get_or_insert(value);
-        }
-        lexer.feed(&script[start..])?;
+        self.write(&written, Some(value))
     }
-    lexer.feed("\n")?;
-    match first_special {
-        // Either the script is broken, or it was misread and so were the quotes around its values.
-        Some(value) if !lexer.is_balanced() => Err(Refusal {
-            value,
-            place: Some("in a script with an unclosed quote or bracket"),
-        }),
-        _ => Ok(script),
+
+    /// Where there are no quotes to part a `$NAME` from the `next` text, it becomes `${NAME}`.
+    fn end_variable_name(&mut self, value: usize, next: &str) -> Result<(), Refusal> {
+        let is_name_character = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let is_in_name = self.lexer.is_in_variable_name();
+        if is_in_name == Some(false) || !next.starts_with(is_name_character) {
+            return Ok(());
+        }
+        let tail = self.tail();
+        let (before, name) = tail.split_at(tail.trim_end_matches(is_name_character).len());
+        let ends_in_variable = before.ends_with('$') && is_shell_name(name);
+        match is_in_name {
+            Some(true) if ends_in_variable => {
+                self.script.insert(self.script.len() - name.len(), '{');
+                self.script.push('}');
+                self.lexer.end_variable_name();
+                Ok(())
+            }
+            // A `$1` ends by itself.
+            Some(true) if before.ends_with('$') => Ok(()),
+            None if !ends_in_variable => Ok(()),
+            // The name is broken over lines, or it is not known how the shell reads it.
+            _ => Err(Cause::JoinsName.of(value)),
+        }
     }
 }
 
@@ -145,11 +238,6 @@ fn needs_no_quotes(text: &str, following: &str) -> bool {
 }
 
 /// A quote is written without a backslash, which bash 5.2 misreads in `$( name=( ) )`.
-fn quote(script: &mut String, open: &str, text: &str, close: &str) {
-    *script += open;
-    for (n, part) in text.split('\'').enumerate() {
-        *script += if n == 0 { "" } else { r#"'"'"'"# };
-        *script += part;
-    }
-    *script += close;
+fn quote(open: &str, text: &str, close: &str) -> String {
+    [open, &text.replace('\'', r#"'"'"'"#), close].concat()
 }
