@@ -32,6 +32,87 @@ fn template_cases() {
     });
 }
 
+/// Each is ordinary for its size, and must pass on any processor.
+#[test]
+fn large_templates_pass() {
+    let sandbox = with_node();
+    let count = "{{ file('big') | fromjson | length }}";
+    let list_of = |item: &str| {
+        let items = ((1 << 20) - 2) / (item.len() + 1);
+        (
+            format!("[{}]", vec![item; items].join(",")),
+            count,
+            items.to_string(),
+        )
+    };
+    let lines = "key=value\n".repeat(104_857);
+    let cases = [
+        list_of(r#"{"ip":"10.1.0.1"}"#),
+        list_of("0"),
+        list_of("[[]]"),
+        list_of(r#"{"a":0}"#),
+        (
+            list_of(r#"{"n":"a","ip":"10.1.0.1"}"#).0,
+            "{% for e in file('big') | fromjson %}{{ e.ip if loop.last }}{% endfor %}",
+            "10.1.0.1".into(),
+        ),
+        (
+            lines.clone(),
+            r"{{ file('big') | regex_replace('(\\w+)=(\\w+)', '$2 = $1') | length }}",
+            (12 * 104_857).to_string(),
+        ),
+        (
+            lines,
+            "{{ file('big') | b64encode | b64decode | length }}",
+            "1048570".into(),
+        ),
+        (
+            "x".repeat(79) + "\n",
+            "{% set ns = namespace(s='') %}{% for i in range(5000) %}{% set ns.s = ns.s ~ file('big') %}{% endfor %}{{ ns.s | length }}",
+            "400000".into(),
+        ),
+    ];
+    for (content, template, wanted) in cases {
+        sandbox.write("big", content).write("t", template);
+        assert_eq!(
+            sandbox.run(&format!("{RENDER} --template t")).ok().trim(),
+            wanted,
+            "{template}"
+        );
+    }
+}
+
+#[test]
+fn a_binary_file_can_be_encoded_or_copied_and_is_never_text() {
+    let sandbox = with_node();
+    let binary = b"\xfe\xed\0{{\r\n\xff";
+    sandbox
+        .write("t/store.jks", binary)
+        .write("t/a.j2", "{{ file('t/store.jks') | b64encode }}");
+    sandbox.run(&format!("{RENDER} --template t --output-dir out; cmp t/store.jks out/store.jks; base64 -d out/a | cmp - t/store.jks")).ok();
+    let patch = "podinit patch \"$REPO/examples/demo/daemonset.yaml\" --image p:1 --nic a --template t --place store.jks=/a --emit manifest";
+    assert!(
+        sandbox
+            .run(patch)
+            .ok()
+            .contains(&format!("store.jks: {}", sandbox.read("out/a")))
+    );
+
+    for misuse in ["", "~ ''", "| trim", "| tojson"] {
+        sandbox.write("t/a.j2", format!("{{{{ file('t/store.jks') {misuse} }}}}"));
+        sandbox
+            .run(&format!("{RENDER} --template t/a.j2"))
+            .fails(1, &["not UTF-8", "b64encode"]);
+    }
+    // A template in another encoding is not a binary file.
+    for text in [&b"caf\xe9 {{ ip }}"[..], b"{\0{\0 \0i\0p\0 \0}\0}\0"] {
+        sandbox
+            .write("u/a.conf", text)
+            .run(&format!("{RENDER} --template u --output-dir out"))
+            .fails(1, &["UTF-8"]);
+    }
+}
+
 #[test]
 fn the_script_exports_the_values_and_becomes_the_command() {
     let sandbox = with_node();
