@@ -1,9 +1,16 @@
 //! The bodies of the fuzz targets. The tests replay the inputs that once broke them.
 
+use std::path::Path;
+
+use file_content::{Encoding, TextData};
+
+use crate::check::Checker;
+use crate::k8s::{Manifest, Object, describe};
 use crate::net::netlink::{decode, route};
 use crate::patch::emit::random_edits;
 use crate::render::prepare;
-use crate::render::shell::{Piece, assemble};
+use crate::render::shell::{Cause, Piece, Refusal, assemble};
+use crate::wiring::file;
 
 /// No datagram makes a decoder panic, or yields an address that is not in it.
 pub fn netlink(data: &[u8]) {
@@ -46,13 +53,57 @@ pub fn shell(data: &[u8]) {
                 items: None,
             })
             .collect();
-        assemble(&pieces).err().map(|refusal| refusal.value)
+        assemble(&pieces).err()
     };
     outcome(&str::to_owned);
-    assert_eq!(
+    let outcomes = [
         outcome(&|value| format!("{value};")),
-        outcome(&|_| "a b".into())
-    );
+        outcome(&|_| "a b".into()),
+    ];
+    // These depend on what the value holds.
+    let by_content = |refusal: &Refusal| {
+        matches!(
+            refusal.cause,
+            Cause::EndsHeredoc | Cause::LosesTabs | Cause::JoinsName
+        )
+    };
+    if !outcomes.iter().flatten().any(by_content) {
+        let [hostile, harmless] = outcomes.map(|refusal| Some(refusal?.value));
+        assert_eq!(hostile, harmless);
+    }
+}
+
+/// Whatever is read from the text is a manifest that every rule can judge, and CRLF changes nothing.
+pub fn describe(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let json = describe::to_json(&text);
+    assert_eq!(json, describe::to_json(&text.replace('\n', "\r\n")));
+    let Some(json) = json else {
+        return;
+    };
+    let json = utf8(json);
+    let manifest = Manifest::parse("fuzz", &json).unwrap();
+    let objects: Vec<Object> = manifest.objects().collect();
+    let mut checker = Checker::new(&objects, &[]);
+    for &object in &objects {
+        assert!(checker.check_workload(object, true).fixed.is_none());
+    }
+    checker.check_other_events(None);
+}
+
+/// No text makes the reader panic, and each refusal names the file.
+pub fn wiring(data: &[u8]) {
+    let text = utf8(String::from_utf8_lossy(data).into_owned());
+    if let Err(error) = file::parse("fuzz.yaml", &text, Path::new("")) {
+        assert!(error.message().contains("fuzz.yaml"), "{error}");
+    }
+}
+
+fn utf8(data: String) -> TextData {
+    TextData {
+        data,
+        encoding: Encoding::Utf8,
+    }
 }
 
 /// The first line chooses the edits; the rest is the manifest.
@@ -70,7 +121,9 @@ mod tests {
     #[test]
     fn kept_inputs_pass() {
         type Target = fn(&[u8]);
-        let targets: [(_, Target); 3] = [
+        let targets: [(_, Target); 5] = [
+            ("describe", super::describe),
+            ("wiring", super::wiring),
             ("netlink", super::netlink),
             ("shell", super::shell),
             ("manifest", super::manifest),

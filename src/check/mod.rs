@@ -14,7 +14,7 @@ mod symptom;
 
 use std::path::PathBuf;
 
-use checker::Checker;
+pub use checker::Checker;
 pub use finding::Finding;
 pub use fixes::FixForm;
 use fixes::FixedObject;

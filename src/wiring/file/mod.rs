@@ -9,6 +9,7 @@ pub mod keys;
 use std::path::Path;
 
 use field::{Field, Source};
+use file_content::TextData;
 
 use super::Settings;
 use crate::diagnostic::{Result, bail, failure};
@@ -28,9 +29,16 @@ pub struct FileTarget {
 }
 
 pub fn read(path: &Path) -> Result<Vec<FileTarget>> {
-    let (name, text) = (input_name(path), read_document(path)?);
+    parse(
+        &input_name(path),
+        &read_document(path)?,
+        path.parent().unwrap_or(Path::new("")),
+    )
+}
+
+pub fn parse(name: &str, text: &TextData, directory: &Path) -> Result<Vec<FileTarget>> {
     let stream =
-        Stream::parse(&text, |root| !root.is_absent()).map_err(|SyntaxError { line, cause }| {
+        Stream::parse(text, |root| !root.is_absent()).map_err(|SyntaxError { line, cause }| {
             match cause {
                 Cause::GoTemplate => failure!(
                     "{name}:{line}: this is not valid YAML; quote each value that holds {{{{"
@@ -42,7 +50,7 @@ pub fn read(path: &Path) -> Result<Vec<FileTarget>> {
         [] => bail!(
             "{name} is empty; a wiring file begins with `apiVersion: {API_VERSION}` and `kind: {KIND}`"
         ),
-        [only] => from_node(&only.root, &name, path.parent().unwrap_or(Path::new(""))),
+        [only] => from_node(&only.root, name, directory),
         [_, second, ..] => {
             bail!(
                 "{name}:{}: a wiring file holds one document; list every workload under targets",
