@@ -38,7 +38,7 @@ spec:
                             readOnly: true
                     initContainers:
                       - name: podinit
-                        image: registry.example/podinit:0.1.0
+                        image: registry.example/podinit:0.2.0
                         args:
                           - render
                           - --cidr
@@ -122,7 +122,7 @@ spec:
                             readOnly: true
                     initContainers:
                       - name: podinit
-                        image: registry.example/podinit:0.1.0
+                        image: registry.example/podinit:0.2.0
                         args:
                           - render
                           - --cidr

@@ -105,7 +105,7 @@ impl FromStr for Seccomp {
 
 pub fn parse_image(text: &str) -> Result<String, &'static str> {
     if text.is_empty() || text.contains(char::is_whitespace) || text.ends_with([':', '/', '@']) {
-        return Err("wanted an image such as registry.example/podinit:0.1.0");
+        return Err("wanted an image such as registry.example/podinit:0.2.0");
     }
     Ok(text.into())
 }
