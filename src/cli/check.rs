@@ -27,10 +27,10 @@ enum ReportFormat {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, or folders to search for .yaml, .yml and .json [default: stdin]
+    /// Manifests, saved kubectl output, or folders to search for .yaml, .yml and .json [default: stdin]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// How to print the findings
+    /// How to print the findings; a terminal gets colour unless the variable NO_COLOR is set
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
     /// Silence a rule; repeatable

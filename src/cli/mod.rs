@@ -11,6 +11,8 @@ mod output;
 #[cfg(feature = "manifests")]
 mod patch;
 mod probe;
+#[cfg(all(test, feature = "manifests"))]
+mod reference;
 mod render;
 #[cfg(feature = "manifests")]
 mod status;
