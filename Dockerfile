@@ -1,6 +1,6 @@
-# docker build .                      compiles every command from source
-# docker build --target slim .        compiles only the commands that run on a node
-# docker build --target prebuilt .    takes the binary that tools/build-static made
+# tools/build-image IMAGE          the slim image as a release has it, through the `prebuilt` target
+# docker build --target slim .     the same commands with stable Rust alone, in a larger binary
+# docker build .                   every command, likewise
 ARG BUILDER=docker.io/library/rust:1-alpine
 
 FROM ${BUILDER} AS source

@@ -76,7 +76,9 @@ need() {
       rust-src)
         # The standard library's source, for targets that rustup cannot supply.
         RUST_LIBRARY=$(rustc --print sysroot)/lib/rustlib/src/rust/library
-        if [[ ! -d $RUST_LIBRARY ]]; then
+        if [[ ! -d $RUST_LIBRARY ]] && ! command -v micromamba >/dev/null; then
+          rustup component add rust-src >&2
+        elif [[ ! -d $RUST_LIBRARY ]]; then
           from_conda rust-src --no-deps "rust-src=$(rustc --version | cut -d' ' -f2)"
           RUST_LIBRARY=$PODINIT_TOOLS/rust-src/lib/rustlib/src/rust/library
         fi
