@@ -245,23 +245,3 @@ fn a_pod_gets_its_net1_address() {
         "10.95.0.7"
     );
 }
-
-#[test]
-fn a_runaway_template_is_refused_rather_than_killed_for_memory() {
-    let space = Space::new();
-    let runaway = "A={% set n = namespace(s=hostname) %}{% for i in range(60) %}{% set n.s = n.s ~ n.s %}{% endfor %}";
-    // patch would refuse this template itself, so it goes in afterwards.
-    let patched =
-        space.run("podinit patch examples/demo/daemonset.yaml --image $IMAGE --set 'A=a b' --emit manifest").ok();
-    space
-        .write("runaway.yaml", patched.replace("A=a b", runaway))
-        .run("kubectl apply -f runaway.yaml")
-        .ok();
-    let described = eventually("the refusal", || {
-        Some(space.run("kubectl describe pods").ok()).filter(|text| text.contains("Exit Code"))
-    });
-    assert!(
-        described.contains("passes the limit") && !described.contains("OOMKilled"),
-        "{described}"
-    );
-}

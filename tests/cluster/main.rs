@@ -6,6 +6,7 @@ mod fleet;
 mod following;
 mod handover;
 mod harness;
+mod limits;
 mod patching;
 mod policy;
 mod routes;
