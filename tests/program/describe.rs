@@ -75,7 +75,8 @@ fn text_as_people_paste_it_gives_the_same_findings() {
                 .collect::<String>()
         };
         let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-        let pasted: [Vec<u8>; 8] = [
+        let pasted: [Vec<u8>; 9] = [
+            each_line("\x1b[1;33m").replace('\n', "\x1b[0m\n").into(),
             each_line("    ").into(),
             each_line("\t").trim_start().into(),
             each_line("> ").into(),

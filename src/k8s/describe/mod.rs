@@ -6,6 +6,7 @@
 mod events;
 mod pod;
 
+use regex_lite::Regex;
 use serde_json::Value;
 
 use events::Row;
@@ -19,7 +20,9 @@ pub const UNNAMED: &str = "NAME";
 ///
 /// A pod has its status, but only a part of its spec.
 pub fn to_json(text: &str) -> Option<String> {
-    let mut lines = Lines::of(text);
+    // kubecolor colours kubectl's output, and a saved terminal session keeps the codes.
+    let text = Regex::new("\x1b\\[[0-9;]*m").ok()?.replace_all(text, "");
+    let mut lines = Lines::of(&text);
     let mut objects = Vec::new();
     let mut description = Description::default();
     while let Some(line) = lines.next() {
