@@ -8,7 +8,6 @@ FROM ${BUILDER} AS source
 RUN if command -v apk >/dev/null; then apk add --no-cache musl-dev; fi
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
-COPY templates templates
 COPY src src
 COPY tools/build-native tools/
 

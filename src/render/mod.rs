@@ -90,20 +90,17 @@ impl Job {
 
         let mut files = Vec::new();
         let mut room = OUTPUT_LIMIT;
-        let mut built_in = None;
         if let Some(via) = self.built_in_handover() {
-            for (name, value) in &variables {
-                via.check_value(name, value)?;
+            let content = via.content(&variables)?;
+            if let Content::Text(text) = &content {
+                room = room.checked_sub(text.len()).ok_or_else(engine::too_long)?;
             }
-            built_in = via.template();
-            if via == Via::Exec {
-                files.push(File {
-                    name: via.file_name().into(),
-                    content: Content::Program,
-                });
-            }
+            files.push(File {
+                name: via.file_name().into(),
+                content,
+            });
         }
-        for template in built_in.iter().chain(&self.templates) {
+        for template in &self.templates {
             if let Some(bytes) = &template.binary {
                 files.push(File {
                     name: template.output_name().into(),
