@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PODINIT = str(Path(sys.argv[2]).resolve())
 ADDRESS = "10.91.0.11"
 FLOOR = str(ROOT / "dist/floor")
+EMPTY_RUST = str(ROOT / "dist/empty")
 BY_NAME = ["--nic", "ens33"]
 BY_NETWORK = ["--cidr", "10.91.0.0/24"]
 
@@ -42,6 +43,19 @@ def milliseconds(scratch: Path, commands: list[list[str]], *options: str) -> lis
     hyperfine = ["hyperfine", "--shell=none", "--style=none", "--export-json", str(report), *options]
     subprocess.run(hyperfine + [shlex.join(command) for command in commands], check=True, stderr=subprocess.DEVNULL)
     return [result["median"] * 1000 for result in json.loads(report.read_text())["results"]]
+
+
+def in_turns(commands: list[list[str]], rounds: int = 1000) -> list[float]:
+    """The median milliseconds of each command. They take turns, so that a drift in speed hits all alike."""
+    quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
+    times: list[list[float]] = [[] for _ in commands]
+    for _ in range(rounds):
+        for command, own in zip(commands, times):
+            began = time.perf_counter()
+            _, status = os.waitpid(os.posix_spawn(command[0], command, {}, file_actions=quiet), 0)
+            own.append((time.perf_counter() - began) * 1000)
+            assert status == 0, command
+    return [statistics.median(own) for own in times]
 
 
 def peak_mib(command: list[str]) -> str:
@@ -79,12 +93,13 @@ def rivals(scratch: Path) -> None:
     commands = [render, ["erb", str(ROOT / "bench/entrypoint.erb")], ["sh", str(ROOT / "bench/entrypoint.sh")]]
     add_nics()
     ip(f"addr add {ADDRESS}/24 dev ens33")
-    head("Node", "Empty process", "podinit", "ERB", "Script", "podinit's memory")
+    head("Node", "Empty C", "Empty Rust", "podinit", "ERB", "Script", "podinit's memory")
     for size in growing_node("small", "busy", "ten times busy"):
         assert all(ADDRESS in output(command) for command in commands)
-        floor, ours, *others = milliseconds(scratch, [[FLOOR], *commands], "--warmup=10", "--min-runs=50")
+        c, rust, ours = in_turns([[FLOOR], [EMPTY_RUST], render])
+        others = milliseconds(scratch, commands[1:], "--warmup=10", "--min-runs=50")
         cells = (f"{other:.1f} ms ({other / ours:.1f}x podinit)" for other in others)
-        row(size, f"{floor:.2f} ms", f"{ours:.2f} ms ({ours / floor:.2f}x)", *cells, peak_mib(render))
+        row(size, f"{c:.2f} ms", f"{rust:.2f} ms", f"{ours:.2f} ms ({ours / c:.1f}x, {ours / rust:.2f}x)", *cells, peak_mib(render))
 
 
 def selectors(scratch: Path) -> None:
@@ -95,8 +110,8 @@ def selectors(scratch: Path) -> None:
     head("Node", "`--nic`", "`--default-route`", "`--route-to`", "IPv4 dump", "`--cidr`", "`--cidr` memory")
     for size in growing_node("small", "busy", "ten times busy"):
         assert all(".0.11'" in output(command) for command in commands)
-        times = milliseconds(scratch, [*commands, [FLOOR, "dump"]], "--warmup=10", "--min-runs=50")
-        name, default, route, network, dump = times
+        name, default, route = in_turns(commands[:3])
+        network, dump = in_turns([commands[3], [FLOOR, "dump"]], rounds=100)
         routes = (f"{taken:.2f} ms ({taken / name:.1f}x)" for taken in (default, route))
         by_network = f"{network:.1f} ms ({network / dump:.1f}x)"
         row(size, f"{name:.2f} ms", *routes, f"{dump:.1f} ms", by_network, peak_mib(commands[-1]))
@@ -245,7 +260,7 @@ def runaways(scratch: Path) -> None:
                 str(scratch / "t.j2"),
             ]
             assert subprocess.run(command, capture_output=True, check=False).returncode == 1, name
-            (taken,) = milliseconds(scratch, [command], "--runs=5", "--ignore-failure")
+            (taken,) = milliseconds(scratch, [command], "--runs=3", "--ignore-failure")
             row(name.removeprefix("runaway-"), f"{taken:.0f} ms", peak_mib(command))
 
 
