@@ -15,13 +15,15 @@ use pod::Description;
 /// Stands for a name that the text does not give. No object can have it.
 pub const UNNAMED: &str = "NAME";
 
+/// The colour codes that kubecolor adds, and the characters of a container's log that a manifest cannot hold.
+const NOISE: &str = "\x1b\\[[0-9;]*m|[\x7f-\u{9f}\u{feff}\u{fffe}\u{ffff}]";
+
 /// The pods and events in `text` as JSON, each on the line where it began, so that line numbers carry
 /// over. It is none if the text holds neither.
 ///
 /// A pod has its status, but only a part of its spec.
 pub fn to_json(text: &str) -> Option<String> {
-    // kubecolor colours kubectl's output, and a saved terminal session keeps the codes.
-    let text = Regex::new("\x1b\\[[0-9;]*m").ok()?.replace_all(text, "");
+    let text = Regex::new(NOISE).ok()?.replace_all(text, "");
     let mut lines = Lines::of(&text);
     let mut objects = Vec::new();
     let mut description = Description::default();
