@@ -11,8 +11,10 @@ use crate::k8s::value::text;
 use crate::k8s::{Container, Pod};
 use crate::wording::clip;
 
-/// A container that runs and is not ready is in a crash loop once it has been restarted this often.
+/// A crash loop has at least this many restarts.
 const RESTARTS_OF_A_LOOP: u64 = 3;
+/// After a run this long, kubelet too takes a container to have recovered.
+const HEALTHY_RUN: Duration = Duration::from_secs(600);
 /// A probe may fail this long, and this often, while a slow program starts.
 const PATIENCE: (Duration, u64) = (Duration::from_secs(300), 10);
 
@@ -132,7 +134,7 @@ impl<'a> Symptom<'a> {
     fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
         let status = ContainerStatus::of(subject.pod, container)?;
         let stage = status.stopped_at()?;
-        if status.is_running() && (status.is_ready() || status.restarts() < RESTARTS_OF_A_LOOP) {
+        if status.is_running() && !is_between_crashes(subject, &status) {
             return None;
         }
         // kubelet stops a sidecar once the pod's other containers have ended.
@@ -290,6 +292,18 @@ fn still_holds(stage: Stage, pod: Pod) -> bool {
         // A container's own status knows better.
         _ => statuses.is_empty(),
     }
+}
+
+/// Restarts also add up over months, through reboots of the node, so their number alone shows no loop.
+fn is_between_crashes(subject: &Subject, status: &ContainerStatus) -> bool {
+    let ended_soon = match status.length_of_last_run() {
+        Some(length) => length < HEALTHY_RUN,
+        None => subject
+            .events
+            .iter()
+            .any(|event| event.failed_stage() == Some(Stage::Exit)),
+    };
+    !status.is_ready() && status.restarts() >= RESTARTS_OF_A_LOOP && ended_soon
 }
 
 fn has_pull_cause(message: &str) -> bool {

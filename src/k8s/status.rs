@@ -1,5 +1,7 @@
 //! What a cluster says about a pod in its status.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::value::{items, name_of, text};
@@ -160,6 +162,12 @@ impl<'v> ContainerStatus<'v> {
     /// When it last ended. Times are RFC 3339 in UTC, so they compare as text.
     pub fn ended_at(&self) -> Option<&'v str> {
         self.termination()["finishedAt"].as_str()
+    }
+
+    pub fn length_of_last_run(&self) -> Option<Duration> {
+        let [start, end] = ["startedAt", "finishedAt"]
+            .map(|field| humantime::parse_rfc3339(text(&self.termination()[field])));
+        end.ok()?.duration_since(start.ok()?).ok()
     }
 
     pub fn running_since(&self) -> Option<&'v str> {

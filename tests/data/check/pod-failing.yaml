@@ -13,7 +13,7 @@ items:
 - kind: Pod
   metadata: {name: between-crashes, namespace: n1, uid: "3"}
   spec: *spec
-  status: {containerStatuses: [{name: app, restartCount: 6, state: {running: {}}, lastState: {terminated: {exitCode: 1}}}]} # finds: pod-failing, keeps failing
+  status: {containerStatuses: [{name: app, restartCount: 6, state: {running: {}}, lastState: {terminated: {exitCode: 1, startedAt: "2026-01-01T10:00:00Z", finishedAt: "2026-01-01T10:00:20Z"}}}]} # finds: pod-failing, keeps failing
 - kind: Pod
   metadata: {name: mount-fails, namespace: n1, uid: "4"}
   spec: *spec
@@ -33,6 +33,10 @@ items:
 - {kind: Event, reason: Unhealthy, involvedObject: {kind: Pod, name: never-ready, namespace: n1}, count: 60, firstTimestamp: "2026-01-01T10:00:00Z", lastTimestamp: "2026-01-01T10:10:00Z", message: "Readiness probe failed: output"} # finds: pod-failing, stays unready
 
 # Quiet ones.
+- kind: Pod
+  metadata: {name: rebooted, namespace: n1, uid: "11"}
+  spec: *spec
+  status: {containerStatuses: [{name: app, restartCount: 6, state: {running: {}}, lastState: {terminated: {exitCode: 255, startedAt: "2026-01-01T10:00:00Z", finishedAt: "2026-02-01T10:00:00Z"}}}]}
 - {kind: Pod, metadata: {name: starting, namespace: n1, uid: "7"}, spec: *spec, status: *unready}
 - {kind: Event, reason: Unhealthy, involvedObject: {kind: Pod, name: starting, namespace: n1}, count: 12, firstTimestamp: "2026-01-01T10:00:00Z", lastTimestamp: "2026-01-01T10:01:00Z", message: "Readiness probe failed"}
 - {kind: Pod, metadata: {name: pulling, namespace: n1, uid: "8"}, spec: *spec, status: &creating {containerStatuses: [{name: app, state: {waiting: {reason: ContainerCreating}}}]}}
