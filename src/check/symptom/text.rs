@@ -1,0 +1,109 @@
+//! A symptom in words: what the cluster said, and the commands that show more.
+
+use super::Symptom;
+use crate::check::finding::Fault;
+use crate::k8s::describe::UNNAMED;
+use crate::k8s::status::{ContainerStatus, Stage};
+use crate::wording::clip;
+
+impl Symptom<'_> {
+    /// The cluster's own reason, in one line that holds nothing from a container's log.
+    pub fn said(&self) -> String {
+        let detail = match (self.stage, self.exit_code) {
+            (Stage::Exit, Some(code)) if self.was_out_of_memory && self.reason != "OOMKilled" => {
+                format!("OOMKilled, exit code {code}")
+            }
+            (Stage::Exit, Some(code)) => format!("exit code {code}"),
+            // The output of an exec probe follows these words.
+            (Stage::Probe, _)
+                if !self.message.contains("dial tcp") && !self.message.contains("statuscode") =>
+            {
+                self.message
+                    .split(':')
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned()
+            }
+            _ => quote(&self.message),
+        };
+        let parts = [self.reason.as_str(), &detail].into_iter();
+        parts
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(": ")
+    }
+
+    /// `words` as a kubectl command in the pod's namespace.
+    pub fn kubectl(&self, words: &str) -> String {
+        match self.about.namespace.as_str() {
+            "" => format!("kubectl {words}"),
+            namespace => format!("kubectl {words} -n {namespace}"),
+        }
+    }
+
+    pub fn describe_command(&self) -> String {
+        self.kubectl(&format!(
+            "describe {} {}",
+            self.about.kind.to_lowercase(),
+            self.about.name
+        ))
+    }
+
+    /// The command that shows the log of the run that failed.
+    pub fn logs_command(&self) -> String {
+        let mut words = String::from("logs");
+        let status = self
+            .subject
+            .zip(self.container)
+            .and_then(|(subject, container)| ContainerStatus::of(subject.pod, container));
+        if !status.is_some_and(|status| status.has_ended()) {
+            words += " --previous";
+        }
+        words += &format!(" {}", self.about.name);
+        match self.container {
+            Some(container) if container.name != UNNAMED => {
+                words += &format!(" -c {}", container.name)
+            }
+            _ => words += " --all-containers",
+        }
+        self.kubectl(&words)
+    }
+
+    /// `message` continues "container NAME", or "it" where only the pod is known.
+    pub fn fault(&self, message: impl AsRef<str>, remedy: impl Into<String>) -> Fault {
+        match self.container {
+            Some(container) if container.name != UNNAMED => Fault {
+                pointer: self.pointer.clone(),
+                ..Fault::in_container(container, "", message, remedy)
+            },
+            _ => Fault::new(&self.pointer, format!("it {}", message.as_ref()), remedy),
+        }
+    }
+}
+
+/// A cluster's message in one line, without the wrappers of the layers that passed it on.
+pub fn quote(message: &str) -> String {
+    let mut cause = message;
+    for wrapper in [
+        "rpc error: code = ",
+        "unable to start container process: ",
+        "starting container process caused",
+    ] {
+        if let Some((_, rest)) = cause.rsplit_once(wrapper) {
+            cause = rest
+                .split_once("desc = ")
+                .map_or(rest, |(_, description)| description);
+        }
+    }
+    let words: Vec<&str> = cause
+        .trim_start_matches("Error: ")
+        .split_whitespace()
+        .collect();
+    clip(
+        words
+            .join(" ")
+            .trim_end_matches(": unknown")
+            .trim_end_matches('.'),
+        400,
+    )
+}
