@@ -342,6 +342,8 @@ impl Lexer {
                         .stack
                         .iter()
                         .any(|frame| matches!(frame, Frame::Body(_)));
+                    // A value's escapes would be backslashes in an array.
+                    self.lost |= self.in_nested_array();
                     return self.read(c);
                 }
                 // `(( a << b ))`: a shift to bash, a here-document to dash.
