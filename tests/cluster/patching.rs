@@ -131,7 +131,12 @@ fn follow(space: &Space, page: &str) -> String {
 #[test]
 fn the_readme_leads_to_a_patched_daemon_set() {
     let space = Space::new();
-    assert!(follow(&space, "README.md").contains("NODE_IP is 10.91.0.1"));
+    let printed = follow(&space, "README.md");
+    assert_eq!(
+        printed.matches("node-b  10.91.0.12  enp5s0  ok").count(),
+        2,
+        "{printed}"
+    );
     space.assert_storage_address("demo", "NODE_IP");
 }
 
