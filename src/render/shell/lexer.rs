@@ -342,8 +342,6 @@ impl Lexer {
                         .stack
                         .iter()
                         .any(|frame| matches!(frame, Frame::Body(_)));
-                    // A value's escapes would be backslashes in an array.
-                    self.lost |= self.in_nested_array();
                     return self.read(c);
                 }
                 // `(( a << b ))`: a shift to bash, a here-document to dash.
@@ -358,6 +356,8 @@ impl Lexer {
         if let Some(code) = self.code().filter(|code| !code.heredocs.is_empty()) {
             let heredoc = code.heredocs.remove(0);
             self.stack.push(Frame::Body(Box::new(heredoc)));
+            // A value's escapes would be backslashes in that array.
+            self.lost |= self.in_nested_array();
         }
     }
 
