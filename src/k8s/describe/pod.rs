@@ -284,7 +284,11 @@ impl DescribedContainer {
     }
 
     fn begin_state(&mut self, field: &str, value: &str) {
-        let state = value.to_lowercase();
+        let state = match value {
+            "Running" => "running",
+            "Terminated" => "terminated",
+            _ => "waiting",
+        };
         self.state = format!("/{field}/{state}");
         set(&mut self.status, field, json!({ state: {} }));
     }
