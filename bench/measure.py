@@ -99,7 +99,14 @@ def rivals(scratch: Path) -> None:
         c, rust, ours = in_turns([[FLOOR], [EMPTY_RUST], render])
         others = milliseconds(scratch, commands[1:], "--warmup=10", "--min-runs=50")
         cells = (f"{other:.1f} ms ({other / ours:.1f}x podinit)" for other in others)
-        row(size, f"{c:.2f} ms", f"{rust:.2f} ms", f"{ours:.2f} ms ({ours / c:.1f}x, {ours / rust:.2f}x)", *cells, peak_mib(render))
+        row(
+            size,
+            f"{c:.2f} ms",
+            f"{rust:.2f} ms",
+            f"{ours:.2f} ms ({ours / c:.1f}x, {ours / rust:.2f}x)",
+            *cells,
+            peak_mib(render),
+        )
 
 
 def selectors(scratch: Path) -> None:
@@ -265,6 +272,8 @@ def runaways(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (rivals, selectors, waiting, churn, manifests, workloads, pods, runaways)}
+    tables = {
+        table.__name__: table for table in (rivals, selectors, waiting, churn, manifests, workloads, pods, runaways)
+    }
     with tempfile.TemporaryDirectory() as folder:
         tables[sys.argv[1]](Path(folder))
