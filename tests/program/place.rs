@@ -178,3 +178,16 @@ fn mounts_that_were_added_by_hand_outlast_another_patch() {
     );
     assert_eq!(undone.json(), reader());
 }
+
+#[test]
+fn a_binary_file_is_stored_in_the_configmap_as_base64() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t/store.jks", b"\xfe\xed\0{{\r\n\xff");
+    let encoded = sandbox.run("base64 t/store.jks").ok();
+    let patch = "podinit patch \"$REPO/examples/demo/daemonset.yaml\" --image p:1 --nic a --template t --place store.jks=/a --emit manifest";
+    let manifest = sandbox.run(patch).ok();
+    assert!(
+        manifest.contains(&format!("store.jks: {}", encoded.trim())),
+        "{manifest}"
+    );
+}

@@ -90,13 +90,6 @@ fn a_binary_file_can_be_encoded_or_copied_and_is_never_text() {
         .write("t/store.jks", binary)
         .write("t/a.j2", "{{ file('t/store.jks') | b64encode }}");
     sandbox.run(&format!("{RENDER} --template t --output-dir out; cmp t/store.jks out/store.jks; base64 -d out/a | cmp - t/store.jks")).ok();
-    let patch = "podinit patch \"$REPO/examples/demo/daemonset.yaml\" --image p:1 --nic a --template t --place store.jks=/a --emit manifest";
-    assert!(
-        sandbox
-            .run(patch)
-            .ok()
-            .contains(&format!("store.jks: {}", sandbox.read("out/a")))
-    );
 
     for misuse in ["", "~ ''", "| trim", "| tojson"] {
         sandbox.write("t/a.j2", format!("{{{{ file('t/store.jks') {misuse} }}}}"));
