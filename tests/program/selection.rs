@@ -78,7 +78,13 @@ fn each_case_gives_the_same_answer_from_the_kernel_and_from_ip() {
     each_case("addresses.toml", |case| {
         let Some(host) = host_of(case) else { return };
         let command = format!("podinit ip {}", case["args"].as_str().unwrap());
-        judge(case, host.run(&command));
+        let ran = host.run(&command);
+        if case["asks-for-nexthop"] == true && std::env::var_os("UNDER_QEMU").is_some() {
+            // qemu does not pass this request on to the kernel, so podinit must refuse and not guess.
+            ran.fails(1, &["next hop", "EOPNOTSUPP"]);
+            return;
+        }
+        judge(case, ran);
         if case["live"] != true {
             judge(
                 case,
