@@ -169,7 +169,8 @@ fn signals_and_the_exit_status_are_passed_on() {
         "app",
         traps + "trap 'exit 7' TERM; echo up; for _ in {1..600}; do sleep 0.1; done",
     );
-    let mut running = Running::start(&host, &format!("{EXEC} bash app"));
+    // bash cannot trap a signal that it inherits as ignored, as HUP is when the tests run under nohup.
+    let mut running = Running::start(&host, &format!("env --default-signal {EXEC} bash app"));
     running.line();
     for name in names {
         running.signal(&host, name);
