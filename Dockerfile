@@ -9,6 +9,7 @@ RUN if command -v apk >/dev/null; then apk add --no-cache musl-dev; fi
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY src src
+COPY templates templates
 COPY tools/build-native tools/
 
 FROM source AS build-full

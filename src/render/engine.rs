@@ -272,7 +272,7 @@ fn above_shebang(text: &str) -> usize {
     }
 }
 
-pub fn too_long() -> Diagnostic {
+fn too_long() -> Diagnostic {
     failure!(
         "the rendered output passes the limit of {} MiB; look for a runaway loop",
         OUTPUT_LIMIT / MIB

@@ -1,23 +1,11 @@
 //! The ways of handing variables over to the main container.
 
-use std::collections::BTreeMap;
-
-use super::{Content, shell};
+use super::Template;
 use crate::diagnostic::{Result, bail};
 use crate::wording::listing;
 
 /// kubelet reads an env file with a `bufio.Scanner`, which gives up on a longer line.
 const LONGEST_ENV_LINE: usize = 64 * 1024 - 1;
-
-const SCRIPT_START: &str = "#!/bin/sh
-# Written by podinit: exports this node's values, then becomes the container's command.
-";
-const SCRIPT_END: &str = r#"if [ "$#" -eq 0 ]; then
-  echo "podinit: no command follows $0; put the image's entrypoint after it in the container's command" >&2
-  exit 2
-fi
-exec "$@"
-"#;
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Via {
@@ -82,25 +70,16 @@ impl Via {
         matches!(self, Self::Script | Self::Exec)
     }
 
-    /// Its hand-over file for these variables.
-    pub(super) fn content(self, variables: &[(String, String)]) -> Result<Content> {
-        let mut lines = String::new();
-        for (name, value) in
-            BTreeMap::from_iter(variables.iter().map(|(name, value)| (name, value)))
-        {
-            self.check_value(name, value)?;
-            lines += &match self {
-                Self::Script => format!("export {name}={}\n", shell::single_quoted(value)),
-                Self::EnvFile => format!("{name}='{value}'\n"),
-                Self::EnvFile134 => format!("{name}={value}\n"),
-                Self::Exec | Self::None => continue,
-            };
-        }
-        Ok(match self {
-            Self::Script => Content::Text([SCRIPT_START, &lines, SCRIPT_END].concat()),
-            Self::Exec => Content::Program,
-            _ => Content::Text(lines),
-        })
+    /// The template of its hand-over file, if that is text.
+    pub(super) fn template(self) -> Option<Template> {
+        let text = match self {
+            Self::Script => include_str!("../../templates/entrypoint.sh.j2"),
+            Self::EnvFile => include_str!("../../templates/env.j2"),
+            Self::EnvFile134 => include_str!("../../templates/env-1.34.j2"),
+            Self::Exec | Self::None => return None,
+        };
+        let name = self.file_name();
+        Some(Template::inline(name, format!("the built-in {name}"), text))
     }
 
     /// Refuses a value that would not arrive as it is. The env file rules are those of kubelet's

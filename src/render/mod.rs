@@ -90,17 +90,20 @@ impl Job {
 
         let mut files = Vec::new();
         let mut room = OUTPUT_LIMIT;
+        let mut built_in = None;
         if let Some(via) = self.built_in_handover() {
-            let content = via.content(&variables)?;
-            if let Content::Text(text) = &content {
-                room = room.checked_sub(text.len()).ok_or_else(engine::too_long)?;
+            for (name, value) in &variables {
+                via.check_value(name, value)?;
             }
-            files.push(File {
-                name: via.file_name().into(),
-                content,
-            });
+            built_in = via.template();
+            if via == Via::Exec {
+                files.push(File {
+                    name: via.file_name().into(),
+                    content: Content::Program,
+                });
+            }
         }
-        for template in &self.templates {
+        for template in built_in.iter().chain(&self.templates) {
             if let Some(bytes) = &template.binary {
                 files.push(File {
                     name: template.output_name().into(),

@@ -125,6 +125,22 @@ fn the_script_exports_the_values_and_becomes_the_command() {
 }
 
 #[test]
+fn the_shipped_templates_give_the_built_in_files() {
+    let render = "podinit render --from node.json --nic ens33 --set 'in=a \"b\" $c'";
+    for (via, file) in [
+        ("script", "entrypoint.sh.j2"),
+        ("env-file", "env.j2"),
+        ("env-file-1.34", "env-1.34.j2"),
+    ] {
+        let sandbox = with_node();
+        let built_in = sandbox.run(&format!("{render} --via {via}")).ok();
+        let copied = sandbox.run(&format!("{render} --template \"$REPO/templates/{file}\""));
+        assert!(built_in.contains("a \"b\" $c"), "{built_in}");
+        assert_eq!(copied.ok(), built_in);
+    }
+}
+
+#[test]
 fn templates_as_people_save_them_give_one_script() {
     let sandbox = with_node();
     let clean = "#!/bin/sh\n# café\necho {{ 'a b' }} é\n";

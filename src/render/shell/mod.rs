@@ -160,7 +160,7 @@ impl Writer {
             Place::Bare {
                 joins_previous: false,
             } if needs_no_quotes(text, following) => text.into(),
-            Place::Bare { .. } => single_quoted(text),
+            Place::Bare { .. } => quote("'", text, "'"),
             Place::SingleQuoted => quote("", text, ""),
             Place::DoubleQuoted {
                 joins_previous: false,
@@ -235,10 +235,6 @@ fn needs_no_quotes(text: &str, following: &str) -> bool {
         && is_plain(text, "")
         && !code::is_keyword(text)
         && !descriptor
-}
-
-pub fn single_quoted(text: &str) -> String {
-    quote("'", text, "'")
 }
 
 /// A quote is written without a backslash, which bash 5.2 misreads in `$( name=( ) )`.
