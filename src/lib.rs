@@ -8,6 +8,7 @@
 mod cli;
 mod diagnostic;
 mod input;
+mod invocation;
 mod net;
 mod paths;
 mod render;

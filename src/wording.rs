@@ -1,4 +1,4 @@
-//! Lists and suggestions for messages.
+//! Lists and suggestions for messages, and the words that people write for yes and no.
 
 /// The name that `wanted` is most likely a misspelling of.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -61,4 +61,12 @@ pub fn clip(text: &str, limit: usize) -> String {
 /// Names come from the input, and must not be able to send codes to a terminal.
 pub fn without_controls(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+pub fn parse_switch(text: &str) -> Option<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
 }

@@ -1,50 +1,22 @@
 //! `podinit ip`
 
-use std::path::PathBuf;
-
 use serde::Serialize;
 
-use super::args::{self, SelectArgs, process_env};
-use super::output;
+use super::{finder, output, process_env};
 use crate::diagnostic::{Diagnostic, ExitStatus, Result};
+use crate::invocation::IpSpec;
 use crate::net::{self, FleetRow, Nic, NicFields, Selector, Want};
 
-pub const EXAMPLE: &str = "Examples:
-  podinit ip --nic ens33
-  podinit ip --cidr 10.91.0.0/24 --explain
-  podinit ip --nic ens33,enp5s0 --from nodes/";
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Print every usable address, best first
-    #[arg(long)]
-    all: bool,
-    /// Print the link's name, MAC and MTU too, as JSON
-    #[arg(long)]
-    json: bool,
-    /// Show on stderr why each candidate won or lost
-    #[arg(long)]
-    explain: bool,
-    /// Keep running, and print a line again whenever the address changes
-    #[arg(long, conflicts_with_all = ["all", "from"])]
-    watch: bool,
-    /// Read saved `ip -j addr` output; several files or a folder give a row per node
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    from: Vec<PathBuf>,
-    #[command(flatten)]
-    select: SelectArgs,
-}
-
-pub fn run(args: &Args) -> Result<ExitStatus> {
+pub fn run(args: &IpSpec) -> Result<ExitStatus> {
     let query = args.select.resolve(&process_env)?;
-    let selector = query.selector.as_ref().ok_or_else(Selector::missing)?;
+    let selector = query.required_selector()?;
     let want = if args.all { Want::All } else { Want::One };
     let saved = match args.from.as_slice() {
         [] => None,
         [file] if !file.is_dir() => Some(file.as_path()),
         paths => return print_fleet(args, &net::ask_fleet(paths, selector, want, args.explain)?),
     };
-    let answer = args::finder(&query, saved)?
+    let answer = finder(&query, saved)?
         .explaining(args.explain)
         .find(selector, want)?;
     for line in &answer.explanation {
@@ -96,7 +68,7 @@ fn watch(selector: &Selector, mut nic: Nic, as_json: bool) -> Result<ExitStatus>
 
 #[cfg(not(target_os = "linux"))]
 fn watch(_: &Selector, _: Nic, _: bool) -> Result<ExitStatus> {
-    Err(args::watch_needs_linux())
+    crate::diagnostic::bail!("--watch needs Linux; leave it out here")
 }
 
 #[derive(Serialize)]
@@ -139,7 +111,7 @@ impl<'a> JsonRow<'a> {
     }
 }
 
-fn print_fleet(args: &Args, rows: &[FleetRow]) -> Result<ExitStatus> {
+fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
     for row in rows {
         for line in &row.answer.explanation {
             output::stderr(&format!("{}: {line}", row.node));

@@ -1,29 +1,29 @@
 //! The command line: a file per command, arguments in and output out.
 
-mod args;
 #[cfg(feature = "manifests")]
 mod check;
-mod exec;
 mod ip;
 #[cfg(feature = "manuals")]
 mod manuals;
+mod node;
 mod output;
 #[cfg(feature = "manifests")]
 mod patch;
-mod probe;
 #[cfg(all(test, feature = "manifests"))]
 mod reference;
-mod render;
 #[cfg(feature = "manifests")]
 mod status;
 #[cfg(feature = "manifests")]
 mod survey;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::diagnostic::{ExitStatus, Result};
+use crate::invocation::Invocation;
+use crate::net::{Finder, Query};
 
 /// Hands a Kubernetes pod the address of a named NIC, or says why it cannot
 #[derive(Parser)]
@@ -42,18 +42,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Write the hand-over file and templates with this node's address
-    #[command(after_help = render::EXAMPLE)]
-    Render(render::Args),
-    /// Run a command with the address in its environment
-    #[command(after_help = exec::EXAMPLE)]
-    Exec(exec::Args),
-    /// Print the selected address, or explain the choice
-    #[command(after_help = ip::EXAMPLE)]
-    Ip(ip::Args),
-    /// Try a server at the selected address, as kubelet's probes do at the pod's
-    #[command(after_help = probe::EXAMPLE)]
-    Probe(probe::Args),
+    #[command(flatten)]
+    Node(Box<Invocation>),
     /// Wire podinit into a workload
     #[cfg(feature = "manifests")]
     #[command(after_help = patch::EXAMPLE)]
@@ -103,10 +93,12 @@ fn dispatch() -> Result<ExitStatus> {
         }
     };
     match command {
-        Command::Render(args) => render::run(args),
-        Command::Exec(args) => exec::run(&args),
-        Command::Ip(args) => ip::run(&args),
-        Command::Probe(args) => probe::run(args),
+        Command::Node(invocation) => match &*invocation {
+            Invocation::Render(spec) => node::render(spec),
+            Invocation::Exec(spec) => node::exec(spec),
+            Invocation::Ip(spec) => ip::run(spec),
+            Invocation::Probe(spec) => node::probe(spec),
+        },
         #[cfg(feature = "manifests")]
         Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
         #[cfg(feature = "manifests")]
@@ -124,10 +116,8 @@ fn dispatch() -> Result<ExitStatus> {
 #[cfg(not(feature = "manifests"))]
 fn refuse_manifest_commands() -> Result<()> {
     let command = std::env::args_os().nth(1).unwrap_or_default();
-    if !["patch", "check", "survey", "status"]
-        .iter()
-        .any(|name| command == *name)
-    {
+    let mut lacking = crate::invocation::WORKSTATION_COMMANDS.iter();
+    if !lacking.any(|name| command == *name) {
         return Ok(());
     }
     Err(crate::diagnostic::usage!(
@@ -137,73 +127,14 @@ fn refuse_manifest_commands() -> Result<()> {
     .advise("the default build, or the image whose tag does not end in -slim"))
 }
 
-#[cfg(all(test, feature = "manifests"))]
-mod tests {
-    use std::collections::{BTreeMap, BTreeSet};
+fn process_env(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
 
-    use clap::{ArgAction, CommandFactory};
-
-    use crate::net::{Arity, KEYS};
-    use crate::wiring::file::keys::{RUN_FLAGS, SETTING_KEYS, camel_case};
-    use crate::wiring::invocation::{NODE_COMMANDS, OTHER_COMMANDS};
-
-    #[test]
-    fn the_definition_is_consistent() {
-        super::Cli::command().debug_assert();
-    }
-
-    #[test]
-    fn a_wiring_file_has_a_key_for_each_wiring_flag() {
-        let mut cli = super::Cli::command();
-        cli.build();
-        let flags = cli
-            .find_subcommand("patch")
-            .unwrap()
-            .get_arguments()
-            .filter_map(|arg| arg.get_long());
-        let mut flags: BTreeSet<String> = flags.map(camel_case).collect();
-        for key in KEYS {
-            assert!(flags.remove(&camel_case(key.flag)));
-        }
-        flags.retain(|flag| flag != "help" && !RUN_FLAGS.contains(&flag.as_str()));
-        assert_eq!(
-            flags,
-            SETTING_KEYS.iter().map(|key| key.to_string()).collect()
-        );
-    }
-
-    /// `check` reads podinit's arguments in a manifest without this parser.
-    #[test]
-    fn check_knows_the_same_commands_and_flags() {
-        let mut cli = super::Cli::command();
-        cli.build();
-        for command in cli
-            .get_subcommands()
-            .filter(|command| !command.is_hide_set())
-        {
-            let Some((_, own)) = NODE_COMMANDS
-                .iter()
-                .find(|(name, _)| *name == command.get_name())
-            else {
-                assert!(OTHER_COMMANDS.contains(&command.get_name()), "{command}");
-                continue;
-            };
-            let known: BTreeMap<_, _> = own
-                .iter()
-                .copied()
-                .chain(KEYS.iter().map(|key| (key.flag, key.arity)))
-                .collect();
-            let mut defined = BTreeMap::new();
-            for arg in command.get_arguments().filter(|arg| !arg.is_positional()) {
-                let arity = match arg.get_action() {
-                    ArgAction::SetTrue => Arity::Switch,
-                    ArgAction::Set => Arity::One,
-                    ArgAction::Append => Arity::Many,
-                    _ => continue,
-                };
-                defined.insert(arg.get_long().unwrap(), arity);
-            }
-            assert_eq!(known, defined, "{command}");
-        }
+/// Reads the saved node at `from`, or else the kernel.
+fn finder(query: &Query, from: Option<&Path>) -> Result<Finder> {
+    match from {
+        Some(path) => Finder::saved(path),
+        None => Ok(Finder::live(query.wait.unwrap_or_default(), output::say)),
     }
 }

@@ -3,14 +3,14 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use super::args::{SelectArgs, ValueArgs, process_env};
-use super::output;
+use super::{output, process_env};
 use crate::diagnostic::{Result, bail_usage};
 use crate::input;
 use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
+use crate::net::SelectArgs;
 use crate::patch::emit::{Emit, POLICY_APIS, PolicyOptions};
 use crate::patch::{self, Request};
-use crate::render::Via;
+use crate::render::{ValueArgs, Via};
 use crate::wiring::{
     InputMount, PULL_POLICIES, Place, Probes, Resources, Seccomp, Settings, parse_image,
 };
@@ -167,10 +167,8 @@ impl Args {
     fn settings(&self) -> Result<Settings> {
         Ok(Settings {
             image: self.image.clone(),
-            selectors: self.select.spec()?,
-            wait: self.select.wait.clone(),
-            var: self.values.vars.clone(),
-            set: self.values.sets.clone(),
+            select: self.select.clone(),
+            values: self.values.clone(),
             container: self.containers.clone(),
             via: self.via,
             watch: self.watch,

@@ -32,6 +32,7 @@ fn the_reference_is_current() {
 
 fn page() -> String {
     let mut cli = super::Cli::command();
+    cli.clone().debug_assert();
     cli.build();
     let mut page = String::from(INTRODUCTION);
     page += &selectors(cli.find_subcommand("ip").unwrap());

@@ -1,11 +1,10 @@
 //! `podinit survey`
 
-use super::args::{SelectArgs, process_env};
-use super::output;
+use super::{output, process_env};
 use crate::diagnostic::Result;
 use crate::fleet::survey::Survey;
 use crate::k8s::parse_object_name;
-use crate::net::Selector;
+use crate::net::SelectArgs;
 use crate::wiring::{PULL_POLICIES, Seccomp, parse_image};
 use crate::yaml;
 
@@ -37,11 +36,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let query = args.select.resolve(&process_env)?;
+    let mut query = args.select.resolve(&process_env)?;
+    query.required_selector()?;
+    query.wait.get_or_insert_default();
     let survey = Survey {
         image: args.image,
-        selector: query.selector.ok_or_else(Selector::missing)?,
-        wait: query.wait.unwrap_or_default(),
+        select: query.to_args(),
         namespace: args.namespace,
         pull_policy: args.pull_policy,
         pull_secrets: args.pull_secrets,

@@ -1,21 +1,20 @@
 //! A DaemonSet that tries a selector on every Linux node, and changes nothing there.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
+use crate::invocation::{Invocation, IpSpec};
 use crate::k8s::value::set;
-use crate::net::Selector;
+use crate::net::SelectArgs;
+use crate::render::RenderSpec;
 use crate::wiring::layout::NAME;
-use crate::wiring::{Seccomp, security_context, survey_arguments};
+use crate::wiring::{Seccomp, TERMINATION_LOG, container_args, security_context};
 
 const SURVEY: &str = "podinit-survey";
 pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
 
 pub struct Survey {
     pub image: String,
-    pub selector: Selector,
-    pub wait: Duration,
+    pub select: SelectArgs,
     pub namespace: Option<String>,
     pub pull_policy: Option<String>,
     pub pull_secrets: Vec<String>,
@@ -45,7 +44,19 @@ impl Survey {
     /// The init container reports in the pod's status, as it does in a wired pod. The other container
     /// is there because a DaemonSet's pod must keep running.
     fn pod_spec(&self) -> Value {
-        let (report, idle) = survey_arguments(&self.selector, self.wait);
+        let report = container_args(&Invocation::Render(RenderSpec {
+            select: self.select.clone(),
+            report: Some(TERMINATION_LOG.into()),
+            ..RenderSpec::default()
+        }));
+        let idle = container_args(&Invocation::Ip(IpSpec {
+            select: SelectArgs {
+                wait: None,
+                ..self.select.clone()
+            },
+            watch: true,
+            ..IpSpec::default()
+        }));
         let mut spec = json!({
             "hostNetwork": true,
             "dnsPolicy": "Default",

@@ -1,8 +1,9 @@
 //! kubelet's expansion of `$(NAME)` and `$$` in a container's command, args and env values.
 
-/// Text that comes out of the expansion as it is now.
-pub fn escape(text: &str) -> String {
-    text.replace('$', "$$")
+/// Words that come out of the expansion as they are now.
+pub fn escape_all(words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    let words = words.into_iter();
+    words.map(|word| word.as_ref().replace('$', "$$")).collect()
 }
 
 /// Expands `text`, leaving a reference as it stands where `lookup` has no value.
@@ -69,7 +70,7 @@ mod tests {
             expand("$(A) $$(A) $$$(A) $(B) $A $() $(A $", lookup),
             "1 $(A) $1 $(B) $A $() $(A $"
         );
-        assert_eq!(expand(&escape("$(A) $$ $"), lookup), "$(A) $$ $");
+        assert_eq!(expand(&escape_all(["$(A) $$ $"])[0], lookup), "$(A) $$ $");
         assert_eq!(defer("$(A) $$ $(B)", |name| name == "A"), "$$(A) $$ $(B)");
     }
 }

@@ -16,7 +16,7 @@ pub struct PodIpProbe<'v> {
     /// The value of that key.
     pub handler: &'v Value,
     /// It is none if the container has no port of the name that the probe gives.
-    pub port: Option<u64>,
+    pub port: Option<u16>,
     pub timeout_seconds: u64,
 }
 
@@ -51,11 +51,12 @@ pub fn pod_ip_probes(container: Container<'_>) -> Vec<PodIpProbe<'_>> {
     probes
 }
 
-fn port_number(container: Container, port: &Value) -> Option<u64> {
-    match port {
+fn port_number(container: Container, port: &Value) -> Option<u16> {
+    let number = match port {
         Value::String(name) => {
             named(items(&container.value["ports"]), name)?["containerPort"].as_u64()
         }
         number => number.as_u64(),
-    }
+    };
+    number?.try_into().ok()
 }

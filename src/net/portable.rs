@@ -48,7 +48,7 @@ mod tests {
     use super::*;
     use crate::diagnostic::Diagnostic;
     use crate::net::netlink::Kernel;
-    use crate::net::{KEYS, Selector, SelectorSpec};
+    use crate::net::{KEYS, Selector, Written};
 
     fn addresses(node: &Node) -> Vec<String> {
         let name = |index| {
@@ -73,8 +73,7 @@ mod tests {
     fn agrees_with_netlink() {
         if std::env::var_os("IN_NAMESPACE").is_some() {
             let seen = addresses(&read().unwrap());
-            let mut spec = SelectorSpec::default();
-            spec.set(&KEYS[0], "ens33").unwrap();
+            let spec = Written(vec![(&KEYS[0], "ens33".into())]);
             let node = Kernel::open()
                 .unwrap()
                 .whole_node(&Selector::new(spec).unwrap());

@@ -9,7 +9,8 @@ use crate::diagnostic::Result;
 use crate::k8s::probe::pod_ip_probes;
 use crate::k8s::value::{edit_list, field_mut, items, name_of, named, push, replace, set, text};
 use crate::k8s::{Container, Pod, containers_mut, expansion, same_mount_path};
-use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer, probe_arguments};
+use crate::net::SelectArgs;
+use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer, probe_command};
 
 /// The pod `bare` with the wiring in it.
 pub fn apply(plan: &Plan, bare: Pod) -> Result<Value> {
@@ -93,7 +94,7 @@ fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContain
             prepend_to_command(words, container);
             wired.wrapper = words.clone();
         }
-        Change::FollowProbes(words) => follow_probes(words, container, wired),
+        Change::FollowProbes(select) => follow_probes(select, container, wired),
         Change::SetEnv(entry) => edit_list(container, "env", |env| {
             wired
                 .env
@@ -114,10 +115,10 @@ fn apply_change(change: &Change, container: &mut Value, wired: &mut WiredContain
     }
 }
 
-fn follow_probes(words: &[String], container: &mut Value, wired: &mut WiredContainer) {
+fn follow_probes(select: &SelectArgs, container: &mut Value, wired: &mut WiredContainer) {
     let before = container.clone();
     for probe in pod_ip_probes(Container::detached(&before)) {
-        let command = [words, &probe_arguments(&probe)].concat();
+        let command = probe_command(&probe, select);
         replace(
             field_mut(container, probe.field),
             probe.kind,

@@ -6,7 +6,7 @@ use super::emit::{Emit, PolicyOptions};
 use super::krm;
 use crate::diagnostic::{Context, Diagnostic, Result, usage};
 use crate::k8s::{Manifest, ObjectPattern};
-use crate::net::{Environment, Query, SelectorSpec};
+use crate::net::Environment;
 use crate::wiring::file::{self, FileTarget};
 use crate::wiring::{Settings, WiringSpec};
 
@@ -56,7 +56,10 @@ impl Request {
             Action::Undo
         } else if let Some(image) = &self.settings.image
             && !self.settings.has_wiring()
-            && Query::new(SelectorSpec::default(), None, environment)?
+            && self
+                .settings
+                .select
+                .resolve(environment)?
                 .selector
                 .is_none()
         {

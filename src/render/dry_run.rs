@@ -14,14 +14,14 @@ use nix::unistd::{self, ForkResult};
 use super::engine::Engine;
 use super::facts::{Facts, STAND_IN};
 use super::prepare::{literal_stretches, prepare};
-use super::{Job, Template, Via, guard};
+use super::{Job, Template, ValueArgs, Via, guard};
 use crate::diagnostic::{Context, Diagnostic, Result, bail};
 
 /// All that a dry run's result depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Inputs {
     has_selector: bool,
-    values: Vec<String>,
+    values: ValueArgs,
     templates: Vec<Template>,
     handover: Option<Via>,
 }

@@ -13,7 +13,7 @@ use super::diagnose::{certain, ours};
 use super::{guard, json, report, undefined};
 use crate::diagnostic::{Context, Result, bail, bail_usage, failure, usage};
 use crate::input::{self, MIB};
-use crate::net::{Arity, Finder, KEYS, Key, Nic, Role, Selector, SelectorSpec, Want};
+use crate::net::{Arity, Finder, KEYS, Nic, Selector, Want, Written};
 use crate::wording::{listing, suggestion};
 
 /// What a dry run sees in place of any value that only the node knows.
@@ -111,10 +111,11 @@ impl Facts {
         let arguments = selector_arguments(kwargs).map_err(certain)?;
         // An argument that the template does not spell out may come from the environment or a file.
         let spelled_out = arguments
+            .0
             .iter()
             .all(|(_, text)| is_spelled_out(state, text));
         let keywords = listing(kwargs.args());
-        let mut selector = match selector_from(&arguments) {
+        let mut selector = match Selector::new(arguments) {
             Ok(selector) => selector,
             Err(error) if spelled_out => return Err(certain(error)),
             Err(_) => {
@@ -289,7 +290,7 @@ fn is_spelled_out(state: &State, text: &str) -> bool {
 }
 
 /// A look-up's keyword arguments, with a list as one argument for each of its items.
-fn selector_arguments(kwargs: &Kwargs) -> Result<Vec<(&'static Key, String)>> {
+fn selector_arguments(kwargs: &Kwargs) -> Result<Written> {
     let mut arguments = Vec::new();
     for keyword in kwargs.args().filter(|&keyword| keyword != OPTIONAL) {
         let Some(key) = KEYS.iter().find(|key| key.keyword == keyword) else {
@@ -320,20 +321,13 @@ fn selector_arguments(kwargs: &Kwargs) -> Result<Vec<(&'static Key, String)>> {
             }
         }
     }
-    if !arguments.iter().any(|(key, _)| key.role == Role::Selects) {
+    let arguments = Written(arguments);
+    if !arguments.selects() {
         bail_usage!(
             "a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\""
         );
     }
     Ok(arguments)
-}
-
-fn selector_from(arguments: &[(&'static Key, String)]) -> Result<Selector> {
-    let mut spec = SelectorSpec::default();
-    for (key, text) in arguments {
-        spec.set(key, text)?;
-    }
-    Selector::new(spec)
 }
 
 #[derive(Debug)]

@@ -1,56 +1,38 @@
 //! The ways of handing variables over to the main container.
 
+use std::fmt;
+
+use clap::ValueEnum;
+
 use super::Template;
 use crate::diagnostic::{Result, bail};
-use crate::wording::listing;
 
 /// kubelet reads an env file with a `bufio.Scanner`, which gives up on a longer line.
 const LONGEST_ENV_LINE: usize = 64 * 1024 - 1;
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Via {
+    /// entrypoint.sh exports the values; the container needs /bin/sh
     #[default]
     Script,
+    /// A copy of podinit looks the values up at every container start
     Exec,
+    /// An env file for fileKeyRef, on Kubernetes 1.35 and later
     EnvFile,
+    /// The same for Kubernetes 1.34 with the EnvFiles gate
+    #[value(name = "env-file-1.34")]
     EnvFile134,
-    /// No variable is handed over, and only templates are written.
+    /// No variable is handed over; only templates are rendered
     None,
 }
 
-impl std::str::FromStr for Via {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::ALL.iter().copied().find(|via| via.name() == text);
-        found.ok_or_else(|| {
-            format!(
-                "wanted one of {}",
-                listing(Self::ALL.iter().map(|via| via.name()))
-            )
-        })
+impl fmt::Display for Via {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().unwrap_or_default().get_name())
     }
 }
 
 impl Via {
-    pub const ALL: &[Self] = &[
-        Self::Script,
-        Self::Exec,
-        Self::EnvFile,
-        Self::EnvFile134,
-        Self::None,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Script => "script",
-            Self::Exec => "exec",
-            Self::EnvFile => "env-file",
-            Self::EnvFile134 => "env-file-1.34",
-            Self::None => "none",
-        }
-    }
-
     /// Itself, if it has a hand-over file.
     pub fn with_file(self) -> Option<Self> {
         if self == Self::None { None } else { Some(self) }
@@ -107,8 +89,7 @@ impl Via {
             _ => return Ok(()),
         };
         bail!(
-            "the value of {name} {fault}, which --via {} cannot carry; use --via script or exec",
-            self.name()
+            "the value of {name} {fault}, which --via {self} cannot carry; use --via script or exec"
         )
     }
 }

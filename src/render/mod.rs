@@ -31,7 +31,7 @@ pub use handover::Via;
 pub use prepare::prepare;
 pub use source::{Gathered, Template, gather};
 pub use spec::{RenderSpec, parse_mode};
-pub use values::{Values, is_shell_name};
+pub use values::{ValueArgs, Values, is_shell_name};
 
 use crate::diagnostic::{Result, bail, bail_usage};
 use crate::input::MIB;

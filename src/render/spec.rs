@@ -2,67 +2,79 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Job, Template, Values, Via, shell};
+use super::{Job, Template, ValueArgs, Values, Via, shell};
 use crate::diagnostic::{Result, bail_usage};
 use crate::input::is_stdin;
-use crate::net::{Environment, Query, SelectorSpec};
+use crate::net::{Environment, Query, SelectArgs};
 
-/// Each field is named after its flag.
-#[derive(Default)]
+const EXAMPLE: &str = "Examples:
+  podinit render --nic ens33
+  podinit render --nic ens33 --var X_CSI_NODE_IP --wait 60s --output-dir /podinit
+  podinit render --cidr 10.91.0.0/24 --template templates/ --output-dir /podinit";
+
+#[derive(clap::Args, Default)]
+#[command(after_help = EXAMPLE)]
 pub struct RenderSpec {
-    pub selectors: SelectorSpec,
-    pub wait: Option<String>,
-    pub var: Vec<String>,
-    pub set: Vec<String>,
-    pub template: Vec<PathBuf>,
+    /// A template: a file, - or a folder such as a mounted ConfigMap; repeatable
+    #[arg(long = "template", value_name = "PATH")]
+    pub templates: Vec<PathBuf>,
+    /// How the main container gets the values
+    #[arg(long, value_name = "HOW", value_enum, default_value_t)]
     pub via: Via,
+    /// Write the one template, or else the hand-over file, here [default: stdout]
+    #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Write the hand-over file and every template here
+    #[arg(long, value_name = "DIR", conflicts_with = "output")]
     pub output_dir: Option<PathBuf>,
+    /// Write the templates here too, without the hand-over file
+    #[arg(long, value_name = "DIR", requires = "output_dir")]
     pub copy_templates: Option<PathBuf>,
+    /// The files' mode [default: 0755 after #!, else 0644]
+    #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,
+    /// Repeat the report line in this file, such as /dev/termination-log
+    #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    /// Read saved `ip -j addr` output instead of the kernel
+    #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub select: SelectArgs,
+    #[command(flatten)]
+    pub values: ValueArgs,
 }
 
 impl RenderSpec {
     /// All that can be settled without reading a file, so the job has no templates yet.
     pub fn resolve(&self, environment: Environment) -> Result<(Query, Job)> {
-        let query = Query::new(self.selectors.clone(), self.wait.clone(), environment)?;
-        if self
-            .template
-            .iter()
-            .chain(&self.from)
-            .filter(|path| is_stdin(path))
-            .count()
-            > 1
-        {
+        let query = self.select.resolve(environment)?;
+        let inputs = self.templates.iter().chain(&self.from);
+        if inputs.filter(|path| is_stdin(path)).count() > 1 {
             bail_usage!("standard input can be read only once; give a file in place of one -");
         }
-        if self.output_dir.is_some() && self.template.iter().any(|path| is_stdin(path)) {
+        if self.output_dir.is_some() && self.templates.iter().any(|path| is_stdin(path)) {
             bail_usage!("--template - has no name to write under --output-dir; use --output FILE");
         }
-        if self.via == Via::None && self.template.is_empty() {
+        if self.via == Via::None && self.templates.is_empty() {
             bail_usage!("--via none writes only templates; give --template");
         }
         // Copying the binary is work of its own, and the main container may bring its own selector.
-        let has_other_work = !self.template.is_empty() || self.via == Via::Exec;
+        let has_other_work = !self.templates.is_empty() || self.via == Via::Exec;
+        // A single output takes the template if there is one, and then has no room for the hand-over file.
+        let has_room = self.output_dir.is_some() || self.templates.is_empty();
         let job = Job {
             selector: query.selector.clone(),
-            values: Values::new(&self.var, &self.set, &query, has_other_work)?,
+            values: Values::new(&self.values, &query, has_other_work)?,
             templates: Vec::new(),
-            // A single output takes the template if there is one, and then has no room for the hand-over file.
-            handover: if self.output_dir.is_some() || self.template.is_empty() {
-                self.via.with_file()
-            } else {
-                None
-            },
+            handover: self.via.with_file().filter(|_| has_room),
         };
         Ok((query, job))
     }
 
     pub fn load_templates(&self) -> Result<Vec<Template>> {
         let mut templates = Vec::new();
-        for path in &self.template {
+        for path in &self.templates {
             templates.extend(Template::load(path)?);
         }
         if self.output_dir.is_some() {

@@ -11,6 +11,17 @@ pub fn is_shell_name(name: &str) -> bool {
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
 }
 
+#[derive(clap::Args, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[command(next_help_heading = "Values to hand over")]
+pub struct ValueArgs {
+    /// A variable that takes the selected address; repeatable [default: X_NODE_IP]
+    #[arg(long = "var", value_name = "NAME")]
+    pub vars: Vec<String>,
+    /// Another variable, from a template; repeatable
+    #[arg(long = "set", value_name = "NAME=TEMPLATE")]
+    pub sets: Vec<String>,
+}
+
 #[derive(Clone)]
 struct Variable {
     name: String,
@@ -25,12 +36,8 @@ pub struct Values(Vec<Variable>);
 impl Values {
     /// With no `--var`, the address goes to the default variable. That one is left out if there is
     /// no selector, and the run has a `--set` or other work to do.
-    pub fn new(
-        vars: &[String],
-        sets: &[String],
-        query: &Query,
-        has_other_work: bool,
-    ) -> Result<Self> {
+    pub fn new(args: &ValueArgs, query: &Query, has_other_work: bool) -> Result<Self> {
+        let ValueArgs { vars, sets } = args;
         let mut values = Self::default();
         for name in vars {
             if name.contains('=') {
@@ -48,13 +55,8 @@ impl Values {
         }
         let wants_address = query.selector.is_some() || sets.is_empty() && !has_other_work;
         if wants_address && vars.is_empty() && !values.contains(DEFAULT_VARIABLE) {
-            values.0.insert(
-                0,
-                Variable {
-                    name: DEFAULT_VARIABLE.into(),
-                    template: None,
-                },
-            );
+            values.push("--var", DEFAULT_VARIABLE, None)?;
+            values.0.rotate_right(1);
         }
         Ok(values)
     }
@@ -102,14 +104,14 @@ impl Values {
             .collect()
     }
 
-    /// The same values as command-line arguments.
-    pub fn to_args(&self) -> Vec<String> {
-        let mut args = Vec::new();
-        for Variable { name, template } in &self.0 {
-            args.extend(match template {
-                None => ["--var".into(), name.clone()],
-                Some(template) => ["--set".into(), format!("{name}={}", template.text)],
-            });
+    /// The flags that give the same values.
+    pub fn to_args(&self) -> ValueArgs {
+        let mut args = ValueArgs::default();
+        for (name, template) in self.iter() {
+            match template {
+                None => args.vars.push(name.into()),
+                Some(template) => args.sets.push(format!("{name}={}", template.text)),
+            }
         }
         args
     }

@@ -4,10 +4,52 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail_usage, failure};
-use crate::render::Via;
+use crate::net::{Environment, Query, SelectArgs, Selector};
+use crate::render::{Job, ValueArgs, Values, Via};
+
+const EXAMPLE: &str = "Examples:
+  podinit exec --nic ens33 -- printenv X_NODE_IP
+  podinit exec --nic ens33 --var BIND -- echo '--listen=$(BIND):8080'
+
+Exit status: the command's; 127 if it was not found, 126 if it could not be run, 75 if --watch ended it.";
+
+#[derive(clap::Args, Default)]
+#[command(after_help = EXAMPLE)]
+pub struct ExecSpec {
+    /// The program and its arguments; $(NAME) of a handed-over variable is replaced in them
+    #[arg(last = true, required = true)]
+    pub command: Vec<OsString>,
+    /// Stay as the command's parent, and end it once the address has changed
+    #[arg(long, conflicts_with = "from")]
+    pub watch: bool,
+    /// Read saved `ip -j addr` output instead of the kernel
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub select: SelectArgs,
+    #[command(flatten)]
+    pub values: ValueArgs,
+}
+
+impl ExecSpec {
+    pub fn resolve(&self, environment: Environment) -> Result<(Query, Job)> {
+        let query = self.select.resolve(environment)?;
+        if self.watch && query.selector.is_none() {
+            return Err(Selector::missing().context("--watch has nothing to watch"));
+        }
+        let job = Job {
+            selector: query.selector.clone(),
+            values: Values::new(&self.values, &query, false)?,
+            templates: Vec::new(),
+            handover: None,
+        };
+        Ok((query, job))
+    }
+}
 
 pub struct Program {
     pub(super) command: Command,

@@ -5,7 +5,7 @@ mod probe;
 #[cfg(target_os = "linux")]
 mod supervise;
 
-pub use exec::Program;
-pub use probe::Probe;
+pub use exec::{ExecSpec, Program};
+pub use probe::{Probe, ProbeSpec};
 #[cfg(target_os = "linux")]
 pub use supervise::supervise;

@@ -4,13 +4,12 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{IpAddr, SocketAddr, TcpStream};
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use crate::diagnostic::{Context, Result, bail, failure};
-use crate::net::Nic;
+use crate::diagnostic::{Context, Result, bail, bail_usage, failure};
+use crate::net::{Nic, SelectArgs, parse_duration};
 
 /// kubelet gives up after this many requests.
 const MOST_REQUESTS: usize = 10;
@@ -19,42 +18,60 @@ const MOST_HEADERS: usize = 200;
 /// What cannot stand in a request line. A `%` is left, as the path may be escaped already.
 const ESCAPED_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
-pub struct Probe {
+const EXAMPLE: &str = "Examples:
+  podinit probe --nic ens33 --port 9100
+  podinit probe --nic ens33 --port 9100 --path /healthz
+
+Exit status: 0 if the server answered, and for HTTP with a status from 200 to 399; else 1.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct ProbeSpec {
+    /// The server's port
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub port: u16,
-    /// With none, a TCP connection is enough.
+    /// Send an HTTP GET for this path [default: only open a TCP connection]
+    #[arg(long)]
     pub path: Option<String>,
-    pub headers: Vec<Header>,
-    pub timeout: Duration,
+    /// A header for that request; repeatable
+    #[arg(long = "header", value_name = "NAME: VALUE", requires = "path")]
+    pub headers: Vec<String>,
+    /// How long the server may take
+    #[arg(long, value_name = "DURATION", default_value = "1s")]
+    pub timeout: String,
+    #[command(flatten)]
+    pub select: SelectArgs,
 }
 
-#[derive(Clone)]
-pub struct Header {
+pub struct Probe {
+    port: u16,
+    /// With none, a TCP connection is enough.
+    path: Option<String>,
+    headers: Vec<Header>,
+    timeout: Duration,
+}
+
+struct Header {
     name: String,
     value: String,
 }
 
-impl FromStr for Header {
-    type Err = crate::diagnostic::Diagnostic;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.split_once(':') {
-            Some((name, value))
-                if !name.is_empty() && !name.contains(' ') && !text.contains(['\r', '\n']) =>
-            {
-                Ok(Self {
-                    name: name.into(),
-                    value: value.trim().into(),
-                })
-            }
-            _ => Err(crate::diagnostic::usage!(
-                "--header wants 'NAME: VALUE' on one line"
-            )),
+impl Header {
+    /// The argument parser does not do this, because its error would repeat the value.
+    fn parse(text: &str) -> Result<Self> {
+        let (name, value) = text.split_once(':').unwrap_or_default();
+        if name.is_empty() || name.contains(' ') || text.contains(['\r', '\n']) {
+            bail_usage!("--header wants 'NAME: VALUE' on one line");
         }
+        Ok(Self {
+            name: name.into(),
+            value: value.trim().into(),
+        })
     }
 }
 
 /// Where one request goes.
-struct Target {
+struct Destination {
     address: SocketAddr,
     path: String,
 }
@@ -65,6 +82,16 @@ struct Response {
 }
 
 impl Probe {
+    pub fn new(spec: &ProbeSpec) -> Result<Self> {
+        let headers = spec.headers.iter().map(|header| Header::parse(header));
+        Ok(Self {
+            port: spec.port,
+            path: spec.path.clone(),
+            headers: headers.collect::<Result<_>>()?,
+            timeout: parse_duration("timeout", &spec.timeout)?,
+        })
+    }
+
     /// Passes if the server answers at any of these addresses.
     pub fn run(&self, nics: &[Nic]) -> Result<()> {
         let mut result = Err(failure!("there is no address to probe"));
@@ -90,7 +117,7 @@ impl Probe {
         let Some(path) = &self.path else {
             return Ok(TcpStream::connect_timeout(&address, deadline.left()?).map(drop)?);
         };
-        let mut target = Target {
+        let mut target = Destination {
             address,
             path: absolute(path),
         };
@@ -108,7 +135,7 @@ impl Probe {
         bail!("it was redirected {MOST_REQUESTS} times")
     }
 
-    fn get(&self, target: &Target, deadline: &Deadline) -> Result<Response> {
+    fn get(&self, target: &Destination, deadline: &Deadline) -> Result<Response> {
         let mut stream = TcpStream::connect_timeout(&target.address, deadline.left()?)?;
         stream.set_write_timeout(Some(deadline.left()?))?;
         stream.write_all(self.request(target).as_bytes())?;
@@ -134,7 +161,7 @@ impl Probe {
     }
 
     /// A given header replaces kubelet's default of that name; an empty one takes it away.
-    fn request(&self, target: &Target) -> String {
+    fn request(&self, target: &Destination) -> String {
         let path = target.path.split('#').next().unwrap_or_default();
         let mut request = format!(
             "GET {} HTTP/1.1\r\n",
@@ -202,7 +229,7 @@ fn absolute(path: &str) -> String {
     format!("/{}", path.strip_prefix('/').unwrap_or(path))
 }
 
-impl Target {
+impl Destination {
     /// Where a redirect leads. It is none for another host, which kubelet counts as a pass, and for HTTPS.
     fn follow(&self, location: &str) -> Option<Self> {
         let Some(rest) = location

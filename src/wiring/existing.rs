@@ -2,8 +2,10 @@
 
 use std::net::IpAddr;
 
-use super::invocation::{parse_render, podinit_args};
+use super::layout::NAME;
 use crate::diagnostic::Result;
+use crate::invocation::Invocation;
+use crate::k8s::image::Image;
 use crate::k8s::status::ContainerStatus;
 use crate::k8s::value::{items, name_of, named};
 use crate::k8s::{Container, Pod, expansion};
@@ -11,6 +13,18 @@ use crate::paths::basename;
 use crate::render::report::Report;
 use crate::render::{Job, RenderSpec, Via};
 use crate::wording::{clip, listing};
+
+/// The arguments of a container that runs podinit. It is none for any other container.
+pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
+    let mut words = container.words();
+    let is_podinit = if container.command().is_empty() {
+        container.is_init && container.name == NAME
+            || Image::parse(container.image()).name() == NAME
+    } else {
+        words.next().map(basename) == Some(NAME)
+    };
+    is_podinit.then(|| words.collect())
+}
 
 /// The init container that runs `podinit render`.
 pub fn renderer(pod: Pod<'_>) -> Option<Container<'_>> {
@@ -81,19 +95,19 @@ impl<'v> Call<'v> {
 
     /// What it asks `render` to do. It is none for valid arguments of another command.
     pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
-        let Some(spec) = parse_render(&self.words)? else {
-            return Ok(None);
-        };
         // If the environment may hold a selector, any valid one stands in for it.
-        let may_select = has_env_from(self.container)
-            || self
-                .container
-                .env()
-                .iter()
-                .any(|entry| name_of(entry).starts_with("PODINIT_"));
-        let (_, job) =
-            spec.resolve(&|name| (may_select && name == "PODINIT_NIC").then(|| "eth0".into()))?;
-        Ok(Some((spec, job)))
+        let mut names = self.container.env().iter().map(name_of);
+        let may_select =
+            has_env_from(self.container) || names.any(|name| name.starts_with("PODINIT_"));
+        let environment = |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into());
+        match Invocation::parse(&self.words)? {
+            Some(Invocation::Render(spec)) => {
+                let (_, job) = spec.resolve(&environment)?;
+                Ok(Some((spec, job)))
+            }
+            Some(other) => other.check(&environment).map(|()| None),
+            None => Ok(None),
+        }
     }
 }
 
@@ -122,7 +136,7 @@ impl Handover {
         let is_wanted = match job.handover {
             None if spec.via == Via::None => false,
             Some(_) => {
-                spec.template.is_empty()
+                spec.templates.is_empty()
                     || job
                         .templates
                         .iter()

@@ -5,7 +5,6 @@
 
 pub mod existing;
 pub mod file;
-pub mod invocation;
 pub mod layout;
 
 mod arguments;
@@ -24,13 +23,13 @@ mod target;
 mod templates;
 mod warnings;
 
-pub use arguments::survey_arguments;
+pub use arguments::{TERMINATION_LOG, container_args};
 pub use image_command::ImageCommand;
 pub use init_container::security_context;
 pub use input_mount::InputMount;
 pub use place::Place;
 pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};
-pub use probes::{Probes, listens_on, probe_arguments};
+pub use probes::{Probes, listens_on, probe_command};
 pub use record::{ANNOTATION, Record, WiredContainer};
 pub use requirement::{READ_ONLY_VOLUMES, Requirement};
 pub use resources::Resources;

@@ -10,6 +10,7 @@ use super::{ImageCommand, Templates, WiringSpec, init_container, target, warning
 use crate::diagnostic::{Context, Diagnostic, Result, bail, failure};
 use crate::k8s::value::{name_of, named};
 use crate::k8s::{Container, Pod, is_glob, scheduling};
+use crate::net::SelectArgs;
 use crate::wording::{listing, suggestion};
 
 pub struct Plan {
@@ -48,8 +49,8 @@ pub enum Change {
         read_from: Option<String>,
     },
     PrependToCommand(Vec<String>),
-    /// Turns each probe of the pod's IP into a command that begins with these words.
-    FollowProbes(Vec<String>),
+    /// Turns each probe of the pod's IP into `podinit probe` with these selectors.
+    FollowProbes(SelectArgs),
     /// Replaces each env entry of this name. If there is none, adds it before the first entry that refers to it.
     SetEnv(Value),
     AddEnvIfMissing(Value),

@@ -3,9 +3,13 @@
 use std::str::FromStr;
 
 use super::WiringSpec;
+use super::arguments::copy_command;
+use crate::invocation::Invocation;
+use crate::k8s::Container;
 use crate::k8s::probe::{PodIpProbe, pod_ip_probes};
 use crate::k8s::value::{items, name_of, text};
-use crate::k8s::{Container, expansion};
+use crate::net::SelectArgs;
+use crate::run::ProbeSpec;
 use crate::wording::listing;
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -28,29 +32,21 @@ impl FromStr for Probes {
     }
 }
 
-/// The arguments of `podinit probe` that say what this probe does. A policy builds the same in CEL.
-pub fn probe_arguments(probe: &PodIpProbe) -> Vec<String> {
-    let mut words = vec![
-        "--port".to_owned(),
-        probe.port.unwrap_or_default().to_string(),
-        "--timeout".to_owned(),
-        format!("{}s", probe.timeout_seconds),
-    ];
-    if probe.kind == "httpGet" {
-        let path = text(&probe.handler["path"]);
-        words.push(format!(
-            "--path={}",
-            if path.is_empty() { "/" } else { path }
-        ));
-        for header in items(&probe.handler["httpHeaders"]) {
-            words.push(format!(
-                "--header={}: {}",
-                name_of(header),
-                text(&header["value"])
-            ));
-        }
-    }
-    words.iter().map(|word| expansion::escape(word)).collect()
+/// The command that does what this probe does, at the selected address. A policy builds the same in CEL.
+pub fn probe_command(probe: &PodIpProbe, select: &SelectArgs) -> Vec<String> {
+    let path = match text(&probe.handler["path"]) {
+        "" => "/",
+        path => path,
+    };
+    let headers = items(&probe.handler["httpHeaders"]).iter();
+    let headers = headers.map(|header| format!("{}: {}", name_of(header), text(&header["value"])));
+    copy_command(&Invocation::Probe(ProbeSpec {
+        port: probe.port.unwrap_or_default(),
+        path: (probe.kind == "httpGet").then(|| path.into()),
+        headers: headers.collect(),
+        timeout: format!("{}s", probe.timeout_seconds),
+        select: select.clone(),
+    }))
 }
 
 /// Why one of the container's probes cannot become `podinit probe`.
@@ -93,7 +89,7 @@ pub fn likely_to_fail(spec: &WiringSpec, container: Container) -> Option<String>
 }
 
 /// Whether the container's settings seem to make it listen on the address in `variable`, at `port`.
-pub fn listens_on(container: Container, variable: &str, port: Option<u64>) -> bool {
+pub fn listens_on(container: Container, variable: &str, port: Option<u16>) -> bool {
     let mut settings: Vec<String> = Vec::new();
     let mut previous = "";
     for word in container.words().flat_map(str::split_whitespace) {
@@ -117,7 +113,7 @@ pub fn listens_on(container: Container, variable: &str, port: Option<u64>) -> bo
 }
 
 /// Whether a setting such as `--listen=$(IP):9100` makes a server listen on `variable` at `port`.
-fn binds(setting: &str, variable: &str, port: Option<u64>) -> bool {
+fn binds(setting: &str, variable: &str, port: Option<u16>) -> bool {
     let Some((before, after)) = split_at_reference(setting, variable) else {
         return false;
     };

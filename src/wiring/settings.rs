@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::{InputMount, Place, Probes, Resources};
-use crate::net::SelectorSpec;
-use crate::render::Via;
+use crate::net::SelectArgs;
+use crate::render::{ValueArgs, Via};
 
 pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
 
@@ -13,10 +13,8 @@ pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
 #[derive(Default)]
 pub struct Settings {
     pub image: Option<String>,
-    pub selectors: SelectorSpec,
-    pub wait: Option<String>,
-    pub var: Vec<String>,
-    pub set: Vec<String>,
+    pub select: SelectArgs,
+    pub values: ValueArgs,
     pub container: Vec<String>,
     pub via: Option<Via>,
     pub watch: bool,
@@ -41,10 +39,8 @@ impl Settings {
         // Every field is named, so that a new one cannot be forgotten here.
         let Self {
             image: _,
-            selectors,
-            wait,
-            var,
-            set,
+            select,
+            values,
             container,
             via,
             watch,
@@ -62,13 +58,12 @@ impl Settings {
             pull_secret,
             seccomp,
         } = self;
-        !selectors.is_empty()
-            || [var, set, container, entrypoint, pull_secret]
+        *select != SelectArgs::default()
+            || *values != ValueArgs::default()
+            || [container, entrypoint, pull_secret]
                 .iter()
                 .any(|list| !list.is_empty())
-            || [wait, configmap, pull_policy]
-                .iter()
-                .any(|text| text.is_some())
+            || [configmap, pull_policy].iter().any(|text| text.is_some())
             || !template.is_empty()
             || !mount.is_empty()
             || !place.is_empty()

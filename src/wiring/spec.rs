@@ -7,7 +7,7 @@ use super::settings::{Seccomp, Settings};
 use super::templates::TemplateSource;
 use super::{InputMount, Place, Probes, Resources};
 use crate::diagnostic::{Result, bail_usage};
-use crate::net::{Environment, Query, Selector};
+use crate::net::{Environment, Query};
 use crate::paths::overlap;
 use crate::render::{Job, Template, Values, Via};
 
@@ -16,8 +16,7 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 /// Settings that fit together, with their defaults filled in and their files read.
 pub struct WiringSpec {
     pub image: String,
-    pub selector: Option<Selector>,
-    pub wait: Duration,
+    pub query: Query,
     pub values: Values,
     /// With none, the pod's only or default container is the target.
     pub containers: Vec<String>,
@@ -44,9 +43,10 @@ impl WiringSpec {
             bail_usage!("podinit's image is not named; give --image, or `image` in a wiring file")
         };
         refuse_overlapping_mounts(&settings.mount, &settings.place)?;
-        let query = Query::new(settings.selectors, settings.wait, environment)?;
+        let mut query = settings.select.resolve(environment)?;
+        query.wait.get_or_insert(DEFAULT_WAIT);
         let templates = TemplateSource::new(settings.configmap, &settings.template)?;
-        let values = Values::new(&settings.var, &settings.set, &query, templates.is_some())?;
+        let values = Values::new(&settings.values, &query, templates.is_some())?;
         let via = settings.via.unwrap_or_default();
         if via == Via::Exec && values.is_empty() {
             bail_usage!(
@@ -78,8 +78,7 @@ impl WiringSpec {
         };
         let spec = Self {
             image,
-            selector: query.selector,
-            wait: query.wait.unwrap_or(DEFAULT_WAIT),
+            query,
             values,
             containers: settings.container,
             via,
@@ -125,7 +124,7 @@ impl WiringSpec {
     /// Finds the faults that the init container would meet on any node with these templates.
     pub fn dry_run(&self, templates: Vec<Template>) -> Result<()> {
         let job = Job {
-            selector: self.selector.clone(),
+            selector: self.query.selector.clone(),
             values: self.values.clone(),
             templates,
             handover: self.via.with_file(),

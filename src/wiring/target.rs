@@ -57,7 +57,7 @@ pub fn plan(
             if spec.probes == Probes::Follow {
                 plan.requirements.push(Requirement::ProbesCanFollow);
                 plan.changes
-                    .push(Change::FollowProbes(arguments::probe_command(spec)));
+                    .push(Change::FollowProbes(arguments::without_waiting(spec)));
             }
         }
         Via::EnvFile | Via::EnvFile134 | Via::None => {
@@ -124,17 +124,8 @@ fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container)
     // An image's words never went through kubelet's expansion, and from now on they will.
     Ok(Change::UseImageCommand {
         read_from: inspected.map(|_| container.image().into()),
-        entrypoint: command
-            .entrypoint
-            .iter()
-            .map(|word| expansion::escape(word))
-            .collect(),
-        cmd: command
-            .cmd
-            .iter()
-            .flatten()
-            .map(|word| expansion::escape(word))
-            .collect(),
+        entrypoint: expansion::escape_all(&command.entrypoint),
+        cmd: expansion::escape_all(command.cmd.iter().flatten()),
     })
 }
 

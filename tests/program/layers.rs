@@ -16,7 +16,7 @@ fn each_layer_keeps_to_itself() {
             "net render run",
             "crate::(yaml|k8s|wiring|patch|check|fleet)",
         ),
-        ("--exclude-dir=cli --exclude=lib.rs .", r"\bclap\b|\bcli::"),
+        ("--exclude-dir=cli --exclude=lib.rs .", r"\bcli::"),
     ];
     for (places, words) in forbidden {
         let ran = Sandbox::new().run(&format!("cd \"$REPO/src\"; grep -rinE '{words}' {places}"));

@@ -9,7 +9,7 @@ use super::{Kernel, narrow};
 use crate::diagnostic::Diagnostic;
 use crate::net::node::Node;
 use crate::net::select::select;
-use crate::net::selector::{KEYS, Selector, SelectorSpec};
+use crate::net::selector::{KEYS, Selector, Written};
 
 const NODES: u64 = 40;
 const SELECTORS_PER_NODE: usize = 250;
@@ -123,7 +123,7 @@ fn random_selector(rng: &mut Rng) -> Option<Selector> {
         "fd00:1::/64",
         "fe80::/10",
     ];
-    let mut spec = SelectorSpec::default();
+    let mut written = Written::default();
     for _ in 0..rng.usize(1..4) {
         let (keyword, value) = match rng.u8(..13) {
             0..4 => ("nic", pick(rng, &names)),
@@ -142,10 +142,10 @@ fn random_selector(rng: &mut Rng) -> Option<Selector> {
             11 => ("family", "6"),
             _ => ("no_slaac", ""),
         };
-        spec.set(KEYS.iter().find(|key| key.keyword == keyword)?, value)
-            .ok()?;
+        let key = KEYS.iter().find(|key| key.keyword == keyword)?;
+        written.0.push((key, value.into()));
     }
-    Selector::new(spec).ok()
+    Selector::new(written).ok()
 }
 
 /// All that a look-up takes from a selection, and whether there is an address.

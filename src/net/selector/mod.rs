@@ -1,14 +1,14 @@
 //! Which address the user asks for.
 
-mod query;
+mod args;
 mod spec;
 mod value;
 
 use std::fmt;
 use std::net::IpAddr;
 
-pub use query::{Environment, Query, parse_duration};
-pub use spec::{KEYS, Key, Role, SelectorSpec};
+pub use args::{Environment, Query, SelectArgs, parse_duration};
+pub use spec::{KEYS, Key, Role, SelectorSpec, Written};
 pub use value::{Arity, Exclusion, Name};
 
 use super::node::{Family, Link};
@@ -24,6 +24,8 @@ pub enum RouteQuery {
 #[derive(Debug, Clone)]
 pub struct Selector {
     pub spec: SelectorSpec,
+    /// For the arguments that `patch` writes.
+    written: Written,
     pub family: Family,
     pub route: Option<RouteQuery>,
     /// How messages name this selector.
@@ -31,8 +33,9 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn new(spec: SelectorSpec) -> Result<Self> {
-        if !spec.selects() {
+    pub fn new(written: Written) -> Result<Self> {
+        let spec = written.parse()?;
+        if !written.selects() {
             return Err(Self::missing());
         }
         let route = match (spec.default_route, spec.route_to) {
@@ -45,8 +48,9 @@ impl Selector {
         Ok(Self {
             family: family_of(&spec)?,
             route,
-            description: spec.to_args().join(" "),
+            description: written.to_words().join(" "),
             spec,
+            written,
         })
     }
 

@@ -1,7 +1,7 @@
 //! The selectors, each declared once.
 //!
 //! A field's declaration also gives it its flag, its `PODINIT_*` variable, its keyword in templates
-//! and its key in a wiring file. All of those reach it through [`SelectorSpec::set`].
+//! and its key in a wiring file. All of those reach it through [`Written::parse`].
 
 use std::net::IpAddr;
 
@@ -38,8 +38,6 @@ macro_rules! selector_spec {
         #[derive(Debug, Default, Clone)]
         pub struct SelectorSpec {
             $(#[doc = $help] pub $field: $type,)*
-            /// The values as the user wrote them, for messages and for the arguments that `patch` writes.
-            written: Vec<(&'static Key, String)>,
         }
 
         pub static KEYS: &[Key] = &[$(Key {
@@ -81,36 +79,41 @@ impl Key {
     }
 }
 
-impl SelectorSpec {
-    /// Gives a field a value, or adds to it if it is a list. A switch is turned on whatever the text.
-    pub fn set(&mut self, key: &'static Key, text: &str) -> Result<()> {
-        if key.arity != Arity::Many && self.has(key) {
-            bail_usage!("--{} takes one value, and was given several", key.flag);
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.flag == other.flag
+    }
+}
+
+/// Selectors as the user wrote them. A switch is on whatever its text.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Written(pub Vec<(&'static Key, String)>);
+
+impl Written {
+    pub fn parse(&self) -> Result<SelectorSpec> {
+        let mut spec = SelectorSpec::default();
+        for (n, (key, text)) in self.0.iter().enumerate() {
+            if key.arity != Arity::Many && self.0[..n].iter().any(|(given, _)| given == key) {
+                bail_usage!("--{} takes one value, and was given several", key.flag);
+            }
+            (key.read)(&mut spec, text)?;
         }
-        (key.read)(self, text)?;
-        self.written.push((key, text.to_owned()));
-        Ok(())
+        Ok(spec)
     }
 
     pub fn has(&self, key: &Key) -> bool {
-        self.written.iter().any(|(given, _)| given.flag == key.flag)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.written.is_empty()
+        self.0.iter().any(|(given, _)| *given == key)
     }
 
     /// Whether it says which address is wanted, rather than only narrowing a choice.
     pub fn selects(&self) -> bool {
-        self.written
-            .iter()
-            .any(|(key, _)| key.role == Role::Selects)
+        self.0.iter().any(|(key, _)| key.role == Role::Selects)
     }
 
     /// The same selectors as command-line arguments.
-    pub fn to_args(&self) -> Vec<String> {
+    pub fn to_words(&self) -> Vec<String> {
         let mut args = Vec::new();
-        for (Key { flag, arity, .. }, text) in &self.written {
+        for (Key { flag, arity, .. }, text) in &self.0 {
             if *arity == Arity::Switch {
                 args.push(format!("--{flag}"));
             } else if text.starts_with('-') {

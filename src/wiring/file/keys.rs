@@ -4,7 +4,7 @@ use super::FileTarget;
 use super::field::Field;
 use crate::diagnostic::{Context, Diagnostic, Result};
 use crate::k8s::parse_object_name;
-use crate::net::{Arity, KEYS, Key, Role, SelectorSpec};
+use crate::net::{Arity, KEYS, Key, Role, Written};
 use crate::render::parse_mode;
 use crate::wiring::{PULL_POLICIES, Resources, Settings, parse_image};
 use crate::wording::listing;
@@ -107,7 +107,7 @@ pub fn read(fields: &[Field], origin: String) -> Result<FileTarget> {
             .iter()
             .find(|field| camel_case(key.flag) == field.key)
         {
-            read_selector(field, key, &mut target.settings.selectors)?;
+            read_selector(field, key, &mut target.settings.select.selectors)?;
         }
     }
     for [first, second] in ALTERNATIVES {
@@ -134,7 +134,14 @@ fn read_setting(field: Field, settings: &mut Settings) -> Result<()> {
                 .map(|name| name.trim().into())
                 .collect();
         }
-        "via" => settings.via = field.optional(|field| field.parse(str::parse))?,
+        "via" => {
+            settings.via = field.optional(|field| {
+                field.parse(|text| {
+                    clap::ValueEnum::from_str(text, false)
+                        .map_err(|_| "wanted one of script, exec, env-file, env-file-1.34, none")
+                })
+            })?
+        }
         "watch" => settings.watch = field.switch()?,
         "probes" => settings.probes = field.optional(|field| field.parse(str::parse))?,
         "entrypoint" => settings.entrypoint = field.each(Field::string)?,
@@ -153,9 +160,9 @@ fn read_setting(field: Field, settings: &mut Settings) -> Result<()> {
         }
         "pullSecret" => settings.pull_secret = field.each(|item| item.parse(parse_object_name))?,
         "seccomp" => settings.seccomp = field.optional(|field| field.parse(str::parse))?,
-        "wait" => settings.wait = field.optional(Field::string)?,
-        "var" => settings.var = field.each(Field::string)?,
-        "set" => settings.set = field.optional(read_assignments)?.unwrap_or_default(),
+        "wait" => settings.select.wait = field.optional(Field::string)?,
+        "var" => settings.values.vars = field.each(Field::string)?,
+        "set" => settings.values.sets = field.optional(read_assignments)?.unwrap_or_default(),
         _ => return Err(unknown_key(field)),
     }
     Ok(())
@@ -179,13 +186,12 @@ fn unknown_key(field: Field) -> Diagnostic {
         .advise("one of the long flags in `podinit patch --help`, in camelCase")
 }
 
-fn read_selector(field: Field, key: &'static Key, spec: &mut SelectorSpec) -> Result<()> {
+fn read_selector(field: Field, key: &'static Key, spec: &mut Written) -> Result<()> {
     if key.arity == Arity::Switch {
-        return if field.switch()? {
-            spec.set(key, "")
-        } else {
-            Ok(())
-        };
+        if field.switch()? {
+            spec.0.push((key, String::new()));
+        }
+        return Ok(());
     }
     if field.items().is_empty() && key.role == Role::Selects {
         return Err(field.error(&format!(
@@ -194,7 +200,8 @@ fn read_selector(field: Field, key: &'static Key, spec: &mut SelectorSpec) -> Re
         )));
     }
     for item in field.items() {
-        spec.set(key, item.text()?).with_context(|| item.origin())?;
+        spec.0.push((key, item.text()?.into()));
+        spec.parse().with_context(|| item.origin())?;
     }
     Ok(())
 }

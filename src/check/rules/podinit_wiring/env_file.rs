@@ -23,8 +23,7 @@ pub fn check(subject: &Subject, init: Container, job: &Job) -> Option<Fault> {
             _ => return None,
         };
         let message = format!(
-            "uses --via {}, but node {} runs Kubernetes {version}, which {fault}",
-            via.name(),
+            "uses --via {via}, but node {} runs Kubernetes {version}, which {fault}",
             name_of(&node["metadata"])
         );
         let remedy = format!("run `podinit patch` again with {right}; while the nodes differ, use --via script or --via exec");

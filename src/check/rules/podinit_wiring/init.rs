@@ -106,7 +106,7 @@ fn try_templates(
     spec: &RenderSpec,
     job: &mut Job,
 ) -> Result<()> {
-    for path in &spec.template {
+    for path in &spec.templates {
         job.templates
             .extend(templates_at(subject, init, &path.to_string_lossy())?);
     }

@@ -7,8 +7,7 @@ use crate::k8s::image::Image;
 use crate::k8s::probe::pod_ip_probes;
 use crate::k8s::status::Stage;
 use crate::k8s::value::{named, text};
-use crate::wiring::existing::{Call, LoggedError, renderer, reported_address};
-use crate::wiring::invocation::podinit_args;
+use crate::wiring::existing::{Call, LoggedError, podinit_args, renderer, reported_address};
 use crate::wiring::layout::{NAME, reads_env_file};
 use crate::wiring::listens_on;
 
@@ -105,7 +104,7 @@ fn fails_for_its_address(
     container: Container,
     pod_ip: &str,
 ) -> bool {
-    let refused_ports: Vec<u64> = subject
+    let refused_ports: Vec<u16> = subject
         .events
         .iter()
         .filter_map(|event| refused_port(&event.message, pod_ip))
@@ -136,7 +135,7 @@ fn fails_for_its_address(
 }
 
 /// The port in `dial tcp POD_IP:PORT: connect: connection refused`.
-fn refused_port(message: &str, pod_ip: &str) -> Option<u64> {
+fn refused_port(message: &str, pod_ip: &str) -> Option<u16> {
     let (before, _) = message.split_once(": connect: connection refused")?;
     let (host, port) = before.rsplit(' ').next()?.rsplit_once(':')?;
     if host.trim_matches(['[', ']']) != pod_ip {

@@ -9,6 +9,7 @@ use super::cel::{self, Variables};
 use super::probe::Probe;
 use super::target::{Target, is_mounted_at, references, refers, tokens};
 use crate::k8s::value::{name_of, text};
+use crate::net::SelectArgs;
 use crate::wiring::{ANNOTATION, Change, Plan};
 
 /// A map in the pod.
@@ -183,7 +184,7 @@ fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
                     cel::strings(words)
                 ));
             }
-            Change::FollowProbes(words) => lists.extend(follow_probes(target, &container, words)),
+            Change::FollowProbes(select) => lists.extend(follow_probes(target, &container, select)),
             Change::SetEnv(entry) => env_entries.push(entry),
             Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),
             Change::AddMount(mount) | Change::PlaceMount(mount) => mounts.push(mount),
@@ -202,16 +203,12 @@ fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
     lists
 }
 
-fn follow_probes(target: &Target, container: &Owner, words: &[String]) -> Vec<String> {
+fn follow_probes(target: &Target, container: &Owner, select: &SelectArgs) -> Vec<String> {
     let mut lists = Vec::new();
     for probe in Probe::all_of(target, &["httpGet", "tcpSocket"]) {
         let old = container.field(&format!("{}/{}", probe.field, probe.kind));
         let new = container.field(&format!("{}/exec", probe.field));
-        let handler = format!(
-            "{{'command': {} + {}}}",
-            cel::strings(words),
-            probe.arguments()
-        );
+        let handler = format!("{{'command': {}}}", probe.command(select));
         let operations = [
             format!("JSONPatch{{op: 'remove', path: {old}}}"),
             operation("add", &new, &handler),

@@ -1,7 +1,12 @@
 //! How a policy reads a container's probes. The API server has filled in their defaults by then.
 
+use super::cel;
 use super::target::Target;
+use crate::k8s::expansion;
 use crate::k8s::probe::PROBE_FIELDS;
+use crate::net::SelectArgs;
+use crate::render::Via;
+use crate::wiring::layout::handover_path;
 
 /// One place where a container may have a probe.
 pub struct Probe<'t> {
@@ -55,8 +60,8 @@ impl<'t> Probe<'t> {
         format!("({} && ({fault}))", self.goes_to_pod_ip())
     }
 
-    /// What `wiring::probe_arguments` gives.
-    pub fn arguments(&self) -> String {
+    /// What `wiring::probe_command` gives.
+    pub fn command(&self, select: &SelectArgs) -> String {
         let Self {
             target,
             field,
@@ -64,8 +69,12 @@ impl<'t> Probe<'t> {
             handler,
         } = self;
         let timeout = format!("string({}.{field}.timeoutSeconds) + 's'", target.container);
+        let start = [handover_path(Via::Exec), "probe".into()].into_iter();
         let common = format!(
-            "['--port', string({}[0]), '--timeout', {timeout}]",
+            "{} + ['--port', string({}[0]), '--timeout', {timeout}]",
+            cel::strings(expansion::escape_all(
+                start.chain(select.selectors.to_words())
+            )),
             self.port_numbers()
         );
         if *kind != "httpGet" {

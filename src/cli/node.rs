@@ -1,0 +1,59 @@
+//! `podinit render`, `exec` and `probe`
+
+use std::io::IsTerminal;
+
+use super::{finder, output, process_env};
+use crate::diagnostic::{ExitStatus, Result, bail_usage};
+use crate::net::{Nic, Selector, Want};
+use crate::render::{self, RenderSpec, Via};
+use crate::run::{ExecSpec, Probe, ProbeSpec, Program};
+
+pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
+    let (query, mut job) = spec.resolve(&process_env)?;
+    job.templates = spec.load_templates()?;
+    let prints_binary =
+        job.handover == Some(Via::Exec) && spec.output.is_none() && spec.output_dir.is_none();
+    if prints_binary && std::io::stdout().is_terminal() {
+        bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
+    }
+    let rendered = job.run(finder(&query, spec.from.as_deref())?)?;
+    let report = render::deliver(spec, &rendered, |content| {
+        output::print_with(|out| content.write_to(out))
+    })?;
+    output::say(&report);
+    Ok(ExitStatus::Success)
+}
+
+/// Returns only if the command could not be started.
+pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
+    let (query, job) = spec.resolve(&process_env)?;
+    let rendered = job.run(finder(&query, spec.from.as_deref())?)?;
+    let program = Program::new(&spec.command, &rendered.variables)?;
+    if let Some(nic) = &rendered.nic {
+        output::say(&nic.to_string());
+    }
+    for note in &rendered.notes {
+        output::say(note);
+    }
+    match (&query.selector, rendered.nic) {
+        (Some(selector), Some(nic)) if spec.watch => watch(program, selector, nic),
+        _ => Err(program.exec()),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn watch(program: Program, selector: &Selector, nic: Nic) -> Result<ExitStatus> {
+    std::process::exit(crate::run::supervise(program, selector, nic, output::say)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn watch(_: Program, _: &Selector, _: Nic) -> Result<ExitStatus> {
+    crate::diagnostic::bail!("--watch needs Linux; leave it out here")
+}
+
+pub fn probe(spec: &ProbeSpec) -> Result<ExitStatus> {
+    let query = spec.select.resolve(&process_env)?;
+    let (selector, probe) = (query.required_selector()?, Probe::new(spec)?);
+    probe.run(&finder(&query, None)?.find(selector, Want::InUse)?.nics?)?;
+    Ok(ExitStatus::Success)
+}
