@@ -94,7 +94,9 @@ pub fn describe(data: &[u8]) {
 /// No text makes the reader panic, and each refusal names the file.
 pub fn wiring(data: &[u8]) {
     let text = utf8(String::from_utf8_lossy(data).into_owned());
-    if let Err(error) = file::parse("fuzz.yaml", &text, Path::new("")) {
+    let targets = file::parse("fuzz.yaml", &text, Path::new(""));
+    if let Err(error) = targets.and_then(|all| all.iter().try_for_each(|one| one.read(|_| Ok(()))))
+    {
         assert!(error.message().contains("fuzz.yaml"), "{error}");
     }
 }

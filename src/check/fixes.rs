@@ -6,7 +6,7 @@ use crate::diagnostic::{Result, usage};
 use crate::k8s::{Manifest, Object, list_objects};
 use crate::patch::emit::{EditedManifest, json_patch, strategic_patch};
 
-#[derive(Default, Clone, Copy, PartialEq)]
+#[derive(Default, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum FixForm {
     #[default]
     Strategic,

@@ -14,23 +14,34 @@ mod symptom;
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
+
 pub use checker::Checker;
 pub use finding::Finding;
-pub use fixes::FixForm;
-use fixes::FixedObject;
+use fixes::{FixForm, FixedObject};
 pub use inputs::Unreadable;
 pub use rules::RULES;
 
 use crate::diagnostic::{Diagnostic, ExitStatus, Result, usage};
 use crate::k8s::{Manifest, Object, ObjectPattern, list_objects};
 
+#[derive(clap::Args)]
 pub struct CheckSpec {
-    /// Files and directories. With none, standard input is read.
+    /// Manifests, saved kubectl output, or folders to search for .yaml, .yml and .json [default: stdin]
+    #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    pub ignored_rules: Vec<String>,
+    /// Silence a rule; repeatable
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(RULES.map(|rule| rule.name)))]
+    pub ignore: Vec<String>,
+    /// Print the certain fixes; the findings go to stderr
+    #[arg(long, conflicts_with = "format")]
+    pub fix: bool,
+    /// What --fix prints [default: strategic]
+    #[arg(long, value_name = "FORM", requires = "fix")]
+    pub emit: Option<FixForm>,
+    /// Look at this workload only; a patch can fix just one
+    #[arg(long, value_name = "[KIND/]NAME")]
     pub workload: Option<ObjectPattern>,
-    /// The form in which to give the certain fixes, if they are wanted.
-    pub fix: Option<FixForm>,
 }
 
 pub struct Outcome {
@@ -61,7 +72,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
             .map(|parsed| (parsed.manifest, parsed.is_described))
             .unzip();
     let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
-    let mut checker = Checker::new(&all, &spec.ignored_rules);
+    let mut checker = Checker::new(&all, &spec.ignore);
 
     let mut workloads = Vec::new();
     for (index, manifest) in manifests.iter().enumerate() {
@@ -80,7 +91,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
         let checked = checker.check_workload(object, described[manifest]);
         findings.extend(checked.findings);
         if let Some(after) = checked.fixed
-            && spec.fix.is_some()
+            && spec.fix
         {
             fixed.push(FixedObject {
                 manifest,
@@ -91,7 +102,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
     }
     findings.extend(checker.check_other_events(spec.workload.as_ref()));
 
-    let fixes = match spec.fix {
+    let fixes = match spec.fix.then(|| spec.emit.unwrap_or_default()) {
         Some(_) if described.contains(&true) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
             .advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload")),
         // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.

@@ -13,8 +13,6 @@ mod patch;
 mod reference;
 #[cfg(feature = "manifests")]
 mod status;
-#[cfg(feature = "manifests")]
-mod survey;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -46,20 +44,16 @@ enum Command {
     Node(Box<Invocation>),
     /// Wire podinit into a workload
     #[cfg(feature = "manifests")]
-    #[command(after_help = patch::EXAMPLE)]
-    Patch(Box<patch::Args>),
+    Patch(Box<crate::patch::Request>),
     /// Say why a pod will not start, and print the fix
     #[cfg(feature = "manifests")]
-    #[command(after_help = check::EXAMPLE)]
-    Check(check::Args),
+    Check(check::CheckArgs),
     /// Print a DaemonSet that tries a selector on every node
     #[cfg(feature = "manifests")]
-    #[command(after_help = survey::EXAMPLE)]
-    Survey(survey::Args),
+    Survey(crate::fleet::survey::Survey),
     /// Show the address that each pod got
     #[cfg(feature = "manifests")]
-    #[command(after_help = status::EXAMPLE)]
-    Status(status::Args),
+    Status(status::StatusArgs),
     /// Write the man pages and shell completions to a folder
     #[cfg(feature = "manuals")]
     #[command(hide = true)]
@@ -100,11 +94,14 @@ fn dispatch() -> Result<ExitStatus> {
             Invocation::Probe(spec) => node::probe(spec),
         },
         #[cfg(feature = "manifests")]
-        Command::Patch(args) => patch::run(&args).map(|()| ExitStatus::Success),
+        Command::Patch(request) => patch::run(&request),
         #[cfg(feature = "manifests")]
-        Command::Check(args) => check::run(args),
+        Command::Check(args) => check::run(&args),
         #[cfg(feature = "manifests")]
-        Command::Survey(args) => survey::run(args).map(|()| ExitStatus::Success),
+        Command::Survey(survey) => {
+            let document = crate::yaml::to_document(&survey.daemon_set(&process_env)?);
+            output::print(&document).map(|()| ExitStatus::Success)
+        }
         #[cfg(feature = "manifests")]
         Command::Status(args) => status::run(&args),
         #[cfg(feature = "manuals")]

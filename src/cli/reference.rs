@@ -3,7 +3,7 @@
 use clap::{Arg, Command, CommandFactory};
 
 use crate::net::{Arity, KEYS};
-use crate::wiring::file::keys::{RUN_FLAGS, camel_case};
+use crate::wiring::file::key_of;
 
 const INTRODUCTION: &str = "# Reference
 
@@ -69,7 +69,7 @@ fn selectors(command: &Command) -> String {
         text += &format!(
             "| {} | `{variable}` | `{}` | {keyword} | {}{repeats} |\n",
             usage(arg),
-            camel_case(long),
+            key_of(arg).unwrap(),
             meaning(arg)
         );
     }
@@ -94,9 +94,9 @@ fn section(command: &Command) -> String {
         .get_arguments()
         .filter(|arg| !is_selector(arg) && arg.get_id() != "help")
     {
-        let key = match arg.get_long().map(camel_case) {
+        let key = match key_of(arg) {
             _ if !has_keys => String::new(),
-            Some(key) if !RUN_FLAGS.contains(&key.as_str()) => format!(" `{key}` |"),
+            Some(key) => format!(" `{key}` |"),
             _ => " |".into(),
         };
         text += &format!("| {} |{key} {} |\n", usage(arg), meaning(arg));

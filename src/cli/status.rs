@@ -10,7 +10,7 @@ use crate::input;
 use crate::k8s::Manifest;
 use crate::wording::without_controls;
 
-pub const EXAMPLE: &str = "Examples:
+const EXAMPLE: &str = "Examples:
   kubectl get pods -A -o yaml | podinit status
 
 Exit status: 0 if every pod has its address; 1 if one has none, or no pod has podinit in it; 2 if the
@@ -19,7 +19,8 @@ input could not be read.";
 const HOW_TO_RUN: &str = "kubectl get pods -o yaml | podinit status";
 
 #[derive(clap::Args)]
-pub struct Args {
+#[command(after_help = EXAMPLE)]
+pub struct StatusArgs {
     /// The output of `kubectl get pods -o yaml`, or of -o json [default: stdin]
     file: Option<PathBuf>,
     /// Print the rows as JSON
@@ -27,7 +28,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args) -> Result<ExitStatus> {
+pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     if args.file.is_none() && io::stdin().is_terminal() {
         bail_usage!("no pods to show; run `{HOW_TO_RUN}`");
     }

@@ -2,62 +2,71 @@
 
 use serde_json::{Value, json};
 
+use crate::diagnostic::Result;
 use crate::invocation::{Invocation, IpSpec};
-use crate::k8s::value::set;
-use crate::net::SelectArgs;
+use crate::k8s::{parse_object_name, without_absent};
+use crate::net::{Environment, Query, SelectArgs};
 use crate::render::RenderSpec;
 use crate::wiring::layout::NAME;
-use crate::wiring::{Seccomp, TERMINATION_LOG, container_args, security_context};
+use crate::wiring::{ContainerSettings, OwnContainer, TERMINATION_LOG, parse_image};
 
 const SURVEY: &str = "podinit-survey";
 pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
 
+const EXAMPLE: &str = "Examples:
+  podinit survey --image IMAGE --cidr 10.91.0.0/24 | kubectl apply -f -
+
+Then `kubectl get pods -l app.kubernetes.io/name=podinit-survey -o yaml | podinit status` shows the
+answers, and `kubectl delete daemonset podinit-survey` ends the survey.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Survey {
-    pub image: String,
-    pub select: SelectArgs,
-    pub namespace: Option<String>,
-    pub pull_policy: Option<String>,
-    pub pull_secrets: Vec<String>,
-    pub seccomp: Seccomp,
+    /// podinit's image
+    #[arg(long, value_parser = parse_image)]
+    image: String,
+    /// The DaemonSet's namespace, which must allow hostNetwork [default: none, so kubectl's own]
+    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    own_container: ContainerSettings,
+    #[command(flatten)]
+    select: SelectArgs,
 }
 
 impl Survey {
-    pub fn daemon_set(&self) -> Value {
+    pub fn daemon_set(&self, environment: Environment) -> Result<Value> {
+        let query = self.select.resolve(environment)?;
+        query.required_selector()?;
         let labels = json!({ LABEL.0: LABEL.1 });
-        let mut metadata = json!({ "name": SURVEY, "labels": labels });
-        if let Some(namespace) = &self.namespace {
-            set(&mut metadata, "namespace", namespace.as_str());
-        }
-        json!({
+        Ok(without_absent(json!({
             "apiVersion": "apps/v1",
             "kind": "DaemonSet",
-            "metadata": metadata,
+            "metadata": { "name": SURVEY, "labels": labels, "namespace": self.namespace },
             "spec": {
                 "selector": { "matchLabels": labels },
                 // A node that has no answer must not hold up the next survey.
                 "updateStrategy": { "type": "RollingUpdate", "rollingUpdate": { "maxUnavailable": "100%" } },
-                "template": { "metadata": { "labels": labels }, "spec": self.pod_spec() },
+                "template": { "metadata": { "labels": labels }, "spec": self.pod_spec(&query) },
             },
-        })
+        })))
     }
 
     /// The init container reports in the pod's status, as it does in a wired pod. The other container
     /// is there because a DaemonSet's pod must keep running.
-    fn pod_spec(&self) -> Value {
-        let report = container_args(&Invocation::Render(RenderSpec {
-            select: self.select.clone(),
+    fn pod_spec(&self, query: &Query) -> Value {
+        let report = Invocation::Render(RenderSpec {
+            select: query.to_args(),
             report: Some(TERMINATION_LOG.into()),
             ..RenderSpec::default()
-        }));
-        let idle = container_args(&Invocation::Ip(IpSpec {
-            select: SelectArgs {
-                wait: None,
-                ..self.select.clone()
-            },
+        });
+        let watch = Invocation::Ip(IpSpec {
+            select: query.without_wait(),
             watch: true,
             ..IpSpec::default()
-        }));
-        let mut spec = json!({
+        });
+        let secrets = self.own_container.pull_secrets.iter();
+        json!({
             "hostNetwork": true,
             "dnsPolicy": "Default",
             "automountServiceAccountToken": false,
@@ -66,32 +75,22 @@ impl Survey {
             "nodeSelector": { "kubernetes.io/os": "linux" },
             "tolerations": [{ "operator": "Exists" }],
             "initContainers": [self.container(NAME, report)],
-            "containers": [self.container("watch", idle)],
-        });
-        if !self.pull_secrets.is_empty() {
-            let secrets: Value = self
-                .pull_secrets
-                .iter()
-                .map(|name| json!({ "name": name }))
-                .collect();
-            set(&mut spec, "imagePullSecrets", secrets);
-        }
-        spec
+            "containers": [self.container("watch", watch)],
+            "imagePullSecrets": Value::from_iter(secrets.map(|name| json!({ "name": name }))),
+        })
     }
 
-    fn container(&self, name: &str, args: Vec<String>) -> Value {
-        let mut container = json!({
-            "name": name,
-            "image": self.image,
-            "args": args,
+    fn container(&self, name: &str, invocation: Invocation) -> Value {
+        let container = OwnContainer {
+            name,
+            image: &self.image,
+            settings: &self.own_container,
+            invocation,
+            env: Vec::new(),
             // With no request, it fits on a node that is full.
-            "resources": { "requests": { "cpu": "0", "memory": "0" }, "limits": { "cpu": "100m", "memory": "32Mi" } },
-            "securityContext": security_context(self.seccomp),
-            "terminationMessagePolicy": "FallbackToLogsOnError",
-        });
-        if let Some(policy) = &self.pull_policy {
-            set(&mut container, "imagePullPolicy", policy.as_str());
-        }
-        container
+            resources: json!({ "requests": { "cpu": "0", "memory": "0" }, "limits": { "cpu": "100m", "memory": "32Mi" } }),
+            mounts: Vec::new(),
+        };
+        container.into_value()
     }
 }

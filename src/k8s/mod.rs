@@ -30,6 +30,7 @@ pub use pod::{Container, Pod, container_mut, containers_mut, same_mount_path};
 pub use quantity::Quantity;
 pub use selector::{LabelSelector, label_pairs};
 pub use shape::check_shape;
+pub use value::without_absent;
 
 /// The first two numbers of a version such as `v1.34.3+k3s1`.
 pub fn minor_version(version: &str) -> Option<(u32, u32)> {

@@ -6,7 +6,7 @@ use glob::{MatchOptions, Pattern};
 
 use super::{Object, kind};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct ObjectPattern {
     text: String,
     namespace: Option<Pattern>,

@@ -82,3 +82,15 @@ pub fn remove(map: &mut Value, key: &str) {
         fields.shift_remove(key);
     }
 }
+
+/// Drops the fields that are null or an empty list, in a map and the maps inside it. So an object
+/// with optional parts can be written as one literal.
+pub fn without_absent(mut value: Value) -> Value {
+    if let Value::Object(fields) = &mut value {
+        fields.retain(|_, field| {
+            *field = without_absent(field.take());
+            field.is_object() || !is_blank(field)
+        });
+    }
+    value
+}

@@ -31,7 +31,7 @@ pub struct Output {
 }
 
 /// Changes every target's workloads, or none.
-pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> Result<Output> {
+pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> Result<Output> {
     // kustomize takes nothing but a ResourceList back.
     let usual_form = if manifest.resource_list().is_some() {
         Emit::Manifest
@@ -39,13 +39,12 @@ pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> R
         Emit::Strategic
     };
     let emit = request.emit.unwrap_or(usual_form);
-    let policy = request.policy.clone();
-    if emit != Emit::Policy && policy != PolicyOptions::default() {
+    if emit != Emit::Policy && request.policy != PolicyOptions::default() {
         bail_usage!(
             "--namespace and --policy-api are only for --emit policy; to choose a workload by its namespace, use --workload NAMESPACE/KIND/NAME"
         );
     }
-    let targets = request.into_targets(manifest, environment)?;
+    let targets = request.targets(manifest, environment)?;
     let undoes = targets
         .iter()
         .any(|target| matches!(target.action, Action::Undo));
@@ -85,6 +84,6 @@ pub fn run(manifest: &Manifest, request: Request, environment: Environment) -> R
             warnings.extend(owner::update_strategy(patched));
         }
     }
-    let text = output::write(manifest, all, emit, &policy, &mut warnings)?;
+    let text = output::write(manifest, all, emit, &request.policy, &mut warnings)?;
     Ok(Output { text, warnings })
 }

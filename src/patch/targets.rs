@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::emit::{Emit, PolicyOptions};
 use super::krm;
-use crate::diagnostic::{Context, Diagnostic, Result, usage};
+use crate::diagnostic::{Diagnostic, Result, usage};
 use crate::k8s::{Manifest, ObjectPattern};
 use crate::net::Environment;
 use crate::wiring::file::{self, FileTarget};
@@ -26,87 +26,93 @@ pub enum Action {
     Undo,
 }
 
-/// What the command line says.
+const EXAMPLE: &str = "Examples:
+  podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
+  kubectl get ds isilon-node -o yaml | podinit patch --undo > undo.patch";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Request {
-    pub workloads: Vec<ObjectPattern>,
-    pub settings: Settings,
-    pub undo: bool,
+    /// The manifest, as YAML or JSON [default: stdin]
+    pub file: Option<PathBuf>,
+    /// A wiring file, which gives the flags for each workload
+    #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// What to print [default: strategic; for a ResourceList, a ResourceList]
+    #[arg(long, value_name = "FORM")]
     pub emit: Option<Emit>,
+    #[command(flatten)]
     pub policy: PolicyOptions,
+    /// Also append messages here, as Helm discards a post-renderer's stderr
+    #[arg(long, value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+    /// Take the wiring out again; the wiring flags are ignored
+    #[arg(long)]
+    pub undo: bool,
+    #[command(flatten)]
+    pub settings: Settings,
 }
 
 impl Request {
-    pub fn into_targets(
-        self,
-        manifest: &Manifest,
-        environment: Environment,
-    ) -> Result<Vec<Target>> {
-        if let Some(path) = self.config.clone() {
-            return self.with_file(|| file::read(&path));
+    pub fn targets(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Target>> {
+        let function_config = krm::function_config(manifest);
+        let has_file = self.config.is_some() || function_config.is_some();
+        if has_file && (self.settings.has_wiring() || !self.settings.workloads.is_empty()) {
+            let error =
+                usage!("beside a wiring file, --image is the only wiring flag that can be given");
+            return Err(error.advise("move the other flags into the file"));
         }
-        if let Some(config) = krm::function_config(manifest) {
-            return self.with_file(|| krm::read_targets(manifest, config));
-        }
-        Ok(vec![self.into_target(environment)?])
+        let in_file = match (&self.config, function_config) {
+            (Some(path), _) => file::read(path)?,
+            (None, Some(config)) => krm::read_targets(manifest, config)?,
+            (None, None) => return Ok(vec![self.target_of_flags(environment)?]),
+        };
+        in_file
+            .iter()
+            .map(|target| self.target_in_file(target))
+            .collect()
     }
 
-    fn into_target(self, environment: Environment) -> Result<Target> {
-        let action = if self.undo {
-            Action::Undo
-        } else if let Some(image) = &self.settings.image
-            && !self.settings.has_wiring()
-            && self
-                .settings
-                .select
-                .resolve(environment)?
-                .selector
-                .is_none()
+    fn target_of_flags(&self, environment: Environment) -> Result<Target> {
+        let settings = self.settings.clone();
+        if let Some(image) = &settings.image
+            && !self.undo
+            && !settings.has_wiring()
+            && settings.select.resolve(environment)?.selector.is_none()
         {
-            Action::SetImage(image.clone())
-        } else {
-            Action::Wire(Box::new(WiringSpec::new(self.settings, environment)?))
-        };
-        Ok(Target {
-            workloads: self.workloads,
-            action,
-            origin: None,
-        })
+            return Ok(Target {
+                action: Action::SetImage(image.clone()),
+                workloads: settings.workloads,
+                origin: None,
+            });
+        }
+        self.target(settings, environment, None)
     }
 
     /// A wiring file says everything but the image, so that it gives the same result wherever it runs.
     /// For that reason `PODINIT_*` variables are not read either.
-    fn with_file(self, read_file: impl FnOnce() -> Result<Vec<FileTarget>>) -> Result<Vec<Target>> {
-        if self.settings.has_wiring() || !self.workloads.is_empty() {
-            return Err(usage!(
-                "beside a wiring file, --image is the only wiring flag that can be given"
-            )
-            .advise("move the other flags into the file"));
-        }
-        let mut targets = Vec::new();
-        for FileTarget {
-            workloads,
-            mut settings,
-            origin,
-        } in read_file()?
-        {
-            if self.settings.image.is_some() {
-                settings.image.clone_from(&self.settings.image);
-            }
-            let action = if self.undo {
+    fn target_in_file(&self, target: &FileTarget) -> Result<Target> {
+        target.read(|mut settings| {
+            settings.image = self.settings.image.clone().or(settings.image);
+            self.target(settings, &|_| None, Some(target.origin.clone()))
+        })
+    }
+
+    fn target(
+        &self,
+        settings: Settings,
+        environment: Environment,
+        origin: Option<String>,
+    ) -> Result<Target> {
+        Ok(Target {
+            workloads: settings.workloads.clone(),
+            action: if self.undo {
                 Action::Undo
             } else {
-                Action::Wire(Box::new(
-                    WiringSpec::new(settings, &|_| None).with_context(|| origin.clone())?,
-                ))
-            };
-            targets.push(Target {
-                workloads,
-                action,
-                origin: Some(origin),
-            });
-        }
-        Ok(targets)
+                Action::Wire(Box::new(WiringSpec::new(settings, environment)?))
+            },
+            origin,
+        })
     }
 }
 

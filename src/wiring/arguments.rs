@@ -4,7 +4,6 @@ use super::layout::{self, DIRECTORY, PLACED, TEMPLATE_DIRECTORY};
 use super::{Templates, WiringSpec};
 use crate::invocation::Invocation;
 use crate::k8s::expansion;
-use crate::net::SelectArgs;
 use crate::render::{RenderSpec, Via};
 use crate::run::ExecSpec;
 
@@ -25,35 +24,31 @@ pub fn copy_command(invocation: &Invocation) -> Vec<String> {
     .concat()
 }
 
-pub fn for_init_container(spec: &WiringSpec) -> Vec<String> {
-    let needs_copies = spec.places.iter().any(|place| place.needs_copies(spec.via));
-    container_args(&Invocation::Render(RenderSpec {
+pub fn for_init_container(spec: &WiringSpec) -> Invocation {
+    let needs_copies = spec
+        .settings
+        .places
+        .iter()
+        .any(|place| place.needs_copies(spec.via));
+    Invocation::Render(RenderSpec {
         select: spec.query.to_args(),
         values: spec.values.to_args(),
-        mode: spec.mode,
+        mode: spec.settings.mode,
         templates: Vec::from_iter(spec.templates.as_ref().map(|_| TEMPLATE_DIRECTORY.into())),
         copy_templates: needs_copies.then(|| format!("{DIRECTORY}/{PLACED}").into()),
         via: spec.via,
         output_dir: Some(DIRECTORY.into()),
         report: Some(TERMINATION_LOG.into()),
         ..RenderSpec::default()
-    }))
-}
-
-/// The selectors for the main container. It does not wait, as the init container has done that.
-pub fn without_waiting(spec: &WiringSpec) -> SelectArgs {
-    SelectArgs {
-        wait: None,
-        ..spec.query.to_args()
-    }
+    })
 }
 
 /// The words that go before a container's command under `--via exec`.
 pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
     copy_command(&Invocation::Exec(ExecSpec {
-        select: without_waiting(spec),
+        select: spec.query.without_wait(),
         values: spec.values.to_args(),
-        watch: spec.watch,
+        watch: spec.settings.watch,
         ..ExecSpec::default()
     }))
 }

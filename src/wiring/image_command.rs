@@ -1,11 +1,11 @@
 //! What an image runs, for a container that has no `command` to put a wrapper before.
 
 use std::fmt;
-use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Settings;
 use crate::diagnostic::{Context, Result, bail, failure};
 use crate::input::read_document;
 
@@ -34,27 +34,22 @@ struct RunConfig {
 }
 
 impl ImageCommand {
-    pub fn from_entrypoint(entrypoint: Vec<String>) -> Option<Self> {
-        if entrypoint.is_empty() {
-            None
-        } else {
-            Some(Self {
+    /// What `--entrypoint` or `--image-config` says, if either is given.
+    pub fn given(settings: &Settings) -> Result<Option<Self>> {
+        let Some(path) = &settings.image_config else {
+            let entrypoint = settings.entrypoint.clone();
+            let command = Self {
                 entrypoint,
                 cmd: None,
-            })
+            };
+            return Ok((!command.is_empty()).then_some(command));
+        };
+        let cannot_use = format!("cannot use the --image-config {}", path.display());
+        let command = Self::from_config(&read_document(path)?.data).context(&cannot_use)?;
+        if command.is_empty() {
+            bail!("{cannot_use}: it has neither Entrypoint nor Cmd; {WANTED}");
         }
-    }
-
-    /// Reads the file that `--image-config` names.
-    pub fn read(path: &Path) -> Result<Self> {
-        let text = read_document(path)?.data;
-        let command = Self::from_config(&text).and_then(|command| {
-            if command.is_empty() {
-                bail!("it has neither Entrypoint nor Cmd; {WANTED}");
-            }
-            Ok(command)
-        });
-        command.with_context(|| format!("cannot use the --image-config {}", path.display()))
+        Ok(Some(command))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::layout::{self, DIRECTORY, NAME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME};
-use super::settings::Seccomp;
+use super::settings::{ContainerSettings, Seccomp};
 use super::{Templates, WiringSpec, arguments};
-use crate::k8s::value::set;
+use crate::invocation::Invocation;
+use crate::k8s::without_absent;
 
 /// The variables that templates can count on, and the pod's field behind each.
 pub const POD_FIELDS: [(&str, &str); 4] = [
@@ -27,7 +28,8 @@ pub fn read_only_mount(volume: &str, path: &str) -> Value {
 
 /// The mounts that `--mount` asks for.
 pub fn input_mounts(spec: &WiringSpec) -> impl Iterator<Item = Value> {
-    spec.mounts
+    spec.settings
+        .mounts
         .iter()
         .enumerate()
         .map(|(index, mount)| read_only_mount(&layout::input_volume(index), &mount.path))
@@ -40,7 +42,7 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
             json!({ "name": TEMPLATE_VOLUME, "configMap": { "name": templates.config_map } }),
         );
     }
-    for (index, mount) in spec.mounts.iter().enumerate() {
+    for (index, mount) in spec.settings.mounts.iter().enumerate() {
         volumes.push(mount.volume(&layout::input_volume(index)));
     }
     volumes
@@ -53,45 +55,50 @@ pub fn container(spec: &WiringSpec) -> Value {
     }
     mounts.extend(input_mounts(spec));
 
-    let mut container = json!({ "name": NAME, "image": spec.image });
-    if let Some(policy) = &spec.pull_policy {
-        set(&mut container, "imagePullPolicy", policy.as_str());
-    }
-    set(&mut container, "args", arguments::for_init_container(spec));
-    set(
-        &mut container,
-        "env",
-        Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path))),
-    );
-    set(&mut container, "resources", spec.resources.to_value());
-    set(
-        &mut container,
-        "securityContext",
-        security_context(spec.seccomp),
-    );
-    set(
-        &mut container,
-        "terminationMessagePolicy",
-        "FallbackToLogsOnError",
-    );
-    set(&mut container, "volumeMounts", mounts);
-    container
+    let env = POD_FIELDS.map(|(name, path)| field_entry(name, path));
+    let container = OwnContainer {
+        name: NAME,
+        image: &spec.image,
+        settings: &spec.settings.own_container,
+        invocation: arguments::for_init_container(spec),
+        env: env.into(),
+        resources: spec.resources().to_value(),
+        mounts,
+    };
+    container.into_value()
 }
 
-/// With its seccomp profile, it meets the `restricted` level of Pod Security.
-pub fn security_context(seccomp: Seccomp) -> Value {
-    let mut context = json!({
-        "allowPrivilegeEscalation": false,
-        "capabilities": { "drop": ["ALL"] },
-        "readOnlyRootFilesystem": true,
-        "runAsNonRoot": true,
-    });
-    if seccomp == Seccomp::RuntimeDefault {
-        set(
-            &mut context,
-            "seccompProfile",
-            json!({ "type": "RuntimeDefault" }),
-        );
+/// A container of podinit's own image.
+pub struct OwnContainer<'a> {
+    pub name: &'a str,
+    pub image: &'a str,
+    pub settings: &'a ContainerSettings,
+    pub invocation: Invocation,
+    pub env: Vec<Value>,
+    pub resources: Value,
+    pub mounts: Vec<Value>,
+}
+
+impl OwnContainer<'_> {
+    /// With its seccomp profile, it meets the `restricted` level of Pod Security.
+    pub fn into_value(self) -> Value {
+        let is_confined = self.settings.seccomp != Some(Seccomp::None);
+        without_absent(json!({
+            "name": self.name,
+            "image": self.image,
+            "imagePullPolicy": self.settings.pull_policy,
+            "args": arguments::container_args(&self.invocation),
+            "env": self.env,
+            "resources": self.resources,
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "capabilities": { "drop": ["ALL"] },
+                "readOnlyRootFilesystem": true,
+                "runAsNonRoot": true,
+                "seccompProfile": is_confined.then(|| json!({ "type": "RuntimeDefault" })),
+            },
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "volumeMounts": self.mounts,
+        }))
     }
-    context
 }

@@ -8,13 +8,13 @@ use super::layout::{DIRECTORY, PROGRAM, TEMPLATE_DIRECTORY};
 use crate::k8s::parse_object_name;
 use crate::paths::overlap;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum Source {
     Secret(String),
     ConfigMap(String),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct InputMount {
     source: Source,
     pub path: String,

@@ -9,7 +9,7 @@ use crate::k8s::value::set;
 use crate::paths::{basename, overlap};
 use crate::render::Via;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Place {
     /// The name of one rendered file. With none, all rendered templates are placed.
     pub file: Option<String>,

@@ -68,10 +68,10 @@ pub struct Sources {
 
 /// The images whose commands the plan for this pod needs from their registries.
 pub fn images_to_inspect<'v>(spec: &WiringSpec, pod: Pod<'v>) -> Result<Vec<&'v str>> {
-    if !spec.inspect_image || spec.image_command.is_some() || !spec.via.wraps_command() {
+    if !spec.settings.inspect_image || spec.image_command.is_some() || !spec.via.wraps_command() {
         return Ok(Vec::new());
     }
-    let targets = target_containers(pod, &spec.containers)?.into_iter();
+    let targets = target_containers(pod, &spec.settings.containers)?.into_iter();
     Ok(targets
         .filter(|target| target.command().is_empty())
         .map(Container::image)
@@ -81,10 +81,10 @@ pub fn images_to_inspect<'v>(spec: &WiringSpec, pod: Pod<'v>) -> Result<Vec<&'v 
 /// Plans the wiring of a pod that has none, or says why it cannot be wired.
 pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     let templates = sources.templates.as_ref();
-    let containers = target_containers(pod, &spec.containers)?;
+    let containers = target_containers(pod, &spec.settings.containers)?;
     let volumes = init_container::volumes(spec, templates);
     refuse_taken_names(pod, &volumes)?;
-    spec.resources
+    spec.resources()
         .must_fit(pod, &earlier_sidecars(pod, &containers))?;
     target::refuse_one_command_for_two_images(spec, &containers)?;
 
@@ -102,7 +102,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
         init_container: init_container::container(spec),
         user_in_place_of_root: super::layout::IMAGE_USER,
         volumes,
-        pull_secrets: spec.pull_secrets.clone(),
+        pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,
         config_map: templates.and_then(|templates| templates.generated.clone()),
         warnings,

@@ -1,7 +1,5 @@
 //! Probes of a server that listens on the handed-over address, where kubelet does not look.
 
-use std::str::FromStr;
-
 use super::WiringSpec;
 use super::arguments::copy_command;
 use crate::invocation::Invocation;
@@ -11,26 +9,6 @@ use crate::k8s::value::{items, name_of, text};
 use crate::net::SelectArgs;
 use crate::run::ProbeSpec;
 use crate::wording::listing;
-
-#[derive(Default, Clone, Copy, PartialEq)]
-pub enum Probes {
-    #[default]
-    Keep,
-    /// They become `podinit probe`.
-    Follow,
-}
-
-impl FromStr for Probes {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "keep" => Ok(Self::Keep),
-            "follow" => Ok(Self::Follow),
-            _ => Err("wanted keep or follow"),
-        }
-    }
-}
 
 /// The command that does what this probe does, at the selected address. A policy builds the same in CEL.
 pub fn probe_command(probe: &PodIpProbe, select: &SelectArgs) -> Vec<String> {
@@ -67,7 +45,7 @@ pub fn unfollowable(container: Container) -> Option<String> {
 
 /// A warning, if the container seems to listen on the address at a port that kubelet probes.
 pub fn likely_to_fail(spec: &WiringSpec, container: Container) -> Option<String> {
-    if spec.probes == Probes::Follow {
+    if spec.follows_probes() {
         return None;
     }
     let probes = pod_ip_probes(container);

@@ -14,7 +14,7 @@ const DEFAULTS: [(&str, &str); 2] = [("cpu", "100m"), ("memory", "32Mi")];
 
 type Amounts = BTreeMap<&'static str, Quantity>;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Resources {
     requests: Amounts,
     limits: Amounts,

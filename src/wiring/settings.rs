@@ -1,101 +1,119 @@
 //! The wiring as the user gave it.
+//!
+//! A setting is declared here and nowhere else. Its flag, its key in a wiring file and its row in the
+//! reference all follow from the field.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 
-use super::{InputMount, Place, Probes, Resources};
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::{InputMount, Place, Resources};
+use crate::k8s::{ObjectPattern, parse_object_name};
 use crate::net::SelectArgs;
-use crate::render::{ValueArgs, Via};
+use crate::render::{ValueArgs, Via, parse_mode};
 
-pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
-
-/// Each field is named after its flag.
-#[derive(Default)]
+#[derive(clap::Args, Default, Clone, PartialEq)]
 pub struct Settings {
+    /// podinit's image, for the init container; alone, it changes only the image of wired workloads
+    #[arg(long, value_parser = parse_image)]
     pub image: Option<String>,
-    pub select: SelectArgs,
-    pub values: ValueArgs,
-    pub container: Vec<String>,
+    /// A workload, where the input holds several; repeatable, and it may be a glob
+    #[arg(long = "workload", value_name = "[KIND/]NAME")]
+    pub workloads: Vec<ObjectPattern>,
+    /// A container that gets the values; repeatable, and it may be a glob [default: the only or default one]
+    #[arg(long = "container", value_name = "NAME", value_delimiter = ',', value_parser = trimmed)]
+    pub containers: Vec<String>,
+    /// How the containers get the values [default: script]
+    #[arg(long, value_name = "HOW")]
     pub via: Option<Via>,
+    /// With --via exec: restart the container when the address changes
+    #[arg(long)]
     pub watch: bool,
+    /// With --via exec: `follow` sends httpGet and tcpSocket probes to the selected address [default: keep]
+    #[arg(long, value_name = "HOW")]
     pub probes: Option<Probes>,
+    /// A word of the image's entrypoint, for a container with no command; repeatable
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     pub entrypoint: Vec<String>,
+    /// Instead, the JSON of `docker inspect`, `skopeo inspect --config` or `crane config`
+    #[arg(long, value_name = "FILE", conflicts_with = "entrypoint")]
     pub image_config: Option<PathBuf>,
+    /// Instead, read each image's entrypoint from its registry, with crane or skopeo
+    #[arg(long)]
     pub inspect_image: bool,
+    /// Render the templates in this existing ConfigMap
+    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
     pub configmap: Option<String>,
-    pub template: Vec<PathBuf>,
+    /// Render this file or folder, from a new ConfigMap; needs --emit manifest or policy; repeatable
+    #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
+    pub templates: Vec<PathBuf>,
+    /// The rendered files' mode [default: 0755 after #!, else 0644]
+    #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,
-    pub mount: Vec<InputMount>,
-    pub place: Vec<Place>,
+    /// Input for file(): secret/NAME=DIR or configmap/NAME=DIR; repeatable
+    #[arg(long = "mount", value_name = "KIND/NAME=DIR")]
+    pub mounts: Vec<InputMount>,
+    /// Mount one rendered file at PATH, or all rendered templates at DIR, in place of a mount that is there; repeatable
+    #[arg(long = "place", value_name = "NAME=PATH|DIR")]
+    pub places: Vec<Place>,
+    /// The init container's requests and limits; requests.cpu=10m sets one side, and `none` neither [default: cpu=100m,memory=32Mi]
+    #[arg(long, value_name = "LIST")]
     pub resources: Option<Resources>,
-    pub pull_policy: Option<String>,
-    pub pull_secret: Vec<String>,
-    pub seccomp: Option<Seccomp>,
+    #[command(flatten)]
+    pub own_container: ContainerSettings,
+    #[command(flatten)]
+    pub select: SelectArgs,
+    #[command(flatten)]
+    pub values: ValueArgs,
 }
 
 impl Settings {
-    /// Whether anything is given but the image.
+    /// Whether anything is given but the image and the workloads.
     pub fn has_wiring(&self) -> bool {
-        // Every field is named, so that a new one cannot be forgotten here.
-        let Self {
-            image: _,
-            select,
-            values,
-            container,
-            via,
-            watch,
-            probes,
-            entrypoint,
-            image_config,
-            inspect_image,
-            configmap,
-            template,
-            mode,
-            mount,
-            place,
-            resources,
-            pull_policy,
-            pull_secret,
-            seccomp,
-        } = self;
-        *select != SelectArgs::default()
-            || *values != ValueArgs::default()
-            || [container, entrypoint, pull_secret]
-                .iter()
-                .any(|list| !list.is_empty())
-            || [configmap, pull_policy].iter().any(|text| text.is_some())
-            || !template.is_empty()
-            || !mount.is_empty()
-            || !place.is_empty()
-            || via.is_some()
-            || *watch
-            || probes.is_some()
-            || image_config.is_some()
-            || *inspect_image
-            || mode.is_some()
-            || resources.is_some()
-            || seccomp.is_some()
+        let without_wiring = Self {
+            image: self.image.clone(),
+            workloads: self.workloads.clone(),
+            ..Self::default()
+        };
+        *self != without_wiring
     }
 }
 
-#[derive(Default, Clone, Copy, PartialEq)]
+// `survey` has these too.
+#[derive(clap::Args, Default, Clone, PartialEq)]
+pub struct ContainerSettings {
+    /// The imagePullPolicy of podinit's image
+    #[arg(long, value_name = "POLICY")]
+    pub pull_policy: Option<PullPolicy>,
+    /// An imagePullSecret to add to the pod; repeatable
+    #[arg(long = "pull-secret", value_name = "NAME", value_parser = parse_object_name)]
+    pub pull_secrets: Vec<String>,
+    /// The seccomp profile of podinit's container; `none` names no profile [default: RuntimeDefault]
+    #[arg(long, value_name = "PROFILE")]
+    pub seccomp: Option<Seccomp>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[value(rename_all = "verbatim")]
+pub enum PullPolicy {
+    Always,
+    IfNotPresent,
+    Never,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Seccomp {
-    #[default]
+    #[value(name = "RuntimeDefault")]
     RuntimeDefault,
-    /// OpenShift's older `hostnetwork` constraint rejects a pod that names any profile.
+    // OpenShift's older `hostnetwork` constraint rejects a pod that names any profile.
     None,
 }
 
-impl FromStr for Seccomp {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "RuntimeDefault" => Ok(Self::RuntimeDefault),
-            "none" => Ok(Self::None),
-            _ => Err("wanted RuntimeDefault or none"),
-        }
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Probes {
+    Keep,
+    Follow,
 }
 
 pub fn parse_image(text: &str) -> Result<String, &'static str> {
@@ -103,4 +121,8 @@ pub fn parse_image(text: &str) -> Result<String, &'static str> {
         return Err("wanted an image such as registry.example/podinit:0.2.0");
     }
     Ok(text.into())
+}
+
+fn trimmed(text: &str) -> Result<String, &'static str> {
+    Ok(text.trim().into())
 }

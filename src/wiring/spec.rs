@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use super::Resources;
 use super::image_command::ImageCommand;
-use super::settings::{Seccomp, Settings};
+use super::settings::{Probes, Settings};
 use super::templates::TemplateSource;
-use super::{InputMount, Place, Probes, Resources};
 use crate::diagnostic::{Result, bail_usage};
 use crate::net::{Environment, Query};
 use crate::paths::overlap;
@@ -13,90 +13,79 @@ use crate::render::{Job, Template, Values, Via};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
-/// Settings that fit together, with their defaults filled in and their files read.
+/// Settings that fit together, and what follows from them once their files are read.
 pub struct WiringSpec {
+    pub settings: Settings,
     pub image: String,
     pub query: Query,
     pub values: Values,
-    /// With none, the pod's only or default container is the target.
-    pub containers: Vec<String>,
     pub via: Via,
-    pub watch: bool,
-    pub probes: Probes,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
-    /// Without an `image_command`, each image's registry is asked for it.
-    pub inspect_image: bool,
     pub templates: Option<TemplateSource>,
-    pub mode: Option<u32>,
-    pub mounts: Vec<InputMount>,
-    pub places: Vec<Place>,
-    pub resources: Resources,
-    pub pull_policy: Option<String>,
-    pub pull_secrets: Vec<String>,
-    pub seccomp: Seccomp,
 }
 
 impl WiringSpec {
     pub fn new(settings: Settings, environment: Environment) -> Result<Self> {
-        let Some(image) = settings.image else {
+        let Some(image) = settings.image.clone() else {
             bail_usage!("podinit's image is not named; give --image, or `image` in a wiring file")
         };
-        refuse_overlapping_mounts(&settings.mount, &settings.place)?;
         let mut query = settings.select.resolve(environment)?;
         query.wait.get_or_insert(DEFAULT_WAIT);
-        let templates = TemplateSource::new(settings.configmap, &settings.template)?;
-        let values = Values::new(&settings.values, &query, templates.is_some())?;
-        let via = settings.via.unwrap_or_default();
-        if via == Via::Exec && values.is_empty() {
+        let templates = TemplateSource::new(&settings)?;
+        let spec = Self {
+            image,
+            values: Values::new(&settings.values, &query, templates.is_some())?,
+            query,
+            via: settings.via.unwrap_or_default(),
+            image_command: ImageCommand::given(&settings)?,
+            templates,
+            settings,
+        };
+        spec.refuse_misfits()?;
+        spec.dry_run(Vec::new())?;
+        Ok(spec)
+    }
+
+    fn refuse_misfits(&self) -> Result<()> {
+        let Settings {
+            mounts,
+            places,
+            watch,
+            ..
+        } = &self.settings;
+        refuse_overlaps("--mount", mounts.iter().map(|mount| &mount.path))?;
+        refuse_overlaps("--place", places.iter().map(|place| &place.path))?;
+        if self.via == Via::Exec && self.values.is_empty() {
             bail_usage!(
                 "--via exec has no value to hand over; give a selector or --set, or use --via script"
             );
         }
-        if templates.is_none() && (via == Via::None || !settings.place.is_empty()) {
+        if self.templates.is_none() && (self.via == Via::None || !places.is_empty()) {
             bail_usage!(
                 "--place and --via none are for rendered templates; give --template or --configmap"
             );
         }
-        let probes = settings.probes.unwrap_or_default();
-        for (flag, is_given) in [
-            ("--watch", settings.watch),
-            ("--probes follow", probes == Probes::Follow),
-        ] {
-            if is_given && via != Via::Exec {
-                bail_usage!("{flag} runs podinit in the main container, so it needs --via exec");
-            }
-            if is_given && query.selector.is_none() {
-                bail_usage!(
-                    "{flag} follows the selected address; give a selector, such as --nic NAME"
-                );
-            }
+        let flag = match (watch, self.follows_probes()) {
+            (true, _) => "--watch",
+            (_, true) => "--probes follow",
+            _ => return Ok(()),
+        };
+        if self.via != Via::Exec {
+            bail_usage!("{flag} runs podinit in the main container, so it needs --via exec");
         }
-        let image_command = match &settings.image_config {
-            Some(path) => Some(ImageCommand::read(path)?),
-            None => ImageCommand::from_entrypoint(settings.entrypoint),
-        };
-        let spec = Self {
-            image,
-            query,
-            values,
-            containers: settings.container,
-            via,
-            watch: settings.watch,
-            probes,
-            image_command,
-            inspect_image: settings.inspect_image,
-            templates,
-            mode: settings.mode,
-            mounts: settings.mount,
-            places: settings.place,
-            resources: settings.resources.unwrap_or_default(),
-            pull_policy: settings.pull_policy,
-            pull_secrets: settings.pull_secret,
-            seccomp: settings.seccomp.unwrap_or_default(),
-        };
-        spec.dry_run(Vec::new())?;
-        Ok(spec)
+        if self.query.selector.is_none() {
+            bail_usage!("{flag} follows the selected address; give a selector, such as --nic NAME");
+        }
+        Ok(())
+    }
+
+    pub fn resources(&self) -> Resources {
+        self.settings.resources.clone().unwrap_or_default()
+    }
+
+    pub fn follows_probes(&self) -> bool {
+        self.settings.probes == Some(Probes::Follow)
     }
 
     /// The variables that the targets get.
@@ -133,22 +122,15 @@ impl WiringSpec {
     }
 }
 
-fn refuse_overlapping_mounts(mounts: &[InputMount], places: &[Place]) -> Result<()> {
-    let inputs = mounts.iter().map(|mount| mount.path.as_str()).collect();
-    let outputs = places.iter().map(|place| place.path.as_str()).collect();
-    let lists: [(&str, Vec<&str>); 2] = [("--mount", inputs), ("--place", outputs)];
-    for (flag, paths) in lists {
-        for (index, path) in paths.iter().enumerate() {
-            if paths
-                .iter()
-                .take(index)
-                .any(|earlier| overlap(path, earlier))
-            {
-                bail_usage!(
-                    "{flag} uses {path} twice, or one folder inside another; give each its own"
-                );
-            }
+fn refuse_overlaps<'a>(flag: &str, paths: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut earlier: Vec<&str> = Vec::new();
+    for path in paths {
+        if earlier.iter().any(|other| overlap(path, other)) {
+            bail_usage!(
+                "{flag} uses {path} twice, or one folder inside another; give each its own"
+            );
         }
+        earlier.push(path);
     }
     Ok(())
 }

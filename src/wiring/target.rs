@@ -6,7 +6,7 @@ use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mou
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
-use super::{Probes, Sources, WiringSpec, arguments};
+use super::{Sources, WiringSpec, arguments};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Pod, expansion};
 use crate::render::Via;
@@ -54,10 +54,10 @@ pub fn plan(
                 arguments::exec_wrapper(spec),
             )?;
             supply_exec_templates(&mut plan, spec);
-            if spec.probes == Probes::Follow {
+            if spec.follows_probes() {
                 plan.requirements.push(Requirement::ProbesCanFollow);
                 plan.changes
-                    .push(Change::FollowProbes(arguments::without_waiting(spec)));
+                    .push(Change::FollowProbes(spec.query.without_wait()));
             }
         }
         Via::EnvFile | Via::EnvFile134 | Via::None => {
@@ -69,13 +69,13 @@ pub fn plan(
                 ));
             }
             // kubelet reads the env file itself, so only templates with no other place need the mount.
-            if templates.is_some() && spec.places.is_empty() {
+            if templates.is_some() && spec.settings.places.is_empty() {
                 plan.changes
                     .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
             }
         }
     }
-    for place in &spec.places {
+    for place in &spec.settings.places {
         plan.requirements
             .push(Requirement::NotInsideReadOnlyVolume(place.path.clone()));
         plan.requirements
@@ -167,7 +167,8 @@ fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
         .any(|template| template.uses_global("file"))
     {
         plan.requirements.extend(
-            spec.mounts
+            spec.settings
+                .mounts
                 .iter()
                 .map(|mount| Requirement::InputPathFree(mount.path.clone())),
         );

@@ -1,11 +1,9 @@
 //! The ConfigMap that brings templates to the init container.
 
-use std::path::PathBuf;
-
 use data_encoding::BASE64;
 use serde_json::{Value, json};
 
-use super::WiringSpec;
+use super::{Settings, WiringSpec};
 use crate::diagnostic::{Result, bail, bail_usage, failure};
 use crate::input::{MIB, is_stdin};
 use crate::k8s::value::{field_mut, set};
@@ -21,9 +19,10 @@ pub enum TemplateSource {
 }
 
 impl TemplateSource {
-    pub fn new(config_map: Option<String>, paths: &[PathBuf]) -> Result<Option<Self>> {
+    pub fn new(settings: &Settings) -> Result<Option<Self>> {
+        let paths = &settings.templates;
         if paths.is_empty() {
-            return Ok(config_map.map(Self::ConfigMap));
+            return Ok(settings.configmap.clone().map(Self::ConfigMap));
         }
         if paths.iter().any(|path| is_stdin(path)) {
             bail_usage!(
@@ -132,7 +131,12 @@ fn templates_among(files: &Gathered) -> Result<Vec<Template>> {
 fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()> {
     let mut names: Vec<&str> = templates.iter().map(Template::output_name).collect();
     names.extend(spec.via.with_file().map(Via::file_name));
-    for file in spec.places.iter().filter_map(|place| place.file.as_deref()) {
+    for file in spec
+        .settings
+        .places
+        .iter()
+        .filter_map(|place| place.file.as_deref())
+    {
         if !names.contains(&file) {
             let hint = suggestion(file, names.iter().copied());
             return Err(

@@ -24,7 +24,7 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
         }
         warnings.push(warning);
     }
-    if spec.watch {
+    if spec.settings.watch {
         warnings.push(
             "--watch restarts the container and not the pod, so rendered templates will keep the old address".into(),
         );
@@ -34,7 +34,7 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
 
 pub fn about_pod(spec: &WiringSpec, pod: Pod) -> Vec<String> {
     let mut warnings = Vec::new();
-    if pod.is_best_effort() && !spec.resources.is_none() {
+    if pod.is_best_effort() && !spec.resources().is_none() {
         warnings.push(
             "the init container's resources turn this BestEffort pod into a Burstable one; --resources none keeps its class"
                 .into(),

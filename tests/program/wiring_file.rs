@@ -95,3 +95,28 @@ fn a_bad_file_is_refused_with_its_line() {
         );
     });
 }
+
+#[test]
+fn a_null_in_a_target_takes_any_default_away() {
+    let sandbox = Sandbox::new();
+    write_chart(&sandbox);
+    let patched = |spec: &str| {
+        let head =
+            "apiVersion: podinit/v1\nkind: Wiring\nspec:\n  image: p:1\n  nic: a\n  via: exec";
+        sandbox.write("w.yaml", format!("{head}\n{spec}"));
+        sandbox.run("podinit patch in --config w.yaml").ok()
+    };
+    let plain = patched("  workload: node");
+    for (key, default) in [
+        ("watch", "true"),
+        ("inspectImage", "yes"),
+        ("noSlaac", "on"),
+        ("pullPolicy", "Never"),
+        ("resources", "{cpu: 1}"),
+        ("set", "{A: b}"),
+        ("pullSecret", "[a, b]"),
+    ] {
+        let spec = format!("  {key}: {default}\n  targets: [{{workload: node, {key}: null}}]");
+        assert_eq!(patched(&spec), plain, "{key}");
+    }
+}

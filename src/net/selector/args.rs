@@ -36,13 +36,22 @@ impl Query {
 
     /// The flags that ask the same, wherever they are run.
     pub fn to_args(&self) -> SelectArgs {
+        let wait = self.wait.map(|wait| match wait.subsec_nanos() {
+            0 => format!("{}s", wait.as_secs()),
+            _ => format!("{}ms", wait.as_millis()),
+        });
+        SelectArgs {
+            wait,
+            ..self.without_wait()
+        }
+    }
+
+    /// The same, for a container that starts after another has done the waiting.
+    pub fn without_wait(&self) -> SelectArgs {
         let selector = self.selector.as_ref();
         SelectArgs {
             selectors: selector.map(|s| s.written.clone()).unwrap_or_default(),
-            wait: self.wait.map(|wait| match wait.subsec_nanos() {
-                0 => format!("{}s", wait.as_secs()),
-                _ => format!("{}ms", wait.as_millis()),
-            }),
+            wait: None,
         }
     }
 }

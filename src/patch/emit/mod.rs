@@ -13,19 +13,24 @@ mod strategic;
 pub use json::json_patch;
 pub use kustomize::kustomize_patch;
 pub use manifest::EditedManifest;
-pub use policy::{POLICY_APIS, Policies, PolicyOptions};
+pub use policy::{Policies, PolicyOptions};
 pub use strategic::strategic_patch;
 
 use crate::k8s::value::merge_key;
 use crate::wiring::layout;
 use crate::yaml::Conventions;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Emit {
+    /// A strategic merge patch, for `kubectl patch`
     Strategic,
+    /// A guarded JSON patch, for `kubectl patch --type json`
     Json,
+    /// The whole input, edited
     Manifest,
+    /// A patch document for each workload, for kustomize, Flux or Argo CD
     Kustomize,
+    /// Admission policies that wire each pod as it is created, and leave the workload alone
     Policy,
 }
 

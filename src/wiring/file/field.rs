@@ -1,14 +1,13 @@
-//! One entry of a wiring file, read as a given type, with errors that name its line.
+//! One entry of a wiring file, with errors that name its line.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result, failure};
 use crate::wording::{clip, suggestion};
 use crate::yaml::YamlNode;
 
-pub struct Source<'a> {
+pub struct SourceFile<'a> {
     /// How messages name the file.
     pub file: &'a str,
     pub directory: &'a Path,
@@ -16,7 +15,7 @@ pub struct Source<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
-    source: &'a Source<'a>,
+    source: &'a SourceFile<'a>,
     /// An item of a list has its list's key.
     pub key: &'a str,
     node: &'a YamlNode<'a>,
@@ -24,7 +23,7 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn root(source: &'a Source<'a>, node: &'a YamlNode<'a>) -> Self {
+    pub fn root(source: &'a SourceFile<'a>, node: &'a YamlNode<'a>) -> Self {
         Self {
             source,
             key: "the file",
@@ -99,23 +98,15 @@ impl<'a> Field<'a> {
 
     /// The items of a list. A single value counts as a list of one, and a null as an empty one.
     pub fn items(self) -> Vec<Self> {
-        if self.node.is_list() {
-            return self
-                .node
-                .items()
-                .iter()
-                .map(|node| Self {
-                    node,
-                    line: node.line,
-                    ..self
-                })
-                .collect();
+        if !self.node.is_list() {
+            return Vec::from_iter((!self.is_null()).then_some(self));
         }
-        if self.is_null() {
-            Vec::new()
-        } else {
-            vec![self]
-        }
+        let item = |node: &'a YamlNode| Self {
+            node,
+            line: node.line,
+            ..self
+        };
+        self.node.items().iter().map(item).collect()
     }
 
     /// A single value as it was written, so `0644`, `on` and `02:00:00:00:00:10` stay what they look like.
@@ -130,41 +121,19 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub fn parse<T, E: Display>(self, parser: impl Fn(&str) -> Result<T, E>) -> Result<T> {
-        parser(self.text()?).map_err(|wanted| self.error(&format!("{}: {wanted}", self.key)))
-    }
-
-    /// A null gives none, which lets a target take a default away.
-    pub fn optional<T>(self, read: impl Fn(Self) -> Result<T>) -> Result<Option<T>> {
-        if self.is_null() {
-            Ok(None)
-        } else {
-            read(self).map(Some)
-        }
-    }
-
-    pub fn each<T>(self, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
-        self.items().into_iter().map(read).collect()
-    }
-
-    pub fn string(self) -> Result<String> {
-        self.text().map(String::from)
-    }
-
+    /// The value as a path, which is relative to the file.
     pub fn path(self) -> Result<PathBuf> {
         // `./` keeps a file named `-` from meaning standard input.
         let text = self.text()?;
-        Ok(self
-            .source
-            .directory
-            .join(if text == "-" { "./-" } else { text }))
+        let directory = self.source.directory;
+        Ok(directory.join(if text == "-" { "./-" } else { text }))
     }
 
-    pub fn switch(self) -> Result<bool> {
-        match self.text()?.to_lowercase().as_str() {
-            "true" | "yes" | "on" => Ok(true),
-            "false" | "no" | "off" => Ok(false),
-            _ => Err(self.error(&format!("{} must be true or false", self.key))),
-        }
+    /// A map as a list of `NAME=VALUE`, in its order.
+    pub fn assignments(self) -> Result<Vec<String>> {
+        let entries = self.fields()?.into_iter();
+        entries
+            .map(|entry| Ok(format!("{}={}", entry.key, entry.text()?)))
+            .collect()
     }
 }

@@ -1,31 +1,59 @@
 //! The wiring file: `patch`'s flags for several workloads, as YAML.
 //!
-//! This is a stored format, and `apiVersion` is its version. It is read from the YAML tree rather than
-//! through serde, so that every error has its line and every value stays the text that was written.
+//! This is a stored format, and `apiVersion` is its version. It is read from the YAML tree into
+//! flags, so that every error has its line and every value stays the text that was written.
 
 mod field;
-pub mod keys;
+mod keys;
 
 use std::path::Path;
 
-use field::{Field, Source};
+use field::{Field, SourceFile};
 use file_content::TextData;
+#[cfg(test)]
+pub use keys::key_of;
 
 use super::Settings;
 use crate::diagnostic::{Result, bail, failure};
 use crate::input::{input_name, read_document};
-use crate::k8s::ObjectPattern;
 use crate::yaml::{Cause, Stream, SyntaxError, YamlNode};
 
-pub const KIND: &str = "Wiring";
+const KIND: &str = "Wiring";
 const API_VERSION: &str = "podinit/v1";
 
 /// A target, with the file's defaults filled in.
 pub struct FileTarget {
-    pub workloads: Vec<ObjectPattern>,
-    pub settings: Settings,
-    /// `file:line`
+    words: Vec<keys::Word>,
+    /// `file:line` of its `workload`, or else of itself.
     pub origin: String,
+}
+
+impl FileTarget {
+    fn new(target: Field, own: &[Field], defaults: &[Field]) -> Result<Self> {
+        let mut fields = defaults.to_vec();
+        fields.retain(|default| !own.iter().any(|own| keys::replaces(own, default)));
+        fields.extend(own);
+        // Nothing can be judged without the image.
+        fields.sort_by_key(|field| field.key != "image");
+        let words: Result<Vec<_>> = fields.into_iter().map(keys::words).collect();
+        let workload = own.iter().find(|field| field.key == "workload");
+        Ok(Self {
+            words: words?.concat(),
+            origin: workload.unwrap_or(&target).origin(),
+        })
+    }
+
+    /// Gives its settings to `accept`. An error gets the line of the first value that it takes to cause it.
+    pub fn read<T>(&self, accept: impl Fn(Settings) -> Result<T>) -> Result<T> {
+        let attempt = |count| keys::parse(&self.words[..count]).and_then(&accept);
+        attempt(self.words.len()).map_err(|error| {
+            let is_harmless =
+                |&count: &usize| !attempt(count).is_err_and(|e| e.message() == error.message());
+            let needed = Vec::from_iter(0..self.words.len()).partition_point(is_harmless);
+            let culprit = self.words[..needed].last();
+            error.context(culprit.map_or(&self.origin, |word| &word.origin))
+        })
+    }
 }
 
 pub fn read(path: &Path) -> Result<Vec<FileTarget>> {
@@ -62,28 +90,23 @@ pub fn parse(name: &str, text: &TextData, directory: &Path) -> Result<Vec<FileTa
 
 /// `file` is how messages name the input, and the paths in it are relative to `directory`.
 pub fn from_node(root: &YamlNode, file: &str, directory: &Path) -> Result<Vec<FileTarget>> {
-    let source = Source { file, directory };
-    let mut defaults = spec_of(Field::root(&source, root))?.fields()?;
-    let Some(position) = defaults.iter().position(|field| field.key == "targets") else {
-        return Ok(vec![keys::read(
-            &defaults,
-            Field::root(&source, root).origin(),
-        )?]);
-    };
-    let targets = defaults.remove(position);
+    let source = SourceFile { file, directory };
+    let spec = spec_of(Field::root(&source, root))?;
+    let mut defaults = spec.fields()?;
+    let targets = defaults
+        .extract_if(.., |field| field.key == "targets")
+        .next();
+    let whole = FileTarget::new(spec, &defaults, &[])?;
     // A default that every target replaces must be valid all the same.
-    keys::read(&defaults, String::new())?;
+    whole.read(Ok)?;
+    let Some(targets) = targets else {
+        return Ok(vec![whole]);
+    };
     if targets.items().is_empty() {
         return Err(targets.error("targets is empty; list the workloads to wire"));
     }
-    let mut all = Vec::new();
-    for target in targets.items() {
-        all.push(keys::read(
-            &keys::with_defaults(target.fields()?, &defaults),
-            target.origin(),
-        )?);
-    }
-    Ok(all)
+    let target = |field: Field| FileTarget::new(field, &field.fields()?, &defaults);
+    targets.items().into_iter().map(target).collect()
 }
 
 fn spec_of(root: Field<'_>) -> Result<Field<'_>> {

@@ -19,19 +19,26 @@ use target::Target;
 
 use crate::diagnostic::{Result, usage};
 use crate::k8s::value::{field_mut, set, text};
-use crate::k8s::{Manifest, Object, Pod};
+use crate::k8s::{Manifest, Object, Pod, parse_object_name};
 use crate::wiring::layout::NAME;
 use crate::wiring::{ANNOTATION, Plan};
 
-pub const POLICY_APIS: [&str; 2] = ["v1", "v1beta1"];
 const GROUP: &str = "admissionregistration.k8s.io";
 
-#[derive(Default, Clone, PartialEq)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct PolicyOptions {
-    /// The namespace of a workload that names none.
-    pub namespace: Option<String>,
-    /// One of [`POLICY_APIS`].
-    pub api: Option<String>,
+    /// For --emit policy: the namespace of a workload that names none
+    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
+    namespace: Option<String>,
+    /// For --emit policy: v1beta1 on Kubernetes 1.34 and 1.35 [default: v1]
+    #[arg(long, value_name = "VERSION")]
+    policy_api: Option<PolicyApi>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum PolicyApi {
+    V1,
+    V1beta1,
 }
 
 pub struct Policies<'m> {
@@ -122,7 +129,10 @@ impl<'m> Policies<'m> {
                 json!({ "name": config_map["metadata"]["name"], "namespace": namespace });
             objects.push(config_map);
         }
-        let api = self.options.api.as_deref().unwrap_or("v1");
+        let api = match self.options.policy_api {
+            Some(PolicyApi::V1beta1) => "v1beta1",
+            Some(PolicyApi::V1) | None => "v1",
+        };
         objects.extend([
             object(api, "MutatingAdmissionPolicy", &name, mutating),
             object(
