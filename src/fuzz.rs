@@ -85,7 +85,7 @@ pub fn describe(data: &[u8]) {
     let manifest = Manifest::parse("fuzz", &json).unwrap();
     let objects: Vec<Object> = manifest.objects().collect();
     let mut checker = Checker::new(&objects, &[]);
-    for &object in &objects {
+    for object in manifest.workloads() {
         assert!(checker.check_workload(object, true).fixed.is_none());
     }
     checker.check_other_events(None);

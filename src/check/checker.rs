@@ -2,22 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
 use super::finding::{Fault, Finding};
 use super::rules::{self, LAST_RESORT, NODE_RULES, RULES};
 use super::subject::Subject;
 use super::symptom::Symptom;
 use crate::k8s::event::{self, Event, Involved};
+use crate::k8s::scheduling::ClusterNode;
 use crate::k8s::status;
-use crate::k8s::value::text;
-use crate::k8s::{ConfigMaps, Object, ObjectPattern, Pod};
+use crate::k8s::{ConfigMaps, Object, ObjectPattern, Workload};
 
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
 pub struct Checker<'m> {
     config_maps: ConfigMaps<'m>,
-    nodes: Vec<Value>,
+    nodes: Vec<ClusterNode>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
     ignored_rules: &'m [String],
     /// The keys of the histories whose pod is in the input.
@@ -31,7 +29,7 @@ pub struct Checker<'m> {
 pub struct Checked {
     pub findings: Vec<Finding>,
     /// The object with every certain fix made, if there is any.
-    pub fixed: Option<Value>,
+    pub fixed: Option<Workload>,
 }
 
 /// A fault with its rule.
@@ -57,7 +55,7 @@ impl<'m> Checker<'m> {
                 .map(String::from)
                 .collect(),
             config_maps: ConfigMaps::of(objects.iter().copied()),
-            nodes: nodes.map(Object::value).collect(),
+            nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
             histories,
             ignored_rules,
             with_pod: BTreeSet::new(),
@@ -65,26 +63,21 @@ impl<'m> Checker<'m> {
         }
     }
 
-    /// An object that is no workload gives nothing. Of a described pod, only the status is judged.
+    /// Of a described pod, only the status is judged.
     pub fn check_workload(&mut self, object: Object<'m>, is_described: bool) -> Checked {
-        let Some(pointer) = object.pod_pointer else {
-            return Checked::default();
-        };
-        let before = object.value();
-        let Some(pod) = before.pointer(pointer).map(Pod) else {
-            return Checked::default();
-        };
+        let workload = object.workload();
         let history = self.claim_history(object);
         let mut events: Vec<&Event> = history
             .iter()
             .flat_map(|key| &self.histories[key])
             .collect();
         // A StatefulSet's pod has the name of the one before it.
-        let uid = text(&before["metadata"]["uid"]);
+        let uid = workload.metadata().uid();
         events.retain(|event| uid.is_empty() || event.uid.is_empty() || event.uid == uid);
         let subject = Subject {
             object,
-            pod,
+            workload: &workload,
+            pod: workload.pod(),
             config_maps: &self.config_maps,
             nodes: &self.nodes,
             events: &events,
@@ -96,18 +89,16 @@ impl<'m> Checker<'m> {
             faults_in_spec(&subject)
         };
         add_symptoms(&mut found, &Symptom::of_pod(&subject));
-        let silenced = self.silenced_rules(&before, pod);
+        let silenced = self.silenced_rules(&workload);
         found.retain(|found| !silenced.contains(&found.rule));
 
         let mut checked = Checked::default();
         for found in found {
-            if let Some(fix) = &found.fault.fix
-                && let Some(pod) = checked
+            if let Some(fix) = &found.fault.fix {
+                fix(&mut checked
                     .fixed
-                    .get_or_insert_with(|| before.clone())
-                    .pointer_mut(pointer)
-            {
-                fix(pod);
+                    .get_or_insert_with(|| workload.clone())
+                    .pod_mut());
             }
             checked.findings.push(match found.event {
                 Some(event) => Finding::of_event(event, found.rule, found.fault),
@@ -137,17 +128,12 @@ impl<'m> Checker<'m> {
     }
 
     /// The rules that `--ignore` names, or an annotation on the workload or its pod.
-    fn silenced_rules(&self, workload: &Value, pod: Pod) -> Vec<&'static str> {
-        let mut names: Vec<&str> = self.ignored_rules.iter().map(String::as_str).collect();
-        for owner in [workload, pod.0] {
-            names.extend(
-                text(&owner["metadata"]["annotations"][IGNORE_ANNOTATION]).split([',', ' ', '\n']),
-            );
-        }
-        RULES
-            .iter()
-            .map(|rule| rule.name)
-            .filter(|rule| names.contains(rule))
+    fn silenced_rules<'w>(&'w self, workload: &'w Workload) -> Vec<&'w str> {
+        let owners = [workload.metadata(), workload.pod().metadata()].into_iter();
+        let lists = owners.filter_map(|owner| owner.annotation(IGNORE_ANNOTATION));
+        let annotated = lists.flat_map(|list| list.split([',', ' ', '\n']));
+        annotated
+            .chain(self.ignored_rules.iter().map(String::as_str))
             .collect()
     }
 

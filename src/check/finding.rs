@@ -1,15 +1,14 @@
 //! What a rule finds in a pod, and the finding that is reported for it.
 
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::input::STDIN_NAME;
 use crate::k8s::event::Event;
 use crate::k8s::status::Stage;
-use crate::k8s::{Container, Object};
+use crate::k8s::{Container, Object, PodMut};
 
 /// Changes a pod so that a fault is gone.
-pub type Fix = Box<dyn Fn(&mut Value)>;
+pub type Fix = Box<dyn Fn(&mut PodMut)>;
 
 pub struct Fault {
     /// The JSON pointer, below the pod, of the field to show.
@@ -57,7 +56,7 @@ impl Fault {
         Self { stops_at, ..self }
     }
 
-    pub fn fixed_by(self, fix: impl Fn(&mut Value) + 'static) -> Self {
+    pub fn fixed_by(self, fix: impl Fn(&mut PodMut) + 'static) -> Self {
         Self {
             fix: Some(Box::new(fix)),
             ..self
@@ -85,14 +84,10 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(object: Object, rule: &'static str, fault: Fault) -> Self {
-        let is_live = object.is_live() || object.node.at("/status/phase").is_some();
+        let is_live = object.is_live() || object.kind == "Pod" && object.has_status();
         Self {
             file: object.file.into(),
-            line: object.line(&format!(
-                "{}{}",
-                object.pod_pointer.unwrap_or_default(),
-                fault.pointer
-            )),
+            line: object.line(&object.in_pod(&fault.pointer)),
             rule,
             object: object.to_string(),
             namespace: unless_empty(object.namespace()),

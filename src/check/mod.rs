@@ -96,7 +96,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
             fixed.push(FixedObject {
                 manifest,
                 object,
-                after,
+                after: after.into_value(),
             });
         }
     }

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use crate::k8s::event::{Event, Involved};
-use crate::k8s::{ConfigFile, ConfigMaps, Container, Object, Pod};
+use crate::k8s::scheduling::ClusterNode;
+use crate::k8s::{ConfigFile, ConfigMaps, Container, Object, Pod, Workload};
 
 pub struct Subject<'a> {
     pub object: Object<'a>,
+    pub workload: &'a Workload,
     pub pod: Pod<'a>,
     pub config_maps: &'a ConfigMaps<'a>,
     /// The Node objects in the input.
-    pub nodes: &'a [Value],
+    pub nodes: &'a [ClusterNode],
     /// A pod's events, oldest first.
     pub events: &'a [&'a Event<'a>],
 }
@@ -29,16 +29,10 @@ impl<'a> Subject<'a> {
             return false;
         }
         // A custom kind that keeps no pods running may be a job, or may add a command of its own.
-        if self.object.is_custom && self.object.node.at("/spec/selector").is_none() {
+        if self.object.is_custom && !self.workload.has_selector() {
             return false;
         }
-        match container.value["restartPolicy"].as_str() {
-            Some(policy) => policy == "Always",
-            None if container.is_init => false,
-            None => self.pod.spec()["restartPolicy"]
-                .as_str()
-                .is_none_or(|policy| policy == "Always"),
-        }
+        self.pod.always_restarts(container)
     }
 
     /// The text files of a ConfigMap in the input.

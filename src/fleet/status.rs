@@ -6,14 +6,13 @@ use std::net::IpAddr;
 use serde::Serialize;
 
 use super::survey;
-use crate::k8s::status::{self, ContainerStatus, Stage};
-use crate::k8s::value::{name_of, text};
+use crate::k8s::status::{self, ContainerStatus, Said, Stage};
 use crate::k8s::{Container, Manifest, Object, Pod};
 use crate::render::Via;
 use crate::render::report::Report;
 use crate::wiring::existing::{Call, Handover, LoggedError, renderer};
 use crate::wiring::layout::handover_path;
-use crate::wiring::{ANNOTATION, Record};
+use crate::wiring::{ANNOTATION, Record, WiredContainer};
 use crate::wording::{clip, listing};
 
 /// Its fields are those of `--json`.
@@ -79,17 +78,17 @@ impl Row {
 pub fn rows(manifest: &Manifest) -> Vec<Row> {
     let pods = manifest
         .workloads()
-        .filter(|object| object.kind == "Pod" && object.node.get("status").is_some());
+        .filter(|object| object.kind == "Pod" && object.has_status());
     let mut rows: Vec<Row> = pods.filter_map(row).collect();
     rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
     rows
 }
 
 fn row(object: Object) -> Option<Row> {
-    let value = object.value();
-    let pod = Pod(&value);
+    let workload = object.workload();
+    let pod = workload.pod();
     let init = renderer(pod);
-    if init.is_none() && pod.annotation(ANNOTATION).is_none() {
+    if init.is_none() && pod.metadata().annotation(ANNOTATION).is_none() {
         return None;
     }
     let mut report = Report::default();
@@ -113,7 +112,7 @@ fn row(object: Object) -> Option<Row> {
     Some(Row {
         namespace: object.namespace().into(),
         pod: object.name().into(),
-        node: pod.spec()["nodeName"].as_str().map(String::from),
+        node: pod.node_name().map(String::from),
         address,
         nic,
         state,
@@ -123,53 +122,36 @@ fn row(object: Object) -> Option<Row> {
 
 /// The init container's report, or the state of a pod that has none and the reason.
 fn read_report(pod: Pod, init: Container) -> Result<Report, (State, String)> {
-    let whole = &pod.0["status"];
-    if whole["phase"] == "Failed" && whole["reason"].is_string() {
-        return Err((
-            State::Failed,
-            said(text(&whole["reason"]), text(&whole["message"])),
-        ));
+    if let Some(cause) = status::ended_by_cluster(pod) {
+        return Err((State::Failed, in_one_line(cause)));
     }
     let Some(status) = ContainerStatus::of(pod, init) else {
-        let scheduled = status::condition(pod, "PodScheduled");
-        let reason = scheduled["reason"]
-            .as_str()
-            .unwrap_or("the pod has not started");
-        return Err((State::Waiting, said(reason, text(&scheduled["message"]))));
+        let detail = match status::scheduling(pod) {
+            Said { reason: "", .. } => "the pod has not started".into(),
+            said => in_one_line(said),
+        };
+        return Err((State::Waiting, detail));
     };
-    match (status.stopped_at(), status.exit_code()) {
+    let end = status.last_words();
+    let cause = match (status.stopped_at(), status.exit_code()) {
         (Some(Stage::Exit), Some(0)) if status.has_ended() => {
-            Report::parse(status.termination_message()).ok_or((
-                State::Unknown,
-                "no report; give the init container --report /dev/termination-log".into(),
-            ))
+            let advice = "no report; give the init container --report /dev/termination-log";
+            return Report::parse(end.message).ok_or((State::Unknown, advice.into()));
         }
         (None, _) | (Some(Stage::Exit), Some(0)) => {
-            Err((State::Waiting, "the init container has not finished".into()))
+            return Err((State::Waiting, "the init container has not finished".into()));
         }
-        (Some(Stage::Exit), code) => Err((
-            State::Failed,
-            match LoggedError::parse(status.termination_message()) {
-                Some(error) if status.termination_reason() != "OOMKilled" => error.cause,
-                _ => format!(
-                    "{}: exit code {}",
-                    status.termination_reason(),
-                    code.unwrap_or_default()
-                ),
-            },
-        )),
-        (Some(_), _) if status.has_ended() => Err((
-            State::Failed,
-            said(status.termination_reason(), status.termination_message()),
-        )),
-        (Some(_), _) => Err((
-            State::Failed,
-            said(status.waiting_reason(), status.waiting_message()),
-        )),
-    }
+        (Some(Stage::Exit), code) => match LoggedError::parse(end.message) {
+            Some(error) if end.reason != "OOMKilled" => error.cause,
+            _ => format!("{}: exit code {}", end.reason, code.unwrap_or_default()),
+        },
+        (Some(_), _) if status.has_ended() => in_one_line(end),
+        (Some(_), _) => in_one_line(status.waiting()),
+    };
+    Err((State::Failed, cause))
 }
 
-fn said(reason: &str, message: &str) -> String {
+fn in_one_line(Said { reason, message }: Said) -> String {
     if message.is_empty() {
         reason.into()
     } else {
@@ -238,30 +220,22 @@ fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, S
     let others = pod
         .containers()
         .filter(|container| container.name != init.name);
-    if pod.labels()[survey::LABEL.0] == survey::LABEL.1 {
+    if pod.metadata().label(survey::LABEL.0) == Some(survey::LABEL.1) {
         return Ok(Vec::new());
     }
     if let Ok(Some(record)) = Record::read(pod) {
-        let mut takers = Vec::new();
-        for wired in &record.containers {
-            match pod
-                .containers()
-                .find(|container| container.name == wired.name)
-            {
-                Some(container)
-                    if wired.is_intact(container) && wired.lost_place(container).is_none() =>
-                {
-                    takers.push(container)
-                }
-                _ => {
-                    return Err(format!(
-                        "container {} no longer takes the address; run `podinit patch` again",
-                        wired.name
-                    ));
-                }
-            }
-        }
-        return Ok(takers);
+        let taker = |wired: &WiredContainer| {
+            let container = pod.container(&wired.name);
+            let takes_it =
+                |&one: &Container| wired.is_intact(one) && wired.lost_place(one).is_none();
+            container.filter(takes_it).ok_or_else(|| {
+                format!(
+                    "container {} no longer takes the address; run `podinit patch` again",
+                    wired.name
+                )
+            })
+        };
+        return record.containers.iter().map(taker).collect();
     }
     let Some(Ok(Some((spec, job)))) = Call::of(init).map(|call| call.render()) else {
         return Ok(others.collect());
@@ -271,7 +245,7 @@ fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, S
     };
     let volume = init
         .mount_of(&handover.path)
-        .map_or("", |(mount, _)| name_of(mount));
+        .map_or("", |(mount, _)| mount.volume());
     let takers: Vec<Container> = others
         .filter(|&container| handover.may_reach(container, volume))
         .collect();

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::value::{items, text};
-use super::{Container, Object, Pod};
+use super::value::{edit_list, items, pairs, text};
+use super::{Container, Metadata, Object, Pod, READ_ONLY_VOLUMES, Volume};
 
 const DEFAULT_MODE: u64 = 0o644;
 
@@ -18,10 +18,8 @@ pub struct ConfigFile<'v> {
     pub config_map: &'v str,
     pub key: String,
     pub mode: u64,
-    /// The JSON pointer, below the pod, of the map that sets the file's mode.
-    pub mode_owner: String,
-    /// The field of that map.
-    pub mode_field: &'static str,
+    /// The JSON pointer, below the pod, of the field that sets the file's mode, or would.
+    pub mode_pointer: String,
 }
 
 impl<'m> ConfigMaps<'m> {
@@ -56,24 +54,16 @@ impl<'m> ConfigMaps<'m> {
 
     pub fn binary_keys(&self, namespace: &str, name: &str) -> Vec<String> {
         let value = self.meant(namespace, name).unwrap_or_default();
-        value["binaryData"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, _)| key.clone())
+        pairs(&value["binaryData"])
+            .map(|(key, _)| key.into())
             .collect()
     }
 
     /// A ConfigMap's `data`.
     pub fn files(&self, namespace: &str, name: &str) -> Option<BTreeMap<String, String>> {
         let value = self.meant(namespace, name)?;
-        Some(
-            value["data"]
-                .as_object()?
-                .iter()
-                .map(|(key, file)| (key.clone(), text(file).into()))
-                .collect(),
-        )
+        let files = pairs(&value["data"]).map(|(key, file)| (key.into(), file.into()));
+        value["data"].is_object().then(|| files.collect())
     }
 
     /// The ConfigMap key that a container sees at `path`.
@@ -85,16 +75,14 @@ impl<'m> ConfigMaps<'m> {
         path: &str,
     ) -> Option<ConfigFile<'v>> {
         let (mount, rest) = container.mount_of(path)?;
-        let in_volume = format!("{}/{rest}", text(&mount["subPath"]));
+        let in_volume = format!("{}/{rest}", mount.sub_path());
         let in_volume = in_volume.trim_matches('/');
         if in_volume.is_empty() {
             return None;
         }
-        let (index, volume) = pod
-            .volumes()
-            .iter()
-            .enumerate()
-            .find(|(_, volume)| volume["name"] == mount["name"])?;
+        let mut volumes = pod.volumes().enumerate();
+        let (index, Volume(volume)) =
+            volumes.find(|(_, volume)| volume.name() == mount.volume())?;
         let kind = ["configMap", "projected"]
             .into_iter()
             .find(|kind| volume[kind].is_object())?;
@@ -119,21 +107,22 @@ impl<'m> ConfigMaps<'m> {
                 }
                 None => in_volume,
             };
-            let own_mode =
-                item.and_then(|(position, item)| Some((position, item["mode"].as_u64()?)));
-            let (mode, mode_owner, mode_field) = match (own_mode, &volume[kind]["defaultMode"]) {
-                (Some((position, mode)), _) => {
-                    (mode, format!("{source_pointer}/items/{position}"), "mode")
-                }
-                (None, Value::Null) => (DEFAULT_MODE, volume_pointer, "defaultMode"),
-                (None, default) => (default.as_u64()?, volume_pointer, "defaultMode"),
+            let (mode, mode_pointer) = match item.filter(|(_, item)| item["mode"].is_u64()) {
+                Some((n, item)) => (&item["mode"], format!("{source_pointer}/items/{n}/mode")),
+                None => (
+                    &volume[kind]["defaultMode"],
+                    format!("{volume_pointer}/defaultMode"),
+                ),
             };
             return Some(ConfigFile {
                 config_map,
                 key: key.into(),
-                mode,
-                mode_owner,
-                mode_field,
+                mode: if mode.is_null() {
+                    DEFAULT_MODE
+                } else {
+                    mode.as_u64()?
+                },
+                mode_pointer,
             });
         }
         None
@@ -155,12 +144,42 @@ fn config_map_sources<'v>(
         return vec![(pointer.to_owned(), volume)];
     }
     let sources = items(&volume["sources"]).iter().enumerate();
+    let pointer = |index| format!("{pointer}/sources/{index}/configMap");
     sources
-        .map(|(index, source)| {
-            (
-                format!("{pointer}/sources/{index}/configMap"),
-                &source["configMap"],
-            )
-        })
+        .map(|(n, source)| (pointer(n), &source["configMap"]))
         .collect()
+}
+
+/// Each file mode that a volume sets, with its JSON pointer below the volume.
+pub fn file_modes(Volume(owner): Volume) -> Vec<(String, u64)> {
+    let own = ["defaultMode", "mode"].into_iter();
+    let mut modes =
+        Vec::from_iter(own.filter_map(|key| Some((format!("/{key}"), owner[key].as_u64()?))));
+    let mut inside =
+        Vec::from_iter(READ_ONLY_VOLUMES.map(|kind| (format!("/{kind}"), &owner[kind])));
+    for list in ["sources", "items"] {
+        let all = items(&owner[list]).iter().enumerate();
+        inside.extend(all.map(|(index, item)| (format!("/{list}/{index}"), item)));
+    }
+    for (step, part) in inside.into_iter().filter(|(_, part)| part.is_object()) {
+        let below = file_modes(Volume(part)).into_iter();
+        modes.extend(below.map(|(rest, mode)| (step.clone() + &rest, mode)));
+    }
+    modes
+}
+
+impl Object<'_> {
+    /// The content of a `List`, with new ConfigMaps in place of the outdated ones.
+    pub fn with_config_maps(
+        &self,
+        is_outdated: impl Fn(Metadata) -> bool,
+        new: Vec<Value>,
+    ) -> Value {
+        let mut list = self.value();
+        edit_list(&mut list, "items", |items| {
+            items.retain(|item| item["kind"] != "ConfigMap" || !is_outdated(Metadata::of(item)));
+            items.extend(new);
+        });
+        list
+    }
 }

@@ -21,10 +21,10 @@ pub fn references(text: &str) -> Vec<String> {
     names
 }
 
-/// Escapes the references to the names that `deferred` picks, so that they reach the program unexpanded.
-pub fn defer(text: &str, deferred: impl Fn(&str) -> bool) -> String {
+/// Escapes the references to these names, so that they reach the program unexpanded.
+pub fn defer(text: &str, names: &[String]) -> String {
     rewrite(text, "$$", &mut |name| {
-        deferred(name).then(|| format!("$$({name})"))
+        names.contains(&name.into()).then(|| format!("$$({name})"))
     })
 }
 
@@ -71,6 +71,6 @@ mod tests {
             "1 $(A) $1 $(B) $A $() $(A $"
         );
         assert_eq!(expand(&escape_all(["$(A) $$ $"])[0], lookup), "$(A) $$ $");
-        assert_eq!(defer("$(A) $$ $(B)", |name| name == "A"), "$$(A) $$ $(B)");
+        assert_eq!(defer("$(A) $$ $(B)", &["A".into()]), "$$(A) $$ $(B)");
     }
 }

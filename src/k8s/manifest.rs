@@ -6,7 +6,7 @@ use file_content::TextData;
 
 use super::{Object, kind};
 use crate::diagnostic::{Result, bail};
-use crate::yaml::{Cause, Stream, SyntaxError, YamlNode};
+use crate::yaml::{Stream, YamlNode};
 
 pub const UNRENDERED_HELM: &str =
     "this looks like a Helm template that was not rendered; pipe `helm template` in instead";
@@ -34,22 +34,13 @@ impl<'t> Manifest<'t> {
             kinds.extend(kind.map(String::from));
             kind == Some(RESOURCE_LIST) || !objects_in(name, 0, root, "").is_empty()
         });
-        match stream {
-            Ok(stream) => Ok(Self {
-                name,
-                stream,
-                kinds,
-                has_content,
-            }),
-            Err(SyntaxError {
-                line,
-                cause: Cause::GoTemplate,
-            }) => bail!("{name}:{line}: {UNRENDERED_HELM}"),
-            Err(SyntaxError {
-                line,
-                cause: Cause::Other(message),
-            }) => bail!("{name}:{line}: {message}"),
-        }
+        let stream = stream.map_err(|error| error.located(name, UNRENDERED_HELM))?;
+        Ok(Self {
+            name,
+            stream,
+            kinds,
+            has_content,
+        })
     }
 
     pub fn has_objects(&self) -> bool {
@@ -72,7 +63,7 @@ impl<'t> Manifest<'t> {
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = Object<'_>> {
-        self.objects().filter(|object| object.pod_pointer.is_some())
+        self.objects().filter(Object::is_workload)
     }
 
     /// The list that kustomize gives to a function, if that is what the input is.
@@ -91,6 +82,12 @@ impl<'t> Manifest<'t> {
             is_custom: true,
             pod_pointer: None,
         })
+    }
+
+    /// The object that a `ResourceList` holds for its function.
+    pub fn function_config(&self) -> Option<&YamlNode<'_>> {
+        let config = self.resource_list()?.node.get("functionConfig")?;
+        config.is_map().then_some(config)
     }
 
     /// Whether an object is a document of its own, rather than an item of a `List`.

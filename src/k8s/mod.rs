@@ -1,6 +1,7 @@
 //! Kubernetes objects, and the parts of Kubernetes' behaviour that reading them needs.
 //!
 //! A pod stays a JSON value, because fields that this code does not know must survive a change.
+//! The views here own every path into it, and no other module names a field to read or change it.
 
 pub mod describe;
 pub mod event;
@@ -9,9 +10,11 @@ pub mod image;
 pub mod probe;
 pub mod scheduling;
 pub mod status;
-pub mod value;
 
 mod config_map;
+mod container;
+mod defaults;
+mod edit;
 mod kind;
 mod manifest;
 mod object;
@@ -20,17 +23,21 @@ mod pod;
 mod quantity;
 mod selector;
 mod shape;
+mod value;
+mod workload;
 
-pub use config_map::{ConfigFile, ConfigMaps};
+pub use config_map::{ConfigFile, ConfigMaps, file_modes};
+pub use container::{Container, EnvVar, Mount, READ_ONLY_VOLUMES, Volume};
+pub use edit::{ContainerMut, Part, PodMut};
 pub use kind::workload_kinds;
 pub use manifest::Manifest;
 pub use object::{Object, list_objects, parse_object_name};
-pub use pattern::{ObjectPattern, is_glob};
-pub use pod::{Container, Pod, container_mut, containers_mut, same_mount_path};
+pub use pattern::ObjectPattern;
+pub use pod::Pod;
 pub use quantity::Quantity;
-pub use selector::{LabelSelector, label_pairs};
-pub use shape::check_shape;
-pub use value::without_absent;
+pub use selector::LabelSelector;
+pub use value::{is_blank, items, merge_key, name_of, named, text, without_absent};
+pub use workload::{Metadata, Workload};
 
 /// The first two numbers of a version such as `v1.34.3+k3s1`.
 pub fn minor_version(version: &str) -> Option<(u32, u32)> {

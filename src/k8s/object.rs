@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
+use super::{Workload, without_absent};
 use crate::wording::listing;
 use crate::yaml::YamlNode;
 
@@ -19,7 +20,7 @@ pub struct Object<'m> {
     /// Its kind is not one of Kubernetes' own, so kubectl and kustomize do not know how its lists merge.
     pub is_custom: bool,
     /// For a workload, the JSON pointer of its pod or pod template.
-    pub pod_pointer: Option<&'static str>,
+    pub(super) pod_pointer: Option<&'static str>,
 }
 
 impl<'m> Object<'m> {
@@ -67,6 +68,44 @@ impl<'m> Object<'m> {
     /// Its content as Kubernetes reads it.
     pub fn value(&self) -> Value {
         self.node.to_value()
+    }
+
+    pub fn is_workload(&self) -> bool {
+        self.pod_pointer.is_some()
+    }
+
+    pub fn workload(&self) -> Workload {
+        Workload {
+            value: self.value(),
+            pod_pointer: self.pod_pointer.unwrap_or_default(),
+        }
+    }
+
+    /// A partial object that names this one, and holds only these changes to it.
+    pub fn partial(&self, changes: Map<String, Value>) -> Workload {
+        let changes = Value::from(changes);
+        let namespace = self.metadata("namespace").filter(|name| !name.is_empty());
+        // A bare Pod's annotation is in this same metadata.
+        let metadata = json!({ "name": self.name(), "namespace": namespace, "annotations": changes["metadata"]["annotations"] });
+        let api_version = self.node.get("apiVersion").and_then(YamlNode::text);
+        let mut value = json!({ "apiVersion": api_version, "kind": self.kind, "metadata": without_absent(metadata) });
+        if let Some(spec) = changes.get("spec") {
+            value["spec"] = spec.clone();
+        }
+        Workload {
+            value,
+            pod_pointer: self.pod_pointer.unwrap_or_default(),
+        }
+    }
+
+    /// Whether it has a `status`, as what comes from a cluster does even if its `uid` was taken out.
+    pub fn has_status(&self) -> bool {
+        self.node.get("status").is_some()
+    }
+
+    /// The JSON pointer of a field of its pod.
+    pub fn in_pod(&self, pointer: &str) -> String {
+        format!("{}{pointer}", self.pod_pointer.unwrap_or_default())
     }
 
     /// The line of the field at a JSON pointer, or of the nearest one above it that exists.

@@ -14,7 +14,7 @@ pub struct ObjectPattern {
     name: Pattern,
 }
 
-pub fn is_glob(text: &str) -> bool {
+fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
 

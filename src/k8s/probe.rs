@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Container;
-use super::value::{items, named, text};
+use super::value::{items, name_of, named, text};
 
 pub const PROBE_FIELDS: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
@@ -14,7 +14,7 @@ pub struct PodIpProbe<'v> {
     /// `httpGet`, `tcpSocket` or `grpc`.
     pub kind: &'static str,
     /// The value of that key.
-    pub handler: &'v Value,
+    handler: &'v Value,
     /// It is none if the container has no port of the name that the probe gives.
     pub port: Option<u16>,
     pub timeout_seconds: u64,
@@ -24,6 +24,22 @@ impl PodIpProbe<'_> {
     pub fn is_https(&self) -> bool {
         self.handler["scheme"] == "HTTPS"
     }
+
+    /// The path of an `httpGet`.
+    pub fn path(&self) -> Option<&str> {
+        let path = self.handler["path"]
+            .as_str()
+            .filter(|path| !path.is_empty());
+        (self.kind == "httpGet").then(|| path.unwrap_or("/"))
+    }
+
+    /// Each as `NAME: VALUE`.
+    pub fn headers(&self) -> Vec<String> {
+        let headers = items(&self.handler["httpHeaders"]).iter();
+        headers
+            .map(|header| format!("{}: {}", name_of(header), text(&header["value"])))
+            .collect()
+    }
 }
 
 pub fn pod_ip_probes(container: Container<'_>) -> Vec<PodIpProbe<'_>> {
@@ -32,18 +48,14 @@ pub fn pod_ip_probes(container: Container<'_>) -> Vec<PodIpProbe<'_>> {
         for kind in ["httpGet", "tcpSocket", "grpc"] {
             let handler = &container.value[field][kind];
             if handler.is_object() && text(&handler["host"]).is_empty() {
-                // The API server turns 0 into its default too.
-                let timeout_seconds = container.value[field]["timeoutSeconds"]
-                    .as_u64()
-                    .unwrap_or(1)
-                    .max(1);
-                let port = port_number(container, &handler["port"]);
+                let timeout = container.value[field]["timeoutSeconds"].as_u64();
                 probes.push(PodIpProbe {
                     field,
                     kind,
                     handler,
-                    port,
-                    timeout_seconds,
+                    port: port_number(container, &handler["port"]),
+                    // The API server turns 0 into its default too.
+                    timeout_seconds: timeout.unwrap_or(1).max(1),
                 });
             }
         }

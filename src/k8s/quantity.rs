@@ -45,13 +45,16 @@ impl Quantity {
         })
     }
 
-    /// A manifest may hold one as a string or as a number.
-    pub fn of(value: &Value) -> Option<Self> {
-        match value {
-            Value::String(text) => Self::parse(text),
-            Value::Number(number) => Self::parse(&number.to_string()),
-            _ => None,
-        }
+    /// What a container or pod spec requests. Where there is no request, the limit stands in for it.
+    pub(super) fn requested(owner: &Value, resource: &str) -> Option<Self> {
+        let sides = ["requests", "limits"].into_iter();
+        // A manifest may hold an amount as a string or as a number.
+        sides
+            .map(|side| &owner["resources"][side][resource])
+            .find_map(|amount| match amount {
+                Value::String(text) => Self::parse(text),
+                other => Self::parse(&other.to_string()),
+            })
     }
 }
 

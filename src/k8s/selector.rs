@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::Pod;
-use super::value::{is_blank, items, text};
+use super::value::{is_blank, items, pairs, push, text};
+use super::{Metadata, Workload};
 
 /// It has `matchLabels`, `matchExpressions` or both.
 pub struct LabelSelector(pub Value);
 
 impl LabelSelector {
     /// A workload's selector. It is none if that would select every pod.
-    pub fn of(workload: &Value, pod: Pod) -> Option<Self> {
-        let selector = &workload["spec"]["selector"];
+    pub fn of(workload: &Workload) -> Option<Self> {
+        let selector = &workload.value["spec"]["selector"];
         if ["matchLabels", "matchExpressions"]
             .iter()
             .any(|key| !is_blank(&selector[key]))
@@ -22,36 +22,37 @@ impl LabelSelector {
         let is_plain = selector
             .as_object()
             .is_some_and(|map| !map.is_empty() && map.values().all(Value::is_string));
-        Self::of_labels(if is_plain { selector } else { pod.labels() })
+        if is_plain {
+            return Some(Self(json!({ "matchLabels": selector })));
+        }
+        Self::of_labels(workload.pod().metadata())
     }
 
-    pub fn of_labels(labels: &Value) -> Option<Self> {
-        if is_blank(labels) {
-            return None;
-        }
-        Some(Self(json!({ "matchLabels": labels })))
+    /// The selector for all of an object's labels, if it has any.
+    pub fn of_labels(metadata: Metadata) -> Option<Self> {
+        let labels = &metadata.0["labels"];
+        (!is_blank(labels)).then(|| Self(json!({ "matchLabels": labels })))
+    }
+
+    /// Leaves out the pods that have this label.
+    pub fn exclude(&mut self, key: &str, value: &str) {
+        let expression = json!({ "key": key, "operator": "NotIn", "values": [value] });
+        push(&mut self.0, "matchExpressions", expression);
     }
 
     /// The labels that a pod must have, with their values.
     pub fn required_labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        label_pairs(&self.0["matchLabels"])
+        pairs(&self.0["matchLabels"])
     }
 
-    pub fn matches(&self, labels: &Value) -> bool {
+    pub fn matches(&self, metadata: Metadata) -> bool {
+        let labels = &metadata.0["labels"];
         self.required_labels()
             .all(|(key, value)| labels[key] == value)
             && items(&self.0["matchExpressions"])
                 .iter()
                 .all(|expression| holds(expression, labels))
     }
-}
-
-pub fn label_pairs(labels: &Value) -> impl Iterator<Item = (&str, &str)> {
-    labels
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| (key.as_str(), text(value)))
 }
 
 fn holds(expression: &Value, labels: &Value) -> bool {

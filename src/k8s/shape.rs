@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::manifest::UNRENDERED_HELM;
-use super::{Object, Pod};
-use crate::diagnostic::{Diagnostic, Result, bail, failure};
+use super::{Object, Workload};
+use crate::diagnostic::{Result, bail, failure};
 use crate::paths::basename;
 
 #[derive(Clone, Copy)]
@@ -54,50 +54,41 @@ const CONTAINER_FIELDS: [(&str, Shape); 4] = [
     ("args", Shape::Strings),
 ];
 
-pub fn check_shape(workload: Object, pod: Pod) -> Result<()> {
-    if pod.app_containers().next().is_none() {
-        return Err(wrong_type(
-            workload,
-            "/spec/containers",
-            "a list of at least one container",
-        ));
-    }
-    for (field, shape) in POD_FIELDS {
-        if pod.0.pointer(field).is_some_and(|value| !shape.fits(value)) {
-            return Err(wrong_type(workload, field, shape.description()));
+impl Object<'_> {
+    /// Its content, if that is a workload which can be edited.
+    pub fn checked_workload(&self) -> Result<Workload> {
+        let workload = self.workload();
+        let pod = workload.pod();
+        let place = |field: &str| self.at(&self.in_pod(field));
+        let wrong_type = |field: &str, wanted: &str| {
+            Err(failure!(
+                "{}: {self}: {} must be {wanted}",
+                place(field),
+                basename(field)
+            ))
+        };
+        if pod.0.is_null() {
+            bail!("{}: {self} has no pod template", place(""));
         }
-    }
-    for container in pod.containers() {
-        if container.name.contains("{{") || container.image().contains("{{") {
-            bail!(
-                "{}: {UNRENDERED_HELM}",
-                place(workload, &format!("{}/image", container.pointer()))
-            );
+        if pod.app_containers().next().is_none() {
+            return wrong_type("/spec/containers", "a list of at least one container");
         }
-        for (field, shape) in CONTAINER_FIELDS {
-            if !shape.fits(&container.value[field]) {
-                return Err(wrong_type(
-                    workload,
-                    &format!("{}/{field}", container.pointer()),
-                    shape.description(),
-                ));
+        for (field, shape) in POD_FIELDS {
+            if pod.0.pointer(field).is_some_and(|value| !shape.fits(value)) {
+                return wrong_type(field, shape.description());
             }
         }
+        for container in pod.containers() {
+            let inside = |field: &str| format!("{}/{field}", container.pointer());
+            if container.name.contains("{{") || container.image().contains("{{") {
+                bail!("{}: {UNRENDERED_HELM}", place(&inside("image")));
+            }
+            for (field, shape) in CONTAINER_FIELDS {
+                if !shape.fits(&container.value[field]) {
+                    return wrong_type(&inside(field), shape.description());
+                }
+            }
+        }
+        Ok(workload)
     }
-    Ok(())
-}
-
-fn place(workload: Object, field: &str) -> String {
-    workload.at(&format!(
-        "{}{field}",
-        workload.pod_pointer.unwrap_or_default()
-    ))
-}
-
-fn wrong_type(workload: Object, field: &str, wanted: &str) -> Diagnostic {
-    failure!(
-        "{}: {workload}: {} must be {wanted}",
-        place(workload, field),
-        basename(field)
-    )
 }

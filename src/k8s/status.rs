@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::value::{items, name_of, text};
+use super::value::{items, text};
 use super::{Container, Pod};
 
 /// Where on its way a pod fails, in the order of that way.
@@ -47,8 +47,43 @@ pub fn is_well(pod: Pod) -> bool {
     phase(pod) == "Succeeded" || condition(pod, "Ready")["status"] == "True"
 }
 
+/// A cluster's word for a state, such as `Evicted`, and its message. Either may be empty.
+pub struct Said<'v> {
+    pub reason: &'v str,
+    pub message: &'v str,
+}
+
+impl<'v> Said<'v> {
+    fn of(state: &'v Value) -> Self {
+        Self {
+            reason: text(&state["reason"]),
+            message: text(&state["message"]),
+        }
+    }
+}
+
+/// Why the pod as a whole was evicted or rejected, if it was.
+pub fn ended_by_cluster(pod: Pod<'_>) -> Option<Said<'_>> {
+    let said = Said::of(&pod.0["status"]);
+    (phase(pod) == "Failed" && !said.reason.is_empty()).then_some(said)
+}
+
+/// What the scheduler has said of it.
+pub fn scheduling(pod: Pod<'_>) -> Said<'_> {
+    Said::of(condition(pod, "PodScheduled"))
+}
+
+/// With a nominated node, other pods are making room for it.
+pub fn lacks_node(pod: Pod) -> bool {
+    pod.node_name().is_none() && pod.0["status"]["nominatedNodeName"].is_null()
+}
+
+pub fn pod_ip(pod: Pod<'_>) -> &str {
+    text(&pod.0["status"]["podIP"])
+}
+
 /// It is null if the pod has none of that type.
-pub fn condition<'v>(pod: Pod<'v>, kind: &str) -> &'v Value {
+fn condition<'v>(pod: Pod<'v>, kind: &str) -> &'v Value {
     let mut conditions = items(&pod.0["status"]["conditions"]).iter();
     conditions
         .find(|condition| condition["type"] == kind)
@@ -65,15 +100,15 @@ pub fn is_being_deleted(pod: Pod) -> bool {
 
 /// The workload that made a pod, as kubectl takes it: `daemonset/NAME`.
 pub fn owner(pod: Pod) -> Option<String> {
-    let owner = items(&pod.0["metadata"]["ownerReferences"]).first()?;
-    let hash = text(&pod.labels()["pod-template-hash"]);
-    match (
-        text(&owner["kind"]),
-        name_of(owner).strip_suffix(&format!("-{hash}")),
-    ) {
+    let (kind, name) = pod.metadata().owner()?;
+    let hash = pod
+        .metadata()
+        .label("pod-template-hash")
+        .unwrap_or_default();
+    match (kind, name.strip_suffix(&format!("-{hash}"))) {
         ("Node", _) => None,
         ("ReplicaSet", Some(deployment)) => Some(format!("deployment/{deployment}")),
-        (kind, _) => Some(format!("{}/{}", kind.to_lowercase(), name_of(owner))),
+        _ => Some(format!("{}/{name}", kind.to_lowercase())),
     }
 }
 
@@ -115,27 +150,23 @@ impl<'v> ContainerStatus<'v> {
     }
 
     /// It is empty if the container does not wait.
-    pub fn waiting_reason(&self) -> &'v str {
-        text(&self.value["state"]["waiting"]["reason"])
-    }
-
-    pub fn waiting_message(&self) -> &'v str {
-        text(&self.value["state"]["waiting"]["message"])
+    pub fn waiting(&self) -> Said<'v> {
+        Said::of(&self.value["state"]["waiting"])
     }
 
     /// The stage at which it is stuck, or at which it last ended. An exit with status 0 counts too.
     pub fn stopped_at(&self) -> Option<Stage> {
-        Some(match self.waiting_reason() {
+        Some(match self.waiting().reason {
             "ContainerCreating" | "PodInitializing" | "RestartingAllContainers" => return None,
             "" if self.exit_code().is_none() => return None,
-            "" | "CrashLoopBackOff" => match self.termination_reason() {
+            "" | "CrashLoopBackOff" => match self.last_words().reason {
                 "StartError" | "ContainerCannotRun" => Stage::Start,
                 _ => Stage::Exit,
             },
             "RunContainerError" => Stage::Start,
             "RegistryUnavailable" | "SignatureValidationFailed" => Stage::Image,
             reason if reason.contains("Image") => Stage::Image,
-            _ if is_start_failure(self.waiting_message()) => Stage::Start,
+            _ if is_start_failure(self.waiting().message) => Stage::Start,
             _ => Stage::Setup,
         })
     }
@@ -151,12 +182,8 @@ impl<'v> ContainerStatus<'v> {
         self.termination()["exitCode"].as_i64()
     }
 
-    pub fn termination_reason(&self) -> &'v str {
-        text(&self.termination()["reason"])
-    }
-
-    pub fn termination_message(&self) -> &'v str {
-        text(&self.termination()["message"])
+    pub fn last_words(&self) -> Said<'v> {
+        Said::of(self.termination())
     }
 
     /// When it last ended. Times are RFC 3339 in UTC, so they compare as text.

@@ -20,6 +20,12 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// The entries of a map of strings, such as labels.
+pub(super) fn pairs(map: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let entries = map.as_object().into_iter().flatten();
+    entries.map(|(key, value)| (key.as_str(), text(value)))
+}
+
 pub fn name_of(item: &Value) -> &str {
     text(&item["name"])
 }
@@ -39,7 +45,7 @@ pub fn is_blank(value: &Value) -> bool {
 }
 
 /// The field `key` of a map. The field and the map are made if they are missing.
-pub fn field_mut<'v>(map: &'v mut Value, key: &str) -> &'v mut Value {
+pub(super) fn field_mut<'v>(map: &'v mut Value, key: &str) -> &'v mut Value {
     if !map.is_object() {
         *map = Map::new().into();
     }
@@ -47,7 +53,7 @@ pub fn field_mut<'v>(map: &'v mut Value, key: &str) -> &'v mut Value {
 }
 
 /// Changes the list `key` of a map, making it if it is missing.
-pub fn edit_list(map: &mut Value, key: &str, change: impl FnOnce(&mut Vec<Value>)) {
+pub(super) fn edit_list(map: &mut Value, key: &str, change: impl FnOnce(&mut Vec<Value>)) {
     let field = field_mut(map, key);
     let mut list = match field.take() {
         Value::Array(list) => list,
@@ -57,16 +63,16 @@ pub fn edit_list(map: &mut Value, key: &str, change: impl FnOnce(&mut Vec<Value>
     *field = list.into();
 }
 
-pub fn push(map: &mut Value, key: &str, item: Value) {
+pub(super) fn push(map: &mut Value, key: &str, item: Value) {
     edit_list(map, key, |list| list.push(item));
 }
 
-pub fn set(map: &mut Value, key: &str, value: impl Into<Value>) {
+pub(super) fn set(map: &mut Value, key: &str, value: impl Into<Value>) {
     *field_mut(map, key) = value.into();
 }
 
 /// Puts a new field in the place of an old one.
-pub fn replace(map: &mut Value, old_key: &str, key: &str, value: Value) {
+pub(super) fn replace(map: &mut Value, old_key: &str, key: &str, value: Value) {
     if let Some(fields) = map.as_object_mut()
         && let Some(position) = fields.keys().position(|known| known == old_key)
     {
@@ -77,7 +83,7 @@ pub fn replace(map: &mut Value, old_key: &str, key: &str, value: Value) {
 }
 
 /// Takes a field out of a map, and keeps the order of the others.
-pub fn remove(map: &mut Value, key: &str) {
+pub(super) fn remove(map: &mut Value, key: &str) {
     if let Some(fields) = map.as_object_mut() {
         fields.shift_remove(key);
     }

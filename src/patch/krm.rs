@@ -1,5 +1,6 @@
 //! podinit as a KRM function: kustomize gives it a `ResourceList`, and takes one back.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -7,19 +8,9 @@ use serde_json::Value;
 use super::emit::EditedManifest;
 use crate::diagnostic::{Context, Result};
 use crate::input::decode;
-use crate::k8s::Manifest;
-use crate::k8s::value::{edit_list, name_of};
+use crate::k8s::{Manifest, Metadata};
 use crate::wiring::file::{self, FileTarget};
 use crate::yaml::YamlNode;
-
-/// The function's own object, which is its wiring file.
-pub fn function_config<'m>(manifest: &'m Manifest<'m>) -> Option<&'m YamlNode<'m>> {
-    manifest
-        .resource_list()?
-        .node
-        .get("functionConfig")
-        .filter(|config| config.is_map())
-}
 
 /// kustomize runs a function in the directory of its kustomization, so paths are relative to that.
 pub fn read_targets(manifest: &Manifest, config: &YamlNode) -> Result<Vec<FileTarget>> {
@@ -33,7 +24,7 @@ pub fn exchange_config_maps(
     name: &str,
     text: String,
     new: Vec<Value>,
-    outdated: &[(&str, &str)],
+    outdated: &BTreeSet<(&str, String)>,
 ) -> Result<String> {
     if new.is_empty() && outdated.is_empty() {
         return Ok(text);
@@ -43,17 +34,8 @@ pub fn exchange_config_maps(
     let Some(list) = manifest.resource_list() else {
         return Ok(text);
     };
-    let mut after = list.value();
-    edit_list(&mut after, "items", |items| {
-        items.retain(|item| {
-            let identity = (
-                item["metadata"]["namespace"].as_str().unwrap_or_default(),
-                name_of(&item["metadata"]),
-            );
-            item["kind"] != "ConfigMap" || !outdated.contains(&identity)
-        });
-        items.extend(new);
-    });
+    let is_outdated = |map: Metadata| outdated.contains(&(map.namespace(), map.name().into()));
+    let after = list.with_config_maps(is_outdated, new);
     let mut edited = EditedManifest::new(&manifest);
     edited.change(list, after);
     edited.finish()

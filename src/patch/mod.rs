@@ -3,8 +3,6 @@
 pub mod emit;
 
 mod apply;
-mod blanks;
-mod defaults;
 mod krm;
 mod output;
 mod owner;
@@ -15,7 +13,6 @@ mod undo;
 mod user_mounts;
 mod workload;
 
-pub use apply::prepend_to_command;
 use emit::{Emit, PolicyOptions};
 pub use targets::Request;
 use targets::{Action, Target};

@@ -8,9 +8,8 @@ use super::emit::{self, EditedManifest, Emit, Policies, PolicyOptions};
 use super::krm;
 use super::workload::Patched;
 use crate::diagnostic::{Context, Result, bail_usage, usage};
-use crate::k8s::value::name_of;
-use crate::k8s::{ConfigMaps, Manifest, Object, Pod, list_objects};
-use crate::wiring::Change;
+use crate::k8s::{ConfigMaps, Manifest, Object, list_objects};
+use crate::wiring::TargetPlan;
 use crate::yaml;
 
 pub fn write<'m>(
@@ -23,11 +22,11 @@ pub fn write<'m>(
     match emit {
         Emit::Strategic => {
             let only = single_patch(&all)?;
-            emit::strategic_patch(only.object, &only.after)
+            emit::strategic_patch(only.object, only.after.value())
         }
         Emit::Json => {
             let only = single_patch(&all)?;
-            emit::json_patch(only.object, &only.after)
+            emit::json_patch(only.object, only.after.value())
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
         Emit::Kustomize => kustomize_patches(&all, warnings),
@@ -44,31 +43,18 @@ fn policies(policies: &Policies, all: &[Patched], warnings: &mut Vec<String>) ->
                 "a policy holds the whole wiring, so --image alone is not enough; give the other flags too"
             );
         };
-        if patched.was_wired() {
+        if patched.earlier.is_some() {
             warnings.push(format!(
                 "{workload} is wired already, and the policy acts only once that is undone"
             ));
         }
-        let mut changes = wiring
-            .plan
-            .targets
-            .iter()
-            .flat_map(|target| &target.changes);
-        if changes.any(|change| {
-            matches!(
-                change,
-                Change::UseImageCommand {
-                    read_from: Some(_),
-                    ..
-                }
-            )
-        }) {
+        if wiring.plan.targets.iter().any(TargetPlan::pins_image) {
             warnings.push(format!(
                 "the policy for {workload} knows one image's entrypoint, and denies its pods once the image changes; --via env-file follows any image"
             ));
         }
         let objects = policies
-            .objects(workload, &wiring.plan, Pod(&wiring.wired_pod))
+            .objects(workload, &wiring.plan, &wiring.wired)
             .with_context(|| format!("{}: {workload}", workload.at("/kind")))?;
         documents.extend(objects.iter().map(yaml::to_document));
     }
@@ -81,13 +67,10 @@ fn kustomize_patches(all: &[Patched], warnings: &mut Vec<String>) -> Result<Stri
     let mut documents = Vec::new();
     for patched in all {
         let (before, after) = match &patched.wiring {
-            Some(wiring) => (
-                patched.with_pod(&wiring.bare_pod),
-                patched.with_pod(&wiring.wired_pod),
-            ),
-            None => (patched.object.value(), patched.after.clone()),
+            Some(wiring) => (&wiring.bare, &wiring.wired),
+            None => (&patched.object.workload(), &patched.after),
         };
-        if patched.wiring.is_some() && patched.was_wired() {
+        if patched.earlier.is_some() {
             warnings.push(format!(
                 "{} is wired already, and this patch is for its source without that",
                 patched.object
@@ -95,8 +78,8 @@ fn kustomize_patches(all: &[Patched], warnings: &mut Vec<String>) -> Result<Stri
         }
         documents.push(emit::kustomize_patch(
             patched.object,
-            &before,
-            &after,
+            before,
+            after,
             warnings,
         )?);
     }
@@ -135,20 +118,11 @@ fn edited_manifest<'m>(
     let changes = ConfigMapChanges::of(&all, &existing);
     let mut edited = EditedManifest::new(manifest);
     for patched in all {
-        edited.change(patched.object, patched.after);
+        edited.change(patched.object, patched.after.into_value());
     }
     if manifest.resource_list().is_some() {
-        let new = changes
-            .new
-            .into_iter()
-            .map(|(_, config_map)| config_map)
-            .collect();
-        let outdated: Vec<_> = changes
-            .outdated
-            .iter()
-            .map(|(namespace, name)| (*namespace, name.as_str()))
-            .collect();
-        return krm::exchange_config_maps(manifest.name, edited.finish()?, new, &outdated);
+        let new = changes.new.into_iter().map(|(_, made)| made).collect();
+        return krm::exchange_config_maps(manifest.name, edited.finish()?, new, &changes.outdated);
     }
     for (workload, config_map) in changes.new {
         edited.add_after(workload, config_map);
@@ -180,20 +154,23 @@ impl<'m> ConfigMapChanges<'m> {
         let mut in_use = BTreeSet::new();
         for patched in all {
             let namespace = patched.object.namespace();
-            changes.outdated.extend(
-                patched
-                    .earlier_config_map
-                    .clone()
-                    .map(|name| (namespace, name)),
-            );
+            let earlier = patched
+                .earlier
+                .iter()
+                .flat_map(|one| one.config_map.clone());
+            changes
+                .outdated
+                .extend(earlier.map(|name| (namespace, name)));
             let Some(config_map) = patched.config_map() else {
                 continue;
             };
-            let name = name_of(&config_map["metadata"]);
+            let name = &config_map.name;
             if in_use.insert((namespace, name.to_owned()))
                 && existing.get(namespace, name).is_none()
             {
-                changes.new.push((patched.object, config_map.clone()));
+                changes
+                    .new
+                    .push((patched.object, config_map.to_value(namespace)));
             }
         }
         changes

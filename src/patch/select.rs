@@ -149,13 +149,7 @@ impl<'m> Workloads<'m> {
 
 /// A live pod is left out: it has its workload's wiring, and cannot change.
 fn is_wired(workload: Object) -> bool {
-    let init_containers = workload.node.at(&format!(
-        "{}/spec/initContainers",
-        workload.pod_pointer.unwrap_or_default()
-    ));
-    let mut names = init_containers
-        .into_iter()
-        .flat_map(|list| list.items())
-        .filter_map(|init| init.get("name")?.text());
-    !workload.is_immutable() && names.any(|name| name == NAME)
+    let content = workload.workload();
+    let mut init_containers = content.pod().init_containers();
+    !workload.is_immutable() && init_containers.any(|init| init.name == NAME)
 }

@@ -55,7 +55,7 @@ pub struct Request {
 
 impl Request {
     pub fn targets(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Target>> {
-        let function_config = krm::function_config(manifest);
+        let function_config = manifest.function_config();
         let has_file = self.config.is_some() || function_config.is_some();
         if has_file && (self.settings.has_wiring() || !self.settings.workloads.is_empty()) {
             let error =

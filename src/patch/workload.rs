@@ -5,57 +5,69 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::registry::Inspector;
-use super::{Action, apply, defaults, undo, user_mounts};
+use super::{Action, apply, undo, user_mounts};
 use crate::diagnostic::{Context, Result, bail, failure, usage};
-use crate::k8s::value::set;
-use crate::k8s::{ConfigMaps, Manifest, Object, Pod, check_shape, container_mut};
+use crate::k8s::{ConfigMaps, Manifest, Object, Workload};
 use crate::wiring::layout::NAME;
-use crate::wiring::{self, ANNOTATION, Plan, Record, Sources, Templates, WiringSpec};
+use crate::wiring::{
+    self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, Templates, WiringSpec,
+};
 
 pub struct Patched<'m> {
     pub object: Object<'m>,
-    pub after: Value,
+    pub after: Workload,
     /// It is none after an undo, and after a change of image alone.
     pub wiring: Option<Wiring>,
-    /// The name of the ConfigMap that an earlier `--template` made, if that wiring was taken out.
-    pub earlier_config_map: Option<String>,
+    /// The record of the wiring that was taken out.
+    pub earlier: Option<Record>,
     pub warnings: Vec<String>,
 }
 
-/// The wiring of a pod as its owner wrote it, whatever wiring the input had before.
+/// The wiring of a workload as its owner wrote it, whatever wiring the input had before.
 pub struct Wiring {
     pub plan: Plan,
-    pub bare_pod: Value,
-    pub wired_pod: Value,
+    pub bare: Workload,
+    pub wired: Workload,
 }
 
 impl Patched<'_> {
-    /// The workload with `pod` in it.
-    pub fn with_pod(&self, pod: &Value) -> Value {
-        let mut workload = self.after.clone();
-        if let Some(place) = workload.pointer_mut(self.object.pod_pointer.unwrap_or_default()) {
-            *place = pod.clone();
-        }
-        workload
-    }
-
-    pub fn was_wired(&self) -> bool {
-        let annotations = format!(
-            "{}/metadata/annotations",
-            self.object.pod_pointer.unwrap_or_default()
-        );
-        self.object
-            .node
-            .at(&annotations)
-            .is_some_and(|annotations| annotations.get(ANNOTATION).is_some())
-    }
-
     /// The ConfigMap of templates that podinit makes for it.
-    pub fn config_map(&self) -> Option<&Value> {
+    pub fn config_map(&self) -> Option<&GeneratedConfigMap> {
         self.wiring.as_ref()?.plan.config_map.as_ref()
+    }
+
+    fn undo(&mut self) -> Result<()> {
+        let pod = self.after.pod();
+        let Some(record) = Record::read(pod)? else {
+            if pod.init_containers().any(|init| init.name == NAME) {
+                bail!(
+                    "its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand"
+                );
+            }
+            let warning = "it has no podinit wiring, so there is nothing to undo";
+            self.warnings.push(warning.into());
+            return Ok(());
+        };
+        for mount in user_mounts::find(&record, pod) {
+            let warning = format!("{mount} was added by hand, and goes with the wiring");
+            self.warnings.push(warning);
+        }
+        self.after = undo::undo(&record, &self.after)?;
+        self.earlier = Some(record);
+        Ok(())
+    }
+
+    fn set_image(&mut self, image: &str) -> Result<()> {
+        let mut pod = self.after.pod_mut();
+        let mut init = pod.container(NAME).ok_or_else(|| {
+            usage!(
+                "it is not wired, and --image alone only changes the image of wiring that is there"
+            )
+            .advise("add a selector, such as --nic NAME or --cidr NET")
+        })?;
+        init.set_image(image);
+        Ok(())
     }
 }
 
@@ -75,100 +87,60 @@ impl<'m> Patcher<'m> {
 
     pub fn patch(&mut self, object: Object<'m>, action: &Action) -> Result<Patched<'m>> {
         if object.is_immutable() {
+            let (place, kind) = (object.at("/kind"), object.kind);
             return Err(failure!(
-                "{}: {object} is live, and a running {}'s containers cannot change",
-                object.at("/kind"),
-                object.kind
+                "{place}: {object} is live, and a running {kind}'s containers cannot change"
             )
             .advise("patch its owner, or the manifest it was made from, and create it again"));
         }
-        let mut after = object.value();
-        let pointer = object.pod_pointer.unwrap_or_default();
-        let Some(pod) = after.pointer_mut(pointer) else {
-            bail!("{}: {object} has no pod template", object.at(pointer))
-        };
-        check_shape(object, Pod(pod))?;
-
         let mut patched = Patched {
             object,
-            after: Value::Null,
+            after: object.checked_workload()?,
             wiring: None,
-            earlier_config_map: None,
+            earlier: None,
             warnings: Vec::new(),
         };
-        let changed = match action {
-            Action::Wire(spec) => self.wire(&mut patched, spec, Pod(pod)),
-            Action::SetImage(image) => with_image(Pod(pod), image),
-            Action::Undo => undo_and_warn(&mut patched, Pod(pod)),
+        let result = match action {
+            Action::Wire(spec) => self.wire(&mut patched, spec),
+            Action::SetImage(image) => patched.set_image(image),
+            Action::Undo => patched.undo(),
         };
-        *pod = changed
-            .with_context(|| format!("{}: {object}", object.at(&format!("{pointer}/spec"))))?;
-        Ok(Patched { after, ..patched })
+        result.with_context(|| format!("{}: {object}", object.at(&object.in_pod("/spec"))))?;
+        Ok(patched)
     }
 
-    fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec, before: Pod) -> Result<Value> {
+    fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec) -> Result<()> {
         let templates = Templates::find(spec, patched.object, &self.config_maps)?;
-        let mut bare = before.0.clone();
+        let before = patched.after.pod();
+        let mut bare = patched.after.clone();
         let mut own_mounts = Vec::new();
-        if let Some(record) = Record::read(before)? {
-            own_mounts = user_mounts::find(&record, before);
-            user_mounts::take_out(&own_mounts, &mut bare);
-            bare = undo::undo(&record, Pod(&bare))?;
-            patched.earlier_config_map = record.config_map;
+        patched.earlier = Record::read(before)?;
+        if let Some(record) = &patched.earlier {
+            own_mounts = user_mounts::find(record, before);
+            for mount in &own_mounts {
+                mount.take_out(&mut bare.pod_mut());
+            }
+            bare = undo::undo(record, &bare)?;
         }
-        let mut sources = Sources {
+        let mut image_commands = BTreeMap::new();
+        for image in wiring::images_to_inspect(spec, bare.pod())? {
+            image_commands.insert(image.to_owned(), self.inspector.command(image, bare.pod())?);
+        }
+        let sources = Sources {
             templates,
-            image_commands: BTreeMap::new(),
+            image_commands,
         };
-        for image in wiring::images_to_inspect(spec, Pod(&bare))? {
-            sources
-                .image_commands
-                .insert(image.to_owned(), self.inspector.command(image, Pod(&bare))?);
+        let mut plan = wiring::plan(spec, &sources, bare.pod())?;
+        let wired = apply::apply(&plan, &bare)?;
+
+        let mut after = wired.clone();
+        for mount in &own_mounts {
+            mount.put_back(&mut after.pod_mut())?;
         }
-        let mut plan = wiring::plan(spec, &sources, Pod(&bare))?;
-        let wired_pod = apply::apply(&plan, Pod(&bare))?;
-        let mut after = wired_pod.clone();
-        user_mounts::put_back(&own_mounts, &mut after)?;
-        defaults::keep(before, &mut after);
+        after.pod_mut().keep_defaults(before);
         patched.warnings.append(&mut plan.warnings);
-        patched.wiring = Some(Wiring {
-            plan,
-            bare_pod: bare,
-            wired_pod,
-        });
-        Ok(after)
+        patched.after = after;
+        patched.wiring = Some(Wiring { plan, bare, wired });
+        Ok(())
     }
-}
-
-fn undo_and_warn(patched: &mut Patched, pod: Pod) -> Result<Value> {
-    let Some(record) = Record::read(pod)? else {
-        if pod.init_containers().any(|init| init.name == NAME) {
-            bail!(
-                "its {NAME} init container came without the {ANNOTATION} annotation; take it out by hand"
-            );
-        }
-        patched
-            .warnings
-            .push("it has no podinit wiring, so there is nothing to undo".into());
-        return Ok(pod.0.clone());
-    };
-    for mount in user_mounts::find(&record, pod) {
-        patched.warnings.push(format!(
-            "{mount} was added by hand, and goes with the wiring"
-        ));
-    }
-    patched.earlier_config_map = record.config_map.clone();
-    undo::undo(&record, pod)
-}
-
-fn with_image(before: Pod, image: &str) -> Result<Value> {
-    let mut pod = before.0.clone();
-    let Some(init) = container_mut(&mut pod, NAME) else {
-        return Err(usage!(
-            "it is not wired, and --image alone only changes the image of wiring that is there"
-        )
-        .advise("add a selector, such as --nic NAME or --cidr NET"));
-    };
-    set(init, "image", image);
-    Ok(pod)
 }

@@ -7,8 +7,7 @@ use crate::diagnostic::Result;
 use crate::invocation::Invocation;
 use crate::k8s::image::Image;
 use crate::k8s::status::ContainerStatus;
-use crate::k8s::value::{items, name_of, named};
-use crate::k8s::{Container, Pod, expansion};
+use crate::k8s::{Container, EnvVar, Pod, expansion};
 use crate::paths::basename;
 use crate::render::report::Report;
 use crate::render::{Job, RenderSpec, Via};
@@ -36,7 +35,7 @@ pub fn renderer(pod: Pod<'_>) -> Option<Container<'_>> {
 /// The first address that a live pod's init container has reported.
 pub fn reported_address(pod: Pod) -> Option<IpAddr> {
     let status = ContainerStatus::of(pod, renderer(pod)?)?;
-    let (address, _) = *Report::parse(status.termination_message())?.found.first()?;
+    let (address, _) = *Report::parse(status.last_words().message)?.found.first()?;
     Some(address)
 }
 
@@ -74,14 +73,11 @@ impl<'v> Call<'v> {
         let mut words = Vec::new();
         for arg in podinit_args(container)? {
             words.push(expansion::expand(arg, |name| {
-                let Some(entry) = container.env().iter().rfind(|entry| entry["name"] == name)
-                else {
-                    is_certain &= !has_env_from(container);
+                let Some(entry) = container.variable(name) else {
+                    is_certain &= !container.has_env_from();
                     return None;
                 };
-                let value = entry["value"]
-                    .as_str()
-                    .filter(|value| !value.contains("$("));
+                let value = entry.value().filter(|value| !value.contains("$("));
                 is_certain &= value.is_some();
                 value.map(String::from)
             }));
@@ -96,9 +92,9 @@ impl<'v> Call<'v> {
     /// What it asks `render` to do. It is none for valid arguments of another command.
     pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
         // If the environment may hold a selector, any valid one stands in for it.
-        let mut names = self.container.env().iter().map(name_of);
+        let mut names = self.container.env().map(EnvVar::name);
         let may_select =
-            has_env_from(self.container) || names.any(|name| name.starts_with("PODINIT_"));
+            self.container.has_env_from() || names.any(|name| name.starts_with("PODINIT_"));
         let environment = |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into());
         match Invocation::parse(&self.words)? {
             Some(Invocation::Render(spec)) => {
@@ -109,10 +105,6 @@ impl<'v> Call<'v> {
             None => Ok(None),
         }
     }
-}
-
-fn has_env_from(container: Container) -> bool {
-    !items(&container.value["envFrom"]).is_empty()
 }
 
 /// The file that hands the values over.
@@ -153,18 +145,15 @@ impl Handover {
 
     /// Whether `container` may take the file from `volume`.
     pub fn may_reach(&self, container: Container, volume: &str) -> bool {
-        let reads_env_file = container
-            .env()
-            .iter()
-            .any(|entry| entry["valueFrom"]["fileKeyRef"]["volumeName"] == volume);
+        let reads_env_file = container.env().any(|entry| entry.reads_file_on(volume));
         // The file's name alone is no evidence, because many images have an /entrypoint.sh of their own.
         let runs_it = container.paths_in_command().any(|path| {
             path == self.path
                 || basename(path) == basename(&self.path) && container.finds_on(path, volume)
         });
         // With no command, it is the image's own entrypoint that may read the file.
-        let may_read_it = named(container.mounts(), volume).is_some()
-            && (!self.is_wanted || container.command().is_empty());
+        let may_read_it =
+            container.mounts_volume(volume) && (!self.is_wanted || container.command().is_empty());
         reads_env_file || runs_it || may_read_it
     }
 }

@@ -1,7 +1,5 @@
 //! The names and paths that podinit uses in a pod.
 
-use serde_json::Value;
-
 use crate::paths::below;
 use crate::render::Via;
 
@@ -16,7 +14,8 @@ pub const PROGRAM: &str = "/usr/local/bin/podinit";
 pub const TEMPLATE_VOLUME: &str = "podinit-templates";
 pub const TEMPLATE_DIRECTORY: &str = "/podinit-templates";
 
-/// The user that the image runs as.
+/// The user that the image runs as. The init container names it in a pod that asks for root, where
+/// `runAsNonRoot` would stop it. In any other pod it names no user, because OpenShift assigns one.
 pub const IMAGE_USER: u32 = 65532;
 
 /// The volume of the `--mount` at this position.
@@ -32,14 +31,4 @@ pub fn handover_path(via: Via) -> String {
 pub fn is_wrapper(word: &str) -> bool {
     below(word, DIRECTORY)
         .is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())
-}
-
-/// Whether a container's probe runs the copy of podinit.
-pub fn runs_podinit(probe: &Value) -> bool {
-    probe["exec"]["command"][0] == handover_path(Via::Exec)
-}
-
-/// Whether an env entry takes its value from podinit's env file.
-pub fn reads_env_file(entry: &Value) -> bool {
-    entry["valueFrom"]["fileKeyRef"]["volumeName"] == NAME
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 use super::layout::{DIRECTORY, NAME, PLACED};
-use crate::k8s::value::set;
+use crate::k8s::without_absent;
 use crate::paths::{basename, overlap};
 use crate::render::Via;
 
@@ -23,13 +23,13 @@ impl Place {
     }
 
     pub fn mount(&self, via: Via) -> Value {
-        let mut mount = json!({ "name": NAME, "mountPath": self.path, "readOnly": true });
-        if let Some(file) = &self.file {
-            set(&mut mount, "subPath", file.as_str());
-        } else if self.needs_copies(via) {
-            set(&mut mount, "subPath", PLACED);
-        }
-        mount
+        let sub_path = self
+            .file
+            .as_deref()
+            .or(self.needs_copies(via).then_some(PLACED));
+        without_absent(
+            json!({ "name": NAME, "mountPath": self.path, "readOnly": true, "subPath": sub_path }),
+        )
     }
 }
 

@@ -6,25 +6,23 @@ use serde_json::Value;
 
 use super::layout::NAME;
 use super::requirement::Requirement;
-use super::{ImageCommand, Templates, WiringSpec, init_container, target, warnings};
+use super::{
+    GeneratedConfigMap, ImageCommand, Templates, WiringSpec, init_container, target, warnings,
+};
 use crate::diagnostic::{Context, Diagnostic, Result, bail, failure};
-use crate::k8s::value::{name_of, named};
-use crate::k8s::{Container, Pod, is_glob, scheduling};
+use crate::k8s::{Container, Pod, name_of, scheduling};
 use crate::net::SelectArgs;
 use crate::wording::{listing, suggestion};
 
 pub struct Plan {
     /// It goes last, or just before the first init container that is a target.
     pub init_container: Value,
-    /// The init container's `runAsUser` in a pod that asks for root, where `runAsNonRoot` would stop it.
-    /// In any other pod it names no user, because OpenShift assigns one.
-    pub user_in_place_of_root: u32,
     pub volumes: Vec<Value>,
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
     pub targets: Vec<TargetPlan>,
     /// The ConfigMap of templates, if podinit makes it.
-    pub config_map: Option<Value>,
+    pub config_map: Option<GeneratedConfigMap>,
     pub warnings: Vec<String>,
 }
 
@@ -36,6 +34,14 @@ pub struct TargetPlan {
     pub requirements: Vec<Requirement>,
     /// They apply in this order.
     pub changes: Vec<Change>,
+}
+
+impl TargetPlan {
+    /// Whether it is right for only one image, whose registry gave its entrypoint.
+    pub fn pins_image(&self) -> bool {
+        let mut changes = self.changes.iter();
+        changes.any(|change| matches!(change, Change::UseImageCommand { read_from, .. } if read_from.is_some()))
+    }
 }
 
 pub enum Change {
@@ -100,7 +106,6 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     warnings.extend(warnings::about_pod(spec, pod));
     Ok(Plan {
         init_container: init_container::container(spec),
-        user_in_place_of_root: super::layout::IMAGE_USER,
         volumes,
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,
@@ -127,18 +132,14 @@ fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Containe
         };
         wanted.insert(name);
     }
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    for name in &names {
-        *counts.entry(name).or_default() += 1;
-    }
     for name in &wanted {
-        match counts.get(name) {
-            Some(1) => {}
-            Some(_) => bail!("it has two containers named {name}; rename one"),
-            None => {
+        match names.iter().filter(|&known| known == name).count() {
+            0 => {
                 let hint = suggestion(name, names.iter().copied());
                 return Err(failure!("it has no container {name}{hint}").saw(listing(&names)));
             }
+            1 => {}
+            _ => bail!("it has two containers named {name}; rename one"),
         }
     }
     Ok(pod
@@ -152,18 +153,11 @@ fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Containe
 fn expand_globs<'a>(pod: Pod<'a>, wanted: &'a [String]) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
     for entry in wanted {
-        let mut matched = Vec::new();
-        if is_glob(entry)
-            && let Ok(pattern) = glob::Pattern::new(entry)
-        {
-            matched.extend(
-                pod.app_containers()
-                    .map(|container| container.name)
-                    .filter(|name| pattern.matches(name)),
-            );
-        }
-        if matched.is_empty() {
-            matched.push(entry.as_str());
+        let pattern = glob::Pattern::new(entry).unwrap_or_default();
+        let all = pod.app_containers().map(|container| container.name);
+        let mut matched = all.filter(|name| pattern.matches(name)).peekable();
+        if matched.peek().is_none() {
+            names.insert(entry.as_str());
         }
         names.extend(matched);
     }
@@ -175,32 +169,26 @@ fn default_container<'v>(pod: Pod<'v>) -> Option<&'v str> {
     match (containers.next(), containers.next()) {
         (Some(only), None) => Some(only.name),
         _ => pod
-            .annotation("kubectl.kubernetes.io/default-container")?
-            .as_str(),
+            .metadata()
+            .annotation("kubectl.kubernetes.io/default-container"),
     }
 }
 
 /// The init containers that start before podinit's and keep running beside it.
-fn earlier_sidecars<'v>(pod: Pod<'v>, targets: &[Container]) -> Vec<&'v Value> {
+fn earlier_sidecars<'v>(pod: Pod<'v>, targets: &[Container]) -> Vec<Container<'v>> {
     let first_target = targets.first().map(|target| target.name);
     let earlier = pod
         .init_containers()
         .take_while(|init| Some(init.name) != first_target);
-    earlier
-        .map(|init| init.value)
-        .filter(|init| init["restartPolicy"] == "Always")
-        .collect()
+    earlier.filter(|&init| pod.always_restarts(init)).collect()
 }
 
 fn refuse_taken_names(pod: Pod, volumes: &[Value]) -> Result<()> {
-    if pod.containers().any(|container| container.name == NAME) {
+    if pod.container(NAME).is_some() {
         return Err(name_taken("container", NAME));
     }
     for name in volumes.iter().map(name_of) {
-        let is_mounted = pod
-            .containers()
-            .any(|container| named(container.mounts(), name).is_some());
-        if is_mounted || named(pod.volumes(), name).is_some() {
+        if pod.volume(name).is_some() || pod.containers().any(|one| one.mounts_volume(name)) {
             return Err(name_taken("volume", name));
         }
     }

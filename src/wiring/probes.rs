@@ -5,23 +5,16 @@ use super::arguments::copy_command;
 use crate::invocation::Invocation;
 use crate::k8s::Container;
 use crate::k8s::probe::{PodIpProbe, pod_ip_probes};
-use crate::k8s::value::{items, name_of, text};
 use crate::net::SelectArgs;
 use crate::run::ProbeSpec;
 use crate::wording::listing;
 
 /// The command that does what this probe does, at the selected address. A policy builds the same in CEL.
 pub fn probe_command(probe: &PodIpProbe, select: &SelectArgs) -> Vec<String> {
-    let path = match text(&probe.handler["path"]) {
-        "" => "/",
-        path => path,
-    };
-    let headers = items(&probe.handler["httpHeaders"]).iter();
-    let headers = headers.map(|header| format!("{}: {}", name_of(header), text(&header["value"])));
     copy_command(&Invocation::Probe(ProbeSpec {
         port: probe.port.unwrap_or_default(),
-        path: (probe.kind == "httpGet").then(|| path.into()),
-        headers: headers.collect(),
+        path: probe.path().map(String::from),
+        headers: probe.headers(),
         timeout: format!("{}s", probe.timeout_seconds),
         select: select.clone(),
     }))
@@ -82,7 +75,11 @@ pub fn listens_on(container: Container, variable: &str, port: Option<u16>) -> bo
         previous = word;
     }
     for entry in container.env() {
-        settings.push(format!("{}={}", name_of(entry), text(&entry["value"])));
+        settings.push(format!(
+            "{}={}",
+            entry.name(),
+            entry.value().unwrap_or_default()
+        ));
     }
     mentions(variable, &["bind", "listen"])
         || settings

@@ -7,17 +7,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::layout::{NAME, reads_env_file};
+use super::layout::NAME;
 use crate::diagnostic::{Result, bail};
-use crate::k8s::value::{named, text};
-use crate::k8s::{Container, Pod};
+use crate::k8s::{Container, EnvVar, Part, Pod, is_blank};
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The latest version. A record has the earliest version that can hold it, so that an older podinit
 /// refuses only a record that it would undo wrongly.
 const VERSION: u64 = 2;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     version: u64,
@@ -32,7 +31,13 @@ pub struct Record {
     /// The fields that were written out as null or empty before the patch filled them, with that
     /// value. The key is the field's name, after `CONTAINER/` for a container's.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub blank: Map<String, Value>,
+    blank: Map<String, Value>,
+}
+
+/// What every version has.
+#[derive(Deserialize)]
+struct Versioned {
+    version: u64,
 }
 
 /// What was done to one container.
@@ -63,31 +68,63 @@ pub struct WiredContainer {
 }
 
 impl Record {
-    pub fn new() -> Self {
-        Self {
-            version: 1,
-            containers: Vec::new(),
-            volumes: Vec::new(),
-            pull_secrets: Vec::new(),
-            config_map: None,
-            blank: Map::new(),
+    pub fn add(&mut self, container: WiredContainer) {
+        let is_plain = container.placed.is_empty() && container.probes.is_empty();
+        self.version = self.version.max(if is_plain { 1 } else { 2 });
+        self.containers.push(container);
+    }
+
+    /// Notes the fields such as `volumes: []` that the wiring fills, so that an undo can write them back.
+    pub fn note_blanks(&mut self, bare: Pod, wired: Pod) {
+        let mut note = |key: String, before: Option<&Value>, after: Option<&Value>| {
+            if let Some(before) = before.filter(|&value| is_blank(value) && Some(value) != after) {
+                self.blank.insert(key, before.clone());
+            }
+        };
+        // The annotation is yet to come, and always fills these two.
+        for part in [Part::Metadata, Part::Annotations] {
+            note(part.key().into(), bare.part(part), None);
+        }
+        for part in [Part::InitContainers, Part::Volumes, Part::PullSecrets] {
+            note(part.key().into(), bare.part(part), wired.part(part));
+        }
+        for (before, after) in bare
+            .containers()
+            .zip(wired.containers().filter(|one| one.name != NAME))
+        {
+            for part in [Part::Command, Part::Args, Part::Env, Part::Mounts] {
+                note(
+                    blank_key(before.name, part),
+                    before.part(part),
+                    after.part(part),
+                );
+            }
         }
     }
 
-    pub fn add(&mut self, container: WiredContainer) {
-        if !container.placed.is_empty() || !container.probes.is_empty() {
-            self.version = VERSION;
-        }
-        self.containers.push(container);
+    pub fn blank_of(&self, part: Part) -> Option<&Value> {
+        self.blank.get(part.key())
+    }
+
+    pub fn blank_in(&self, container: &str, part: Part) -> Option<&Value> {
+        self.blank.get(&blank_key(container, part))
+    }
+
+    pub fn has_volume(&self, name: &str) -> bool {
+        self.volumes.iter().any(|own| own == name)
+    }
+
+    pub fn container(&self, name: &str) -> Option<&WiredContainer> {
+        self.containers.iter().find(|wired| wired.name == name)
     }
 
     /// The record on a pod, if it has one.
     pub fn read(pod: Pod) -> Result<Option<Self>> {
-        let Some(annotation) = pod.annotation(ANNOTATION) else {
+        let Some(annotation) = pod.metadata().annotation(ANNOTATION) else {
             return Ok(None);
         };
-        let stored: Value = serde_json::from_str(text(annotation)).unwrap_or_default();
-        if let Some(version) = stored["version"].as_u64()
+        let stored: Value = serde_json::from_str(annotation).unwrap_or_default();
+        if let Ok(Versioned { version }) = Versioned::deserialize(&stored)
             && version > VERSION
         {
             bail!(
@@ -101,13 +138,20 @@ impl Record {
             ),
         }
     }
+}
 
-    pub fn to_annotation(&self) -> Result<String> {
-        Ok(serde_json::to_string(self)?)
-    }
+fn blank_key(container: &str, part: Part) -> String {
+    format!("{container}/{}", part.key())
 }
 
 impl WiredContainer {
+    pub fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
     /// Whether a command still begins with the wrapper that it was given.
     pub fn wraps(&self, command: &[Value]) -> bool {
         !self.wrapper.is_empty()
@@ -116,14 +160,20 @@ impl WiredContainer {
                 .is_some_and(|start| start == self.wrapper)
     }
 
+    /// Whether an env entry is still one that `patch` put there.
+    pub fn has_added(&self, entry: EnvVar) -> bool {
+        // Beside a wrapper, the only entries added are the pod's own fields that `--set` reads.
+        let has_our_source = match self.wrapper.as_slice() {
+            [] => entry.reads_file_on(NAME),
+            _ => entry.pod_field().is_some(),
+        };
+        has_our_source && self.env.contains_key(entry.name())
+    }
+
     /// The path of a `--place` where the container no longer mounts podinit's volume.
     pub fn lost_place(&self, container: Container) -> Option<&str> {
         let mut paths = self.placed.keys().map(String::as_str);
-        paths.find(|path| {
-            container
-                .mount_of(path)
-                .is_none_or(|(mount, _)| mount["name"] != NAME)
-        })
+        paths.find(|path| !container.finds_on(path, NAME))
     }
 
     /// Whether the container still takes the hand-over.
@@ -131,8 +181,7 @@ impl WiredContainer {
         if !self.wrapper.is_empty() {
             return self.wraps(container.command());
         }
-        self.env
-            .keys()
-            .all(|name| named(container.env(), name).is_some_and(reads_env_file))
+        let mut entries = self.env.keys().map(|name| container.variable(name));
+        entries.all(|entry| entry.is_some_and(|entry| entry.reads_file_on(NAME)))
     }
 }

@@ -4,14 +4,10 @@ use std::collections::BTreeSet;
 
 use super::layout::DIRECTORY;
 use crate::diagnostic::{Result, failure};
-use crate::k8s::value::{name_of, text};
-use crate::k8s::{Container, Pod, expansion};
+use crate::k8s::{Container, Mount, Pod, expansion};
 use crate::paths::below;
 
 const ENV_FILE: &str = "--via env-file (env-file-1.34 on Kubernetes 1.34)";
-
-/// The kinds of volume that kubelet always mounts read-only.
-pub const READ_ONLY_VOLUMES: [&str; 4] = ["configMap", "secret", "projected", "downwardAPI"];
 
 /// The lists of names are those of the handed-over variables.
 pub enum Requirement {
@@ -19,7 +15,7 @@ pub enum Requirement {
     DirectoryFree,
     /// Nothing is mounted at the path of this `--mount`.
     InputPathFree(String),
-    /// The path of this `--place` is not inside one of [`READ_ONLY_VOLUMES`], where the runtime cannot mount.
+    /// The path of this `--place` is not inside a ConfigMap, Secret or the like, where the runtime cannot mount.
     NotInsideReadOnlyVolume(String),
     /// Nothing is mounted below the path of this `--place`, for the same reason.
     NothingMountedBelow(String),
@@ -68,10 +64,7 @@ impl Requirement {
 
     /// The path, variable or probe with which `container` breaks this requirement.
     fn culprit(&self, pod: Pod, container: Container) -> Option<String> {
-        let mut mount_paths = container
-            .mounts()
-            .iter()
-            .map(|mount| text(&mount["mountPath"]));
+        let mut mount_paths = container.mounts().map(Mount::path);
         let mut references = container.words().flat_map(expansion::references);
         match self {
             Self::DirectoryFree => mount_paths
@@ -82,12 +75,8 @@ impl Requirement {
                 .map(String::from),
             Self::NotInsideReadOnlyVolume(path) => {
                 let (mount, rest) = container.mount_of(path)?;
-                let volume = pod.volume_of(mount)?;
-                let is_inside = !rest.is_empty()
-                    && READ_ONLY_VOLUMES
-                        .iter()
-                        .any(|kind| volume[kind].is_object());
-                is_inside.then(|| text(&mount["mountPath"]).into())
+                let is_inside = !rest.is_empty() && pod.volume_of(mount)?.is_read_only();
+                is_inside.then(|| mount.path().into())
             }
             Self::NothingMountedBelow(place) => mount_paths
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
@@ -115,15 +104,12 @@ fn holds_literally(word: &str, name: &str) -> bool {
 pub fn stale_entries<'v>(container: Container<'v>, variables: &[String]) -> BTreeSet<&'v str> {
     let mut stale = BTreeSet::new();
     for entry in container.env() {
-        if variables.iter().any(|variable| variable == name_of(entry)) {
+        if variables.iter().any(|variable| variable == entry.name()) {
             continue;
         }
-        let references = expansion::references(text(&entry["value"]));
-        if references
-            .iter()
-            .any(|name| variables.contains(name) || stale.contains(name.as_str()))
-        {
-            stale.insert(name_of(entry));
+        let is_old = |name: &String| variables.contains(name) || stale.contains(name.as_str());
+        if entry.references().iter().any(is_old) {
+            stale.insert(entry.name());
         }
     }
     stale

@@ -6,8 +6,7 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 use crate::diagnostic::{Result, failure};
-use crate::k8s::value::{field_mut, set};
-use crate::k8s::{Pod, Quantity};
+use crate::k8s::{Container, Pod, Quantity, without_absent};
 
 const NAMES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const DEFAULTS: [(&str, &str); 2] = [("cpu", "100m"), ("memory", "32Mi")];
@@ -47,15 +46,13 @@ impl Resources {
     }
 
     pub fn to_value(&self) -> Value {
-        let mut resources = json!({});
-        for (side, amounts) in [("requests", &self.requests), ("limits", &self.limits)] {
-            for name in NAMES {
-                if let Some(amount) = amounts.get(name) {
-                    set(field_mut(&mut resources, side), name, amount.to_string());
-                }
-            }
-        }
-        resources
+        let side = |amounts: &Amounts| {
+            let given = NAMES
+                .iter()
+                .filter_map(|&name| Some((name, amounts.get(name)?.to_string())));
+            (!amounts.is_empty()).then(|| Value::from_iter(given))
+        };
+        without_absent(json!({ "requests": side(&self.requests), "limits": side(&self.limits) }))
     }
 
     /// Adds the defaults. A default gives way where it would put a request above its limit.
@@ -80,16 +77,13 @@ impl Resources {
     /// Refuses a pod whose own `resources` leave the init container no room.
     ///
     /// `sidecars` are the init containers that still run when podinit's does.
-    pub fn must_fit(&self, pod: Pod, sidecars: &[&Value]) -> Result<()> {
-        let of_pod = &pod.spec()["resources"];
+    pub fn must_fit(&self, pod: Pod, sidecars: &[Container]) -> Result<()> {
         for (&name, request) in &self.requests {
-            let beside = sidecars
-                .iter()
-                .filter_map(|sidecar| request_of(&sidecar["resources"], name));
+            let beside = sidecars.iter().filter_map(|sidecar| sidecar.request(name));
             let needed = beside.fold(request.thousandths, |sum, amount| {
                 sum.saturating_add(amount.thousandths)
             });
-            if let Some(room) = request_of(of_pod, name)
+            if let Some(room) = pod.request(name)
                 && needed > room.thousandths
             {
                 let beside = if needed > request.thousandths {
@@ -105,11 +99,6 @@ impl Resources {
         }
         Ok(())
     }
-}
-
-/// Where there is no request, the limit stands in for it.
-fn request_of(resources: &Value, name: &str) -> Option<Quantity> {
-    Quantity::of(&resources["requests"][name]).or_else(|| Quantity::of(&resources["limits"][name]))
 }
 
 impl FromStr for Resources {

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use super::{Settings, WiringSpec};
 use crate::diagnostic::{Result, bail, bail_usage, failure};
 use crate::input::{MIB, is_stdin};
-use crate::k8s::value::{field_mut, set};
-use crate::k8s::{ConfigMaps, Object};
+use crate::k8s::{ConfigMaps, Object, is_blank, without_absent};
 use crate::render::{self, Gathered, Template, Via};
 use crate::wording::{listing, suggestion};
 
@@ -59,7 +58,7 @@ fn is_config_map_key(name: &str) -> bool {
 pub struct Templates {
     pub config_map: String,
     /// The ConfigMap itself, if podinit makes it.
-    pub generated: Option<Value>,
+    pub generated: Option<GeneratedConfigMap>,
     /// None if the ConfigMap is the user's and is not in the input.
     pub known: Option<Vec<Template>>,
 }
@@ -79,9 +78,8 @@ impl Templates {
                 stored_files(config_maps, workload.namespace(), name),
             ),
             Some(TemplateSource::Files(files)) => {
-                let name = generated_name(workload, files);
-                let generated = config_map_object(&name, workload, files);
-                (name, Some(generated), Some(files.clone()))
+                let generated = GeneratedConfigMap::new(workload, files);
+                (generated.name.clone(), Some(generated), Some(files.clone()))
             }
         };
         let known = files.as_ref().map(templates_among).transpose()?;
@@ -148,6 +146,14 @@ fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()
     Ok(())
 }
 
+/// The ConfigMap that `--template` makes.
+#[derive(Clone)]
+pub struct GeneratedConfigMap {
+    pub name: String,
+    files: Gathered,
+    pub hook_annotations: Option<Value>,
+}
+
 /// The name ends in a hash of the content, so that a change rolls the pods.
 fn generated_name(workload: Object, files: &Gathered) -> String {
     // This is FNV-1a. A hash from `std::hash` may change with the compiler, and the name must not.
@@ -165,30 +171,36 @@ fn generated_name(workload: Object, files: &Gathered) -> String {
     )
 }
 
-fn config_map_object(name: &str, workload: Object, files: &Gathered) -> Value {
-    let mut metadata = json!({ "name": name });
-    if !workload.namespace().is_empty() {
-        set(&mut metadata, "namespace", workload.namespace());
-    }
-    // Helm creates a hook before the release's other objects, so its ConfigMap must be a hook too, and an earlier one.
-    if let Some(hook) = workload.annotation("helm.sh/hook") {
-        let weight = workload
-            .annotation("helm.sh/hook-weight")
-            .and_then(|weight| weight.parse().ok())
-            .unwrap_or(0_i64);
-        let mut annotations = json!({ "helm.sh/hook": hook, "helm.sh/hook-weight": weight.saturating_sub(1).to_string() });
-        if let Some(policy) = workload.annotation("helm.sh/hook-delete-policy") {
-            set(&mut annotations, "helm.sh/hook-delete-policy", policy);
+impl GeneratedConfigMap {
+    fn new(workload: Object, files: &Gathered) -> Self {
+        // Helm creates a hook before the release's other objects, so its ConfigMap must be a hook too, and an earlier one.
+        let annotations = workload.annotation("helm.sh/hook").map(|hook| {
+            let weight = workload.annotation("helm.sh/hook-weight");
+            let weight = weight.and_then(|text| text.parse().ok()).unwrap_or(0_i64);
+            json!({
+                "helm.sh/hook": hook,
+                "helm.sh/hook-weight": weight.saturating_sub(1).to_string(),
+                "helm.sh/hook-delete-policy": workload.annotation("helm.sh/hook-delete-policy"),
+            })
+        });
+        Self {
+            name: generated_name(workload, files),
+            files: files.clone(),
+            hook_annotations: annotations,
         }
-        set(&mut metadata, "annotations", annotations);
     }
-    let mut object = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files.text });
-    for (name, bytes) in &files.binary {
-        set(
-            field_mut(&mut object, "binaryData"),
-            name,
-            BASE64.encode(bytes),
-        );
+
+    /// The object, for a namespace unless that is empty.
+    pub fn to_value(&self, namespace: &str) -> Value {
+        let binary = self.files.binary.iter();
+        let binary = Value::from_iter(binary.map(|(name, bytes)| (name, BASE64.encode(bytes))));
+        let namespace = (!namespace.is_empty()).then_some(namespace);
+        without_absent(json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": { "name": self.name, "namespace": namespace, "annotations": self.hook_annotations },
+            "data": self.files.text,
+            "binaryData": (!is_blank(&binary)).then_some(binary),
+        }))
     }
-    object
 }

@@ -3,8 +3,7 @@
 use super::requirement::stale_entries;
 use super::{Templates, WiringSpec, probes};
 use crate::k8s::image::Image;
-use crate::k8s::value::{name_of, named, text};
-use crate::k8s::{Container, Pod};
+use crate::k8s::{Container, EnvVar, Pod};
 use crate::paths::basename;
 use crate::render::{Via, is_shell_name};
 use crate::wording::{has_word, listing};
@@ -86,7 +85,7 @@ fn probes_and_hooks(target: Container, variables: &[String]) -> Vec<String> {
     for (field, command) in target.probe_and_hook_commands() {
         let used = variables
             .iter()
-            .find(|variable| command.iter().any(|word| has_word(text(word), variable)));
+            .find(|variable| command.iter().any(|word| has_word(word, variable)));
         if let Some(variable) = used {
             let hook = if field.ends_with("Probe") {
                 ""
@@ -129,12 +128,8 @@ fn image_without_shell(target: Container) -> Option<String> {
 }
 
 fn names_that_a_shell_drops(target: Container) -> Option<String> {
-    let dropped: Vec<&str> = target
-        .env()
-        .iter()
-        .map(name_of)
-        .filter(|name| !is_shell_name(name))
-        .collect();
+    let names = target.env().map(EnvVar::name);
+    let dropped: Vec<&str> = names.filter(|name| !is_shell_name(name)).collect();
     if dropped.is_empty() {
         return None;
     }
@@ -147,18 +142,13 @@ fn names_that_a_shell_drops(target: Container) -> Option<String> {
 
 /// The container reads `status.hostIP` into one variable, and gets the address in another.
 fn host_ip_in_another_variable(target: Container, variables: &[String]) -> Option<String> {
-    if variables.is_empty()
-        || variables
-            .iter()
-            .any(|variable| named(target.env(), variable).is_some())
-    {
+    if variables.is_empty() || variables.iter().any(|name| target.variable(name).is_some()) {
         return None;
     }
-    let entry = target
-        .env()
-        .iter()
-        .find(|entry| entry["valueFrom"]["fieldRef"]["fieldPath"] == "status.hostIP")?;
-    let name = name_of(entry);
+    let mut entries = target.env();
+    let name = entries
+        .find(|entry| entry.pod_field() == Some("status.hostIP"))?
+        .name();
     Some(format!(
         "container {} still takes {name} from status.hostIP; did you mean --var {name}?",
         target.name

@@ -18,7 +18,7 @@ use file_content::{Encoding, TextData};
 pub use format::Format;
 pub use format::to_document;
 pub use node::YamlNode;
-pub use parse::{Cause, SyntaxError};
+use parse::SyntaxError;
 pub use rewrite::{Rewrite, RewriteError};
 
 /// What the editor needs to know about the kind of document that it edits.

@@ -4,17 +4,21 @@ use granit_parser::Parser;
 
 use super::build::{self, Builder};
 use super::node::YamlNode;
+use crate::diagnostic::{Diagnostic, failure};
 
 /// It never quotes the input, which may hold secrets.
 pub struct SyntaxError {
-    pub line: usize,
-    pub cause: Cause,
+    line: usize,
+    /// It is none if the text is a Go template that was not rendered.
+    message: Option<String>,
 }
 
-pub enum Cause {
-    /// The text is a Go template that was not rendered.
-    GoTemplate,
-    Other(String),
+impl SyntaxError {
+    /// What `{{` most likely means depends on the kind of file, so the caller has the words for that.
+    pub fn located(&self, file: &str, if_template: &str) -> Diagnostic {
+        let message = self.message.as_deref().unwrap_or(if_template);
+        failure!("{file}:{}: {message}", self.line)
+    }
 }
 
 /// The root of a document, or none if it is empty. Its aliases draw on `allowance`.
@@ -38,29 +42,29 @@ pub fn document<'t>(
                 format!("this is not valid YAML or JSON: {}", error.info()),
             ),
         };
-        let (line, cause) = likelier_cause(text, line).unwrap_or((line, Cause::Other(message)));
+        let (line, message) = likelier_cause(text, line).unwrap_or((line, Some(message)));
         return Err(SyntaxError {
             line: first_line + line.saturating_sub(1),
-            cause,
+            message,
         });
     }
     Ok(builder.finish())
 }
 
 /// The parser fails some way after these mistakes, with a message that does not name them.
-fn likelier_cause(text: &str, last_line: usize) -> Option<(usize, Cause)> {
+fn likelier_cause(text: &str, last_line: usize) -> Option<(usize, Option<String>)> {
     for (line, number) in text.lines().take(last_line).zip(1..) {
         if line.split("{{").skip(1).any(is_go_action) {
-            return Some((number, Cause::GoTemplate));
+            return Some((number, None));
         }
         if line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}") {
             let message = "this line has a no-break space, as text from a web page does; replace it with a plain one";
-            return Some((number, Cause::Other(message.into())));
+            return Some((number, Some(message.into())));
         }
         if line.starts_with("```") {
             return Some((
                 number,
-                Cause::Other("this is a Markdown code fence; remove it".into()),
+                Some("this is a Markdown code fence; remove it".into()),
             ));
         }
     }

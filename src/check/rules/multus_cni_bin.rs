@@ -4,12 +4,12 @@
 //! chroot to the node's root, under the same path. Before 4.1.0 it searched inside that chroot too
 //! (`pkg/server/exec_chroot.go`).
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::{Fault, Rule, Subject, Symptom};
 use crate::k8s::image::Image;
-use crate::k8s::value::{field_mut, items, name_of, named, push, text};
-use crate::k8s::{Container, Pod, container_mut};
+use crate::k8s::{Container, EnvVar, Part, Pod, PodMut, Volume};
 use crate::paths::{basename, below};
 use crate::wording::clip;
 
@@ -49,26 +49,28 @@ struct Daemon<'a> {
     pod: Pod<'a>,
     container: Container<'a>,
     /// It is none if the input does not hold the daemon's configuration.
-    config: Option<Value>,
+    config: Option<DaemonConfig>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DaemonConfig {
+    bin_dir: String,
+    chroot_dir: String,
+    multus_config_file: String,
 }
 
 impl<'a> Daemon<'a> {
     fn of(subject: &Subject<'a>, container: Container<'a>) -> Self {
         let volumes = container
             .mounts()
-            .iter()
             .filter_map(|mount| subject.pod.volume_of(mount));
-        let files = volumes.filter_map(|volume| subject.config_map(name_of(&volume["configMap"])));
-        let config = files
+        let config = volumes
+            .filter_map(|volume| subject.config_map(volume.config_map()?))
             .flat_map(|files| files.into_values())
-            .filter_map(|file| serde_json::from_str::<Value>(&file).ok())
-            .filter(Value::is_object)
-            .max_by_key(|config| {
-                (
-                    config.get("binDir").is_some(),
-                    config.get("chrootDir").is_some(),
-                )
-            });
+            .filter(|file| file.trim_start().starts_with('{'))
+            .filter_map(|file| serde_json::from_str::<DaemonConfig>(&file).ok())
+            .max_by_key(|config| (!config.bin_dir.is_empty(), !config.chroot_dir.is_empty()));
         Self {
             pod: subject.pod,
             container,
@@ -76,14 +78,18 @@ impl<'a> Daemon<'a> {
         }
     }
 
-    fn setting(&self, key: &str) -> Option<&str> {
-        self.config.as_ref()?[key]
-            .as_str()
-            .filter(|value| !value.is_empty())
+    fn bin_dir(&self) -> Option<&str> {
+        Some(self.config.as_ref()?.bin_dir.as_str()).filter(|path| !path.is_empty())
+    }
+
+    fn cni_path(&self) -> Option<EnvVar<'a>> {
+        self.container.variable("CNI_PATH")
     }
 
     fn has_chroot(&self) -> bool {
-        self.config.is_none() || self.setting("chrootDir").is_some()
+        self.config
+            .as_ref()
+            .is_none_or(|config| !config.chroot_dir.is_empty())
     }
 
     fn searches_in_chroot(&self) -> bool {
@@ -93,27 +99,23 @@ impl<'a> Daemon<'a> {
 
     /// The directories that it is told to search, apart from the default.
     fn configured(&self) -> Vec<&str> {
-        let mut directories = Vec::from_iter(self.setting("binDir"));
-        if let Some(entry) = named(self.container.env(), "CNI_PATH") {
-            directories.extend(text(&entry["value"]).split(':'));
-        }
+        let mut directories = Vec::from_iter(self.bin_dir());
+        let listed = self.cni_path().and_then(EnvVar::value);
+        directories.extend(listed.unwrap_or_default().split(':'));
         directories.retain(|directory| directory.starts_with('/'));
         directories
     }
 
     /// Whether settings that the input does not hold may name other directories.
     fn may_search_elsewhere(&self) -> bool {
-        self.config.is_none()
-            || self
-                .setting("multusConfigFile")
-                .is_some_and(|file| file != "auto")
-            || !items(&self.container.value["envFrom"]).is_empty()
-            || named(self.container.env(), "CNI_PATH")
-                .is_some_and(|entry| entry.get("valueFrom").is_some())
+        let config = self.config.as_ref();
+        config.is_none_or(|config| !matches!(config.multus_config_file.as_str(), "" | "auto"))
+            || self.container.has_env_from()
+            || self.cni_path().is_some_and(|entry| entry.value().is_none())
     }
 
     fn searches(&self, directory: &str) -> bool {
-        let is_default = self.setting("binDir").is_none() && is_same(directory, USUAL_DIRECTORY);
+        let is_default = self.bin_dir().is_none() && is_same(directory, USUAL_DIRECTORY);
         is_default
             || self.may_search_elsewhere()
             || self
@@ -125,8 +127,8 @@ impl<'a> Daemon<'a> {
     /// The node's directory that it sees at `path`.
     fn source_of(&self, path: &str) -> Option<String> {
         let (mount, rest) = self.container.mount_of(path)?;
-        let source = host_path(self.pod.volume_of(mount)?)?;
-        Some([source, text(&mount["subPath"]), rest].join("/"))
+        let source = self.pod.volume_of(mount)?.host_path()?;
+        Some([source, mount.sub_path(), rest].join("/"))
     }
 
     /// Whether it can open the plugins in the node's `directory`, under that same path.
@@ -139,8 +141,7 @@ impl<'a> Daemon<'a> {
     }
 
     fn fault(&self) -> Option<Fault> {
-        let volumes = plugin_volumes(self.pod);
-        let mut directories: Vec<&str> = volumes.iter().copied().filter_map(host_path).collect();
+        let mut directories = plugin_directories(self.pod);
         directories.extend(self.configured());
         if directories.is_empty() {
             directories.push(USUAL_DIRECTORY);
@@ -151,7 +152,7 @@ impl<'a> Daemon<'a> {
         // With no chroot, a plugin runs where it was found, so the path need not be the node's.
         let runs_in_place = !self.has_chroot()
             && self
-                .source_of(self.setting("binDir").unwrap_or(USUAL_DIRECTORY))
+                .source_of(self.bin_dir().unwrap_or(USUAL_DIRECTORY))
                 .is_some();
         if works || runs_in_place {
             return None;
@@ -184,7 +185,7 @@ impl<'a> Daemon<'a> {
         let searched = if self.searches(directory) {
             directory
         } else {
-            self.setting("binDir").unwrap_or(USUAL_DIRECTORY)
+            self.bin_dir().unwrap_or(USUAL_DIRECTORY)
         };
         let message = format!(
             "is thick Multus {cause}, so pods stay in ContainerCreating with `failed to find plugin \"calico\" in path [{searched}]`"
@@ -211,26 +212,21 @@ impl<'a> Daemon<'a> {
             volume: None,
         };
         if self.reaches(directory) {
-            return named(self.container.env(), "CNI_PATH")
-                .is_none()
-                .then_some(repair);
+            return self.cni_path().is_none().then_some(repair);
         }
         let to_mount = directory_to_mount(directory);
-        if self
-            .container
-            .mount_of(to_mount)
-            .is_some_and(|(_, rest)| rest.is_empty())
-        {
+        if self.container.mounts().any(|mount| mount.is_at(to_mount)) {
             return None;
         }
-        let mut volumes = self.pod.volumes().iter();
-        let volume = match volumes
-            .find(|volume| host_path(volume).is_some_and(|path| is_same(path, to_mount)))
-        {
-            Some(volume) => name_of(volume),
-            None => [USUAL_VOLUME, "cnibin-parent"]
-                .into_iter()
-                .find(|name| named(self.pod.volumes(), name).is_none())?,
+        let has_it = |volume: &Volume| {
+            volume
+                .host_path()
+                .is_some_and(|path| is_same(path, to_mount))
+        };
+        let mut names = [USUAL_VOLUME, "cnibin-parent"].into_iter();
+        let volume = match self.pod.volumes().find(has_it) {
+            Some(volume) => volume.name(),
+            None => names.find(|name| self.pod.volume(name).is_none())?,
         };
         repair.volume = Some(volume.into());
         Some(repair)
@@ -245,39 +241,26 @@ struct Repair {
 }
 
 impl Repair {
-    fn apply(&self, pod: &mut Value) {
+    fn apply(&self, pod: &mut PodMut) {
         let path = directory_to_mount(&self.directory);
-        if let Some(volume) = &self.volume
-            && named(Pod(pod).volumes(), volume).is_none()
+        if let Some(name) = &self.volume
+            && pod.view().volume(name).is_none()
         {
-            push(
-                field_mut(pod, "spec"),
-                "volumes",
-                json!({ "name": volume, "hostPath": { "path": path } }),
-            );
+            let volume = json!({ "name": name, "hostPath": { "path": path } });
+            pod.edit(Part::Volumes, |list| list.push(volume));
         }
-        let Some(container) = container_mut(pod, &self.container) else {
+        let Some(mut container) = pod.container(&self.container) else {
             return;
         };
-        if let Some(volume) = &self.volume {
-            push(
-                container,
-                "volumeMounts",
-                json!({ "name": volume, "mountPath": path, "readOnly": true }),
-            );
+        if let Some(name) = &self.volume {
+            let mount = json!({ "name": name, "mountPath": path, "readOnly": true });
+            container.edit(Part::Mounts, |list| list.push(mount));
         }
-        if named(items(&container["env"]), "CNI_PATH").is_none() {
-            push(
-                container,
-                "env",
-                json!({ "name": "CNI_PATH", "value": self.directory }),
-            );
+        if container.view().variable("CNI_PATH").is_none() {
+            let entry = json!({ "name": "CNI_PATH", "value": self.directory });
+            container.edit(Part::Env, |list| list.push(entry));
         }
     }
-}
-
-fn host_path(volume: &Value) -> Option<&str> {
-    volume["hostPath"]["path"].as_str()
 }
 
 fn is_same(path: &str, other: &str) -> bool {
@@ -292,25 +275,21 @@ fn directory_to_mount(directory: &str) -> &str {
     }
 }
 
-/// The hostPath volumes that may be the node's plugin directory, the likeliest first.
-fn plugin_volumes(pod: Pod<'_>) -> Vec<&Value> {
-    let mut volumes = Vec::from_iter(named(pod.volumes(), USUAL_VOLUME));
+/// The paths of the hostPath volumes that may be the node's plugin directory, the likeliest first.
+fn plugin_directories(pod: Pod<'_>) -> Vec<&str> {
     // An init container installs the shim there.
-    for mount in pod.init_containers().flat_map(Container::mounts) {
-        if text(&mount["mountPath"])
-            .trim_end_matches('/')
-            .ends_with("cni/bin")
-        {
-            volumes.extend(pod.volume_of(mount));
-        }
-    }
-    for volume in pod.volumes() {
-        if host_path(volume).is_some_and(|path| path.contains("cni") && path.contains("/bin")) {
-            volumes.push(volume);
-        }
-    }
-    volumes.retain(|volume| host_path(volume).is_some());
-    volumes
+    let installed = pod
+        .init_containers()
+        .flat_map(Container::mounts)
+        .filter(|mount| mount.path().trim_end_matches('/').ends_with("cni/bin"))
+        .filter_map(|mount| pod.volume_of(mount));
+    let likely = pod.volume(USUAL_VOLUME).into_iter().chain(installed);
+    let all = pod.volumes().filter_map(Volume::host_path);
+    let by_name = all.filter(|path| path.contains("cni") && path.contains("/bin"));
+    likely
+        .filter_map(Volume::host_path)
+        .chain(by_name)
+        .collect()
 }
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {

@@ -1,12 +1,9 @@
 //! An image whose default command is a shell, with nothing to run.
 
-use serde_json::json;
-
 use super::{Fault, Rule, Subject, Symptom};
 use crate::k8s::image::Image;
 use crate::k8s::status::{self, ContainerStatus, Stage};
-use crate::k8s::value::set;
-use crate::k8s::{Container, container_mut};
+use crate::k8s::{Container, Part};
 
 pub const RULE: Rule = Rule {
     name: "no-command",
@@ -70,10 +67,9 @@ fn check(subject: &Subject) -> Vec<Fault> {
 
 fn has_nothing_to_run(subject: &Subject, container: Container) -> bool {
     // A shell with stdin or a terminal waits for input, and so keeps running.
-    let kept_open = container.value["stdin"] == true || container.value["tty"] == true;
     is_shell_only(&Image::parse(container.image()))
         && container.words().next().is_none()
-        && !kept_open
+        && !container.is_interactive()
         && subject.always_restarts(container)
 }
 
@@ -90,8 +86,8 @@ fn fault(container: Container) -> Fault {
     Fault::in_container(container, "/image", message, remedy)
         .stopping_at(&[Stage::Exit])
         .fixed_by(move |pod| {
-            if let Some(container) = container_mut(pod, &name) {
-                set(container, "command", json!(["/bin/sh", "-c", IDLE]));
+            if let Some(mut container) = pod.container(&name) {
+                container.prepend(Part::Command, &["/bin/sh", "-c", IDLE]);
             }
         })
 }

@@ -1,11 +1,8 @@
 //! A script from a ConfigMap that the kernel will not execute.
 
-use serde_json::Value;
-
 use super::{Fault, Rule, Subject, Symptom};
 use crate::k8s::status::Stage;
-use crate::k8s::value::{items, name_of, set, text};
-use crate::k8s::{ConfigFile, Container};
+use crate::k8s::{ConfigFile, Container, Volume, file_modes};
 use crate::paths::basename;
 
 pub const RULE: Rule = Rule {
@@ -32,7 +29,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
             executions.extend(Execution::of(container, "/command", container.words()));
         }
         for (field, command) in container.probe_and_hook_commands() {
-            executions.extend(Execution::of(container, field, command.iter().map(text)));
+            executions.extend(Execution::of(container, field, command.into_iter()));
         }
     }
     let mut faults = Vec::new();
@@ -42,47 +39,21 @@ fn check(subject: &Subject) -> Vec<Fault> {
             continue;
         };
         faults.extend(execution.mode_fault(&file));
-        executed_modes.push(format!("{}/{}", file.mode_owner, file.mode_field));
-        if let Some(script) = subject
-            .config_map(file.config_map)
-            .unwrap_or_default()
-            .get(&file.key)
-        {
+        let scripts = subject.config_map(file.config_map).unwrap_or_default();
+        if let Some(script) = scripts.get(&file.key) {
             faults.extend(execution.content_fault(&file, script));
         }
+        executed_modes.push(file.mode_pointer);
     }
-    for (index, volume) in subject.pod.volumes().iter().enumerate() {
-        let mut modes = Vec::new();
-        collect_modes(volume, format!("/spec/volumes/{index}"), &mut modes);
-        modes.retain(|(pointer, _)| !executed_modes.contains(pointer));
-        faults.extend(
-            modes
-                .into_iter()
-                .filter_map(|(pointer, mode)| decimal_mode(volume, pointer, mode)),
-        );
+    for (index, volume) in subject.pod.volumes().enumerate() {
+        for (field, mode) in file_modes(volume) {
+            let pointer = format!("/spec/volumes/{index}{field}");
+            if !executed_modes.contains(&pointer) {
+                faults.extend(decimal_mode(volume, pointer, mode));
+            }
+        }
     }
     faults
-}
-
-/// Each file mode in a volume, with its JSON pointer.
-fn collect_modes(owner: &Value, pointer: String, modes: &mut Vec<(String, u64)>) {
-    for field in ["defaultMode", "mode"] {
-        modes.extend(
-            owner[field]
-                .as_u64()
-                .map(|mode| (format!("{pointer}/{field}"), mode)),
-        );
-    }
-    for kind in ["configMap", "secret", "downwardAPI", "projected"] {
-        if let Some(source) = owner.get(kind) {
-            collect_modes(source, format!("{pointer}/{kind}"), modes);
-        }
-    }
-    for list in ["sources", "items"] {
-        for (index, item) in items(&owner[list]).iter().enumerate() {
-            collect_modes(item, format!("{pointer}/{list}/{index}"), modes);
-        }
-    }
 }
 
 /// What a mode above 0777 was meant to be: 755 is 0755 without its zero.
@@ -91,19 +62,11 @@ fn intended(mode: u64) -> Option<u64> {
     (mode > 0o777 && octal <= 0o777).then_some(octal)
 }
 
-fn decimal_mode(volume: &Value, pointer: String, written: u64) -> Option<Fault> {
+fn decimal_mode(volume: Volume, pointer: String, written: u64) -> Option<Fault> {
     let mode = intended(written)?;
-    let message = format!("volume {} has {}", name_of(volume), in_decimal(written));
-    let fault = Fault::new(
-        &pointer,
-        message,
-        format!("write {mode:04o} ({mode} in JSON)"),
-    );
-    Some(fault.fixed_by(move |pod| {
-        if let Some(field) = pod.pointer_mut(&pointer) {
-            *field = mode.into();
-        }
-    }))
+    let message = format!("volume {} has {}", volume.name(), in_decimal(written));
+    let remedy = format!("write {mode:04o} ({mode} in JSON)");
+    Some(Fault::new(&pointer, message, remedy).fixed_by(move |pod| pod.set_at(&pointer, mode)))
 }
 
 fn in_decimal(mode: u64) -> String {
@@ -129,10 +92,7 @@ impl<'v> Execution<'v> {
             }
             path = script.split_whitespace().find(|&word| word != "exec")?;
         }
-        let path = match (
-            container.value["workingDir"].as_str(),
-            path.strip_prefix("./"),
-        ) {
+        let path = match (container.working_directory(), path.strip_prefix("./")) {
             (Some(directory), Some(name)) => format!("{directory}/{name}"),
             _ => path.to_owned(),
         };
@@ -171,20 +131,14 @@ impl<'v> Execution<'v> {
         } else {
             meant
         };
-        let (owner, field) = (file.mode_owner.clone(), file.mode_field);
-        let fault = self.fault(
-            file,
-            &cause,
-            &format!("set {field} to {mode:04o} on the volume ({mode} in JSON)"),
-        );
+        let pointer = file.mode_pointer.clone();
+        let field = basename(&pointer);
+        let remedy = format!("set {field} to {mode:04o} on the volume ({mode} in JSON)");
+        let fault = self.fault(file, &cause, &remedy);
         if mode == file.mode {
             return Some(fault);
         }
-        Some(fault.fixed_by(move |pod: &mut Value| {
-            if let Some(owner) = pod.pointer_mut(&owner) {
-                set(owner, field, mode);
-            }
-        }))
+        Some(fault.fixed_by(move |pod| pod.set_at(&pointer, mode)))
     }
 
     fn content_fault(&self, file: &ConfigFile, script: &str) -> Option<Fault> {

@@ -1,12 +1,9 @@
 //! An image for one CPU on a node with another.
 
-use serde_json::Value;
-
 use super::{Fault, Rule, Subject, Symptom};
+use crate::k8s::Container;
 use crate::k8s::image::Image;
-use crate::k8s::scheduling::affinity_terms;
-use crate::k8s::value::{items, text};
-use crate::k8s::{Container, Pod};
+use crate::k8s::scheduling::may_land_anywhere;
 
 pub const RULE: Rule = Rule {
     name: "wrong-architecture",
@@ -49,27 +46,6 @@ fn named_architecture(image: &Image) -> Option<&'static str> {
         [only] => Some(only),
         _ => None,
     }
-}
-
-fn is_os_label(key: &str) -> bool {
-    key.ends_with("kubernetes.io/os")
-}
-
-/// Any constraint but the operating system might be someone's way of picking one kind of node.
-fn may_land_anywhere(pod: Pod) -> bool {
-    let (spec, terms) = (pod.spec(), affinity_terms(pod));
-    spec["nodeName"].is_null()
-        && spec["nodeSelector"]
-            .as_object()
-            .is_none_or(|selector| selector.keys().all(|key| is_os_label(key)))
-        && (terms.is_empty() || terms.iter().any(constrains_only_os))
-}
-
-fn constrains_only_os(term: &Value) -> bool {
-    term.get("matchFields").is_none()
-        && items(&term["matchExpressions"])
-            .iter()
-            .all(|expression| is_os_label(text(&expression["key"])))
 }
 
 fn check(subject: &Subject) -> Vec<Fault> {

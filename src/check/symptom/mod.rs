@@ -8,8 +8,7 @@ pub use text::quote;
 
 use super::subject::Subject;
 use crate::k8s::event::{self, Event, Involved};
-use crate::k8s::status::{self, ContainerStatus, Stage};
-use crate::k8s::value::text;
+use crate::k8s::status::{self, ContainerStatus, Said, Stage};
 use crate::k8s::{Container, Pod};
 
 /// A crash loop has at least this many restarts.
@@ -68,13 +67,11 @@ impl<'a> Symptom<'a> {
         for (event, stage) in event::unresolved(history) {
             if event.about.kind == "Pod" || stage == Stage::Creation {
                 let pointer = format!("/{}", event.message_field);
-                let symptom = Self::new(
-                    event.about.clone(),
-                    pointer,
-                    stage,
-                    &event.reason,
-                    &event.message,
-                );
+                let said = Said {
+                    reason: &event.reason,
+                    message: &event.message,
+                };
+                let symptom = Self::new(event.about.clone(), pointer, stage, said);
                 symptoms.push(Self {
                     event: Some(event),
                     ..symptom
@@ -91,7 +88,7 @@ impl<'a> Symptom<'a> {
         symptoms
     }
 
-    fn new(about: Involved, pointer: String, stage: Stage, reason: &str, message: &str) -> Self {
+    fn new(about: Involved, pointer: String, stage: Stage, said: Said) -> Self {
         Self {
             about,
             subject: None,
@@ -99,8 +96,8 @@ impl<'a> Symptom<'a> {
             event: None,
             pointer,
             stage,
-            reason: reason.into(),
-            message: message.into(),
+            reason: said.reason.into(),
+            message: said.message.into(),
             exit_code: None,
             was_out_of_memory: false,
             restarts: 0,
@@ -108,24 +105,20 @@ impl<'a> Symptom<'a> {
     }
 
     fn of_whole_pod(subject: &'a Subject<'a>) -> Option<Self> {
-        let status = &subject.pod.0["status"];
-        let scheduled = status::condition(subject.pod, "PodScheduled");
-        let (stage, report) = if status["phase"] == "Failed" && status["reason"].is_string() {
-            (Stage::Ended, status)
-        } else if scheduled["reason"] == "Unschedulable"
-            && still_holds(Stage::Scheduling, subject.pod)
-        {
-            (Stage::Scheduling, scheduled)
-        } else {
-            return None;
+        let (stage, said) = match (
+            status::ended_by_cluster(subject.pod),
+            status::scheduling(subject.pod),
+        ) {
+            (Some(said), _) => (Stage::Ended, said),
+            (_, said)
+                if said.reason == "Unschedulable"
+                    && still_holds(Stage::Scheduling, subject.pod) =>
+            {
+                (Stage::Scheduling, said)
+            }
+            _ => return None,
         };
-        let symptom = Self::new(
-            subject.name(),
-            "/status".into(),
-            stage,
-            text(&report["reason"]),
-            text(&report["message"]),
-        );
+        let symptom = Self::new(subject.name(), "/status".into(), stage, said);
         Some(Self {
             subject: Some(subject),
             ..symptom
@@ -150,26 +143,26 @@ impl<'a> Symptom<'a> {
             return None;
         }
 
-        let reason = match status.waiting_reason() {
-            "" => status.termination_reason(),
-            reason => reason,
+        let (waiting, end) = (status.waiting(), status.last_words());
+        // If it waits for something else, such as its image, then its last exit is not the cause.
+        let has_exited = matches!(waiting.reason, "" | "CrashLoopBackOff");
+        let takes_last_words = has_exited || waiting.message.is_empty() && stage == Stage::Start;
+        let said = Said {
+            reason: if waiting.reason.is_empty() {
+                end.reason
+            } else {
+                waiting.reason
+            },
+            message: if takes_last_words {
+                end.message
+            } else {
+                waiting.message
+            },
         };
         let pointer = format!("{}/state", status.pointer);
-        let mut symptom = Self::new(
-            subject.name(),
-            pointer,
-            stage,
-            reason,
-            status.waiting_message(),
-        );
-        // If it waits for something else, such as its image, then its last exit is not the cause.
-        if matches!(status.waiting_reason(), "" | "CrashLoopBackOff") {
-            symptom.message = status.termination_message().into();
-            symptom.exit_code = status.exit_code();
-            symptom.was_out_of_memory = status.termination_reason() == "OOMKilled";
-        } else if symptom.message.is_empty() && stage == Stage::Start {
-            symptom.message = status.termination_message().into();
-        }
+        let mut symptom = Self::new(subject.name(), pointer, stage, said);
+        symptom.exit_code = status.exit_code().filter(|_| has_exited);
+        symptom.was_out_of_memory = has_exited && end.reason == "OOMKilled";
         if let Some(event) = telling_event(subject, container, &symptom) {
             symptom.message.clone_from(&event.message);
         }
@@ -208,10 +201,7 @@ fn still_holds(stage: Stage, pod: Pod) -> bool {
         return false;
     }
     match stage {
-        // With a nominated node, other pods are making room for it.
-        Stage::Scheduling => {
-            pod.spec()["nodeName"].is_null() && pod.0["status"]["nominatedNodeName"].is_null()
-        }
+        Stage::Scheduling => status::lacks_node(pod),
         Stage::Sandbox => !statuses.iter().any(ContainerStatus::is_running),
         Stage::Probe => statuses
             .iter()

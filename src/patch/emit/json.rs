@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use super::CONVENTIONS;
 use crate::diagnostic::Result;
-use crate::k8s::Object;
-use crate::k8s::value::merge_key;
+use crate::k8s::{Object, merge_key};
 use crate::yaml::{self, Edit, Segment};
 
 #[derive(Serialize)]

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::strategic_patch;
 use crate::input::decode;
-use crate::k8s::Object;
-use crate::k8s::value::{items, merge_key};
+use crate::k8s::{Object, items, merge_key};
 use crate::yaml::Stream;
 
 /// Applies the patch by Kubernetes' rules, and says whether the lists allowed that.

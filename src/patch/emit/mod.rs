@@ -16,7 +16,7 @@ pub use manifest::EditedManifest;
 pub use policy::{Policies, PolicyOptions};
 pub use strategic::strategic_patch;
 
-use crate::k8s::value::merge_key;
+use crate::k8s::merge_key;
 use crate::wiring::layout;
 use crate::yaml::Conventions;
 

@@ -6,7 +6,6 @@ use super::merge_model::check_strategic_patch;
 use super::{EditedManifest, json_patch};
 use crate::input::decode;
 use crate::k8s::Manifest;
-use crate::k8s::value::field_mut;
 
 /// A source of choices: each call gives a number below its argument.
 pub type Choose<'a> = &'a mut dyn FnMut(usize) -> usize;
@@ -85,7 +84,7 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<S
     };
     let mut after = object.value();
     for _ in 0..=choose(5) {
-        mutate(field_mut(&mut after, "spec"), choose);
+        mutate(&mut after["spec"], choose);
     }
     assert_eq!(
         json_patch(object, &after)? == "[]\n",

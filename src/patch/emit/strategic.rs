@@ -6,8 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::CONVENTIONS;
 use crate::diagnostic::{Context, Result, failure};
-use crate::k8s::Object;
-use crate::k8s::value::{items, merge_key};
+use crate::k8s::{Object, items, merge_key};
 use crate::yaml::{self, Edit, Segment};
 
 /// The patch that turns `object` into `after`.

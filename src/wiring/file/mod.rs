@@ -14,9 +14,9 @@ use file_content::TextData;
 pub use keys::key_of;
 
 use super::Settings;
-use crate::diagnostic::{Result, bail, failure};
+use crate::diagnostic::{Result, bail};
 use crate::input::{input_name, read_document};
-use crate::yaml::{Cause, Stream, SyntaxError, YamlNode};
+use crate::yaml::{Stream, YamlNode};
 
 const KIND: &str = "Wiring";
 const API_VERSION: &str = "podinit/v1";
@@ -65,15 +65,9 @@ pub fn read(path: &Path) -> Result<Vec<FileTarget>> {
 }
 
 pub fn parse(name: &str, text: &TextData, directory: &Path) -> Result<Vec<FileTarget>> {
-    let stream =
-        Stream::parse(text, |root| !root.is_absent()).map_err(|SyntaxError { line, cause }| {
-            match cause {
-                Cause::GoTemplate => failure!(
-                    "{name}:{line}: this is not valid YAML; quote each value that holds {{{{"
-                ),
-                Cause::Other(message) => failure!("{name}:{line}: {message}"),
-            }
-        })?;
+    const UNQUOTED: &str = "this is not valid YAML; quote each value that holds {{";
+    let stream = Stream::parse(text, |root| !root.is_absent());
+    let stream = stream.map_err(|error| error.located(name, UNQUOTED))?;
     match stream.documents.as_slice() {
         [] => bail!(
             "{name} is empty; a wiring file begins with `apiVersion: {API_VERSION}` and `kind: {KIND}`"

@@ -1,8 +1,7 @@
 //! Whether the nodes read the env file's format as it is meant.
 
 use super::{Fault, Subject};
-use crate::k8s::value::{name_of, text};
-use crate::k8s::{Container, minor_version, scheduling};
+use crate::k8s::{Container, minor_version};
 use crate::render::{Job, Via};
 
 pub fn check(subject: &Subject, init: Container, job: &Job) -> Option<Fault> {
@@ -10,12 +9,9 @@ pub fn check(subject: &Subject, init: Container, job: &Job) -> Option<Fault> {
     if !matches!(via, Via::EnvFile | Via::EnvFile134) {
         return None;
     }
-    let mut nodes = subject
-        .nodes
-        .iter()
-        .filter(|node| scheduling::fits_node(subject.pod, node));
+    let mut nodes = subject.nodes.iter().filter(|node| node.fits(subject.pod));
     nodes.find_map(|node| {
-        let version = text(&node["status"]["nodeInfo"]["kubeletVersion"]);
+        let version = node.kubelet_version();
         let (fault, right) = match (via, minor_version(version)?) {
             (_, (1, ..=33)) => ("cannot read env files", "--via script or --via exec"),
             (Via::EnvFile, (1, 34)) => ("keeps the quotes as part of the value", "--via env-file-1.34"),
@@ -24,7 +20,7 @@ pub fn check(subject: &Subject, init: Container, job: &Job) -> Option<Fault> {
         };
         let message = format!(
             "uses --via {via}, but node {} runs Kubernetes {version}, which {fault}",
-            name_of(&node["metadata"])
+            node.name()
         );
         let remedy = format!("run `podinit patch` again with {right}; while the nodes differ, use --via script or --via exec");
         Some(Fault::in_container(init, "/args", message, remedy))

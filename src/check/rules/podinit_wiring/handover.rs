@@ -1,13 +1,7 @@
 //! Whether another container takes over the file that podinit writes.
 
-use std::collections::BTreeMap;
-
-use serde_json::Value;
-
 use super::{Fault, PATCH_AGAIN, Subject};
-use crate::k8s::value::{name_of, named};
-use crate::k8s::{Container, container_mut, expansion};
-use crate::patch::prepend_to_command;
+use crate::k8s::{Container, Part, Volume, expansion};
 use crate::wiring::existing::Handover;
 use crate::wiring::{Record, WiredContainer};
 
@@ -28,7 +22,7 @@ pub fn check(
         let remedy = "mount an emptyDir there, and in the container that needs it";
         return vec![Fault::in_container(init, "/volumeMounts", message, remedy)];
     };
-    let volume = name_of(mount);
+    let volume = mount.volume();
     let others: Vec<Container> = subject
         .pod
         .containers()
@@ -55,24 +49,10 @@ pub fn check(
         }
     }
     if let Some(record) = record {
-        let by_name: BTreeMap<&str, Container> = others
-            .iter()
-            .map(|&container| (container.name, container))
-            .collect();
         for wired in &record.containers {
-            if let Some(&container) = by_name.get(wired.name.as_str()) {
+            if let Some(container) = subject.pod.container(&wired.name) {
                 faults.extend(lost_wiring(container, wired, handover, volume));
-                if let Some(path) = wired.lost_place(container) {
-                    let message = format!(
-                        "no longer mounts podinit's output at {path}: an upgrade or apply has restored its mounts"
-                    );
-                    faults.push(Fault::in_container(
-                        container,
-                        "/volumeMounts",
-                        message,
-                        PATCH_AGAIN,
-                    ));
-                }
+                faults.extend(lost_place(container, wired));
             }
         }
         return faults;
@@ -82,7 +62,7 @@ pub fn check(
     let is_private = subject
         .pod
         .volume_of(mount)
-        .is_some_and(|volume| volume.get("emptyDir").is_some());
+        .is_some_and(Volume::is_empty_dir);
     if is_private
         && !others
             .iter()
@@ -122,14 +102,27 @@ fn lost_wiring(
     let has_references = container
         .words()
         .any(|word| !expansion::references(word).is_empty());
-    let has_volume = named(container.mounts(), volume).is_some();
+    let has_volume = container.mounts_volume(volume);
     if wired.wrapper.is_empty() || container.command().is_empty() || has_references || !has_volume {
         return Some(fault);
     }
     let (name, wrapper) = (wired.name.clone(), wired.wrapper.clone());
-    Some(fault.fixed_by(move |pod: &mut Value| {
-        if let Some(container) = container_mut(pod, &name) {
-            prepend_to_command(&wrapper, container);
+    Some(fault.fixed_by(move |pod| {
+        if let Some(mut container) = pod.container(&name) {
+            container.prepend(Part::Command, &wrapper);
         }
     }))
+}
+
+fn lost_place(container: Container, wired: &WiredContainer) -> Option<Fault> {
+    let path = wired.lost_place(container)?;
+    let message = format!(
+        "no longer mounts podinit's output at {path}: an upgrade or apply has restored its mounts"
+    );
+    Some(Fault::in_container(
+        container,
+        "/volumeMounts",
+        message,
+        PATCH_AGAIN,
+    ))
 }

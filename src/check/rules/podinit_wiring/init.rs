@@ -4,7 +4,6 @@ use super::{Fault, Subject, env_file, handover};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::k8s::Container;
 use crate::k8s::status::Stage;
-use crate::k8s::value::items;
 use crate::paths::basename;
 use crate::render::{Job, RenderSpec, Template, Via, shell};
 use crate::wiring::Record;
@@ -126,8 +125,7 @@ fn templates_at(subject: &Subject, init: Container, path: &str) -> Result<Vec<Te
     // Otherwise the path must be where a ConfigMap is mounted with all its keys.
     if let Some((mount, "")) = init.mount_of(path)
         && let Some(volume) = subject.pod.volume_of(mount)
-        && items(&volume["configMap"]["items"]).is_empty()
-        && let Some(config_map) = volume["configMap"]["name"].as_str()
+        && let Some(config_map) = volume.whole_config_map()
     {
         return templates_in(subject, config_map);
     }

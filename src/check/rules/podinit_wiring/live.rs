@@ -5,10 +5,9 @@ use crate::check::symptom::quote;
 use crate::k8s::Container;
 use crate::k8s::image::Image;
 use crate::k8s::probe::pod_ip_probes;
-use crate::k8s::status::Stage;
-use crate::k8s::value::{named, text};
+use crate::k8s::status::{self, Stage};
 use crate::wiring::existing::{Call, LoggedError, podinit_args, renderer, reported_address};
-use crate::wiring::layout::{NAME, reads_env_file};
+use crate::wiring::layout::NAME;
 use crate::wiring::listens_on;
 
 pub fn diagnose(symptom: &Symptom) -> Option<Fault> {
@@ -79,7 +78,7 @@ fn init_failed(symptom: &Symptom) -> Option<Fault> {
 fn probed_at_pod_ip(symptom: &Symptom) -> Option<Fault> {
     let subject = symptom.subject?;
     let address = reported_address(subject.pod)?;
-    let pod_ip = text(&subject.pod.0["status"]["podIP"]);
+    let pod_ip = status::pod_ip(subject.pod);
     if pod_ip.is_empty() || pod_ip == address.to_string() {
         return None;
     }
@@ -125,7 +124,7 @@ fn fails_for_its_address(
                 .any(|probe| probe.field != "readinessProbe" && listens_at(probe.port));
     }
     let is_wired =
-        named(container.mounts(), NAME).is_some() || container.env().iter().any(reads_env_file);
+        container.mounts_volume(NAME) || container.env().any(|entry| entry.reads_file_on(NAME));
     let has_failed_for_good = symptom.is_lasting()
         || subject
             .events

@@ -97,7 +97,7 @@ fn wrapper_that_nothing_writes(container: Container) -> Option<Fault> {
     // Another volume at podinit's path may bring the file by itself.
     if container
         .mount_of(path)
-        .is_some_and(|(mount, _)| mount["name"] != NAME)
+        .is_some_and(|(mount, _)| mount.volume() != NAME)
     {
         return None;
     }

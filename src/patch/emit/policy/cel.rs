@@ -40,7 +40,7 @@ pub fn items(owner: &str, field: &str) -> String {
 }
 
 /// A policy's `variables`. The API server works each one out when it is first used.
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct Variables(Vec<Value>);
 
 impl Variables {
@@ -52,7 +52,7 @@ impl Variables {
         format!("variables.{name}")
     }
 
-    pub fn into_value(self) -> Value {
-        self.0.into()
+    pub fn to_value(&self) -> Value {
+        self.0.clone().into()
     }
 }

@@ -18,8 +18,7 @@ use scope::{Neighbours, Scope};
 use target::Target;
 
 use crate::diagnostic::{Result, usage};
-use crate::k8s::value::{field_mut, set, text};
-use crate::k8s::{Manifest, Object, Pod, parse_object_name};
+use crate::k8s::{Manifest, Object, Workload, parse_object_name, without_absent};
 use crate::wiring::layout::NAME;
 use crate::wiring::{ANNOTATION, Plan};
 
@@ -54,8 +53,8 @@ impl<'m> Policies<'m> {
         }
     }
 
-    /// The objects for one workload, in the order in which to apply them. `wired` is its pod with the plan applied.
-    pub fn objects(&self, workload: Object, plan: &Plan, wired: Pod) -> Result<Vec<Value>> {
+    /// The objects for one workload, in the order in which to apply them. `wired` is the workload with the plan applied.
+    pub fn objects(&self, workload: Object, plan: &Plan, wired: &Workload) -> Result<Vec<Value>> {
         let namespace = match (workload.namespace(), &self.options.namespace) {
             ("", Some(namespace)) => namespace.as_str(),
             ("", None) => {
@@ -65,11 +64,7 @@ impl<'m> Policies<'m> {
             (own, _) => own,
         };
         let name = policy_name(namespace, workload);
-        let common = matching(
-            namespace,
-            self.neighbours
-                .scope(workload, &workload.value(), wired, namespace)?,
-        );
+        let scope = self.neighbours.scope(workload, wired, namespace)?;
 
         let mut variables = Variables::default();
         let is_wired = variables.define(
@@ -92,62 +87,47 @@ impl<'m> Policies<'m> {
             }
         }
 
-        let mut validating = common.clone();
         let leftovers: Vec<Obstacle> = targets
             .iter()
             .map(|target| obstacles::not_wired(target, &is_wired))
             .collect();
-        set(&mut validating, "variables", variables.clone().into_value());
-        set(
-            &mut validating,
-            "validations",
-            obstacles
-                .iter()
-                .chain(&leftovers)
-                .map(validation)
-                .collect::<Value>(),
-        );
+        let validations: Value = obstacles.iter().chain(&leftovers).map(validation).collect();
+        let validating = json!({ "variables": variables.to_value(), "validations": validations });
 
         let conditions = obstacles.into_iter().map(|obstacle| obstacle.condition);
         let is_blocked = variables.define("blocked", format!("true in {}", cel::list(conditions)));
-        let record = wired.annotation(ANNOTATION).map(text).unwrap_or_default();
+        let record = wired
+            .pod()
+            .metadata()
+            .annotation(ANNOTATION)
+            .unwrap_or_default();
         let operations = mutation::expression(plan, &targets, record, &mut variables);
         let expression = format!("{is_wired} || {is_blocked} ? [] :\n{operations}\n");
-        let mut mutating = common;
-        set(&mut mutating, "reinvocationPolicy", "Never");
-        set(&mut mutating, "variables", variables.into_value());
-        set(
-            &mut mutating,
-            "mutations",
-            json!([{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }]),
-        );
+        let mutating = json!({
+            "reinvocationPolicy": "Never",
+            "variables": variables.to_value(),
+            "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }],
+        });
 
         let mut objects = Vec::new();
         if let Some(mut config_map) = plan.config_map.clone() {
             // It is applied with the policy, and so is no Helm hook even if its workload is.
-            *field_mut(&mut config_map, "metadata") =
-                json!({ "name": config_map["metadata"]["name"], "namespace": namespace });
-            objects.push(config_map);
+            config_map.hook_annotations = None;
+            objects.push(config_map.to_value(namespace));
         }
         let api = match self.options.policy_api {
             Some(PolicyApi::V1beta1) => "v1beta1",
             Some(PolicyApi::V1) | None => "v1",
         };
+        let bound = json!({ "policyName": name });
+        let denying = json!({ "policyName": name, "validationActions": ["Deny"] });
+        let [mutating, validating] =
+            [mutating, validating].map(|own| matching(namespace, &scope, own));
         objects.extend([
             object(api, "MutatingAdmissionPolicy", &name, mutating),
-            object(
-                api,
-                "MutatingAdmissionPolicyBinding",
-                &name,
-                json!({ "policyName": name }),
-            ),
+            object(api, "MutatingAdmissionPolicyBinding", &name, bound),
             object("v1", "ValidatingAdmissionPolicy", &name, validating),
-            object(
-                "v1",
-                "ValidatingAdmissionPolicyBinding",
-                &name,
-                json!({ "policyName": name, "validationActions": ["Deny"] }),
-            ),
+            object("v1", "ValidatingAdmissionPolicyBinding", &name, denying),
         ]);
         Ok(objects)
     }
@@ -164,26 +144,26 @@ fn policy_name(namespace: &str, workload: Object) -> String {
     name.trim_end_matches(['-', '.']).into()
 }
 
-/// The fields of a policy's spec that say which requests it is for.
-fn matching(namespace: &str, scope: Scope) -> Value {
-    let mut spec = json!({
+/// A policy's spec: the fields that say which requests it is for, and then its own.
+fn matching(namespace: &str, scope: &Scope, own: Value) -> Value {
+    let (selector, conditions) = match scope {
+        Scope::Labels(selector) => (Some(&selector.0), None),
+        Scope::Condition(test) => (
+            None,
+            Some(json!([{ "name": "workload", "expression": test }])),
+        ),
+    };
+    let mut spec = without_absent(json!({
         "failurePolicy": "Fail",
         "matchConstraints": {
             "resourceRules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] }],
             "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": namespace } },
+            "objectSelector": selector,
         },
-    });
-    match scope {
-        Scope::Labels(selector) => set(
-            field_mut(&mut spec, "matchConstraints"),
-            "objectSelector",
-            selector.0,
-        ),
-        Scope::Condition(condition) => set(
-            &mut spec,
-            "matchConditions",
-            json!([{ "name": "workload", "expression": condition }]),
-        ),
+        "matchConditions": conditions,
+    }));
+    if let (Value::Object(spec), Value::Object(own)) = (&mut spec, own) {
+        spec.extend(own);
     }
     spec
 }

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::cel::{self, Variables};
 use super::probe::Probe;
 use super::target::{Target, is_mounted_at, references, refers, tokens};
-use crate::k8s::value::{name_of, text};
+use crate::k8s::{Mount, name_of};
 use crate::net::SelectArgs;
+use crate::wiring::layout::IMAGE_USER;
 use crate::wiring::{ANNOTATION, Change, Plan};
 
 /// A map in the pod.
@@ -148,7 +149,7 @@ fn in_pod(plan: &Plan, targets: &[Target], record: &str) -> Vec<String> {
         "object.spec.?securityContext.?runAsUser.orValue(-1) == 0",
         &add(
             &format!("{init} + '/securityContext/runAsUser'"),
-            &plan.user_in_place_of_root.to_string(),
+            &IMAGE_USER.to_string(),
         ),
     ));
     lists
@@ -275,7 +276,7 @@ fn set_mounts(container: &Owner, mounts: &[&Value]) -> Vec<String> {
     let mut lists = vec![container.set_if_absent(FIELD, "[]")];
     let end = container.item(FIELD, &container.own_end(FIELD));
     for mount in mounts.iter().rev() {
-        let is_there = is_mounted_at(text(&mount["mountPath"]));
+        let is_there = is_mounted_at(Mount(mount).path());
         lists.insert(1, container.replace(FIELD, "m", &is_there, mount));
         lists.push(when(
             &format!("!{}.exists(m, {is_there})", container.items(FIELD)),

@@ -3,9 +3,10 @@
 use super::cel::{self, Variables};
 use super::probe::Probe;
 use super::target::{Target, is_mounted_at, references, refers, tokens};
+use crate::k8s::READ_ONLY_VOLUMES;
 use crate::render::Via;
 use crate::wiring::layout::{DIRECTORY, NAME, handover_path};
-use crate::wiring::{Change, READ_ONLY_VOLUMES, Requirement};
+use crate::wiring::{Change, Requirement};
 use crate::wording::listing;
 
 /// CEL cannot loop until nothing changes, so env entries built from one another are followed this far.

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-
 use super::cel;
 use crate::diagnostic::{Result, failure};
-use crate::k8s::value::{push, text};
-use crate::k8s::{LabelSelector, Manifest, Object, Pod, label_pairs};
+use crate::k8s::{LabelSelector, Manifest, Object, Workload};
 
 pub enum Scope {
     Labels(LabelSelector),
@@ -25,42 +22,29 @@ pub struct Neighbours<'m> {
 
 struct Neighbour<'m> {
     object: Object<'m>,
-    labels: Value,
-    selector: Option<LabelSelector>,
+    workload: Workload,
 }
 
 impl<'m> Neighbours<'m> {
     pub fn of(manifest: &'m Manifest<'m>) -> Self {
-        let mut neighbours = Self {
-            all: Vec::new(),
-            by_label: BTreeMap::new(),
-        };
-        // A live object with an owner, such as a Deployment's ReplicaSet, is part of that owner.
-        for object in manifest
-            .workloads()
-            .filter(|object| !is_part_of_workload(*object))
-        {
-            let value = object.value();
-            let Some(pod) = value
-                .pointer(object.pod_pointer.unwrap_or_default())
-                .map(Pod)
-            else {
+        let (mut all, mut by_label) = (Vec::new(), BTreeMap::<_, Vec<usize>>::new());
+        for object in manifest.workloads() {
+            let workload = object.workload();
+            // A live object with an owner, such as a Deployment's ReplicaSet, is part of that owner.
+            let may_be_part = matches!(
+                object.kind,
+                "Pod" | "ReplicaSet" | "ReplicationController" | "Job"
+            );
+            if may_be_part && workload.metadata().owner().is_some() {
                 continue;
-            };
-            for (key, value) in label_pairs(pod.labels()) {
-                neighbours
-                    .by_label
-                    .entry((key.into(), value.into()))
-                    .or_default()
-                    .push(neighbours.all.len());
             }
-            neighbours.all.push(Neighbour {
-                object,
-                labels: pod.labels().clone(),
-                selector: LabelSelector::of(&value, pod),
-            });
+            for (key, value) in workload.pod().metadata().labels() {
+                let label = (key.into(), value.into());
+                by_label.entry(label).or_default().push(all.len());
+            }
+            all.push(Neighbour { object, workload });
         }
-        neighbours
+        Self { all, by_label }
     }
 
     /// The other workloads in `namespace` whose pods `selector` matches.
@@ -84,31 +68,27 @@ impl<'m> Neighbours<'m> {
         found.retain(|other| {
             !std::ptr::eq(other.object.node, own.node)
                 && ["", namespace].contains(&other.object.namespace())
-                && selector.matches(&other.labels)
+                && selector.matches(other.workload.pod().metadata())
         });
         found
     }
 
-    pub fn scope(&self, object: Object, value: &Value, pod: Pod, namespace: &str) -> Result<Scope> {
-        let name = object.name();
+    pub fn scope(&self, object: Object, workload: &Workload, namespace: &str) -> Result<Scope> {
         match object.kind {
             "Pod" if !object.is_custom => {
-                let field = if value["metadata"]["name"].is_null() {
-                    "generateName"
-                } else {
-                    "name"
-                };
+                let has_name = !workload.metadata().name().is_empty();
+                let field = if has_name { "name" } else { "generateName" };
+                let name = cel::string(object.name());
                 return Ok(Scope::Condition(format!(
-                    "object.metadata.?{field}.orValue('') == {}",
-                    cel::string(name)
+                    "object.metadata.?{field}.orValue('') == {name}"
                 )));
             }
             "Job" | "CronJob" if !object.is_custom => {
-                return Ok(self.job_scope(object, value, pod, namespace));
+                return Ok(self.job_scope(object, workload, namespace));
             }
             _ => {}
         }
-        let Some(mut selector) = LabelSelector::of(value, pod) else {
+        let Some(mut selector) = LabelSelector::of(workload) else {
             return Err(failure!(
                 "it has no selector and its pods no labels, so a policy would match every pod"
             )
@@ -116,13 +96,11 @@ impl<'m> Neighbours<'m> {
         };
         for other in self.matched_by(&selector, object, namespace) {
             // A label that the other selects by is the least likely to change.
-            let selected = other
-                .selector
-                .iter()
-                .flat_map(LabelSelector::required_labels);
-            let Some((key, value)) = selected
-                .chain(label_pairs(&other.labels))
-                .find(|(key, value)| pod.labels()[key] != *value)
+            let theirs = LabelSelector::of(&other.workload);
+            let selected = theirs.iter().flat_map(LabelSelector::required_labels);
+            let mut labels = selected.chain(other.workload.pod().metadata().labels());
+            let own = workload.pod().metadata();
+            let Some((key, value)) = labels.find(|&(key, value)| own.label(key) != Some(value))
             else {
                 return Err(failure!(
                     "no label tells the pods of {} from its own, so a policy would match both",
@@ -130,19 +108,15 @@ impl<'m> Neighbours<'m> {
                 )
                 .advise("give one of them another label, or use --emit manifest or kustomize"));
             };
-            push(
-                &mut selector.0,
-                "matchExpressions",
-                json!({ "key": key, "operator": "NotIn", "values": [value] }),
-            );
+            selector.exclude(key, value);
         }
         Ok(Scope::Labels(selector))
     }
 
     /// A Job has no selector until it is created, but its pods are labelled with its name.
-    fn job_scope(&self, object: Object, value: &Value, pod: Pod, namespace: &str) -> Scope {
+    fn job_scope(&self, object: Object, workload: &Workload, namespace: &str) -> Scope {
         let name = regex_lite::escape(object.name());
-        let pattern = match (object.kind, text(&value["metadata"]["name"])) {
+        let pattern = match (object.kind, workload.metadata().name()) {
             ("CronJob", _) => format!("^{name}-[0-9]+$"),
             (_, "") => format!("^{name}[a-z0-9]{{5}}$"),
             _ => format!("^{name}$"),
@@ -153,7 +127,7 @@ impl<'m> Neighbours<'m> {
             cel::string(&pattern)
         );
         // `kubectl create job --from` gives a Job any name, so the template's labels count too.
-        if let Some(selector) = LabelSelector::of_labels(pod.labels())
+        if let Some(selector) = LabelSelector::of_labels(workload.pod().metadata())
             && self.matched_by(&selector, object, namespace).is_empty()
         {
             condition += " || object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'Job')";
@@ -163,13 +137,6 @@ impl<'m> Neighbours<'m> {
         }
         Scope::Condition(condition)
     }
-}
-
-fn is_part_of_workload(object: Object) -> bool {
-    matches!(
-        object.kind,
-        "Pod" | "ReplicaSet" | "ReplicationController" | "Job"
-    ) && object.node.at("/metadata/ownerReferences/0").is_some()
 }
 
 fn label(key: &str) -> String {

@@ -1,6 +1,7 @@
 //! How a policy finds a target container in a pod, and reads kubelet's `$(VAR)` in it.
 
 use super::cel::{self, Variables};
+use crate::k8s::Part;
 use crate::wiring::TargetPlan;
 
 /// Each field but `plan` is a CEL expression.
@@ -15,11 +16,7 @@ pub struct Target<'p> {
 
 impl<'p> Target<'p> {
     pub fn new(plan: &'p TargetPlan, variables: &mut Variables) -> Self {
-        let field = if plan.is_init {
-            "initContainers"
-        } else {
-            "containers"
-        };
+        let field = Part::containers(plan.is_init).key();
         let list = cel::items("object.spec", field);
         let name = cel::string(&plan.name);
         let index = variables.define("index", format!("{list}.map(c, c.name).indexOf({name})"));

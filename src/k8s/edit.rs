@@ -1,0 +1,206 @@
+//! Changing a pod. What is not named stays as it is, and in its order.
+
+use serde_json::{Value, json};
+
+use super::value::{edit_list, field_mut, is_blank, name_of, remove, replace, set};
+use super::{Container, Pod};
+
+/// A list or map that a pod has, or from `Command` on, that a container has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Metadata,
+    Annotations,
+    InitContainers,
+    Containers,
+    Volumes,
+    PullSecrets,
+    Command,
+    Args,
+    Env,
+    Mounts,
+}
+
+impl Part {
+    pub fn containers(is_init: bool) -> Self {
+        if is_init {
+            Self::InitContainers
+        } else {
+            Self::Containers
+        }
+    }
+
+    /// The field that it is inside, if any, and its own key.
+    fn path(self) -> (Option<&'static str>, &'static str) {
+        match self {
+            Self::Metadata => (None, "metadata"),
+            Self::Annotations => (Some("metadata"), "annotations"),
+            Self::InitContainers => (Some("spec"), "initContainers"),
+            Self::Containers => (Some("spec"), "containers"),
+            Self::Volumes => (Some("spec"), "volumes"),
+            Self::PullSecrets => (Some("spec"), "imagePullSecrets"),
+            Self::Command => (None, "command"),
+            Self::Args => (None, "args"),
+            Self::Env => (None, "env"),
+            Self::Mounts => (None, "volumeMounts"),
+        }
+    }
+
+    pub fn key(self) -> &'static str {
+        self.path().1
+    }
+
+    pub(super) fn find(self, owner: &Value) -> Option<&Value> {
+        let (parent, key) = self.path();
+        parent.map_or(owner, |parent| &owner[parent]).get(key)
+    }
+
+    fn parent_in(self, owner: &mut Value) -> &mut Value {
+        self.path().0.into_iter().fold(owner, field_mut)
+    }
+
+    fn add_to(self, owner: &mut Value, change: impl FnOnce(&mut Vec<Value>)) {
+        edit_list(self.parent_in(owner), self.key(), change);
+    }
+
+    /// A list that is empty to begin with is left as it is written.
+    fn take_from(
+        self,
+        owner: &mut Value,
+        blank: Option<&Value>,
+        change: impl FnOnce(&mut Vec<Value>),
+    ) {
+        if self.find(owner).is_some_and(|list| !is_blank(list)) {
+            self.add_to(owner, change);
+            self.if_empty(owner, blank);
+        }
+    }
+
+    /// If it is empty, writes it as `blank`, or takes it out.
+    fn if_empty(self, owner: &mut Value, blank: Option<&Value>) {
+        match (self.find(owner).is_some_and(is_blank), blank) {
+            (true, Some(blank)) => set(self.parent_in(owner), self.key(), blank.clone()),
+            (true, None) => remove(self.parent_in(owner), self.key()),
+            (false, _) => {}
+        }
+    }
+}
+
+pub struct PodMut<'v>(pub(super) &'v mut Value);
+
+impl PodMut<'_> {
+    pub fn view(&self) -> Pod<'_> {
+        Pod(self.0)
+    }
+
+    /// Changes a list, and makes it if it is missing.
+    pub fn edit(&mut self, list: Part, change: impl FnOnce(&mut Vec<Value>)) {
+        list.add_to(self.0, change);
+    }
+
+    /// Changes a list that has items. If none is left, it becomes `blank`, or goes.
+    pub fn shrink(
+        &mut self,
+        list: Part,
+        blank: Option<&Value>,
+        change: impl FnOnce(&mut Vec<Value>),
+    ) {
+        list.take_from(self.0, blank, change);
+    }
+
+    pub fn annotate(&mut self, key: &str, value: &str) {
+        set(
+            field_mut(field_mut(self.0, "metadata"), "annotations"),
+            key,
+            value,
+        );
+    }
+
+    /// `blank` gives what to write for the annotations and the metadata, if that empties them.
+    pub fn remove_annotation<'b>(&mut self, key: &str, blank: impl Fn(Part) -> Option<&'b Value>) {
+        remove(field_mut(field_mut(self.0, "metadata"), "annotations"), key);
+        for part in [Part::Annotations, Part::Metadata] {
+            part.if_empty(self.0, blank(part));
+        }
+    }
+
+    /// Sets the field at a JSON pointer, if the map that holds it is there.
+    pub fn set_at(&mut self, pointer: &str, value: impl Into<Value>) {
+        let (owner, field) = pointer.rsplit_once('/').unwrap_or_default();
+        if let Some(owner) = self.0.pointer_mut(owner) {
+            set(owner, field, value);
+        }
+    }
+
+    pub fn container(&mut self, name: &str) -> Option<ContainerMut<'_>> {
+        let pointer = self.view().container(name)?.pointer();
+        self.0.pointer_mut(&pointer).map(ContainerMut)
+    }
+}
+
+pub struct ContainerMut<'v>(&'v mut Value);
+
+impl ContainerMut<'_> {
+    /// It does not know its place in the pod.
+    pub fn view(&self) -> Container<'_> {
+        Container {
+            value: self.0,
+            name: name_of(self.0),
+            is_init: false,
+            index: 0,
+        }
+    }
+
+    /// As [`PodMut::edit`].
+    pub fn edit(&mut self, list: Part, change: impl FnOnce(&mut Vec<Value>)) {
+        list.add_to(self.0, change);
+    }
+
+    /// As [`PodMut::shrink`].
+    pub fn shrink(
+        &mut self,
+        list: Part,
+        blank: Option<&Value>,
+        change: impl FnOnce(&mut Vec<Value>),
+    ) {
+        list.take_from(self.0, blank, change);
+    }
+
+    /// Puts words before those that its command or args have.
+    pub fn prepend(&mut self, list: Part, words: &[impl AsRef<str>]) {
+        let words = words.iter().map(|word| Value::from(word.as_ref()));
+        self.edit(list, |list| drop(list.splice(..0, words)));
+    }
+
+    /// Changes each word of its command and args.
+    pub fn rewrite_words(&mut self, mut rewrite: impl FnMut(&str) -> String) {
+        for key in ["command", "args"] {
+            let words = self.0.get_mut(key).and_then(Value::as_array_mut);
+            for word in words.into_iter().flatten() {
+                *word = rewrite(super::text(word)).into();
+            }
+        }
+    }
+
+    pub fn set_image(&mut self, image: &str) {
+        set(self.0, "image", image);
+    }
+
+    pub fn set_user(&mut self, user: u32) {
+        set(field_mut(self.0, "securityContext"), "runAsUser", user);
+    }
+
+    /// Makes a probe run a command, and returns the handler that it had, such as `{"httpGet": …}`.
+    pub fn make_exec_probe(&mut self, probe: &str, kind: &str, command: &[String]) -> Value {
+        let probe = field_mut(self.0, probe);
+        let old = json!({ kind: probe[kind] });
+        replace(probe, kind, "exec", json!({ "command": command }));
+        old
+    }
+
+    /// Takes back what [`Self::make_exec_probe`] returned.
+    pub fn restore_probe(&mut self, probe: &str, old: &Value) {
+        for (kind, handler) in old.as_object().into_iter().flatten() {
+            replace(field_mut(self.0, probe), "exec", kind, handler.clone());
+        }
+    }
+}
