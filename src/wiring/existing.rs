@@ -47,7 +47,9 @@ pub struct LoggedError {
 
 impl LoggedError {
     pub fn parse(log: &str) -> Option<Self> {
-        let (_, error) = log.rsplit_once("podinit: ")?;
+        // The error is the last thing that podinit says. Its text may hold a path that ends in the same word.
+        let start = log.rfind("\npodinit: ").map_or(0, |at| at + 1);
+        let (_, error) = log[start..].split_once("podinit: ")?;
         let mut lines = error.lines().map(str::trim);
         let mut cause = vec![lines.next()?];
         cause.extend(lines.clone().filter(|line| line.starts_with("seen:")));

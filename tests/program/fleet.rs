@@ -54,6 +54,15 @@ pod-b            b            -           -      failed: no usable IPv4 address 
 }
 
 #[test]
+fn a_reason_that_names_podinits_folder_is_whole() {
+    let reason = "cannot write /podinit: Read-only file system";
+    let mut failed = live("a", "", &format!("waiting up to 1m\npodinit: {reason}"));
+    failed["status"]["initContainerStatuses"][0]["state"]["terminated"]["exitCode"] = 1.into();
+    let shown = status(&[failed], "").stdout;
+    assert!(shown.ends_with(&format!("failed: {reason}\n")), "{shown}");
+}
+
+#[test]
 fn an_address_that_may_not_be_current_is_marked() {
     let report = "10.91.0.11 on ens33; wrote x";
     let restarted_at = |time: &str| json!({ "name": "app", "restartCount": 1, "state": { "running": {} }, "lastState": { "terminated": { "finishedAt": time } } });
