@@ -11,10 +11,10 @@ use minijinja::{Environment, Error, State, Value};
 use super::binary::Binary;
 use super::diagnose::{certain, ours};
 use super::{guard, json, report, undefined};
-use crate::diagnostic::{Context, Result, bail, bail_usage, failure, usage};
+use crate::diagnostic::{Context, Result, failure, usage};
 use crate::input::{self, MIB};
 use crate::net::{Arity, Finder, KEYS, Nic, Selector, Want, Written};
-use crate::wording::{listing, suggestion};
+use crate::wording::{listing, parse_switch, suggestion};
 
 /// What a dry run sees in place of any value that only the node knows.
 pub const STAND_IN: &str = "192.0.2.1";
@@ -108,7 +108,7 @@ impl Facts {
 
     /// The list of NICs that a call's keyword arguments select.
     fn lookup(&self, state: &State, kwargs: &Kwargs, want: Want) -> Result<Value, Error> {
-        let arguments = selector_arguments(kwargs).map_err(certain)?;
+        let arguments = selector_arguments(kwargs)?;
         // An argument that the template does not spell out may come from the environment or a file.
         let spelled_out = arguments
             .0
@@ -257,17 +257,19 @@ fn fail(state: &State, message: &str) -> Result<Value, Error> {
     }))
 }
 
+/// Settings come as text, so the words for yes and no count too. Empty text is no.
+fn is_on(keyword: &str, value: &Value) -> Result<bool, Error> {
+    match (value.as_str(), value.kind()) {
+        (Some(text), _) if !text.trim().is_empty() => parse_switch(text),
+        (Some(_), _) => Some(false),
+        (None, ValueKind::Bool | ValueKind::Number) => Some(value.is_true()),
+        (None, _) => None,
+    }
+    .ok_or_else(|| ours(usage!("{keyword}= wants true or false")))
+}
+
 fn is_optional(kwargs: &Kwargs) -> Result<bool, Error> {
-    if !kwargs.has(OPTIONAL) {
-        return Ok(false);
-    }
-    let value: Value = kwargs.peek(OPTIONAL)?;
-    if value.kind() != ValueKind::Bool {
-        return Err(certain(usage!(
-            "{OPTIONAL}= wants true or false; `| bool` makes that from text"
-        )));
-    }
-    Ok(value.is_true())
+    Ok(kwargs.has(OPTIONAL) && is_on(OPTIONAL, &kwargs.peek(OPTIONAL)?)?)
 }
 
 fn nic_value(nic: &Nic) -> Value {
@@ -290,42 +292,38 @@ fn is_spelled_out(state: &State, text: &str) -> bool {
 }
 
 /// A look-up's keyword arguments, with a list as one argument for each of its items.
-fn selector_arguments(kwargs: &Kwargs) -> Result<Written> {
-    let mut arguments = Vec::new();
+fn selector_arguments(kwargs: &Kwargs) -> Result<Written, Error> {
+    let mut arguments = Written::default();
     for keyword in kwargs.args().filter(|&keyword| keyword != OPTIONAL) {
         let Some(key) = KEYS.iter().find(|key| key.keyword == keyword) else {
-            let keywords = KEYS.iter().map(|key| key.keyword).chain([OPTIONAL]);
-            bail_usage!(
-                "a look-up takes only {}{}",
-                listing(keywords.clone()),
-                suggestion(keyword, keywords)
-            )
+            let known = KEYS.iter().map(|key| key.keyword).chain([OPTIONAL]);
+            let hint = suggestion(keyword, known.clone());
+            return Err(certain(usage!(
+                "a look-up takes only {}{hint}",
+                listing(known)
+            )));
         };
         let value: Value = kwargs.peek(keyword)?;
-        let values = if value.kind() == ValueKind::Seq {
-            value.try_iter()?.collect()
-        } else {
-            vec![value]
+        let values = match value.kind() {
+            ValueKind::Seq => value.try_iter()?.collect(),
+            _ => vec![value],
         };
-        let lacks_value = values
-            .iter()
-            .any(|value| value.is_undefined() || value.is_none());
-        if lacks_value || values.is_empty() && keyword != "exclude" {
-            bail!("{keyword}= is undefined or empty, which never means \"any\"; give it a value");
+        let is_missing = |value: &Value| value.is_undefined() || value.is_none();
+        if values.iter().any(is_missing) || values.is_empty() && keyword != "exclude" {
+            return Err(certain(failure!(
+                "{keyword}= is undefined or empty, which never means \"any\"; give it a value"
+            )));
         }
         for value in values {
-            if key.arity != Arity::Switch {
-                arguments.push((key, value.to_string()));
-            } else if value.is_true() {
-                arguments.push((key, String::new()));
+            if key.arity != Arity::Switch || is_on(keyword, &value)? {
+                arguments.0.push((key, value.to_string()));
             }
         }
     }
-    let arguments = Written(arguments);
     if !arguments.selects() {
-        bail_usage!(
+        return Err(certain(usage!(
             "a look-up inherits no selector; give it one, such as nic=\"ens33\" or cidr=\"10.9.0.0/24\""
-        );
+        )));
     }
     Ok(arguments)
 }

@@ -13,6 +13,7 @@ use super::json;
 use super::undefined::{Arguments, are_defined, has_text, is_whole};
 use crate::diagnostic::{Context, Result, failure};
 use crate::input;
+use crate::wording::parse_switch;
 
 /// Matching one byte takes about as long as this many instructions.
 const REGEX_FUEL_PER_BYTE: u64 = 2;
@@ -76,9 +77,7 @@ fn bytes_of<'v>(state: &mut State, value: &'v Value) -> Result<Cow<'v, [u8]>, Er
 fn bool(state: &mut State, value: &Value) -> Result<bool, Error> {
     are_defined(state, std::slice::from_ref(value))?;
     Ok(match value.as_str().map(str::trim) {
-        Some(text) => !["false", "no", "off", "0", ""]
-            .iter()
-            .any(|word| text.eq_ignore_ascii_case(word)),
+        Some(text) => parse_switch(text).unwrap_or(!text.is_empty()),
         None => value.is_true(),
     })
 }
