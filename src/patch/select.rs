@@ -147,6 +147,15 @@ impl<'m> Workloads<'m> {
     }
 }
 
+/// Whether one of the workloads that these patterns match is wired. With no pattern, any counts.
+pub fn any_is_wired(manifest: &Manifest, patterns: &[ObjectPattern]) -> bool {
+    let is_meant =
+        |workload| patterns.is_empty() || patterns.iter().any(|one| one.matches(workload));
+    manifest
+        .workloads()
+        .any(|workload| is_meant(workload) && is_wired(workload))
+}
+
 /// A live pod is left out: it has its workload's wiring, and cannot change.
 fn is_wired(workload: Object) -> bool {
     let content = workload.workload();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::emit::{Emit, PolicyOptions};
-use super::krm;
+use super::{krm, select};
 use crate::diagnostic::{Diagnostic, Result, usage};
 use crate::k8s::{Manifest, ObjectPattern};
 use crate::net::Environment;
@@ -65,7 +65,7 @@ impl Request {
         let in_file = match (&self.config, function_config) {
             (Some(path), _) => file::read(path)?,
             (None, Some(config)) => krm::read_targets(manifest, config)?,
-            (None, None) => return Ok(vec![self.target_of_flags(environment)?]),
+            (None, None) => return Ok(vec![self.target_of_flags(manifest, environment)?]),
         };
         in_file
             .iter()
@@ -73,12 +73,14 @@ impl Request {
             .collect()
     }
 
-    fn target_of_flags(&self, environment: Environment) -> Result<Target> {
+    /// `--image` alone changes only the image of wiring that is there, whatever `PODINIT_*` says.
+    fn target_of_flags(&self, manifest: &Manifest, environment: Environment) -> Result<Target> {
         let settings = self.settings.clone();
         if let Some(image) = &settings.image
             && !self.undo
             && !settings.has_wiring()
-            && settings.select.resolve(environment)?.selector.is_none()
+            && (select::any_is_wired(manifest, &settings.workloads)
+                || settings.select.resolve(environment)?.selector.is_none())
         {
             return Ok(Target {
                 action: Action::SetImage(image.clone()),

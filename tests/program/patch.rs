@@ -338,6 +338,26 @@ fn a_changed_template_renames_its_config_map_and_brings_its_own_interpreter() {
 }
 
 #[test]
+fn the_environment_never_rewires_a_workload_for_a_new_image() {
+    let sandbox = Sandbox::new();
+    let plain = pod(json!({ "containers": [{ "name": "app", "command": ["/app"] }] }));
+    let mut wired = patched(&sandbox, &plain, "--nic a");
+    let new_image = |object: &Value| {
+        sandbox
+            .write("in.json", object.to_string())
+            .run("PODINIT_NIC=eth9 podinit patch in.json --image new --emit manifest")
+            .json()
+    };
+    let changed = new_image(&wired);
+    wired["spec"]["initContainers"][0]["image"] = "new".into();
+    assert_eq!(changed, wired);
+    assert_eq!(
+        new_image(&plain)["spec"]["initContainers"][0]["args"][2],
+        "eth9"
+    );
+}
+
+#[test]
 fn undo_keeps_a_command_that_changed_since() {
     let sandbox = Sandbox::new();
     let with =
