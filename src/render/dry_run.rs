@@ -16,6 +16,7 @@ use super::facts::{Facts, STAND_IN};
 use super::prepare::{literal_stretches, prepare};
 use super::{Job, Template, ValueArgs, Via, guard};
 use crate::diagnostic::{Context, Diagnostic, Result, bail};
+use crate::wording::has_word;
 
 /// All that a dry run's result depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -75,22 +76,37 @@ impl Job {
 impl Template {
     /// Whether it uses a global value or function, rather than only holding that word.
     pub fn uses_global(&self, name: &str) -> bool {
-        self.globals().contains(name)
+        self.outside_names()
+            .iter()
+            .any(|path| path.split('.').next() == Some(name))
     }
 
-    /// A template that does not compile has none. A dry run reports that.
-    fn globals(&self) -> HashSet<String> {
+    /// Whether it may read this environment variable.
+    pub fn reads_variable(&self, name: &str) -> bool {
+        self.outside_names()
+            .iter()
+            .any(|path| match path.split('.').collect::<Vec<_>>()[..] {
+                // The engine cannot see which variable `env["A"]` or `env.get("A")` asks for.
+                ["env"] | ["env", "get", ..] => has_word(&self.text, name),
+                ["env", variable, ..] => variable == name,
+                _ => false,
+            })
+    }
+
+    /// What the engine finds it to take from outside, such as `ip` or `env.PORT`. A template that does
+    /// not compile takes nothing, and a dry run reports that.
+    fn outside_names(&self) -> HashSet<String> {
         let source = prepare(&self.origin, &self.text).unwrap_or_default();
         let env = Environment::empty();
         env.template_from_str(&source)
-            .map(|template| template.undeclared_variables(false))
+            .map(|template| template.undeclared_variables(true))
             .unwrap_or_default()
     }
 
     /// The text that it gives on every node, with a stand-in for each part that depends on the node.
     /// It is none if a statement or white space control could leave some of the text out.
     fn certain_text(&self, rendered: Option<String>) -> Option<String> {
-        if self.globals().is_empty() {
+        if self.outside_names().is_empty() {
             return rendered;
         }
         if ["{%", "{#", "{{-", "-}}"]

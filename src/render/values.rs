@@ -93,6 +93,12 @@ impl Values {
             .filter_map(|variable| variable.template.as_ref())
     }
 
+    /// Whether a `--set` calls `file()`.
+    #[cfg(feature = "manifests")]
+    pub fn reads_files(&self) -> bool {
+        self.templates().any(|one| one.uses_global("file"))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -56,6 +56,14 @@ impl WiringSpec {
         } = &self.settings;
         refuse_overlaps("--mount", mounts.iter().map(|mount| &mount.path))?;
         refuse_overlaps("--place", places.iter().map(|place| &place.path))?;
+        if self.via == Via::Exec && self.values.reads_files() {
+            // The target then has both kinds of mount.
+            let inputs = mounts.iter().map(|mount| &mount.path);
+            refuse_overlaps(
+                "--mount with --place",
+                inputs.chain(places.iter().map(|place| &place.path)),
+            )?;
+        }
         if self.via == Via::Exec && self.values.is_empty() {
             bail_usage!(
                 "--via exec has no value to hand over; give a selector or --set, or use --via script"

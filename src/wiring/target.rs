@@ -8,9 +8,8 @@ use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
 use super::{Sources, WiringSpec, arguments};
 use crate::diagnostic::{Result, bail, failure};
-use crate::k8s::{Container, Pod, expansion};
+use crate::k8s::{Container, Mount, Pod, expansion};
 use crate::render::Via;
-use crate::wording::has_word;
 
 pub fn plan(
     spec: &WiringSpec,
@@ -152,27 +151,16 @@ pub fn refuse_one_command_for_two_images(spec: &WiringSpec, targets: &[Container
 /// Under `--via exec` it is the target that renders `--set`, so it needs what those templates read.
 fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
     for (name, field_path) in POD_FIELDS {
-        if spec
-            .values
-            .templates()
-            .any(|template| has_word(&template.text, name))
-        {
-            plan.changes
-                .push(Change::AddEnvIfMissing(field_entry(name, field_path)));
+        if spec.values.templates().any(|set| set.reads_variable(name)) {
+            let entry = field_entry(name, field_path);
+            plan.changes.push(Change::AddEnvIfMissing(entry));
         }
     }
-    if spec
-        .values
-        .templates()
-        .any(|template| template.uses_global("file"))
-    {
-        plan.requirements.extend(
-            spec.settings
-                .mounts
-                .iter()
-                .map(|mount| Requirement::InputPathFree(mount.path.clone())),
-        );
-        plan.changes
-            .extend(input_mounts(spec).map(Change::AddMount));
+    if spec.values.reads_files() {
+        for mount in input_mounts(spec) {
+            let path = Mount(&mount).path().into();
+            plan.requirements.push(Requirement::InputPathFree(path));
+            plan.changes.push(Change::AddMount(mount));
+        }
     }
 }

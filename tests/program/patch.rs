@@ -570,6 +570,21 @@ fn words_that_only_look_special_are_plain_text() {
 }
 
 #[test]
+fn exec_is_given_the_pod_fields_that_its_templates_read() {
+    let before = pod(json!({ "containers": [{ "name": "app", "command": ["/app"] }] }));
+    for (template, wanted) in [
+        ("HOST_IP {{ env.POD_NAME.upper() }}", "POD_NAME"),
+        ("{{ env[\"HOST_IP\"] }}", "HOST_IP"),
+        ("{{ env.get(\"NODE_NAME\") }}", "NODE_NAME"),
+    ] {
+        let flags = format!("--via exec --set 'A={template}'");
+        let after = patched(&Sandbox::new(), &before, &flags);
+        let env = after["spec"]["containers"][0]["env"].as_array().unwrap();
+        assert!(env.len() == 1 && env[0]["name"] == wanted, "{env:?}");
+    }
+}
+
+#[test]
 fn what_only_the_node_can_settle_is_not_refused() {
     let sandbox = Sandbox::new().with_examples();
     sandbox
