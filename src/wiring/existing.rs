@@ -71,9 +71,19 @@ pub struct Call<'v> {
 
 impl<'v> Call<'v> {
     pub fn of(container: Container<'v>) -> Option<Self> {
+        Some(Self::new(container, &podinit_args(container)?))
+    }
+
+    /// `args` are those of the container's own command, or of one of its probes or hooks.
+    pub fn new(container: Container<'v>, args: &[&str]) -> Self {
         let mut is_certain = true;
-        let mut words = Vec::new();
-        for arg in podinit_args(container)? {
+        let mut words: Vec<String> = Vec::new();
+        for arg in args {
+            // Of the program that `exec` starts, it matters only that there is one.
+            if words.last().is_some_and(|word| word == "--") {
+                words.push((*arg).into());
+                break;
+            }
             words.push(expansion::expand(arg, |name| {
                 let Some(entry) = container.variable(name) else {
                     is_certain &= !container.has_env_from();
@@ -84,11 +94,11 @@ impl<'v> Call<'v> {
                 value.map(String::from)
             }));
         }
-        Some(Self {
+        Self {
             container,
             words,
             is_certain,
-        })
+        }
     }
 
     /// What it asks `render` to do. It is none for valid arguments of another command.

@@ -54,3 +54,23 @@ spec:
       volumeMounts: [{name: out, mountPath: /out}]
   containers: [{name: app, image: app, command: [sh, -c, "exec /init/start.sh /app"], volumeMounts: [{name: out, mountPath: /init}]}]
   volumes: [{name: out, emptyDir: {}}]
+---
+kind: Pod
+metadata: {name: flags-that-only-the-real-parser-knows}
+spec:
+  initContainers:
+    - {name: a, image: podinit, args: [render, --nic, a, --copy-templates, /a]} # finds: podinit-wiring, --output-dir
+    - {name: b, image: podinit, args: [render, --nic a]} # finds: podinit-wiring, --nic a
+    - {name: c, image: podinit, args: [render, --nic, a, b]} # finds: podinit-wiring, neither a flag
+    - {name: d, image: podinit, args: [ip, --family, "5", --nic, a]} # finds: podinit-wiring, 4 or 6
+    - {name: e, image: podinit, args: [--version]}
+    - {name: f, image: podinit, args: [check, /manifests]}
+  containers:
+    - name: app
+      image: app
+      envFrom: [{configMapRef: {name: settings}}]
+      command: [/bin/podinit, exec, --bogus, --, /app, $(UNKNOWN)] # finds: podinit-wiring, --bogus
+      livenessProbe: {exec: {command: [/bin/podinit, probe, --nic, a]}} # finds: podinit-wiring, --port
+      readinessProbe: {exec: {command: [/bin/podinit, probe, --nic, a, --port, "80"]}}
+    - {name: podinit, image: another, args: [serve]}
+    - {name: no-program, image: app, command: [podinit, exec, --nic, a]} # finds: podinit-wiring, COMMAND

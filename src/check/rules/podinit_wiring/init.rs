@@ -8,6 +8,7 @@ use crate::paths::basename;
 use crate::render::{Job, RenderSpec, Template, Via, shell};
 use crate::wiring::Record;
 use crate::wiring::existing::{Call, Handover};
+use crate::wiring::layout::NAME;
 use crate::wording::{clip, has_word};
 
 pub fn check(
@@ -16,18 +17,9 @@ pub fn check(
     args: &Call,
     record: Option<&Record>,
 ) -> Vec<Fault> {
-    let (spec, mut job) = match args.render() {
-        Ok(Some(render)) => render,
-        Err(error) if args.is_certain => {
-            let message = format!("has arguments that podinit refuses: {}", summary(&error));
-            let remedy = "correct them; `podinit render --help` lists the flags";
-            return vec![
-                Fault::in_container(init, "/args", message, remedy).stopping_at(&[Stage::Exit]),
-            ];
-        }
-        Ok(None) | Err(_) => return Vec::new(),
+    let Ok(Some((spec, mut job))) = args.render() else {
+        return Vec::new();
     };
-
     let mut faults = Vec::new();
     if let Err(error) = try_templates(subject, init, &spec, &mut job)
         && args.is_certain
@@ -51,6 +43,30 @@ pub fn check(
     }
     faults.extend(env_file::check(subject, init, &job));
     faults
+}
+
+/// The commands, probes and hooks of a container that run podinit with arguments that it refuses.
+pub fn refused_arguments(container: Container) -> Vec<Fault> {
+    let field = if container.command().len() > 1 {
+        "/command"
+    } else {
+        "/args"
+    };
+    let mut calls = Vec::from_iter(Call::of(container).map(|call| (field, call)));
+    for (field, command) in container.probe_and_hook_commands() {
+        if let [program, args @ ..] = command.as_slice()
+            && basename(program) == NAME
+        {
+            calls.push((field, Call::new(container, args)));
+        }
+    }
+    let fault = |(field, call): (&str, Call)| {
+        let error = call.render().err().filter(|_| call.is_certain)?;
+        let message = format!("has arguments that podinit refuses: {}", summary(&error));
+        let remedy = "correct them; `podinit help COMMAND` lists the flags";
+        Some(Fault::in_container(container, field, message, remedy).stopping_at(&[Stage::Exit]))
+    };
+    calls.into_iter().filter_map(fault).collect()
 }
 
 fn entrypoint_without_exec(

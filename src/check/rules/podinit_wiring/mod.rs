@@ -48,6 +48,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
         has_writer |= args.words.first().is_none_or(|command| command != "exec");
         faults.extend(init::check(subject, container, &args, record.as_ref()));
     }
+    faults.extend(subject.pod.containers().flat_map(init::refused_arguments));
     if !has_writer {
         faults.extend(
             subject
