@@ -17,12 +17,15 @@ use crate::wording::{clip, listing};
 pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
     let mut words = container.words();
     let is_podinit = if container.command().is_empty() {
-        container.is_init && container.name == NAME
-            || Image::parse(container.image()).name() == NAME
+        has_own_image(container)
     } else {
         words.next().map(basename) == Some(NAME)
     };
     is_podinit.then(|| words.collect())
+}
+
+fn has_own_image(container: Container) -> bool {
+    container.is_init && container.name == NAME || Image::parse(container.image()).name() == NAME
 }
 
 /// The init container that runs `podinit render`.
@@ -105,8 +108,10 @@ impl<'v> Call<'v> {
     pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
         // If the environment may hold a selector, any valid one stands in for it.
         let mut names = self.container.env().map(EnvVar::name);
-        let may_select =
-            self.container.has_env_from() || names.any(|name| name.starts_with("PODINIT_"));
+        // Another image than podinit's may bring one in its own ENV.
+        let may_select = !has_own_image(self.container)
+            || self.container.has_env_from()
+            || names.any(|name| name.starts_with("PODINIT_"));
         let environment = |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into());
         match Invocation::parse(&self.words)? {
             Some(Invocation::Render(spec)) => {

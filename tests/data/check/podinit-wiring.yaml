@@ -72,5 +72,6 @@ spec:
       command: [/bin/podinit, exec, --bogus, --, /app, $(UNKNOWN)] # finds: podinit-wiring, --bogus
       livenessProbe: {exec: {command: [/bin/podinit, probe, --nic, a]}} # finds: podinit-wiring, --port
       readinessProbe: {exec: {command: [/bin/podinit, probe, --nic, a, --port, "80"]}}
+    - {name: selector-in-its-image, image: app, command: [podinit, exec, --watch, --, /app]}
     - {name: podinit, image: another, args: [serve]}
     - {name: no-program, image: app, command: [podinit, exec, --nic, a]} # finds: podinit-wiring, COMMAND
