@@ -10,7 +10,7 @@ use crate::k8s::status::{self, ContainerStatus, Said, Stage};
 use crate::k8s::{Container, Manifest, Object, Pod};
 use crate::render::Via;
 use crate::render::report::Report;
-use crate::wiring::existing::{Call, Handover, LoggedError, renderer};
+use crate::wiring::existing::{Handover, LoggedError, render_job, renderer};
 use crate::wiring::layout::handover_path;
 use crate::wiring::{ANNOTATION, Record, WiredContainer};
 use crate::wording::{clip, listing};
@@ -237,10 +237,7 @@ fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, S
         };
         return record.containers.iter().map(taker).collect();
     }
-    let Some(Ok(Some((spec, job)))) = Call::of(init).map(|call| call.render()) else {
-        return Ok(others.collect());
-    };
-    let Some(handover) = Handover::of(&spec, &job) else {
+    let Some(handover) = render_job(pod).and_then(|(spec, job)| Handover::of(&spec, &job)) else {
         return Ok(others.collect());
     };
     let volume = init

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::image::Image;
 use super::value::{items, name_of};
-use super::{Part, Pod, PodMut};
+use super::{Container, Part, Pod, PodMut};
 
 impl PodMut<'_> {
     /// Where `stored` already holds one of this pod's entries plus the server's defaults, keeps it as it is.
@@ -22,6 +22,22 @@ impl PodMut<'_> {
             }
         }
     }
+}
+
+impl Container<'_> {
+    pub fn fields_without_defaults(self) -> Map<String, Value> {
+        serde_json::from_value(without_defaults(self.value)).unwrap_or_default()
+    }
+}
+
+/// A container, volume or env entry, less what the server would fill in.
+pub fn without_defaults(value: &Value) -> Value {
+    let Value::Object(fields) = value else {
+        return value.clone();
+    };
+    let own = fields.iter().filter(|(key, _)| !is_default(value, key));
+    own.map(|(key, field)| (key, without_defaults(field)))
+        .collect()
 }
 
 fn keep_in_list(old: Option<&Value>, new: &mut [Value]) {

@@ -28,6 +28,18 @@ pub fn defer(text: &str, names: &[String]) -> String {
     })
 }
 
+/// The opposite of [`defer`].
+pub fn resume(text: &str, names: &[String]) -> String {
+    let mut pieces = text.split("$$");
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_ours = |name| piece.starts_with(&format!("({name})"));
+        result += if names.iter().any(is_ours) { "$" } else { "$$" };
+        result += piece;
+    }
+    result
+}
+
 /// Writes each `$$` as `double_dollar`, and each reference as `lookup` says.
 fn rewrite(
     text: &str,
@@ -72,5 +84,9 @@ mod tests {
         );
         assert_eq!(expand(&escape_all(["$(A) $$ $"])[0], lookup), "$(A) $$ $");
         assert_eq!(defer("$(A) $$ $(B)", &["A".into()]), "$$(A) $$ $(B)");
+        assert_eq!(
+            resume("$$(A) $$$$(A) $$$(A) $$(B)", &["A".into()]),
+            "$(A) $$$(A) $$$(A) $$(B)"
+        );
     }
 }

@@ -27,7 +27,8 @@ mod value;
 mod workload;
 
 pub use config_map::{ConfigFile, ConfigMaps, file_modes};
-pub use container::{Container, EnvVar, Mount, READ_ONLY_VOLUMES, Volume};
+pub use container::{Container, EnvVar, Mount, READ_ONLY_VOLUMES, Volume, paths_in};
+pub use defaults::without_defaults;
 pub use edit::{ContainerMut, Part, PodMut};
 pub use kind::workload_kinds;
 pub use manifest::Manifest;

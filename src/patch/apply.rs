@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::hand_edits;
 use crate::diagnostic::Result;
 use crate::k8s::probe::pod_ip_probes;
 use crate::k8s::{ContainerMut, EnvVar, Mount, Part, PodMut, Workload, expansion, name_of, named};
@@ -38,6 +39,7 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
     }
     record.config_map = plan.config_map.as_ref().map(|made| made.name.clone());
     record.note_blanks(bare.pod(), pod.view());
+    record.checksums = Some(hand_edits::checksums(&record, pod.view()));
     pod.annotate(ANNOTATION, &serde_json::to_string(&record)?);
     Ok(wired)
 }
@@ -90,7 +92,10 @@ fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredC
                 done.env.insert(name_of(entry).into(), json!([]));
             }
         }),
-        Change::AddMount(mount) => container.edit(Part::Mounts, |list| list.push(mount.clone())),
+        Change::AddMount(mount) => container.edit(Part::Mounts, |list| {
+            list.push(mount.clone());
+            done.mounts.push(Mount(mount).path().into());
+        }),
         Change::PlaceMount(mount) => container.edit(Part::Mounts, |list| {
             let replaced = place_mount(mount, list);
             done.placed.insert(Mount(mount).path().into(), replaced);

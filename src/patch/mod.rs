@@ -3,6 +3,7 @@
 pub mod emit;
 
 mod apply;
+mod hand_edits;
 mod krm;
 mod output;
 mod owner;

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use crate::diagnostic::{Result, failure};
-use crate::k8s::{ContainerMut, EnvVar, Mount, Part, Workload, items, name_of};
-use crate::render::Via;
-use crate::wiring::layout::{DIRECTORY, NAME, handover_path, is_wrapper};
+use crate::diagnostic::{Diagnostic, Result, failure};
+use crate::k8s::{
+    ContainerMut, EnvVar, Mount, Part, Pod, Workload, expansion, items, name_of, paths_in,
+};
+use crate::wiring::existing::{Handover, render_job};
+use crate::wiring::layout::{DIRECTORY, NAME, is_wrapper};
 use crate::wiring::{ANNOTATION, Record, WiredContainer};
 
 /// The workload `wired` without its wiring.
@@ -36,26 +38,40 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
                 .mounts()
                 .any(|one| record.has_volume(one.volume()))
         {
-            return Err(failure!(
-                "container {} has changed since it was patched, and would still need {DIRECTORY}",
-                container.name
-            )
-            .advise("take that use out by hand first"));
+            return Err(still_needs(container.name, DIRECTORY));
         }
     }
     Ok(bare)
 }
 
+/// Refuses a probe or hook that runs a hand-over file which the new wiring, if any, does not give it.
+pub fn refuse_orphans(new: Pod) -> Result<()> {
+    let written = render_job(new).and_then(|(spec, job)| Handover::of(&spec, &job));
+    for container in new.containers() {
+        let commands = container.probe_and_hook_commands();
+        let paths = commands.flat_map(|(_, words)| words).flat_map(paths_in);
+        for path in paths.filter(|path| is_wrapper(path)) {
+            let is_written = written.as_ref().is_some_and(|file| file.path == path);
+            // Another volume at podinit's path may bring the file by itself.
+            let volume = container.mount_of(path).map(|(mount, _)| mount.volume());
+            if volume.is_none_or(|volume| volume == NAME && !is_written) {
+                return Err(still_needs(container.name, path));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn still_needs(container: &str, path: &str) -> Diagnostic {
+    failure!("container {container} has changed since it was patched, and would still need {path}")
+        .advise("take that use out by hand first")
+}
+
 fn undo_container(record: &Record, target: &WiredContainer, container: &mut ContainerMut) {
     // A probe that someone has replaced since is left as it is.
-    for (field, handler) in &target.probes {
-        let program = handover_path(Via::Exec);
-        let is_ours = |(own, words): (&str, Vec<&str>)| {
-            own[1..] == *field && words.first() == Some(&&*program)
-        };
-        if container.view().probe_and_hook_commands().any(is_ours) {
-            container.restore_probe(field, handler);
-        }
+    let followed = target.followed_probes(container.view()).into_iter();
+    for probe in Vec::from_iter(followed.map(|(probe, _)| probe)) {
+        container.restore_probe(probe, &target.probes[probe]);
     }
     let mut shrink = |part, change: &dyn Fn(&mut Vec<Value>)| {
         container.shrink(part, record.blank_in(&target.name, part), change);
@@ -75,14 +91,9 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Cont
     });
     shrink(Part::Env, &|env| undo_env(target, env));
     shrink(Part::Mounts, &|mounts| undo_mounts(record, target, mounts));
-    container.rewrite_words(|word| {
-        target
-            .rewritten
-            .get(word)
-            .and_then(Value::as_str)
-            .unwrap_or(word)
-            .into()
-    });
+    // The wiring refuses `$$(NAME)` as plain text, so each one is a reference, even in a word that has been edited.
+    let names = target.exec_values().names();
+    container.rewrite_words(|word| expansion::resume(word, &names));
 }
 
 fn undo_mounts(record: &Record, target: &WiredContainer, mounts: &mut Vec<Value>) {

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::diagnostic::{Result, failure};
 use crate::k8s::{Mount, Part, Pod, PodMut};
-use crate::wiring::layout::{DIRECTORY, NAME, TEMPLATE_VOLUME};
-use crate::wiring::{Record, WiredContainer};
+use crate::wiring::Record;
+use crate::wiring::layout::NAME;
 
 pub struct UserMount {
     container: String,
@@ -22,7 +22,7 @@ pub fn find(record: &Record, pod: Pod) -> Vec<UserMount> {
             let is_our_volume = record.has_volume(mount.volume());
             let is_users = match record.container(container.name) {
                 _ if container.name == NAME => !is_our_volume,
-                Some(target) => is_our_volume && !was_added(record, target, pod, mount),
+                Some(target) => is_our_volume && !target.has_mounted(mount),
                 None => is_our_volume,
             };
             if is_users {
@@ -35,20 +35,6 @@ pub fn find(record: &Record, pod: Pod) -> Vec<UserMount> {
         }
     }
     found
-}
-
-/// Whether `patch` gave a target this mount of one of podinit's volumes.
-fn was_added(record: &Record, target: &WiredContainer, pod: Pod, mount: Mount) -> bool {
-    if mount.volume() != NAME {
-        // A `--mount` reaches the target only for a `--set` that `podinit exec` renders there.
-        return target.wrapper.iter().any(|word| word.contains("file"))
-            && pod
-                .container(NAME)
-                .is_some_and(|init| init.mounts().any(|own| own.0 == mount.0));
-    }
-    let has_templates = record.has_volume(TEMPLATE_VOLUME);
-    let needs_directory = !target.wrapper.is_empty() || has_templates && target.placed.is_empty();
-    target.placed.contains_key(mount.path()) || mount.path() == DIRECTORY && needs_directory
 }
 
 impl UserMount {

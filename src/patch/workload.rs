@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::registry::Inspector;
-use super::{Action, apply, undo, user_mounts};
+use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::diagnostic::{Context, Result, bail, failure, usage};
 use crate::k8s::{ConfigMaps, Manifest, Object, Workload};
 use crate::wiring::layout::NAME;
@@ -53,8 +53,21 @@ impl Patched<'_> {
             let warning = format!("{mount} was added by hand, and goes with the wiring");
             self.warnings.push(warning);
         }
-        self.after = undo::undo(&record, &self.after)?;
+        let bare = undo::undo(&record, &self.after)?;
         self.earlier = Some(record);
+        self.replace_wiring(bare)
+    }
+
+    /// `new` has other wiring, or none. What the old wiring takes with it is named.
+    fn replace_wiring(&mut self, new: Workload) -> Result<()> {
+        if let Some(record) = &self.earlier {
+            undo::refuse_orphans(new.pod())?;
+            for part in hand_edits::lost(record, self.after.pod(), new.pod()) {
+                let warning = format!("{part} was edited after wiring, and that edit is lost");
+                self.warnings.push(warning);
+            }
+        }
+        self.after = new;
         Ok(())
     }
 
@@ -139,8 +152,7 @@ impl<'m> Patcher<'m> {
         }
         after.pod_mut().keep_defaults(before);
         patched.warnings.append(&mut plan.warnings);
-        patched.after = after;
         patched.wiring = Some(Wiring { plan, bare, wired });
-        Ok(())
+        patched.replace_wiring(after)
     }
 }

@@ -35,6 +35,11 @@ pub fn renderer(pod: Pod<'_>) -> Option<Container<'_>> {
     })
 }
 
+/// What that init container is asked to do, if podinit accepts its arguments.
+pub fn render_job(pod: Pod) -> Option<(RenderSpec, Job)> {
+    Call::of(renderer(pod)?)?.render().ok()?
+}
+
 /// The first address that a live pod's init container has reported.
 pub fn reported_address(pod: Pod) -> Option<IpAddr> {
     let status = ContainerStatus::of(pod, renderer(pod)?)?;

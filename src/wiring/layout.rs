@@ -11,6 +11,8 @@ pub const DIRECTORY: &str = "/podinit";
 pub const PLACED: &str = "_placed";
 /// Where the image keeps the binary.
 pub const PROGRAM: &str = "/usr/local/bin/podinit";
+/// Each `--mount` has a volume whose name begins with this.
+pub const INPUT_VOLUME: &str = "podinit-mount-";
 pub const TEMPLATE_VOLUME: &str = "podinit-templates";
 pub const TEMPLATE_DIRECTORY: &str = "/podinit-templates";
 
@@ -20,7 +22,7 @@ pub const IMAGE_USER: u32 = 65532;
 
 /// The volume of the `--mount` at this position.
 pub fn input_volume(index: usize) -> String {
-    format!("{NAME}-mount-{index}")
+    format!("{INPUT_VOLUME}{index}")
 }
 
 pub fn handover_path(via: Via) -> String {

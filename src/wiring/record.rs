@@ -7,9 +7,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::layout::NAME;
+use super::layout::{DIRECTORY, INPUT_VOLUME, NAME, TEMPLATE_VOLUME, is_wrapper};
 use crate::diagnostic::{Result, bail};
-use crate::k8s::{Container, EnvVar, Part, Pod, is_blank};
+use crate::invocation::Invocation;
+use crate::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank};
+use crate::paths::basename;
+use crate::render::Values;
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The latest version. A record has the earliest version that can hold it, so that an older podinit
@@ -32,6 +35,9 @@ pub struct Record {
     /// value. The key is the field's name, after `CONTAINER/` for a container's.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     blank: Map<String, Value>,
+    /// One for each part that was added, as it was written, to tell an edit by hand. 0.2 wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksums: Option<String>,
 }
 
 /// What every version has.
@@ -53,12 +59,16 @@ pub struct WiredContainer {
     /// Its image's `CMD`, if it had no args either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
-    /// Each word of its command or args that was rewritten, with the word as it was.
+    /// Each word of its command or args that was rewritten, with the word as it was. Only 0.2
+    /// and earlier read this.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub rewritten: Map<String, Value>,
     /// Each variable that was set, with the list of entries that it replaced.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub env: Map<String, Value>,
+    /// The path of each mount that was added. 0.2 did not write this, and [`Record::read`] works it out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<String>,
     /// The path of each `--place`, with the mount that it replaced, or null. From version 2.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub placed: Map<String, Value>,
@@ -118,6 +128,27 @@ impl Record {
         self.containers.iter().find(|wired| wired.name == name)
     }
 
+    /// Fills in the mounts that 0.2 added without a record.
+    fn with_mounts(mut self, pod: Pod) -> Self {
+        let has_templates = self.has_volume(TEMPLATE_VOLUME);
+        let init_mounts = pod.container(NAME).into_iter().flat_map(Container::mounts);
+        let inputs = init_mounts.filter(|mount| mount.volume().starts_with(INPUT_VOLUME));
+        let inputs: Vec<String> = inputs.map(|mount| mount.path().into()).collect();
+        for wired in self
+            .containers
+            .iter_mut()
+            .filter(|_| self.checksums.is_none())
+        {
+            if !wired.wrapper.is_empty() || has_templates && wired.placed.is_empty() {
+                wired.mounts.push(DIRECTORY.into());
+            }
+            if wired.exec_values().reads_files() {
+                wired.mounts.extend_from_slice(&inputs);
+            }
+        }
+        self
+    }
+
     /// The record on a pod, if it has one.
     pub fn read(pod: Pod) -> Result<Option<Self>> {
         let Some(annotation) = pod.metadata().annotation(ANNOTATION) else {
@@ -132,7 +163,7 @@ impl Record {
             );
         }
         match Self::deserialize(&stored) {
-            Ok(record) if record.version > 0 => Ok(Some(record)),
+            Ok(record) if record.version > 0 => Ok(Some(record.with_mounts(pod))),
             _ => bail!(
                 "its {ANNOTATION} annotation is damaged; restore it, or take it and the wiring out by hand"
             ),
@@ -145,6 +176,19 @@ fn blank_key(container: &str, part: Part) -> String {
 }
 
 impl WiredContainer {
+    /// The variables that its wrapper hands over, if that is `podinit exec`.
+    pub fn exec_values(&self) -> Values {
+        let words = self.wrapper.iter().skip(1);
+        let words = words.map(|word| expansion::expand(word, |_| None));
+        let Ok(Some(Invocation::Exec(spec))) =
+            Invocation::parse(&Vec::from_iter(words.chain(["program".into()])))
+        else {
+            return Values::default();
+        };
+        let job = spec.resolve(&|_| None);
+        job.map(|(_, job)| job.values).unwrap_or_default()
+    }
+
     pub fn new(name: &str) -> Self {
         Self {
             name: name.into(),
@@ -168,6 +212,26 @@ impl WiredContainer {
             _ => entry.pod_field().is_some(),
         };
         has_our_source && self.env.contains_key(entry.name())
+    }
+
+    /// Whether `patch` put a mount at this one's path.
+    pub fn has_mounted(&self, mount: Mount) -> bool {
+        let mut paths = self.mounts.iter().chain(self.placed.keys());
+        paths.any(|path| mount.is_at(path))
+    }
+
+    /// Each probe that `patch` replaced and that still runs podinit, with its command.
+    pub fn followed_probes<'v>(
+        &self,
+        container: Container<'v>,
+    ) -> Vec<(&'static str, Vec<&'v str>)> {
+        let all = container.probe_and_hook_commands();
+        all.map(|(pointer, command)| (basename(pointer), command))
+            .filter(|(probe, command)| {
+                self.probes.contains_key(*probe)
+                    && command.iter().take(1).any(|word| is_wrapper(word))
+            })
+            .collect()
     }
 
     /// The path of a `--place` where the container no longer mounts podinit's volume.

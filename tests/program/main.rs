@@ -8,6 +8,7 @@ mod exec;
 mod fixtures;
 mod fleet;
 mod follow;
+mod hand_edits;
 mod kustomize;
 mod layers;
 mod patch;

@@ -6,7 +6,7 @@ use crate::k8s::Container;
 use crate::k8s::image::Image;
 use crate::k8s::probe::pod_ip_probes;
 use crate::k8s::status::{self, Stage};
-use crate::wiring::existing::{Call, LoggedError, podinit_args, renderer, reported_address};
+use crate::wiring::existing::{LoggedError, podinit_args, render_job, reported_address};
 use crate::wiring::layout::NAME;
 use crate::wiring::listens_on;
 
@@ -108,10 +108,11 @@ fn fails_for_its_address(
         .iter()
         .filter_map(|event| refused_port(&event.message, pod_ip))
         .collect();
-    let variables = variables(subject);
+    let variables = render_job(subject.pod).map(|(_, job)| job.values.names());
     let listens_at = |port| {
         variables
             .iter()
+            .flatten()
             .any(|variable| listens_on(container, variable, port))
     };
     if refused_ports.is_empty() {
@@ -141,14 +142,4 @@ fn refused_port(message: &str, pod_ip: &str) -> Option<u16> {
         return None;
     }
     port.parse().ok()
-}
-
-fn variables(subject: &Subject) -> Vec<String> {
-    match renderer(subject.pod)
-        .and_then(Call::of)
-        .map(|call| call.render())
-    {
-        Some(Ok(Some((_, job)))) => job.values.names(),
-        _ => Vec::new(),
-    }
 }
