@@ -1,7 +1,5 @@
 //! The routes that a route selector asks about.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
@@ -167,11 +165,6 @@ pub fn read(socket: &mut Socket, query: RouteQuery, family: Family) -> Reading<V
 }
 
 fn default_routes(socket: &mut Socket, family: Family) -> Reading<Vec<Entry>> {
-    if family == Family::V4
-        && let Some(entry) = only_ipv4_default(socket)
-    {
-        return Ok(vec![entry]);
-    }
     let mut request = [0; 12];
     request[0] = family_byte(family);
     request[4] = libc::RT_TABLE_MAIN;
@@ -187,26 +180,6 @@ fn default_routes(socket: &mut Socket, family: Family) -> Reading<Vec<Entry>> {
         }
         decode(payload).filter(|entry| entry.is_main_default(family) && !entry.is_dead())
     })
-}
-
-/// A short cut for the usual node, which has one default route. To list the main table, the kernel
-/// walks past every local address too, and netlink cannot stop it early. A reader of /proc can.
-fn only_ipv4_default(socket: &mut Socket) -> Option<Entry> {
-    const LINE_LENGTH: usize = 128;
-    let table = File::open("/proc/thread-self/net/route").ok()?;
-    // The routes come in the order of their destinations, so those that begin at 0.0.0.0 are first.
-    let mut routes_from_zero = 0;
-    for line in BufReader::with_capacity(LINE_LENGTH, table).lines().skip(1) {
-        if line.ok()?.split('\t').nth(1)? != "00000000" {
-            break;
-        }
-        routes_from_zero += 1;
-    }
-    if routes_from_zero != 1 {
-        return None;
-    }
-    let entry = matching_entry(socket, UNRELATED[0]).ok()??;
-    (entry.is_main_default(Family::V4) && !entry.is_dead()).then_some(entry)
 }
 
 fn route_to(socket: &mut Socket, destination: IpAddr) -> Result<Option<Entry>> {
