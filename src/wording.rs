@@ -1,4 +1,4 @@
-//! Lists and suggestions for messages, and the words that people write for yes and no.
+//! Lists, tables and suggestions for messages, and the words that people write for yes and no.
 
 /// The name that `wanted` is most likely a misspelling of.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -61,6 +61,24 @@ pub fn clip(text: &str, limit: usize) -> String {
 /// Names come from the input, and must not be able to send codes to a terminal.
 pub fn without_controls(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+/// Rows in aligned columns.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths =
+        Vec::from_iter((1..rows.first().map_or(0, Vec::len)).filter_map(|next| width(next - 1)));
+    let mut table = String::new();
+    for row in rows {
+        // The last column may be long, and needs no padding.
+        let cells = row.iter().zip(widths.iter().chain([&0]));
+        let line: String = cells
+            .map(|(cell, &width)| format!("{cell:width$}  "))
+            .collect();
+        table += without_controls(&line).trim_end();
+        table.push('\n');
+    }
+    table
 }
 
 pub fn parse_switch(text: &str) -> Option<bool> {

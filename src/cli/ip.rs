@@ -6,6 +6,7 @@ use super::{finder, output, process_env};
 use crate::diagnostic::{Diagnostic, ExitStatus, Result};
 use crate::invocation::IpSpec;
 use crate::net::{self, FleetRow, Nic, NicFields, Selector, Want};
+use crate::wording::table;
 
 pub fn run(args: &IpSpec) -> Result<ExitStatus> {
     let query = args.select.resolve(&process_env)?;
@@ -31,12 +32,8 @@ pub fn run(args: &IpSpec) -> Result<ExitStatus> {
     if args.json {
         output::print_json(&JsonAnswer::new(&nics, args.all))?;
     } else {
-        output::print(
-            &nics
-                .iter()
-                .map(|nic| format!("{}\n", nic.ip()))
-                .collect::<String>(),
-        )?;
+        let lines = nics.iter().map(|nic| format!("{}\n", nic.ip()));
+        output::print(&lines.collect::<String>())?;
     }
     Ok(ExitStatus::Success)
 }
@@ -44,12 +41,8 @@ pub fn run(args: &IpSpec) -> Result<ExitStatus> {
 /// Ends when nobody reads the output any more.
 #[cfg(target_os = "linux")]
 fn watch(selector: &Selector, mut nic: Nic, as_json: bool) -> Result<ExitStatus> {
-    let mut watcher = net::Watcher::new(
-        selector,
-        nic.clone(),
-        std::time::Duration::ZERO,
-        output::say,
-    )?;
+    let hold = std::time::Duration::ZERO;
+    let mut watcher = net::Watcher::new(selector, nic.clone(), hold, output::say)?;
     loop {
         let line = if as_json {
             serde_json::to_string(&nic.fields())?
@@ -97,16 +90,12 @@ struct JsonRow<'a> {
 
 impl<'a> JsonRow<'a> {
     fn new(row: &'a FleetRow, all: bool) -> Self {
+        let nics = row.answer.nics.as_ref();
         Self {
             node: &row.node,
             file: row.file.display().to_string(),
-            result: row
-                .answer
-                .nics
-                .as_ref()
-                .ok()
-                .map(|nics| JsonAnswer::new(nics, all)),
-            error: row.answer.nics.as_ref().err().map(Diagnostic::to_string),
+            result: nics.ok().map(|nics| JsonAnswer::new(nics, all)),
+            error: nics.err().map(Diagnostic::to_string),
         }
     }
 }
@@ -118,14 +107,10 @@ fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
         }
     }
     if args.json {
-        output::print_json(
-            &rows
-                .iter()
-                .map(|row| JsonRow::new(row, args.all))
-                .collect::<Vec<_>>(),
-        )?;
+        let rows = rows.iter().map(|row| JsonRow::new(row, args.all));
+        output::print_json(&rows.collect::<Vec<_>>())?;
     } else {
-        output::print(&fleet_table(rows))?;
+        output::print(&table(&Vec::from_iter(rows.iter().map(cells))))?;
     }
 
     let mut failed = 0;
@@ -142,22 +127,10 @@ fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
     Ok(ExitStatus::Failure)
 }
 
-fn fleet_table(rows: &[FleetRow]) -> String {
-    let width = rows
-        .iter()
-        .map(|row| row.node.chars().count())
-        .max()
-        .unwrap_or_default();
-    let mut table = String::new();
-    for FleetRow { node, answer, .. } in rows {
-        let cells: Vec<String> = match &answer.nics {
-            Ok(nics) => nics
-                .iter()
-                .map(|nic| format!("{}  {}", nic.ip(), nic.name))
-                .collect(),
-            Err(error) => vec![format!("FAILED  {}", error.message())],
-        };
-        table += &format!("{node:width$}  {}\n", cells.join(", "));
-    }
-    table
+fn cells(row: &FleetRow) -> Vec<String> {
+    let answers = match &row.answer.nics {
+        Ok(nics) => Vec::from_iter(nics.iter().map(|nic| format!("{}  {}", nic.ip(), nic.name))),
+        Err(error) => vec![format!("FAILED  {}", error.message())],
+    };
+    vec![row.node.clone(), answers.join(", ")]
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
-use crate::fleet::{status, table};
+use crate::fleet::status::{self, Row, State};
 use crate::input;
 use crate::k8s::Manifest;
-use crate::wording::without_controls;
+use crate::wording::{self, without_controls};
 
 const EXAMPLE: &str = "Examples:
   kubectl get pods -A -o yaml | podinit status
@@ -38,7 +38,7 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     if args.json {
         output::print_json(&rows)?;
     } else if !rows.is_empty() {
-        output::print(&table::table(&rows))?;
+        output::print(&table(&rows))?;
     }
     if rows.is_empty() {
         return Err(failure!(
@@ -61,9 +61,32 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     Ok(ExitStatus::Failure)
 }
 
-fn read_rows(path: &Path) -> Result<Vec<status::Row>> {
+fn read_rows(path: &Path) -> Result<Vec<Row>> {
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;
     manifest.require_objects()?;
     Ok(status::rows(&manifest))
+}
+
+fn table(rows: &[Row]) -> String {
+    let headings = ["NAMESPACE", "POD", "NODE", "ADDRESS", "NIC", "STATE"].map(String::from);
+    let lines = [headings].into_iter().chain(rows.iter().map(cells));
+    // As in kubectl's tables, the namespace is shown only where there are several.
+    let has_one_namespace = rows.iter().all(|row| row.namespace == rows[0].namespace);
+    let first = usize::from(has_one_namespace);
+    wording::table(&Vec::from_iter(lines.map(|line| line[first..].to_vec())))
+}
+
+fn cells(row: &Row) -> [String; 6] {
+    let address = match row.address {
+        Some(address) if row.state == State::Restarted => format!("{address}?"),
+        Some(address) => address.to_string(),
+        None => "-".into(),
+    };
+    let mut state = row.state.to_string();
+    if let Some(detail) = &row.detail {
+        state += &format!(": {detail}");
+    }
+    let [node, nic] = [&row.node, &row.nic].map(|cell| cell.as_deref().unwrap_or("-"));
+    [&row.namespace, &row.pod, node, &address, nic, &state].map(String::from)
 }

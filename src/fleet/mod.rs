@@ -2,4 +2,3 @@
 
 pub mod status;
 pub mod survey;
-pub mod table;

@@ -1,6 +1,7 @@
 //! The address that each live pod got from podinit, and whether it can still be trusted.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::net::IpAddr;
 
 use serde::Serialize;
@@ -28,7 +29,7 @@ pub struct Row {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(into = "&str")]
+#[serde(rename_all = "kebab-case")]
 pub enum State {
     /// The program runs, and holds the address.
     Ok,
@@ -48,19 +49,9 @@ pub enum State {
     Unknown,
 }
 
-impl From<State> for &str {
-    fn from(state: State) -> Self {
-        match state {
-            State::Ok => "ok",
-            State::Fallback => "fallback",
-            State::Restarted => "restarted",
-            State::NotRunning => "not-running",
-            State::Ended => "ended",
-            State::Waiting => "waiting",
-            State::Failed => "failed",
-            State::Lost => "lost",
-            State::Unknown => "unknown",
-        }
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
