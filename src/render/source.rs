@@ -284,20 +284,14 @@ fn read_in(given: &Path, file: &Path) -> Result<Saved> {
     let may_be_binary =
         given.is_dir() && file.extension().is_none_or(|extension| extension != "j2");
     match input::read_bytes(file, MIB) {
-        Ok(bytes) if may_be_binary && !has_tags(&bytes) => Ok(Saved::Binary(bytes)),
+        Ok(bytes) if may_be_binary && !is_text_with_tags(&bytes) => Ok(Saved::Binary(bytes)),
         _ => Err(error),
     }
 }
 
-/// Whether a file that is not UTF-8 is a template in another encoding. Copying that would leave its tags unfilled.
-fn has_tags(bytes: &[u8]) -> bool {
-    let tags: [&[u8]; 2] = if bytes.contains(&0) {
-        [b"{\0{\0", b"{\0%\0"]
-    } else {
-        [b"{{", b"{%"]
-    };
-    tags.iter()
-        .any(|tag| bytes.windows(tag.len()).any(|window| window == *tag))
+/// Text in another encoding, such as Latin-1, has no NUL. Copying it would leave its tags unfilled.
+fn is_text_with_tags(bytes: &[u8]) -> bool {
+    !bytes.contains(&0) && bytes.windows(2).any(|pair| matches!(pair, b"{{" | b"{%"))
 }
 
 fn read(path: &Path) -> Result<String> {

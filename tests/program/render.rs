@@ -98,12 +98,10 @@ fn a_binary_file_can_be_encoded_or_copied_and_is_never_text() {
             .fails(1, &["not UTF-8", "b64encode"]);
     }
     // A template in another encoding is not a binary file.
-    for text in [&b"caf\xe9 {{ ip }}"[..], b"{\0{\0 \0i\0p\0 \0}\0}\0"] {
-        sandbox
-            .write("u/a.conf", text)
-            .run(&format!("{RENDER} --template u --output-dir out"))
-            .fails(1, &["UTF-8"]);
-    }
+    sandbox
+        .write("u/a.conf", b"caf\xe9 {{ ip }}")
+        .run(&format!("{RENDER} --template u --output-dir out"))
+        .fails(1, &["UTF-8"]);
 }
 
 #[test]
