@@ -48,18 +48,16 @@ impl std::error::Error for Ours {}
 
 /// Wraps an error whose text is fit for a log.
 pub fn ours(error: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(Ours {
-        error,
-        certain: false,
-    })
+    wrap(error, false)
 }
 
 /// The same, for a fault of the template itself, which no other node or value would mend.
 pub fn certain(error: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(Ours {
-        error,
-        certain: true,
-    })
+    wrap(error, true)
+}
+
+fn wrap(error: Diagnostic, certain: bool) -> Error {
+    Error::from(ErrorKind::InvalidOperation).with_source(Ours { error, certain })
 }
 
 fn chain(error: &Error) -> impl Iterator<Item = &Error> {
@@ -70,16 +68,23 @@ fn chain(error: &Error) -> impl Iterator<Item = &Error> {
 
 fn cause(error: &Error) -> (&Error, Option<&Ours>) {
     let innermost = chain(error).last().unwrap_or(error);
-    (
-        innermost,
-        std::error::Error::source(innermost).and_then(|source| source.downcast_ref()),
-    )
+    let source = std::error::Error::source(innermost);
+    (innermost, source.and_then(|source| source.downcast_ref()))
 }
 
 /// The expression that an error calls undefined, such as `nic.nme`. It is template source, not a value.
+/// minijinja gives it nowhere but in its message.
 fn undefined(error: &Error) -> Option<&str> {
     let (before, _) = error.detail()?.rsplit_once("` is undefined")?;
     Some(before.rsplit_once('`')?.1)
+}
+
+/// The part of the template that an error points at.
+fn spot(error: &Error) -> &str {
+    let source = error.template_source().zip(error.range());
+    source
+        .and_then(|(source, range)| source.get(range))
+        .unwrap_or_default()
 }
 
 pub fn is_undefined(error: &Error) -> bool {
@@ -87,203 +92,128 @@ pub fn is_undefined(error: &Error) -> bool {
 }
 
 /// Whether a dry run's error would happen with real values too.
-pub fn is_certain(error: &Error, template: &Template) -> bool {
+pub fn is_certain(error: &Error) -> bool {
     use ErrorKind::*;
-    match cause(error) {
-        // A name that the template does not spell out was computed, perhaps from a stand-in.
-        (cause, None) if cause.kind() == TemplateNotFound => {
-            let source = place_of(error)
-                .and_then(|(name, _)| source_of(template, name))
-                .unwrap_or_default();
-            missing_template(cause).is_some_and(|name| {
-                source.contains(&format!("\"{name}\"")) || source.contains(&format!("'{name}'"))
-            })
-        }
-        (_, Some(ours)) => ours.certain,
+    let (error, ours) = cause(error);
+    match (ours, undefined(error), error.kind()) {
+        (Some(ours), ..) => ours.certain,
         // The fields of parsed data are known only on the node.
-        (error, _) if undefined(error).is_some() => undefined(error).is_some_and(|name| {
+        (_, Some(name), _) => {
             !name.contains(['.', '[']) || name.starts_with("nic.") || name.starts_with("vars.")
-        }),
-        (error, _) => matches!(
-            error.kind(),
-            SyntaxError
-                | BadEscape
-                | UnknownFilter
-                | UnknownTest
-                | UnknownFunction
-                | TooManyArguments
-                | MissingArgument
-                | OutOfFuel
-        ),
+        }
+        // A name that is not one plain string was computed, perhaps from a stand-in.
+        (.., TemplateNotFound) => {
+            let parts: Vec<&str> = spot(error).split(['"', '\'']).collect();
+            parts.len() == 3
+                && !(parts[0].to_owned() + parts[2]).contains(['~', '+', '|', '.', '(', '['])
+        }
+        (.., SyntaxError | BadEscape | UnknownFilter | UnknownTest | UnknownFunction) => true,
+        (.., kind) => matches!(kind, TooManyArguments | MissingArgument | OutOfFuel),
     }
 }
 
 pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnostic {
-    let place = place_of(error);
-    let source = place
-        .and_then(|(name, _)| source_of(template, name))
-        .unwrap_or_default();
+    // The innermost template and line that the error names.
+    let place = chain(error)
+        .filter_map(|error| error.name().zip(error.line()))
+        .last();
     let diagnostic = match cause(error) {
         (_, Some(ours)) => ours.error.clone(),
-        (error, None) => translate(error, &source, env),
+        (error, None) => translate(error, env),
     };
-    match place {
-        Some((name, line)) if is_go_template(error, &source, line) => located(diagnostic, template, name, line).advise(
+    let Some((name, line)) = place else {
+        return diagnostic.context(&template.origin);
+    };
+    let diagnostic = located(diagnostic, template, name, line);
+    if error.kind() == ErrorKind::SyntaxError && has_go_tag(&line_of(template, name, line)) {
+        return diagnostic.advise(
             "for a Go template's {{ .Env.NAME }} write {{ env.NAME }}; to keep its braces as text, put them in {% raw %}…{% endraw %}",
-        ),
-        Some((name, line)) => located(diagnostic, template, name, line),
-        None => diagnostic.context(&template.origin),
+        );
     }
+    diagnostic
 }
 
-/// Whether an error is on a line with a Go template's tag, as Docker's and Prometheus's formats have.
-fn is_go_template(error: &Error, source: &str, line: usize) -> bool {
-    let text = source
-        .lines()
-        .nth(line.saturating_sub(1))
-        .unwrap_or_default();
-    let mut tags = text
-        .split("{{")
-        .skip(1)
-        .filter_map(|rest| rest.split("}}").next());
-    cause(error).0.kind() == ErrorKind::SyntaxError
-        && tags.any(|tag| {
-            tag.split([' ', '('])
-                .any(|word| word.starts_with(['.', '$']))
-                || tag.contains(" \"")
-        })
+/// Whether a line has a Go template's tag, as Docker's and Prometheus's formats have.
+fn has_go_tag(line: &str) -> bool {
+    let tags = line.split("{{").skip(1);
+    tags.filter_map(|rest| rest.split("}}").next()).any(|tag| {
+        let mut words = tag.split([' ', '(']);
+        words.any(|word| word.starts_with(['.', '$'])) || tag.contains(" \"")
+    })
 }
 
-/// One of minijinja's own errors in podinit's words.
-fn translate(error: &Error, source: &str, env: &Environment) -> Diagnostic {
-    match undefined(error) {
-        Some(name) if !source.contains(root_of(name)) => {
-            Diagnostic::new(describe(error, source, env))
-        }
-        Some("ip" | "nic") => Selector::missing(),
-        Some(name) => failure!("{name} is undefined{}", undefined_hint(name, source, env)),
-        None => Diagnostic::new(describe(error, source, env)),
-    }
-}
-
-/// The `nic` of `nic.name`.
-fn root_of(expression: &str) -> &str {
-    expression.split(['.', '[']).next().unwrap_or(expression)
-}
-
-/// The innermost template and line that an error names.
-fn place_of(error: &Error) -> Option<(&str, usize)> {
-    chain(error)
-        .filter_map(|error| error.name().zip(error.line()))
-        .last()
-}
-
-fn missing_template(error: &Error) -> Option<&str> {
-    error.detail()?.split(['"', '\'']).nth(1)
-}
-
-fn source_of(template: &Template, name: &str) -> Option<String> {
-    if name == template.origin {
-        Some(template.text.clone())
-    } else {
-        template.neighbours.read(name).ok()?
-    }
+fn line_of(template: &Template, name: &str, line: usize) -> String {
+    let source = template.source_of(name).ok().flatten().unwrap_or_default();
+    let text = source.lines().nth(line.saturating_sub(1));
+    text.unwrap_or_default().into()
 }
 
 /// Puts `file:line` before the message, and shows that line of the template under it.
 pub fn located(diagnostic: Diagnostic, template: &Template, name: &str, line: usize) -> Diagnostic {
-    let source = source_of(template, name).unwrap_or_default();
-    let text = source
-        .lines()
-        .nth(line.saturating_sub(1))
-        .unwrap_or_default();
     diagnostic
         .context(format!("{name}:{line}"))
-        .with_source_line(line, clip(text, 200))
+        .with_source_line(line, clip(&line_of(template, name, line), 200))
 }
 
-fn describe(error: &Error, source: &str, env: &Environment) -> String {
+/// One of minijinja's own errors in podinit's words. Names can be computed, so one is repeated only
+/// from the template's source.
+fn translate(error: &Error, env: &Environment) -> Diagnostic {
+    let source = error.template_source().unwrap_or_default();
+    let is_spelled_out =
+        |name: &&str| source.contains(name.split(['.', '[']).next().unwrap_or(name));
+    match undefined(error).filter(is_spelled_out) {
+        Some("ip" | "nic") => return Selector::missing(),
+        Some(name) => return failure!("{name} is undefined{}", undefined_hint(name, source, env)),
+        None => {}
+    }
     let (kind, detail) = (error.kind(), error.detail().unwrap_or_default());
-    // Names can be computed, so one is repeated only if the template spells it out.
-    let spelled =
-        |name: Option<&'_ str>| name.filter(|name| source.contains(name)).map(String::from);
-    let subject = spelled(
-        detail
-            .strip_suffix(" is unknown")
-            .and_then(|rest| rest.rsplit(' ').next()),
-    );
-    match (kind, subject) {
-        (ErrorKind::SyntaxError, _) => format!("{kind}: {detail}"),
-        (ErrorKind::OutOfFuel, _) => {
-            "the template passes the limit on work (fuel); look for a runaway loop".into()
+    let name = words(spot(error)).next().unwrap_or_default();
+    let globals = env.globals().map(|(name, _)| name);
+    match kind {
+        ErrorKind::SyntaxError => failure!("{kind}: {detail}"),
+        ErrorKind::OutOfFuel => {
+            failure!("the template passes the limit on work (fuel); look for a runaway loop")
         }
-        (ErrorKind::UnknownFilter, Some(name)) => {
-            format!("{kind} {name}{}", suggestion(&name, FILTERS.split(' ')))
-        }
-        (ErrorKind::UnknownFunction, Some(name)) => {
-            format!(
-                "{kind} {name}{}",
-                suggestion(&name, env.globals().map(|(name, _)| name))
-            )
-        }
-        (ErrorKind::UnknownTest, Some(name)) => format!("{kind} {name}"),
-        (ErrorKind::UnknownMethod, _) => {
-            format!(
-                "{kind}; only Python's common string and map methods exist, so look for a filter"
-            )
-        }
-        (ErrorKind::TemplateNotFound, _) => {
-            let name =
-                spelled(missing_template(error)).unwrap_or_else(|| "the file to include".into());
-            format!(
-                "{name} is not among this template's neighbours; keep it beside it, under a name that begins with _"
-            )
-        }
-        // A format string can name the keyword, and may itself be a value.
-        (ErrorKind::MissingArgument, _) if spelled(detail.split('\'').nth(1)).is_some() => {
-            format!("{kind}: {detail}")
-        }
+        ErrorKind::UnknownFilter => failure!("{kind}{}", suggestion(name, FILTERS.split(' '))),
+        ErrorKind::UnknownFunction => failure!("{kind}{}", suggestion(name, globals)),
+        ErrorKind::UnknownMethod => failure!(
+            "{kind}; only Python's common string and map methods exist, so look for a filter"
+        ),
+        ErrorKind::TemplateNotFound => failure!(
+            "the file to include is not among this template's neighbours; keep it beside it, under a name that begins with _"
+        ),
         _ if VALUE_FREE.iter().any(|start| detail.starts_with(start)) => {
-            format!("{kind}: {detail}")
+            failure!("{kind}: {detail}")
         }
-        _ => kind.to_string(),
+        _ => failure!("{kind}"),
     }
 }
 
+fn words(source: &str) -> impl Iterator<Item = &str> {
+    let parts = source.split(|c: char| !c.is_alphanumeric() && c != '_');
+    parts.filter(|word| !word.is_empty())
+}
+
 fn undefined_hint(name: &str, source: &str, env: &Environment) -> String {
-    let hint = match name.split_once(['.', '[']) {
-        None => {
-            let words: Vec<&str> = source
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|w| !w.is_empty())
-                .collect();
-            let declared = words.windows(2).filter_map(|pair| match pair {
-                ["set" | "for" | "with" | "macro", name] => Some(*name),
-                _ => None,
-            });
-            let holder = ["vars", "env"]
-                .into_iter()
-                .find(|map| keys(env, map).iter().any(|key| key == name));
-            match holder {
-                Some(map) => format!("; did you mean {map}.{name}?"),
-                None => suggestion(name, env.globals().map(|(name, _)| name).chain(declared)),
-            }
-        }
-        Some((root, key)) => {
-            let known = keys(env, root);
-            let similar = nearest(
-                key.trim_matches(['"', '\'', ']']),
-                known.iter().map(String::as_str),
-            );
-            similar
-                .map(|key| format!("; did you mean {root}.{key}?"))
-                .unwrap_or_default()
-        }
-    };
-    if hint.is_empty() {
-        "; define it, or add `| default(…)`".into()
+    let similar = if let Some((root, key)) = name.split_once(['.', '[']) {
+        let known = keys(env, root);
+        let key = key.trim_matches(['"', '\'', ']']);
+        nearest(key, known.iter().map(String::as_str)).map(|key| format!("{root}.{key}"))
+    } else if let Some(map) = ["vars", "env"]
+        .iter()
+        .find(|map| keys(env, map).contains(&name.into()))
+    {
+        Some(format!("{map}.{name}"))
     } else {
-        hint
+        let known = env.globals().map(|(name, _)| name);
+        let declared = words(source).zip(words(source).skip(1));
+        let declared =
+            declared.filter(|(word, _)| matches!(*word, "set" | "for" | "with" | "macro"));
+        nearest(name, known.chain(declared.map(|(_, name)| name))).map(String::from)
+    };
+    match similar {
+        Some(similar) => format!("; did you mean {similar}?"),
+        None => "; define it, or add `| default(…)`".into(),
     }
 }
 
@@ -292,10 +222,6 @@ fn keys(env: &Environment, map: &str) -> Vec<String> {
     let global = env
         .globals()
         .find(|(name, value)| *name == map && value.as_object().is_some());
-    global
-        .and_then(|(_, value)| value.try_iter().ok())
-        .into_iter()
-        .flatten()
-        .map(|key| key.to_string())
-        .collect()
+    let keys = global.and_then(|(_, value)| value.try_iter().ok());
+    keys.into_iter().flatten().map(|k| k.to_string()).collect()
 }

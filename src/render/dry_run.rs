@@ -11,7 +11,6 @@ use minijinja::Environment;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult};
 
-use super::engine::Engine;
 use super::facts::{Facts, STAND_IN};
 use super::prepare::{literal_stretches, prepare};
 use super::{Job, Template, ValueArgs, Via, guard};
@@ -56,8 +55,7 @@ impl Job {
         let mut variables = Vec::new();
         for (name, template) in self.values.iter() {
             if let Some(template) = template {
-                let engine = Engine::new(template, &facts, &variables);
-                let rendered = engine.dry_run()?;
+                let rendered = template.engine(&facts, &variables).dry_run()?;
                 if let Some(via) = self.built_in_handover()
                     && let Some(certain) = template.certain_text(rendered)
                 {
@@ -67,7 +65,7 @@ impl Job {
             variables.push((name.to_owned(), STAND_IN.to_owned()));
         }
         for template in &self.templates {
-            Engine::new(template, &facts, &variables).dry_run()?;
+            template.engine(&facts, &variables).dry_run()?;
         }
         Ok(())
     }
@@ -109,17 +107,10 @@ impl Template {
         if self.outside_names().is_empty() {
             return rendered;
         }
-        if ["{%", "{#", "{{-", "-}}"]
-            .iter()
-            .any(|tag| self.text.contains(tag))
-        {
-            return None;
-        }
-        let stretches: Vec<&str> = literal_stretches(&self.text)
-            .into_iter()
-            .map(|(_, stretch)| stretch)
-            .collect();
-        Some(stretches.join(STAND_IN))
+        let tags = ["{%", "{#", "{{-", "-}}"];
+        let stretches = literal_stretches(&self.text).into_iter();
+        let text = Vec::from_iter(stretches.map(|(_, text)| text)).join(STAND_IN);
+        (!tags.iter().any(|tag| self.text.contains(tag))).then_some(text)
     }
 }
 

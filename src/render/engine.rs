@@ -1,14 +1,14 @@
 //! Running one template.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, Error, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
 
 use super::diagnose::{self, certain, ours};
 use super::facts::Facts;
-use super::marks::{self, Marks, lock};
+use super::marks::{self, Marks};
 use super::prepare::prepare;
 use super::shell::{self, Cause};
 use super::source::Template;
@@ -26,14 +26,17 @@ pub struct Engine<'a> {
     variables: &'a [(String, String)],
 }
 
-/// What a rendering does with undefined values.
-#[derive(Clone, Copy, PartialEq)]
-enum Undefined {
-    Refused,
-    /// Any of them may be tested for truth.
-    FalseInTests,
-    /// An environment variable that is not set is accepted everywhere, and any other is refused.
-    RefusedUnlessUnset,
+/// How one run of a template treats its values. Most templates take only the first.
+#[derive(Clone)]
+enum Pass {
+    /// Any use of an undefined value is an error.
+    Strict,
+    /// Any undefined value may be tested for truth.
+    Lenient,
+    /// As `Strict`, but an environment variable that is not set is accepted everywhere.
+    ExcusingUnset,
+    /// As `Lenient`, with a mark in place of each value.
+    Marking(Arc<Marks>),
 }
 
 /// Checks a template's syntax.
@@ -47,218 +50,178 @@ pub fn compile(template: &Template) -> Result<()> {
         .map_err(|error| diagnose::explain(&error, template, &env))
 }
 
-impl<'a> Engine<'a> {
-    pub fn new(
-        template: &'a Template,
+impl Template {
+    pub(super) fn engine<'a>(
+        &'a self,
         facts: &'a Arc<Facts>,
         variables: &'a [(String, String)],
-    ) -> Self {
-        Self {
-            template,
+    ) -> Engine<'a> {
+        Engine {
+            template: self,
             facts,
             variables,
         }
     }
+}
 
+impl Engine<'_> {
     /// Renders at most `room` bytes.
     pub fn render(&self, room: usize) -> Result<String> {
-        let _guard = guard::arm(&self.template.origin);
-        let mut plain = self.plain(room)?;
-        self.facts
-            .check_binary_files()
-            .context(&self.template.origin)?;
-        if !self.template.is_file {
-            return Ok(plain);
+        let Template {
+            origin, is_file, ..
+        } = self.template;
+        let _guard = guard::arm(origin);
+        let mut text = self.plain(room).map_err(|error| self.explain(&error))?;
+        self.facts.check_binary_files().context(origin)?;
+        if !is_file {
+            return Ok(text);
         }
-        let blank = above_shebang(&plain);
-        if self.template.is_script || shell::is_script(self.template.output_name(), &plain[blank..])
-        {
-            plain = self.escaped(plain, room)?;
+        if self.is_script(&text) {
+            text = self.quoted(text, room)?;
         }
-        plain.drain(..above_shebang(&plain));
-        Ok(plain)
-    }
-
-    /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
-    /// that does so must pass in two modes that together amount to it.
-    fn plain(&self, room: usize) -> Result<String> {
-        let env = self.environment(Undefined::Refused, None)?;
-        match self.run(&env, room) {
-            Err(error) if diagnose::is_undefined(&error) => {}
-            other => return other.map_err(|error| diagnose::explain(&error, self.template, &env)),
-        }
-        let text = self.pass(None, room)?;
-        let excusing = self.environment(Undefined::RefusedUnlessUnset, None)?;
-        match self.run(&excusing, room) {
-            Err(error) if diagnose::is_undefined(&error) => {
-                Err(diagnose::explain(&error, self.template, &env))
-            }
-            _ => Ok(text),
-        }
+        text.drain(..above_shebang(&text));
+        Ok(text)
     }
 
     /// Renders with stand-ins, and reports only what real values could not mend.
     /// It gives no text if it met an error that real values might mend.
     pub fn dry_run(&self) -> Result<Option<String>> {
         let _guard = guard::arm(&self.template.origin);
-        let env = self.environment(Undefined::Refused, None)?;
-        match self.run(&env, OUTPUT_LIMIT) {
-            Err(error) if diagnose::is_certain(&error, self.template) => {
-                Err(diagnose::explain(&error, self.template, &env))
-            }
+        match self.run(Pass::Strict, OUTPUT_LIMIT) {
+            Err(error) if diagnose::is_certain(&error) => Err(self.explain(&error)),
             other => Ok(other.ok()),
         }
     }
 
-    fn escaped(&self, plain: String, room: usize) -> Result<String> {
-        let marks = Arc::new(Mutex::new(Marks::default()));
-        let marked = self.pass(Some(&marks), usize::MAX)?;
-        let named = self.template.is_script || shell::is_script(self.template.output_name(), "");
-        if !named && !marked.trim_start().starts_with("#!") {
+    /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
+    /// that does so must pass in two modes that together amount to it.
+    fn plain(&self, room: usize) -> Result<String, Error> {
+        match self.run(Pass::Strict, room) {
+            Err(error) if diagnose::is_undefined(&error) => {}
+            other => return other,
+        }
+        let text = self.run(Pass::Lenient, room)?;
+        match self.run(Pass::ExcusingUnset, room) {
+            Err(error) if diagnose::is_undefined(&error) => Err(error),
+            _ => Ok(text),
+        }
+    }
+
+    fn is_script(&self, output: &str) -> bool {
+        let output = &output[above_shebang(output)..];
+        self.template.is_script || shell::is_script(self.template.output_name(), output)
+    }
+
+    fn quoted(&self, plain: String, room: usize) -> Result<String> {
+        let marks = Arc::new(Marks::default());
+        let marked = self.run(Pass::Marking(marks.clone()), usize::MAX);
+        let marked = marked.map_err(|error| self.explain(&error))?;
+        if !self.is_script("") && !marked.trim_start().starts_with("#!") {
             // The shebang is part of a value: this copies a script rather than writing one.
             return Ok(plain);
         }
-        let values = std::mem::take(&mut lock(&marks).values);
-        let pieces =
-            marks::pieces(&marked, &values, &plain).map_err(|offset| self.rewritten_at(offset))?;
+        let values = marks.take();
+        let pieces = marks::pieces(&marked, &values, &plain).map_err(|offset| {
+            let error = failure!(
+                "a filter or test works on the output of a block or macro that holds a value, \
+                 so that value cannot be quoted for the shell"
+            );
+            let advice = "apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}";
+            self.at_output(offset, error.advise(advice))
+        })?;
         drop(plain);
         if shell::longest_result(&pieces) > room {
             return Err(too_long().context(&self.template.origin));
         }
-        let refusal = match guard::paused(|| shell::assemble(&pieces)) {
-            Ok(script) => return Ok(script),
-            Err(refusal) => refusal,
-        };
-        let mut diagnostic = refusal.cause.diagnostic();
-        if let Cause::AfterUnclear(offset) = refusal.cause
-            && let Some((name, line)) = self.source_of_output(offset)
-        {
-            diagnostic = diagnostic.saw(format!("that syntax is at {name}:{line}"));
-        }
-        lock(&marks).refuse = Some((refusal.value, diagnostic.clone()));
-        let located = self.pass(Some(&marks), usize::MAX).err();
-        Err(located.unwrap_or_else(|| diagnostic.context(&self.template.origin)))
+        guard::paused(|| shell::assemble(&pieces)).map_err(|refusal| {
+            let mut error = refusal.cause.diagnostic();
+            if let Cause::AfterUnclear(offset) = refusal.cause
+                && let Some((name, line)) = self.source_of_output(offset)
+            {
+                error = error.saw(format!("that syntax is at {name}:{line}"));
+            }
+            let before = pieces
+                .iter()
+                .take_while(|piece| piece.value != Some(refusal.value));
+            self.at_output(before.map(|piece| piece.text.len()).sum(), error)
+        })
     }
 
-    fn rewritten_at(&self, offset: usize) -> Diagnostic {
-        let (name, line) = self
-            .source_of_output(offset)
-            .unwrap_or_else(|| (self.template.origin.clone(), 1));
-        let diagnostic = failure!(
-            "a filter or test works on the output of a block or macro that holds a value, \
-             so that value cannot be quoted for the shell"
-        )
-        .advise("apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}");
-        diagnose::located(diagnostic, self.template, &name, line)
+    /// Gives an error the line that wrote the output at `offset`.
+    fn at_output(&self, offset: usize, error: Diagnostic) -> Diagnostic {
+        match self.source_of_output(offset) {
+            Some((name, line)) => diagnose::located(error, self.template, &name, line),
+            None => error.context(&self.template.origin),
+        }
     }
 
     /// The template and line that wrote the output at `offset`.
     fn source_of_output(&self, offset: usize) -> Option<(String, usize)> {
-        let env = self.environment(Undefined::FalseInTests, None).ok()?;
-        let (output, spans) = env
-            .get_template(&self.template.origin)
-            .ok()?
-            .render_with_spans(())
-            .ok()?;
+        let env = self.environment(Pass::Lenient);
+        let template = env.get_template(&self.template.origin).ok()?;
+        let (output, spans) = template.render_with_spans(()).ok()?;
         let span = spans
             .iter()
             .find(|span| span.output_range().end > offset)
             .or(spans.last())?;
         // The author's text can run over many lines. A value's own line breaks do not count.
-        let before = output
-            .get(span.output_range().start..offset)
-            .unwrap_or_default();
-        let is_literal = env
-            .get_template(span.name())
-            .ok()?
-            .source()
-            .contains(before);
-        let further_lines = if is_literal {
-            before.matches('\n').count()
-        } else {
-            0
-        };
+        let before = output.get(span.output_range().start..offset);
+        let before = before.filter(|_| span.kind() != OutputSpanKind::Expression);
+        let further_lines = before.unwrap_or_default().matches('\n').count();
         Some((span.name().to_owned(), span.line() + further_lines))
     }
 
-    fn pass(&self, marks: Option<&Arc<Mutex<Marks>>>, room: usize) -> Result<String> {
-        let env = self.environment(Undefined::FalseInTests, marks.cloned())?;
-        self.run(&env, room)
-            .map_err(|error| diagnose::explain(&error, self.template, &env))
+    fn explain(&self, error: &Error) -> Diagnostic {
+        diagnose::explain(error, self.template, &self.environment(Pass::Strict))
     }
 
-    fn run(&self, env: &Environment, room: usize) -> Result<String, Error> {
+    fn run(&self, pass: Pass, room: usize) -> Result<String, Error> {
         guard::restart_clock();
         let mut output = Bounded {
             bytes: Vec::new(),
             room,
-            full: false,
         };
-        match env
-            .get_template(&self.template.origin)?
-            .render_captured_to((), &mut output)
-        {
-            Err(_) if output.full => Err(certain(too_long())),
+        let env = self.environment(pass);
+        let template = env.get_template(&self.template.origin)?;
+        match template.render_captured_to((), &mut output) {
+            Err(error) if error.kind() == ErrorKind::WriteFailure => Err(certain(too_long())),
             Err(error) => Err(error),
             Ok(_) => String::from_utf8(output.bytes)
                 .map_err(|_| ours(failure!("the output is not UTF-8 text"))),
         }
     }
 
-    fn environment(
-        &self,
-        undefined: Undefined,
-        marks: Option<Arc<Mutex<Marks>>>,
-    ) -> Result<Environment<'static>> {
+    fn environment(&self, pass: Pass) -> Environment<'static> {
         let mut env = Environment::new();
-        env.set_syntax(
-            SyntaxConfig::builder()
-                .keep_trailing_newline(true)
-                .build()?,
-        );
-        env.set_undefined_behavior(match undefined {
-            Undefined::FalseInTests => UndefinedBehavior::SemiStrict,
-            Undefined::Refused | Undefined::RefusedUnlessUnset => UndefinedBehavior::Strict,
+        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
+        env.set_syntax(syntax.unwrap_or_default());
+        env.set_undefined_behavior(match pass {
+            Pass::Strict | Pass::ExcusingUnset => UndefinedBehavior::Strict,
+            Pass::Lenient | Pass::Marking(_) => UndefinedBehavior::SemiStrict,
         });
         // Debug mode names what is undefined. Its dump of variables is never printed.
         env.set_debug(true);
         env.remove_global("debug");
         env.set_fuel(Some(FUEL));
-        let escape = if marks.is_some() {
-            AutoEscape::Custom("shell".into())
-        } else {
-            AutoEscape::None
+        undefined::install(&mut env);
+        filters::install(&mut env);
+        let excuses_unset = matches!(pass, Pass::ExcusingUnset);
+        self.facts.install(&mut env, self.variables, excuses_unset);
+        let (marks, escape) = match pass {
+            Pass::Marking(marks) => (Some(marks), AutoEscape::Custom("shell".into())),
+            _ => (None, AutoEscape::None),
         };
         env.set_auto_escape_callback(move |_| escape.clone());
         env.set_formatter(move |out, state, value| {
             marks::format(out, state, value, marks.as_deref())
         });
-        undefined::install(&mut env);
-        filters::install(&mut env);
-        self.facts.install(
-            &mut env,
-            self.variables,
-            undefined == Undefined::RefusedUnlessUnset,
-        );
-
-        let Template {
-            origin,
-            text,
-            neighbours,
-            ..
-        } = self.template;
-        let (own_name, own_source, neighbours) =
-            (origin.clone(), prepare(origin, text)?, neighbours.clone());
+        let template = self.template.clone();
         env.set_loader(move |name| {
-            if name == own_name {
-                return Ok(Some(own_source.clone()));
-            }
-            neighbours
-                .read(name)
-                .and_then(|text| text.map(|text| prepare(name, &text)).transpose())
-                .map_err(certain)
+            let text = template.source_of(name).map_err(certain)?;
+            text.map(|text| prepare(name, &text).map_err(certain))
+                .transpose()
         });
-        Ok(env)
+        env
     }
 }
 
@@ -282,14 +245,12 @@ fn too_long() -> Diagnostic {
 struct Bounded {
     bytes: Vec<u8>,
     room: usize,
-    full: bool,
 }
 
 impl io::Write for Bounded {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
         let length = self.bytes.len() + more.len();
         if length > self.room {
-            self.full = true;
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         if length > self.bytes.capacity() {

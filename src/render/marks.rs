@@ -3,15 +3,13 @@
 //! A script is rendered twice. The second time each value leaves a mark. If putting the values back
 //! in place of the marks does not give the first rendering, something rewrote a mark.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Error, Output, State, Value};
 
-use super::diagnose::ours;
 use super::shell::Piece;
 use super::undefined::has_text;
-use crate::diagnostic::Diagnostic;
 
 /// No template holds this character, so it can stand on both sides of a value's number.
 const MARK: char = '\0';
@@ -22,15 +20,14 @@ pub struct Marked {
     items: Option<Box<[String]>>,
 }
 
+/// The values that have been written, by their numbers.
 #[derive(Default)]
-pub struct Marks {
-    pub values: Vec<Marked>,
-    /// Fail with this on reaching the value of this number, so that minijinja says where it stands.
-    pub refuse: Option<(usize, Diagnostic)>,
-}
+pub struct Marks(Mutex<Vec<Marked>>);
 
-pub fn lock(marks: &Mutex<Marks>) -> MutexGuard<'_, Marks> {
-    marks.lock().unwrap_or_else(PoisonError::into_inner)
+impl Marks {
+    pub fn take(&self) -> Vec<Marked> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
 /// Writes a value, or its mark.
@@ -38,7 +35,7 @@ pub fn format(
     out: &mut Output,
     state: &mut State,
     value: &Value,
-    marks: Option<&Mutex<Marks>>,
+    marks: Option<&Marks>,
 ) -> Result<(), Error> {
     // An undefined that gets this far is an `x if false` with no else: nothing, not an empty word.
     if value.is_undefined() {
@@ -55,17 +52,9 @@ pub fn format(
         ValueKind::Seq | ValueKind::Iterable => Some(item_texts(state, value)?),
         _ => None,
     };
-    let mut marks = lock(marks);
-    let number = marks.values.len();
-    if let Some((refused, diagnostic)) = &marks.refuse
-        && *refused == number
-    {
-        return Err(ours(diagnostic.clone()));
-    }
-    marks.values.push(Marked {
-        text: value.to_string(),
-        items,
-    });
+    let mut values = marks.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let (number, text) = (values.len(), value.to_string());
+    values.push(Marked { text, items });
     Ok(write!(out, "{MARK}{number}{MARK}")?)
 }
 
@@ -87,26 +76,20 @@ pub fn pieces<'a>(
     let mut pieces = Vec::new();
     let mut offset = 0;
     for (n, part) in marked.split(MARK).enumerate() {
-        let mut piece = Piece {
-            text: part,
-            value: None,
-            items: None,
+        let value = (n % 2 == 1)
+            .then(|| part.parse::<usize>().map_err(|_| offset))
+            .transpose()?;
+        let marked = value
+            .map(|number| values.get(number).ok_or(offset))
+            .transpose()?;
+        let piece = Piece {
+            text: marked.map_or(part, |marked| &marked.text),
+            value,
+            items: marked.and_then(|marked| marked.items.as_deref()),
         };
-        if n % 2 == 1 {
-            let number: usize = part.parse().map_err(|_| offset)?;
-            let Marked { text, items } = values.get(number).ok_or(offset)?;
-            piece = Piece {
-                text,
-                value: Some(number),
-                items: items.as_deref(),
-            };
-        }
         let rest = plain.as_bytes().get(offset..).unwrap_or_default();
-        let same = rest
-            .iter()
-            .zip(piece.text.as_bytes())
-            .take_while(|(a, b)| a == b)
-            .count();
+        let pairs = rest.iter().zip(piece.text.as_bytes());
+        let same = pairs.take_while(|(a, b)| a == b).count();
         offset += same;
         if same < piece.text.len() {
             return Err(offset);

@@ -21,10 +21,10 @@ mod undefined;
 mod values;
 mod write;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use deliver::deliver;
-use engine::Engine;
 use facts::Facts;
 pub use handover::Via;
 #[cfg(any(test, fuzzing))]
@@ -79,9 +79,7 @@ impl Job {
         let mut variables = Vec::new();
         for (name, template) in self.values.iter() {
             let value = match (template, &facts.nic) {
-                (Some(template), _) => {
-                    Engine::new(template, &facts, &variables).render(OUTPUT_LIMIT)?
-                }
+                (Some(template), _) => template.engine(&facts, &variables).render(OUTPUT_LIMIT)?,
                 (None, Some(nic)) => nic.ip().to_string(),
                 (None, None) => return Err(Selector::missing()),
             };
@@ -104,28 +102,17 @@ impl Job {
             }
         }
         for template in built_in.iter().chain(&self.templates) {
-            if let Some(bytes) = &template.binary {
-                files.push(File {
-                    name: template.output_name().into(),
-                    content: Content::Copy(bytes.clone()),
-                });
-                continue;
-            }
-            let text = Engine::new(template, &facts, &variables).render(room)?;
-            if self.handover == Some(Via::Script)
-                && template.output_name() == Via::Script.file_name()
-                && text.trim().is_empty()
-            {
-                bail!(
-                    "{} renders to nothing, so the container would exit at once; end it with exec \"$@\"",
-                    template.origin
-                );
-            }
-            room = room.saturating_sub(text.len());
-            files.push(File {
-                name: template.output_name().into(),
-                content: Content::Text(text),
-            });
+            let content = match &template.binary {
+                Some(bytes) => Content::Copy(bytes.clone()),
+                None => {
+                    let text = template.engine(&facts, &variables).render(room)?;
+                    self.refuse_empty_entrypoint(template, &text)?;
+                    room = room.saturating_sub(text.len());
+                    Content::Text(text)
+                }
+            };
+            let name = template.output_name().into();
+            files.push(File { name, content });
         }
         Ok(Rendered {
             nic: facts.nic.clone(),
@@ -135,14 +122,22 @@ impl Job {
         })
     }
 
+    fn refuse_empty_entrypoint(&self, template: &Template, text: &str) -> Result<()> {
+        let is_entrypoint = template.output_name() == Via::Script.file_name();
+        if self.handover == Some(Via::Script) && is_entrypoint && text.trim().is_empty() {
+            let origin = &template.origin;
+            bail!(
+                "{origin} renders to nothing, so the container would exit at once; end it with exec \"$@\""
+            );
+        }
+        Ok(())
+    }
+
     /// The hand-over whose file podinit writes itself, because no template takes that file's name.
     pub fn built_in_handover(&self) -> Option<Via> {
-        let via = self.handover?;
-        let is_replaced = self
-            .templates
-            .iter()
-            .any(|template| template.output_name() == via.file_name());
-        if is_replaced { None } else { Some(via) }
+        let mut names = self.templates.iter().map(Template::output_name);
+        self.handover
+            .filter(|via| !names.any(|name| name == via.file_name()))
     }
 
     /// The faults that need no look-up, so that they are not reported only after `--wait`.
@@ -157,19 +152,11 @@ impl Job {
                 "a shell cannot export {name}; use letters, digits and _ only, or --via exec"
             );
         }
-        for (n, template) in self.templates.iter().enumerate() {
-            if let Some(other) = self
-                .templates
-                .iter()
-                .take(n)
-                .find(|t| t.output_name() == template.output_name())
-            {
-                bail!(
-                    "{} and {} would both be written as {}; rename one",
-                    other.origin,
-                    template.origin,
-                    other.output_name()
-                );
+        let mut written = BTreeMap::new();
+        for template in &self.templates {
+            let (name, origin) = (template.output_name(), &template.origin);
+            if let Some(other) = written.insert(name, origin) {
+                bail!("{other} and {origin} would both be written as {name}; rename one");
             }
         }
         self.values

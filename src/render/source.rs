@@ -17,7 +17,7 @@ pub struct Template {
     /// How messages name it.
     pub origin: String,
     pub text: String,
-    pub neighbours: Neighbours,
+    neighbours: Neighbours,
     /// Its output is a file, which may be a script, and not the value of a variable.
     pub is_file: bool,
     /// Its output gets a shell script's name, whatever its own name is.
@@ -28,29 +28,10 @@ pub struct Template {
 
 /// What a template may include.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Neighbours {
+enum Neighbours {
     None,
     Folder(PathBuf),
     Memory(Arc<BTreeMap<String, String>>),
-}
-
-impl Neighbours {
-    pub fn read(&self, name: &str) -> Result<Option<String>> {
-        match self {
-            Self::Folder(folder) => {
-                let inside = Path::new(name)
-                    .components()
-                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-                let path = folder.join(name);
-                (inside && path.is_file()).then(|| read(&path)).transpose()
-            }
-            Self::Memory(files) => files
-                .get(name)
-                .map(|text| clean(text.as_bytes()))
-                .transpose(),
-            Self::None => Ok(None),
-        }
-    }
 }
 
 impl Template {
@@ -92,11 +73,10 @@ impl Template {
     /// The templates at `path`: a file, `-`, or a folder such as a mounted ConfigMap.
     pub fn load(path: &Path) -> Result<Vec<Self>> {
         if input::is_stdin(path) {
-            return Ok(vec![Self::whole_file(
+            return Ok(vec![Self::inline(
                 "",
                 input::input_name(path),
-                read(path)?,
-                Neighbours::None,
+                &read(path)?,
             )]);
         }
         let (folder, mut names) = locate(path)?;
@@ -130,14 +110,29 @@ impl Template {
         for (name, text) in files.iter().filter(|(name, _)| !is_partial(name)) {
             let text = clean(text.as_bytes())
                 .with_context(|| format!("cannot use the template {name}"))?;
-            templates.push(Self::whole_file(
-                name,
-                name.clone(),
-                text,
-                neighbours.clone(),
-            ));
+            let template = Self::whole_file(name, name.clone(), text, neighbours.clone());
+            templates.push(template);
         }
         Ok(templates)
+    }
+
+    /// The text of this template, or of one that it includes.
+    pub fn source_of(&self, name: &str) -> Result<Option<String>> {
+        match &self.neighbours {
+            _ if name == self.origin => Ok(Some(self.text.clone())),
+            Neighbours::Folder(folder) => {
+                let mut parts = Path::new(name).components();
+                let inside =
+                    parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+                let path = folder.join(name);
+                (inside && path.is_file()).then(|| read(&path)).transpose()
+            }
+            Neighbours::Memory(files) => files
+                .get(name)
+                .map(|text| clean(text.as_bytes()))
+                .transpose(),
+            Neighbours::None => Ok(None),
+        }
     }
 
     pub fn output_name(&self) -> &str {
@@ -170,15 +165,9 @@ pub struct Gathered {
 impl Gathered {
     /// Each file's name and content.
     pub fn all(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        let text = self
-            .text
-            .iter()
-            .map(|(name, text)| (name.as_str(), text.as_bytes()));
-        text.chain(
-            self.binary
-                .iter()
-                .map(|(name, bytes)| (name.as_str(), bytes.as_slice())),
-        )
+        let text = self.text.iter().map(|(k, v)| (k.as_str(), v.as_bytes()));
+        let binary = self.binary.iter().map(|(k, v)| (k.as_str(), v.as_slice()));
+        text.chain(binary)
     }
 
     fn add(&mut self, name: String, saved: Saved) -> Result<()> {
@@ -205,14 +194,10 @@ pub fn gather(paths: &[PathBuf]) -> Result<Gathered> {
     let mut files = Gathered::default();
     for path in paths {
         let (folder, mut names) = locate(path)?;
-        let beside = input::files_in(
-            WalkDir::new(folder.join(".")).max_depth(1),
-            input::is_hidden,
-        )
-        .flatten();
-        let mut partials: Vec<String> = beside
-            .filter_map(|file| Some(file.file_name()?.to_str()?.to_owned()))
-            .collect();
+        let walk = WalkDir::new(folder.join(".")).max_depth(1);
+        let beside = input::files_in(walk, input::is_hidden).flatten();
+        let name_of = |file: PathBuf| Some(file.file_name()?.to_str()?.to_owned());
+        let mut partials: Vec<String> = beside.filter_map(name_of).collect();
         partials.retain(|name| is_partial(name) && !names.contains(name));
         while let Some(name) = names.pop() {
             let saved = read_in(path, &folder.join(&name))?;
@@ -236,16 +221,14 @@ fn locate(path: &Path) -> Result<(PathBuf, Vec<String>)> {
             .with_context(|| format!("cannot read the template folder {}", path.display()))?;
         return Ok((path.into(), names));
     }
-    match (
-        path.parent(),
-        path.file_name().and_then(|name| name.to_str()),
-    ) {
-        (Some(folder), Some(name)) => Ok((folder.into(), vec![name.into()])),
-        _ => bail!(
+    let name = path.file_name().and_then(|name| name.to_str());
+    let Some((folder, name)) = path.parent().zip(name) else {
+        bail!(
             "cannot read the template {}: it names no file",
             path.display()
-        ),
-    }
+        )
+    };
+    Ok((folder.into(), vec![name.into()]))
 }
 
 /// The files below a directory, by their paths from it.

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::Mutex;
 
 use serde_json::Value;
 
@@ -127,16 +128,26 @@ pub fn files_in(folder: &str) -> Vec<PathBuf> {
 }
 
 /// Runs `test` on each table of a TOML file, and names every case that fails.
-pub fn each_case(file: &str, test: impl Fn(&Value)) {
+pub fn each_case(file: &str, test: impl Fn(&Value) + Sync) {
     let cases: serde_json::Map<String, Value> =
         toml::from_str(&std::fs::read_to_string(data(file)).unwrap()).unwrap();
     let fails =
         |case| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(case))).is_err();
-    let failed: Vec<&String> = cases
-        .iter()
-        .filter(|(_, case)| fails(case))
-        .map(|(name, _)| name)
-        .collect();
+    // A few cases take far longer than the rest, so several threads take the next case in turn.
+    let (left, failed) = (Mutex::new(cases.iter()), Mutex::new(Vec::new()));
+    let next = || left.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                while let Some((name, case)) = next() {
+                    if fails(case) {
+                        failed.lock().unwrap().push(name);
+                    }
+                }
+            });
+        }
+    });
+    let failed = failed.into_inner().unwrap();
     assert!(
         !cases.is_empty() && failed.is_empty(),
         "failed in {file}: {failed:?}"

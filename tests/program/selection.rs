@@ -1,7 +1,7 @@
 //! Choosing an address on the real kernel, with `ip -j` as the witness.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -58,17 +58,21 @@ fn each_case_gives_its_answer_from_a_stored_node() {
 #[test]
 #[ignore = "it is a tool: it writes the nodes that each_case_gives_its_answer_from_a_stored_node reads"]
 fn store_nodes() {
-    let lines = RefCell::new(BTreeMap::new());
+    let lines = Mutex::new(BTreeMap::new());
     each_case("addresses.toml", |case| {
         if case["live"] != true {
             let node = host_of(case).unwrap().run("ip -j addr").json();
             let line = format!("{}\n", json!({ "recipe": recipe(case), "node": node }));
-            lines.borrow_mut().insert(recipe(case).to_string(), line);
+            lines.lock().unwrap().insert(recipe(case).to_string(), line);
         }
     });
     std::fs::write(
         data(STORED_NODES),
-        lines.take().into_values().collect::<String>(),
+        lines
+            .into_inner()
+            .unwrap()
+            .into_values()
+            .collect::<String>(),
     )
     .unwrap();
 }
