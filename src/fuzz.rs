@@ -122,8 +122,8 @@ pub fn manifest(data: &[u8]) {
 mod tests {
     #[test]
     fn kept_inputs_pass() {
-        type Target = fn(&[u8]);
-        let targets: [(_, Target); 5] = [
+        type FuzzBody = fn(&[u8]);
+        let targets: [(_, FuzzBody); 5] = [
             ("describe", super::describe),
             ("wiring", super::wiring),
             ("netlink", super::netlink),

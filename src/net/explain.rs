@@ -107,18 +107,18 @@ pub fn awaited(selection: &Selection) -> String {
             return "no address fits".into();
         }
     }
-    let refusal = Refusal::of(selection, &Surroundings::default());
+    let refusal = Reasons::of(selection, &Surroundings::default());
     refusal.seen.into_iter().next().unwrap_or_default()
 }
 
 /// Why a selection has no winner.
-pub struct Refusal {
+pub struct Reasons {
     pub headline: String,
     pub seen: Vec<String>,
     pub advice: Vec<String>,
 }
 
-impl Refusal {
+impl Reasons {
     pub fn of(selection: &Selection, surroundings: &Surroundings) -> Self {
         let selector = selection.selector;
         let headline = format!("no usable {} address for {selector}", selector.family);

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
-use super::explain::{Refusal, Surroundings, explain};
+use super::explain::{Reasons, Surroundings, explain};
 use super::nic::Nic;
 use super::node::{LinkState, Node};
 use super::saved;
@@ -92,7 +92,7 @@ impl Finder {
         surroundings: &Surroundings,
     ) -> Answer {
         let nics = chosen(selection, want)
-            .ok_or_else(|| Refusal::of(selection, surroundings).into_diagnostic());
+            .ok_or_else(|| Reasons::of(selection, surroundings).into_diagnostic());
         Answer {
             nics,
             nothing_fits: selection.nothing_fits(),

@@ -14,7 +14,7 @@ pub type Print = fn(&Content) -> Result<()>;
 /// Writes the files and the `--report`, and returns the report's line.
 pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<String> {
     // The report is opened first, so that a bad path fails the run while the old files still stand.
-    let report = spec.report.as_deref().map(Report::open).transpose()?;
+    let report = spec.report.as_deref().map(ReportFile::open).transpose()?;
     let written = write_files(spec, rendered, print)?;
     let line = super::report::line(rendered, written);
     if let Some(report) = report {
@@ -77,12 +77,12 @@ fn write_single_file(
 }
 
 /// It is written in place rather than renamed, because the termination log is a mount point.
-struct Report<'a> {
+struct ReportFile<'a> {
     path: &'a Path,
     file: File,
 }
 
-impl<'a> Report<'a> {
+impl<'a> ReportFile<'a> {
     fn open(path: &'a Path) -> Result<Self> {
         let file = File::options()
             .write(true)

@@ -215,8 +215,8 @@ impl Facts {
             env.add_global("hostname", hostname.to_string_lossy().into_owned());
         }
 
-        type Shape = fn(Value) -> Result<Value, Error>;
-        let lookups: [(_, _, Shape); 3] = [
+        type Pick = fn(Value) -> Result<Value, Error>;
+        let lookups: [(_, _, Pick); 3] = [
             ("find_nic", Want::One, |nics| {
                 Ok(nics.try_iter()?.next().into())
             }),

@@ -11,14 +11,14 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 pub fn parse(json: &str) -> serde_json::Result<Value> {
-    let mut document = Document::default();
+    let mut document = JsonTable::default();
     let mut reader = serde_json::Deserializer::from_str(json);
     let root = (&mut document).deserialize(&mut reader)?;
     reader.end()?;
     Ok(Arc::new(document).value(root))
 }
 
-/// A position in [`Document::nodes`].
+/// A position in [`JsonTable::nodes`].
 type Id = u32;
 
 /// A stretch of the document's `text` or of its `members`.
@@ -43,7 +43,7 @@ impl Stretch {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Node {
+enum Cell {
     Null,
     Bool(bool),
     Negative(i64),
@@ -56,16 +56,16 @@ enum Node {
 }
 
 #[derive(Debug, Default)]
-struct Document {
-    nodes: Vec<Node>,
+struct JsonTable {
+    nodes: Vec<Cell>,
     /// Every string and key, one after the other.
     text: String,
     /// The members of every list and map.
     members: Vec<Id>,
 }
 
-impl Document {
-    fn add(&mut self, node: Node) -> Id {
+impl JsonTable {
+    fn add(&mut self, node: Cell) -> Id {
         self.nodes.push(node);
         self.nodes.len() as Id - 1
     }
@@ -78,23 +78,23 @@ impl Document {
 
     fn key(&self, id: Id) -> &str {
         match self.nodes[id as usize] {
-            Node::Text(stretch) => &self.text[stretch.range()],
+            Cell::Text(stretch) => &self.text[stretch.range()],
             _ => "",
         }
     }
 
     fn value(self: &Arc<Self>, id: Id) -> Value {
         let (members, is_map) = match self.nodes[id as usize] {
-            Node::Null => return ().into(),
-            Node::Bool(flag) => return flag.into(),
-            Node::Negative(number) => return number.into(),
-            Node::Natural(number) => return number.into(),
-            Node::Float(number) => return number.into(),
-            Node::Text(_) => return self.key(id).into(),
-            Node::List(members) => (members, false),
-            Node::Map(members) => (members, true),
+            Cell::Null => return ().into(),
+            Cell::Bool(flag) => return flag.into(),
+            Cell::Negative(number) => return number.into(),
+            Cell::Natural(number) => return number.into(),
+            Cell::Float(number) => return number.into(),
+            Cell::Text(_) => return self.key(id).into(),
+            Cell::List(members) => (members, false),
+            Cell::Map(members) => (members, true),
         };
-        Value::from_object(Collection {
+        Value::from_object(JsonCollection {
             document: self.clone(),
             members,
             is_map,
@@ -103,19 +103,19 @@ impl Document {
 }
 
 #[derive(Debug)]
-struct Collection {
-    document: Arc<Document>,
+struct JsonCollection {
+    document: Arc<JsonTable>,
     members: Stretch,
     is_map: bool,
 }
 
-impl Collection {
+impl JsonCollection {
     fn members(&self) -> &[Id] {
         &self.document.members[self.members.range()]
     }
 }
 
-impl Object for Collection {
+impl Object for JsonCollection {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         if self.is_map {
             ObjectRepr::Map
@@ -147,7 +147,7 @@ impl Object for Collection {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Document {
+impl<'de> DeserializeSeed<'de> for &mut JsonTable {
     type Value = Id;
 
     fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Id, D::Error> {
@@ -155,7 +155,7 @@ impl<'de> DeserializeSeed<'de> for &mut Document {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Document {
+impl<'de> Visitor<'de> for &mut JsonTable {
     type Value = Id;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -163,29 +163,29 @@ impl<'de> Visitor<'de> for &mut Document {
     }
 
     fn visit_unit<E>(self) -> Result<Id, E> {
-        Ok(self.add(Node::Null))
+        Ok(self.add(Cell::Null))
     }
 
     fn visit_bool<E>(self, flag: bool) -> Result<Id, E> {
-        Ok(self.add(Node::Bool(flag)))
+        Ok(self.add(Cell::Bool(flag)))
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Id, E> {
-        Ok(self.add(Node::Negative(number)))
+        Ok(self.add(Cell::Negative(number)))
     }
 
     fn visit_u64<E>(self, number: u64) -> Result<Id, E> {
-        Ok(self.add(Node::Natural(number)))
+        Ok(self.add(Cell::Natural(number)))
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<Id, E> {
-        Ok(self.add(Node::Float(number)))
+        Ok(self.add(Cell::Float(number)))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Id, E> {
         let start = self.text.len();
         self.text += text;
-        Ok(self.add(Node::Text(Stretch::new(start, self.text.len()))))
+        Ok(self.add(Cell::Text(Stretch::new(start, self.text.len()))))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Id, A::Error> {
@@ -194,7 +194,7 @@ impl<'de> Visitor<'de> for &mut Document {
             items.push(item);
         }
         let members = self.add_members(items);
-        Ok(self.add(Node::List(members)))
+        Ok(self.add(Cell::List(members)))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Id, A::Error> {
@@ -206,6 +206,6 @@ impl<'de> Visitor<'de> for &mut Document {
         pairs.sort_unstable_by(|[a, _], [b, _]| self.key(*a).cmp(self.key(*b)).then(b.cmp(a)));
         pairs.dedup_by(|[a, _], [b, _]| self.key(*a) == self.key(*b));
         let members = self.add_members(pairs.into_flattened());
-        Ok(self.add(Node::Map(members)))
+        Ok(self.add(Cell::Map(members)))
     }
 }

@@ -78,7 +78,7 @@ fn change<'v>(
 }
 
 /// What to do about the first items that are left of the old list and of the new one.
-enum Action<'v> {
+enum Move<'v> {
     /// The old item becomes the new one.
     Pair(&'v Value, &'v Value),
     RemoveOld,
@@ -101,7 +101,7 @@ impl ListDiff<'_> {
         let mut index = 0;
         while let Some(action) = self.next_action(old, new) {
             match action {
-                Action::Pair(old_item, new_item) => {
+                Move::Pair(old_item, new_item) => {
                     edits.extend(change(
                         Segment::Index(index),
                         old_item,
@@ -112,12 +112,12 @@ impl ListDiff<'_> {
                     new.split_off_first();
                     index += 1;
                 }
-                Action::RemoveOld => {
+                Move::RemoveOld => {
                     edits.push(Edit::Remove(Segment::Index(index)));
                     old.split_off_first();
                     index += 1;
                 }
-                Action::InsertNew(item) => {
+                Move::InsertNew(item) => {
                     edits.push(Edit::Insert(index, item));
                     new.split_off_first();
                 }
@@ -126,20 +126,20 @@ impl ListDiff<'_> {
         edits
     }
 
-    fn next_action<'v>(&self, old: &'v [Value], new: &'v [Value]) -> Option<Action<'v>> {
+    fn next_action<'v>(&self, old: &'v [Value], new: &'v [Value]) -> Option<Move<'v>> {
         let (old_item, new_item) = match (old.first(), new.first()) {
             (None, None) => return None,
-            (Some(_), None) => return Some(Action::RemoveOld),
-            (None, Some(new_item)) => return Some(Action::InsertNew(new_item)),
+            (Some(_), None) => return Some(Move::RemoveOld),
+            (None, Some(new_item)) => return Some(Move::InsertNew(new_item)),
             (Some(old_item), Some(new_item)) => (old_item, new_item),
         };
         if self.identity(old_item) == self.identity(new_item) {
-            return Some(Action::Pair(old_item, new_item));
+            return Some(Move::Pair(old_item, new_item));
         }
         let action = match (self.position(old, new_item), self.position(new, old_item)) {
-            (None, None) if self.merge_key.is_none() => Action::Pair(old_item, new_item),
-            (_, None) => Action::RemoveOld,
-            (None, Some(_)) => Action::InsertNew(new_item),
+            (None, None) if self.merge_key.is_none() => Move::Pair(old_item, new_item),
+            (_, None) => Move::RemoveOld,
+            (None, Some(_)) => Move::InsertNew(new_item),
             // Each list holds the other's first item further on, so one of the two has moved.
             (Some(removals_needed), Some(insertions_needed)) => {
                 let new_item_moved = match self.merge_key {
@@ -150,9 +150,9 @@ impl ListDiff<'_> {
                     None => insertions_needed < removals_needed,
                 };
                 if new_item_moved {
-                    Action::InsertNew(new_item)
+                    Move::InsertNew(new_item)
                 } else {
-                    Action::RemoveOld
+                    Move::RemoveOld
                 }
             }
         };

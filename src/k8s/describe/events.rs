@@ -14,7 +14,7 @@ use crate::k8s::kind::{is_spelling_of, workload_kinds};
 /// The text gives ages and no times, so they are counted back from this one, a century after 1970.
 const NOW: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
-pub struct Row {
+pub struct EventRow {
     line: usize,
     pub about: Option<Involved>,
     kind: String,
@@ -31,7 +31,7 @@ struct Age {
     count: u64,
 }
 
-impl Row {
+impl EventRow {
     /// Takes the further lines of its message from `lines`.
     pub fn read(line: &Line, lines: &mut Lines) -> Option<Self> {
         let mut row = Self::parse(line)?;

@@ -9,7 +9,7 @@ mod pod;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use events::Row;
+use events::EventRow;
 use pod::Description;
 
 /// Stands for a name that the text does not give. No object can have it.
@@ -31,7 +31,7 @@ pub fn to_json(text: &str) -> Option<String> {
         if description.ends_before(&line, &lines) {
             objects.extend(std::mem::take(&mut description).into_objects());
         }
-        match Row::read(&line, &mut lines) {
+        match EventRow::read(&line, &mut lines) {
             Some(row) if row.names_its_object() => objects.push(row.into_object()),
             Some(row) => description.events.push(row),
             None => description.read(&line, &mut lines),

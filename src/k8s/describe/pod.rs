@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::events::Row;
+use super::events::EventRow;
 use super::{Described, Line, Lines, UNNAMED};
 use crate::k8s::event::Involved;
 use crate::k8s::value::{field_mut, push, set, text};
@@ -27,7 +27,7 @@ pub struct Description {
     /// Other kinds of object have a name and events too, but no node and no container's state.
     is_pod: bool,
     containers: Vec<DescribedContainer>,
-    pub events: Vec<Row>,
+    pub events: Vec<EventRow>,
 }
 
 #[derive(Default)]
@@ -199,7 +199,7 @@ impl Description {
             None => self
                 .events
                 .iter()
-                .find_map(Row::mentioned_pod)
+                .find_map(EventRow::mentioned_pod)
                 .unwrap_or(("", UNNAMED)),
         };
         let about = Involved {

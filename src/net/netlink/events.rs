@@ -132,7 +132,7 @@ fn has_exact_name(selector: &Selector) -> bool {
         .any(|entry| entry.exact().is_some())
 }
 
-fn route_matters(entry: &route::Entry, selector: &Selector) -> bool {
+fn route_matters(entry: &route::RouteEntry, selector: &Selector) -> bool {
     match selector.route {
         Some(RouteQuery::To(ip)) => {
             entry.is_wide()

@@ -44,7 +44,7 @@ const UNRELATED: [IpAddr; 4] = [
 
 /// A route as the kernel lists it.
 #[derive(PartialEq)]
-pub struct Entry {
+pub struct RouteEntry {
     pub route: Route,
     pub destination: Option<IpNet>,
     table: u32,
@@ -55,7 +55,7 @@ pub struct Entry {
     nexthop: Option<u32>,
 }
 
-impl Entry {
+impl RouteEntry {
     pub fn is_main_default(&self, family: Family) -> bool {
         self.table == MAIN_TABLE
             && !self.is_conditional
@@ -76,7 +76,7 @@ impl Entry {
     }
 }
 
-pub fn decode(payload: &[u8]) -> Option<Entry> {
+pub fn decode(payload: &[u8]) -> Option<RouteEntry> {
     let &[
         family,
         destination_bits,
@@ -119,7 +119,7 @@ pub fn decode(payload: &[u8]) -> Option<Entry> {
             _ => {}
         }
     }
-    Some(Entry {
+    Some(RouteEntry {
         route,
         destination: destination.and_then(|ip| IpNet::new(ip, destination_bits).ok()),
         table,
@@ -149,7 +149,7 @@ pub fn read(socket: &mut Socket, query: RouteQuery, family: Family) -> Reading<V
         RouteQuery::To(destination) => route_to(socket, destination)?.into_iter().collect(),
     };
     let mut routes = Vec::new();
-    for Entry {
+    for RouteEntry {
         mut route, nexthop, ..
     } in entries
     {
@@ -164,7 +164,7 @@ pub fn read(socket: &mut Socket, query: RouteQuery, family: Family) -> Reading<V
     Ok(routes)
 }
 
-fn default_routes(socket: &mut Socket, family: Family) -> Reading<Vec<Entry>> {
+fn default_routes(socket: &mut Socket, family: Family) -> Reading<Vec<RouteEntry>> {
     let mut request = [0; 12];
     request[0] = family_byte(family);
     request[4] = libc::RT_TABLE_MAIN;
@@ -182,7 +182,7 @@ fn default_routes(socket: &mut Socket, family: Family) -> Reading<Vec<Entry>> {
     })
 }
 
-fn route_to(socket: &mut Socket, destination: IpAddr) -> Result<Option<Entry>> {
+fn route_to(socket: &mut Socket, destination: IpAddr) -> Result<Option<RouteEntry>> {
     let Some(mut entry) = matching_entry(socket, destination)? else {
         return Ok(None);
     };
@@ -206,7 +206,7 @@ fn serves_others(socket: &mut Socket, table: u32, destination: IpAddr) -> Result
 }
 
 /// The route that a packet to `destination` would take.
-fn matching_entry(socket: &mut Socket, destination: IpAddr) -> Result<Option<Entry>> {
+fn matching_entry(socket: &mut Socket, destination: IpAddr) -> Result<Option<RouteEntry>> {
     let (flags, octets) = match destination {
         IpAddr::V4(ip) => (RTM_F_FIB_MATCH | RTM_F_LOOKUP_TABLE, ip.octets().to_vec()),
         IpAddr::V6(ip) => (RTM_F_FIB_MATCH, ip.octets().to_vec()),

@@ -65,10 +65,10 @@ pub fn rank(candidates: &mut [Candidate], scope: &Scope) {
     );
 }
 
-type Test<'a> = &'a dyn Fn(&Candidate) -> bool;
+type Predicate<'a> = &'a dyn Fn(&Candidate) -> bool;
 
 /// If a `rival` has not lost yet, every `loser` that has not either gets `verdict`.
-fn demote(candidates: &mut [Candidate], verdict: Verdict, loser: Test, rival: Test) {
+fn demote(candidates: &mut [Candidate], verdict: Verdict, loser: Predicate, rival: Predicate) {
     if !candidates
         .iter()
         .any(|candidate| candidate.verdict == Verdict::Best && rival(candidate))
@@ -82,7 +82,7 @@ fn demote(candidates: &mut [Candidate], verdict: Verdict, loser: Test, rival: Te
     }
 }
 
-fn prefer(candidates: &mut [Candidate], verdict: Verdict, good: Test) {
+fn prefer(candidates: &mut [Candidate], verdict: Verdict, good: Predicate) {
     demote(candidates, verdict, &|candidate| !good(candidate), good);
 }
 

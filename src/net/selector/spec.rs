@@ -5,7 +5,7 @@
 
 use std::net::IpAddr;
 
-use super::value::{Arity, Exclusion, Field, Name, Network, WholeName};
+use super::value::{Arity, Exclusion, Name, Network, SelectorField, WholeName};
 use crate::diagnostic::{Result, bail_usage};
 use crate::net::node::{Family, Mac};
 
@@ -46,7 +46,7 @@ macro_rules! selector_spec {
             value_name: $value_name,
             help: $help.trim_ascii(),
             role: Role::$role,
-            arity: <$type as Field>::ARITY,
+            arity: <$type as SelectorField>::ARITY,
             read: |spec, text| spec.$field.read($flag, text),
         }),*];
     };

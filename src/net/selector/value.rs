@@ -19,13 +19,13 @@ pub enum Arity {
 }
 
 /// A field of `SelectorSpec`: a switch, one optional entry, or a list of entries.
-pub trait Field {
+pub trait SelectorField {
     const ARITY: Arity;
 
     fn read(&mut self, flag: &str, text: &str) -> Result<()>;
 }
 
-impl Field for bool {
+impl SelectorField for bool {
     const ARITY: Arity = Arity::Switch;
 
     fn read(&mut self, _flag: &str, _text: &str) -> Result<()> {
@@ -34,7 +34,7 @@ impl Field for bool {
     }
 }
 
-impl<T: Entry> Field for Option<T> {
+impl<T: SelectorValue> SelectorField for Option<T> {
     const ARITY: Arity = Arity::One;
 
     fn read(&mut self, flag: &str, text: &str) -> Result<()> {
@@ -43,7 +43,7 @@ impl<T: Entry> Field for Option<T> {
     }
 }
 
-impl<T: Entry> Field for Vec<T> {
+impl<T: SelectorValue> SelectorField for Vec<T> {
     const ARITY: Arity = Arity::Many;
 
     fn read(&mut self, flag: &str, text: &str) -> Result<()> {
@@ -64,7 +64,7 @@ fn trimmed<'t>(flag: &str, entry: &'t str) -> Result<&'t str> {
 }
 
 /// One value of a selector. `flag` is for the error message.
-pub trait Entry: Sized {
+pub trait SelectorValue: Sized {
     fn parse(flag: &str, text: &str) -> Result<Self>;
 }
 
@@ -79,7 +79,7 @@ pub enum Name {
     Glob(Pattern),
 }
 
-impl Entry for Name {
+impl SelectorValue for Name {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         if text.contains('/') {
             return Err(invalid(
@@ -142,7 +142,7 @@ impl WholeName {
     }
 }
 
-impl Entry for WholeName {
+impl SelectorValue for WholeName {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         // It is compiled alone first, so that `a)|(b` cannot escape the anchors.
         match Regex::new(text).and_then(|_| Regex::new(&format!("^(?:{text})$"))) {
@@ -159,7 +159,7 @@ impl Entry for WholeName {
 /// A network with its host bits cleared. A bare address is a /32 or /128.
 pub type Network = IpNet;
 
-impl Entry for Network {
+impl SelectorValue for Network {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         match text
             .parse::<IpNet>()
@@ -181,7 +181,7 @@ pub enum Exclusion {
     Network(Network),
 }
 
-impl Entry for Exclusion {
+impl SelectorValue for Exclusion {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         // A mistyped address must not pass for the name of a link.
         let looks_numeric = text.contains('/')
@@ -197,21 +197,21 @@ impl Entry for Exclusion {
     }
 }
 
-impl Entry for Mac {
+impl SelectorValue for Mac {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         text.parse()
             .map_err(|()| invalid(flag, "an address like 02:00:5e:10:00:0a", text))
     }
 }
 
-impl Entry for IpAddr {
+impl SelectorValue for IpAddr {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         text.parse()
             .map_err(|_| invalid(flag, "one IP address (names are not resolved)", text))
     }
 }
 
-impl Entry for Family {
+impl SelectorValue for Family {
     fn parse(flag: &str, text: &str) -> Result<Self> {
         match text {
             "4" => Ok(Self::V4),

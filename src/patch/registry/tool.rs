@@ -28,9 +28,9 @@ pub enum Question {
 pub fn ask(question: Question, references: &[&str], deadline: Instant) -> Result<Vec<String>> {
     let mut answers = Vec::new();
     for batch in references.chunks(AT_ONCE) {
-        let calls: Vec<Call> = batch
+        let calls: Vec<Inquiry> = batch
             .iter()
-            .map(|reference| Call::start(question, reference))
+            .map(|reference| Inquiry::start(question, reference))
             .collect::<Result<_>>()?;
         for call in calls {
             answers.push(call.finish(deadline)?);
@@ -64,14 +64,14 @@ fn skopeo(question: Question, reference: &str) -> Command {
 }
 
 /// A running tool. It writes to files, because a full pipe would stop it and an open one could outlast the deadline.
-struct Call {
+struct Inquiry {
     tool: String,
     child: Child,
     stdout: File,
     stderr: File,
 }
 
-impl Call {
+impl Inquiry {
     fn start(question: Question, reference: &str) -> Result<Self> {
         // Such a name would be taken for one of the tool's flags.
         if reference.starts_with('-') {
@@ -126,7 +126,7 @@ impl Call {
     }
 }
 
-impl Drop for Call {
+impl Drop for Inquiry {
     /// Both do nothing to a tool that has ended.
     fn drop(&mut self) {
         let _ = self.child.kill();

@@ -3,12 +3,12 @@
 mod code;
 mod heredoc;
 mod lexer;
-mod place;
 mod refusal;
+mod spot;
 
 use lexer::Lexer;
-use place::Place;
 pub use refusal::{Cause, Refusal};
+use spot::Spot;
 
 use super::is_shell_name;
 use crate::paths::basename;
@@ -157,43 +157,43 @@ impl Writer {
         }
         let place = self.lexer.place(value, !is_inert(text));
         let written = match place {
-            Place::Bare {
+            Spot::Bare {
                 joins_previous: false,
             } if needs_no_quotes(text, following) => text.into(),
-            Place::Bare { .. } => quote("'", text, "'"),
-            Place::SingleQuoted => quote("", text, ""),
-            Place::DoubleQuoted {
+            Spot::Bare { .. } => quote("'", text, "'"),
+            Spot::SingleQuoted => quote("", text, ""),
+            Spot::DoubleQuoted {
                 joins_previous: false,
             } if is_inert(text) => text.into(),
-            Place::DoubleQuoted { .. } => quote("\"'", text, "'\""),
-            Place::Heredoc { expands: false } => text.into(),
-            Place::Heredoc { expands: true } => text
+            Spot::DoubleQuoted { .. } => quote("\"'", text, "'\""),
+            Spot::Heredoc { expands: false } => text.into(),
+            Spot::Heredoc { expands: true } => text
                 .replace('\\', "\\\\")
                 .replace('$', "\\$")
                 .replace('`', "\\`"),
             // Brackets pass here, for an IPv6 address with its port.
-            Place::Comment | Place::HeredocExpansion if is_plain(text, ",@%+=[]") => text.into(),
-            Place::Unquotable(_) | Place::Unclear if is_inert(text) => text.into(),
+            Spot::Comment | Spot::HeredocExpansion if is_plain(text, ",@%+=[]") => text.into(),
+            Spot::Unquotable(_) | Spot::Unclear if is_inert(text) => text.into(),
             // With nothing there, the `$` or `\` would take the author's next character instead.
-            Place::Prefixed(_) if is_inert(text) && !text.is_empty() => text.into(),
-            Place::Comment => return Err(Cause::InComment.of(value)),
-            Place::HeredocExpansion => {
+            Spot::Prefixed(_) if is_inert(text) && !text.is_empty() => text.into(),
+            Spot::Comment => return Err(Cause::InComment.of(value)),
+            Spot::HeredocExpansion => {
                 return Err(Cause::Special("in a here-document's $( ) or ${ }").of(value));
             }
-            Place::Unclear => {
+            Spot::Unclear => {
                 return Err(Cause::AfterUnclear(self.unclear_at.unwrap_or_default()).of(value));
             }
-            Place::Unquotable(name) | Place::Prefixed(name) => {
+            Spot::Unquotable(name) | Spot::Prefixed(name) => {
                 return Err(Cause::Special(name).of(value));
             }
         };
         match place {
-            Place::Bare { .. } | Place::SingleQuoted | Place::DoubleQuoted { .. }
+            Spot::Bare { .. } | Spot::SingleQuoted | Spot::DoubleQuoted { .. }
                 if !is_inert(text) =>
             {
                 self.first_special.get_or_insert(value);
             }
-            Place::Bare { .. } | Place::SingleQuoted | Place::DoubleQuoted { .. } => {}
+            Spot::Bare { .. } | Spot::SingleQuoted | Spot::DoubleQuoted { .. } => {}
             _ => self.end_variable_name(value, if text.is_empty() { following } else { text })?,
         }
         self.write(&written, Some(value))

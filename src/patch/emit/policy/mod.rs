@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use cel::Variables;
 use obstacles::Obstacle;
-use scope::{Neighbours, Scope};
-use target::Target;
+use scope::{OtherWorkloads, PodScope};
+use target::CelTarget;
 
 use crate::diagnostic::{Result, usage};
 use crate::k8s::{Manifest, Object, Workload, parse_object_name, without_absent};
@@ -42,14 +42,14 @@ enum PolicyApi {
 
 pub struct Policies<'m> {
     options: &'m PolicyOptions,
-    neighbours: Neighbours<'m>,
+    others: OtherWorkloads<'m>,
 }
 
 impl<'m> Policies<'m> {
     pub fn new(manifest: &'m Manifest<'m>, options: &'m PolicyOptions) -> Self {
         Self {
             options,
-            neighbours: Neighbours::of(manifest),
+            others: OtherWorkloads::of(manifest),
         }
     }
 
@@ -64,7 +64,7 @@ impl<'m> Policies<'m> {
             (own, _) => own,
         };
         let name = policy_name(namespace, workload);
-        let scope = self.neighbours.scope(workload, wired, namespace)?;
+        let scope = self.others.scope(workload, wired, namespace)?;
 
         let mut variables = Variables::default();
         let is_wired = variables.define(
@@ -74,10 +74,10 @@ impl<'m> Policies<'m> {
                 cel::items("object.spec", "initContainers")
             ),
         );
-        let targets: Vec<Target> = plan
+        let targets: Vec<CelTarget> = plan
             .targets
             .iter()
-            .map(|plan| Target::new(plan, &mut variables))
+            .map(|plan| CelTarget::new(plan, &mut variables))
             .collect();
         let mut obstacles: Vec<Obstacle> = targets.iter().map(obstacles::missing).collect();
         for target in &targets {
@@ -145,10 +145,10 @@ fn policy_name(namespace: &str, workload: Object) -> String {
 }
 
 /// A policy's spec: the fields that say which requests it is for, and then its own.
-fn matching(namespace: &str, scope: &Scope, own: Value) -> Value {
+fn matching(namespace: &str, scope: &PodScope, own: Value) -> Value {
     let (selector, conditions) = match scope {
-        Scope::Labels(selector) => (Some(&selector.0), None),
-        Scope::Condition(test) => (
+        PodScope::Labels(selector) => (Some(&selector.0), None),
+        PodScope::Condition(test) => (
             None,
             Some(json!([{ "name": "workload", "expression": test }])),
         ),

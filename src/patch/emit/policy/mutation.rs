@@ -6,8 +6,8 @@
 use serde_json::{Value, json};
 
 use super::cel::{self, Variables};
-use super::probe::Probe;
-use super::target::{Target, is_mounted_at, references, refers, tokens};
+use super::probe::ProbeSlot;
+use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
 use crate::k8s::{Mount, name_of};
 use crate::net::SelectArgs;
 use crate::wiring::layout::IMAGE_USER;
@@ -32,7 +32,7 @@ const SPEC: Owner = Owner {
 
 pub fn expression(
     plan: &Plan,
-    targets: &[Target],
+    targets: &[CelTarget],
     record: &str,
     variables: &mut Variables,
 ) -> String {
@@ -112,7 +112,7 @@ impl Owner<'_> {
     }
 }
 
-fn in_pod(plan: &Plan, targets: &[Target], record: &str) -> Vec<String> {
+fn in_pod(plan: &Plan, targets: &[CelTarget], record: &str) -> Vec<String> {
     let mut lists = vec![
         METADATA.set_if_absent("annotations", "{}"),
         add(
@@ -155,7 +155,7 @@ fn in_pod(plan: &Plan, targets: &[Target], record: &str) -> Vec<String> {
     lists
 }
 
-fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
+fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
     let container = Owner {
         value: &target.container,
         path: &target.path,
@@ -204,9 +204,9 @@ fn in_container(target: &Target, variables: &mut Variables) -> Vec<String> {
     lists
 }
 
-fn follow_probes(target: &Target, container: &Owner, select: &SelectArgs) -> Vec<String> {
+fn follow_probes(target: &CelTarget, container: &Owner, select: &SelectArgs) -> Vec<String> {
     let mut lists = Vec::new();
-    for probe in Probe::all_of(target, &["httpGet", "tcpSocket"]) {
+    for probe in ProbeSlot::all_of(target, &["httpGet", "tcpSocket"]) {
         let old = container.field(&format!("{}/{}", probe.field, probe.kind));
         let new = container.field(&format!("{}/exec", probe.field));
         let handler = format!("{{'command': {}}}", probe.command(select));

@@ -1,8 +1,8 @@
 //! What keeps a policy from wiring a pod: a plan's requirements as CEL, each with its reason.
 
 use super::cel::{self, Variables};
-use super::probe::Probe;
-use super::target::{Target, is_mounted_at, references, refers, tokens};
+use super::probe::ProbeSlot;
+use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
 use crate::k8s::READ_ONLY_VOLUMES;
 use crate::render::Via;
 use crate::wiring::layout::{DIRECTORY, NAME, handover_path};
@@ -20,7 +20,7 @@ pub struct Obstacle {
     pub reason: String,
 }
 
-pub fn missing(target: &Target) -> Obstacle {
+pub fn missing(target: &CelTarget) -> Obstacle {
     Obstacle {
         condition: format!("{} < 0", target.index),
         reason: format!(
@@ -31,7 +31,7 @@ pub fn missing(target: &Target) -> Obstacle {
 }
 
 /// The obstacles in a container that is there, and has no wiring yet.
-pub fn in_container(target: &Target, variables: &mut Variables) -> Vec<Obstacle> {
+pub fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<Obstacle> {
     let mut found: Vec<Obstacle> = unknown_command(target).into_iter().collect();
     for requirement in &target.plan.requirements {
         found.extend(of_requirement(requirement, target, variables));
@@ -43,7 +43,7 @@ pub fn in_container(target: &Target, variables: &mut Variables) -> Vec<Obstacle>
 }
 
 /// A pod that the mutation did not reach, or whose template holds the remains of other wiring.
-pub fn not_wired(target: &Target, is_wired: &str) -> Obstacle {
+pub fn not_wired(target: &CelTarget, is_wired: &str) -> Obstacle {
     let wrappers = cel::strings([Via::Script, Via::Exec].map(handover_path));
     let mut takes_output = format!(
         "{}.exists(w, w in {wrappers}) || {}.exists(e, e.?valueFrom.?fileKeyRef.?volumeName.orValue('') == '{NAME}')",
@@ -69,7 +69,7 @@ pub fn not_wired(target: &Target, is_wired: &str) -> Obstacle {
 }
 
 impl Obstacle {
-    fn within(self, target: &Target) -> Self {
+    fn within(self, target: &CelTarget) -> Self {
         Self {
             condition: format!("{} >= 0 && ({})", target.index, self.condition),
             reason: format!("container {} {}", target.plan.name, self.reason),
@@ -78,7 +78,7 @@ impl Obstacle {
 }
 
 /// A wrapper needs a command to go before.
-fn unknown_command(target: &Target) -> Option<Obstacle> {
+fn unknown_command(target: &CelTarget) -> Option<Obstacle> {
     let container = &target.container;
     for change in &target.plan.changes {
         match change {
@@ -110,7 +110,7 @@ fn unknown_command(target: &Target) -> Option<Obstacle> {
 
 fn of_requirement(
     requirement: &Requirement,
-    target: &Target,
+    target: &CelTarget,
     variables: &mut Variables,
 ) -> Option<Obstacle> {
     let (mounts, words) = (target.list("volumeMounts"), target.words());
@@ -140,8 +140,8 @@ fn of_requirement(
             format!("has a mount inside {path}; {AGAIN} with --place NAME=PATH"),
         ),
         Requirement::ProbesCanFollow => {
-            let probes = Probe::all_of(target, &["httpGet", "tcpSocket", "grpc"]);
-            let faults: Vec<String> = probes.iter().map(Probe::cannot_follow).collect();
+            let probes = ProbeSlot::all_of(target, &["httpGet", "tcpSocket", "grpc"]);
+            let faults: Vec<String> = probes.iter().map(ProbeSlot::cannot_follow).collect();
             (
                 faults.join(" || "),
                 format!(
@@ -202,7 +202,7 @@ fn inside_read_only_volume(mounts: &str, path: &str, variables: &mut Variables) 
     )
 }
 
-fn uses_stale_entry(target: &Target, names: &[String], variables: &mut Variables) -> String {
+fn uses_stale_entry(target: &CelTarget, names: &[String], variables: &mut Variables) -> String {
     let (env, ours) = (target.list("env"), references(names));
     let mut stale = "[]".to_owned();
     let mut before = String::new();

@@ -1,7 +1,7 @@
 //! How a policy reads a container's probes. The API server has filled in their defaults by then.
 
 use super::cel;
-use super::target::Target;
+use super::target::CelTarget;
 use crate::k8s::expansion;
 use crate::k8s::probe::PROBE_FIELDS;
 use crate::net::SelectArgs;
@@ -9,16 +9,16 @@ use crate::render::Via;
 use crate::wiring::layout::handover_path;
 
 /// One place where a container may have a probe.
-pub struct Probe<'t> {
-    target: &'t Target<'t>,
+pub struct ProbeSlot<'t> {
+    target: &'t CelTarget<'t>,
     pub field: &'static str,
     pub kind: &'static str,
     /// The CEL expression for the value of `kind`.
     handler: String,
 }
 
-impl<'t> Probe<'t> {
-    pub fn all_of(target: &'t Target, kinds: &[&'static str]) -> Vec<Self> {
+impl<'t> ProbeSlot<'t> {
+    pub fn all_of(target: &'t CelTarget, kinds: &[&'static str]) -> Vec<Self> {
         let mut probes = Vec::new();
         for field in PROBE_FIELDS {
             for &kind in kinds {

@@ -6,7 +6,7 @@ use super::cel;
 use crate::diagnostic::{Result, failure};
 use crate::k8s::{LabelSelector, Manifest, Object, Workload};
 
-pub enum Scope {
+pub enum PodScope {
     Labels(LabelSelector),
     /// A CEL expression, for pods that no selector describes.
     Condition(String),
@@ -14,18 +14,18 @@ pub enum Scope {
 
 /// The pod labels of every workload in the input. Charts often give several workloads the labels that
 /// one of them selects, and that one's policy must leave the others' pods alone.
-pub struct Neighbours<'m> {
-    all: Vec<Neighbour<'m>>,
+pub struct OtherWorkloads<'m> {
+    all: Vec<OtherWorkload<'m>>,
     /// The positions in `all` of those with a label. It keeps a run over many workloads linear.
     by_label: BTreeMap<(String, String), Vec<usize>>,
 }
 
-struct Neighbour<'m> {
+struct OtherWorkload<'m> {
     object: Object<'m>,
     workload: Workload,
 }
 
-impl<'m> Neighbours<'m> {
+impl<'m> OtherWorkloads<'m> {
     pub fn of(manifest: &'m Manifest<'m>) -> Self {
         let (mut all, mut by_label) = (Vec::new(), BTreeMap::<_, Vec<usize>>::new());
         for object in manifest.workloads() {
@@ -42,7 +42,7 @@ impl<'m> Neighbours<'m> {
                 let label = (key.into(), value.into());
                 by_label.entry(label).or_default().push(all.len());
             }
-            all.push(Neighbour { object, workload });
+            all.push(OtherWorkload { object, workload });
         }
         Self { all, by_label }
     }
@@ -53,12 +53,12 @@ impl<'m> Neighbours<'m> {
         selector: &LabelSelector,
         own: Object,
         namespace: &str,
-    ) -> Vec<&Neighbour<'m>> {
+    ) -> Vec<&OtherWorkload<'m>> {
         let rarest = selector
             .required_labels()
             .filter_map(|(key, value)| self.by_label.get(&(key.into(), value.into())))
             .min_by_key(|positions| positions.len());
-        let mut found: Vec<&Neighbour> = match rarest {
+        let mut found: Vec<&OtherWorkload> = match rarest {
             Some(positions) => positions
                 .iter()
                 .map(|&position| &self.all[position])
@@ -73,13 +73,13 @@ impl<'m> Neighbours<'m> {
         found
     }
 
-    pub fn scope(&self, object: Object, workload: &Workload, namespace: &str) -> Result<Scope> {
+    pub fn scope(&self, object: Object, workload: &Workload, namespace: &str) -> Result<PodScope> {
         match object.kind {
             "Pod" if !object.is_custom => {
                 let has_name = !workload.metadata().name().is_empty();
                 let field = if has_name { "name" } else { "generateName" };
                 let name = cel::string(object.name());
-                return Ok(Scope::Condition(format!(
+                return Ok(PodScope::Condition(format!(
                     "object.metadata.?{field}.orValue('') == {name}"
                 )));
             }
@@ -110,11 +110,11 @@ impl<'m> Neighbours<'m> {
             };
             selector.exclude(key, value);
         }
-        Ok(Scope::Labels(selector))
+        Ok(PodScope::Labels(selector))
     }
 
     /// A Job has no selector until it is created, but its pods are labelled with its name.
-    fn job_scope(&self, object: Object, workload: &Workload, namespace: &str) -> Scope {
+    fn job_scope(&self, object: Object, workload: &Workload, namespace: &str) -> PodScope {
         let name = regex_lite::escape(object.name());
         let pattern = match (object.kind, workload.metadata().name()) {
             ("CronJob", _) => format!("^{name}-[0-9]+$"),
@@ -135,7 +135,7 @@ impl<'m> Neighbours<'m> {
                 condition += &format!(" && {} == {}", label(key), cel::string(value));
             }
         }
-        Scope::Condition(condition)
+        PodScope::Condition(condition)
     }
 }
 

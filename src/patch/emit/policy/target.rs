@@ -5,7 +5,7 @@ use crate::k8s::Part;
 use crate::wiring::TargetPlan;
 
 /// Each field but `plan` is a CEL expression.
-pub struct Target<'p> {
+pub struct CelTarget<'p> {
     pub plan: &'p TargetPlan,
     /// Its position in its list, or -1 if the pod lacks it.
     pub index: String,
@@ -14,7 +14,7 @@ pub struct Target<'p> {
     pub path: String,
 }
 
-impl<'p> Target<'p> {
+impl<'p> CelTarget<'p> {
     pub fn new(plan: &'p TargetPlan, variables: &mut Variables) -> Self {
         let field = Part::containers(plan.is_init).key();
         let list = cel::items("object.spec", field);

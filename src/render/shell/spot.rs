@@ -3,7 +3,7 @@
 use super::lexer::{Frame, Lexer, Pending};
 
 #[derive(Debug, Clone, Copy)]
-pub enum Place {
+pub enum Spot {
     /// With `joins_previous`, even letters could merge with what precedes them, as after `$name` or `~`.
     Bare {
         joins_previous: bool,
@@ -28,43 +28,43 @@ pub enum Place {
 
 impl Lexer {
     /// The place at which value number `value` is about to be written.
-    pub fn place(&mut self, value: usize, special: bool) -> Place {
+    pub fn place(&mut self, value: usize, special: bool) -> Spot {
         if self.lost {
-            return Place::Unclear;
+            return Spot::Unclear;
         }
         let heredoc = self.stack.iter_mut().find_map(Frame::as_body);
         let is_in_heredoc = heredoc.map(|heredoc| heredoc.value = Some(value)).is_some();
         match self.pending {
-            _ if self.escaped => return Place::Prefixed("after a backslash"),
-            Pending::Dollar => return Place::Prefixed("after a $"),
-            Pending::LessLess => return Place::Prefixed("in a here-document's delimiter"),
+            _ if self.escaped => return Spot::Prefixed("after a backslash"),
+            Pending::Dollar => return Spot::Prefixed("after a $"),
+            Pending::LessLess => return Spot::Prefixed("in a here-document's delimiter"),
             _ => {}
         }
         let opens_code = self.pending == Pending::DollarParenthesis;
         match (self.obstacle(value, special), self.stack.last()) {
-            (None, Some(Frame::Body(heredoc))) if !opens_code => Place::Heredoc {
+            (None, Some(Frame::Body(heredoc))) if !opens_code => Spot::Heredoc {
                 expands: heredoc.expands(),
             },
-            _ if is_in_heredoc => Place::HeredocExpansion,
+            _ if is_in_heredoc => Spot::HeredocExpansion,
             (Some(place), _) => place,
-            _ if opens_code => Place::Bare {
+            _ if opens_code => Spot::Bare {
                 joins_previous: false,
             },
-            (None, Some(Frame::Single)) => Place::SingleQuoted,
-            (None, Some(Frame::Code(code))) => Place::Bare {
+            (None, Some(Frame::Single)) => Spot::SingleQuoted,
+            (None, Some(Frame::Code(code))) => Spot::Bare {
                 joins_previous: code.joins_previous || code.test.is_some(),
             },
-            (None, _) => Place::DoubleQuoted {
+            (None, _) => Spot::DoubleQuoted {
                 joins_previous: self.pending == Pending::Name,
             },
         }
     }
 
     /// The innermost construct around this place that quotes cannot protect a value in.
-    fn obstacle(&mut self, value: usize, special: bool) -> Option<Place> {
+    fn obstacle(&mut self, value: usize, special: bool) -> Option<Spot> {
         for frame in self.stack.iter_mut().rev() {
             let name = match frame {
-                Frame::Comment => return Some(Place::Comment),
+                Frame::Comment => return Some(Spot::Comment),
                 Frame::Delimiter(_) => "in a here-document's delimiter",
                 Frame::AnsiC => "in $'...'",
                 Frame::Backticks(_) => "in backticks",
@@ -81,7 +81,7 @@ impl Lexer {
                 }
                 Frame::Single | Frame::Double | Frame::Body(_) => continue,
             };
-            return Some(Place::Unquotable(name));
+            return Some(Spot::Unquotable(name));
         }
         None
     }
