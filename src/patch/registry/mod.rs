@@ -28,7 +28,7 @@ struct IndexEntry {
 }
 
 /// An index entry and an image's config both have these fields.
-#[derive(Default, Clone, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct Platform {
     os: String,
@@ -45,26 +45,14 @@ impl Platform {
     }
 
     fn name(&self) -> String {
-        format!("{}/{}/{}", self.os, self.architecture, self.variant)
-            .trim_end_matches('/')
-            .to_owned()
+        let name = format!("{}/{}/{}", self.os, self.architecture, self.variant);
+        name.trim_end_matches('/').into()
     }
-}
-
-/// An image for one platform.
-#[derive(Clone)]
-struct Build {
-    reference: String,
-    platform: Platform,
 }
 
 /// It keeps every answer, so that nothing is asked twice in a run.
 #[derive(Default)]
-pub struct Inspector {
-    builds: BTreeMap<String, Vec<Build>>,
-    /// The JSON of each build's config, by the build's reference.
-    configs: BTreeMap<String, String>,
-}
+pub struct Inspector(BTreeMap<(Question, String), String>);
 
 impl Inspector {
     /// What `image` runs on every platform that `pod` may land on.
@@ -81,28 +69,17 @@ impl Inspector {
     fn inspect(&mut self, image: &str, pod: Pod) -> Result<ImageCommand> {
         let deadline = Instant::now() + PATIENCE;
         let all = self.builds(image, deadline)?;
-        let builds: Vec<&Build> = all
-            .iter()
-            .filter(|build| build.platform.fits(pod))
-            .collect();
-        let references: Vec<&str> = builds
-            .iter()
-            .map(|build| build.reference.as_str())
-            .collect();
-        self.fetch_configs(references, deadline)?;
-
-        let mut commands = Vec::new();
-        for build in &builds {
-            let config = self
-                .configs
-                .get(&build.reference)
-                .map_or("", String::as_str);
-            commands.push(ImageCommand::from_config(config)?);
-        }
+        let fitting = all.iter().filter(|(_, platform)| platform.fits(pod));
+        let (references, platforms): (Vec<&str>, Vec<&Platform>) = fitting
+            .map(|(reference, platform)| (&**reference, platform))
+            .unzip();
+        let configs = self.ask(Question::Config, &references, deadline)?;
+        let commands = configs.iter().map(|text| ImageCommand::from_config(text));
+        let commands = commands.collect::<Result<Vec<_>>>()?;
         let Some(first) = commands.first() else {
             return Err(
                 failure!("it has no Linux platform that this pod can land on")
-                    .saw(listing(all.iter().map(|build| build.platform.name())))
+                    .saw(listing(all.iter().map(|(_, platform)| platform.name())))
                     .advise("check the image's tag, and the pod's nodeSelector"),
             );
         };
@@ -111,52 +88,41 @@ impl Inspector {
         }
         let mut error =
             failure!("its platforms have different entrypoints, and a pod has only one command");
-        for (build, command) in builds.iter().zip(&commands) {
-            error = error.saw(format!("{} runs {command}", build.platform.name()));
+        for (platform, command) in platforms.iter().zip(&commands) {
+            error = error.saw(format!("{} runs {command}", platform.name()));
         }
         Err(error.advise("--via env-file, or a nodeSelector on kubernetes.io/arch"))
     }
 
-    fn builds(&mut self, image: &str, deadline: Instant) -> Result<Vec<Build>> {
-        if let Some(known) = self.builds.get(image) {
-            return Ok(known.clone());
-        }
+    /// The reference to the image's build for each platform.
+    fn builds(&mut self, image: &str, deadline: Instant) -> Result<Vec<(String, Platform)>> {
         let parsed = Image::parse(image);
         // The digest decides, and skopeo refuses a reference that has a tag as well.
-        let reference = if parsed.digest.is_empty() {
-            image.to_owned()
-        } else {
-            parsed.with_digest(parsed.digest)
+        let reference = match parsed.digest {
+            "" => image.to_owned(),
+            digest => parsed.with_digest(digest),
         };
-        let manifest: ImageManifest =
-            parse(&ask(Question::Manifest, &[&reference], deadline)?.concat())?;
-        let builds = match manifest.manifests {
-            Some(entries) => entries
-                .into_iter()
-                .map(|entry| Build {
-                    reference: parsed.with_digest(&entry.digest),
-                    platform: entry.platform,
-                })
-                .collect(),
-            None => {
-                self.fetch_configs(vec![&reference], deadline)?;
-                let platform = parse(self.configs.get(&reference).map_or("", String::as_str))?;
-                vec![Build {
-                    reference,
-                    platform,
-                }]
-            }
+        let manifest = self.ask(Question::Manifest, &[&reference], deadline)?;
+        let Some(entries) = parse::<ImageManifest>(&manifest.concat())?.manifests else {
+            let config = self.ask(Question::Config, &[&reference], deadline)?;
+            return Ok(vec![(reference, parse(&config.concat())?)]);
         };
-        self.builds.insert(image.to_owned(), builds.clone());
-        Ok(builds)
+        let build = |entry: IndexEntry| (parsed.with_digest(&entry.digest), entry.platform);
+        Ok(entries.into_iter().map(build).collect())
     }
 
-    fn fetch_configs(&mut self, mut references: Vec<&str>, deadline: Instant) -> Result<()> {
-        references.retain(|reference| !self.configs.contains_key(*reference));
-        let configs = ask(Question::Config, &references, deadline)?;
-        self.configs
-            .extend(references.into_iter().map(String::from).zip(configs));
-        Ok(())
+    fn ask(
+        &mut self,
+        about: Question,
+        references: &[&str],
+        deadline: Instant,
+    ) -> Result<Vec<&str>> {
+        let key = |reference: &&str| (about, reference.to_string());
+        let mut new = references.to_vec();
+        new.retain(|reference| !self.0.contains_key(&key(reference)));
+        let answers = ask(about, &new, deadline)?;
+        self.0.extend(new.iter().map(key).zip(answers));
+        Ok(references.iter().map(|one| &*self.0[&key(one)]).collect())
     }
 }
 

@@ -18,7 +18,7 @@ const LONGEST_ANSWER: u64 = 8 * MIB as u64;
 const AT_ONCE: usize = 8;
 const WITHOUT_REGISTRY: &str = "--via env-file, or --entrypoint; neither needs the registry";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Question {
     Manifest,
     Config,
@@ -28,11 +28,8 @@ pub enum Question {
 pub fn ask(question: Question, references: &[&str], deadline: Instant) -> Result<Vec<String>> {
     let mut answers = Vec::new();
     for batch in references.chunks(AT_ONCE) {
-        let calls: Vec<Inquiry> = batch
-            .iter()
-            .map(|reference| Inquiry::start(question, reference))
-            .collect::<Result<_>>()?;
-        for call in calls {
+        let started = batch.iter().map(|one| Inquiry::start(question, one));
+        for call in started.collect::<Result<Vec<_>>>()? {
             answers.push(call.finish(deadline)?);
         }
     }
@@ -81,12 +78,8 @@ impl Inquiry {
         let stderr = tempfile::tempfile().context("cannot make a temporary file")?;
         for mut command in [crane(question, reference), skopeo(question, reference)] {
             let tool = command.get_program().display().to_string();
-            match command
-                .stdin(Stdio::null())
-                .stdout(stdout.try_clone()?)
-                .stderr(stderr.try_clone()?)
-                .spawn()
-            {
+            command.stdin(Stdio::null()).stdout(stdout.try_clone()?);
+            match command.stderr(stderr.try_clone()?).spawn() {
                 Ok(child) => {
                     return Ok(Self {
                         tool,
@@ -113,11 +106,8 @@ impl Inquiry {
                 Some(_) => return Err(explain_failure(&self.tool, &read_back(&self.stderr)?)),
                 None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(2)),
                 None => {
-                    return Err(failure!(
-                        "its registry did not answer {} within {} s",
-                        self.tool,
-                        PATIENCE.as_secs()
-                    )
+                    let (tool, seconds) = (&self.tool, PATIENCE.as_secs());
+                    return Err(failure!("its registry did not answer {tool} within {seconds} s")
                     .advise("check that this machine reaches the registry, and its proxy settings")
                     .advise(WITHOUT_REGISTRY));
                 }
@@ -171,10 +161,8 @@ fn explain_failure(tool: &str, said: &str) -> Diagnostic {
     } else {
         failure!("{tool} could not read it")
     };
+    let last_line = clip(said.trim().lines().last().unwrap_or_default(), 400);
     error
-        .saw(format!(
-            "{tool}: {}",
-            clip(said.trim().lines().last().unwrap_or_default(), 400)
-        ))
+        .saw(format!("{tool}: {last_line}"))
         .advise(WITHOUT_REGISTRY)
 }
