@@ -31,14 +31,13 @@ pub fn emit<'m>(
         (FixForm::Strategic, []) => Ok("{}\n".into()),
         (FixForm::Json, []) => Ok("[]\n".into()),
         (FixForm::Strategic, [only]) => strategic_patch(only.object, &only.after),
-        (FixForm::Json, [only]) => json_patch(only.object, &only.after),
+        (FixForm::Json, [only]) => Ok(json_patch(only.object, &only.after)),
         (FixForm::Strategic | FixForm::Json, several) => {
             let objects: Vec<Object> = several.iter().map(|fixed| fixed.object).collect();
-            Err(
-                usage!("several workloads have fixes, and a patch is for one")
-                    .saw(list_objects(&objects))
-                    .advise("--workload KIND/NAME, or --emit manifest"),
-            )
+            let error = usage!("several workloads have fixes, and a patch is for one");
+            Err(error
+                .saw(list_objects(&objects))
+                .advise("--workload KIND/NAME, or --emit manifest"))
         }
     }
 }
@@ -49,13 +48,8 @@ fn joined_manifests<'m>(
     fixed: Vec<FixedObject<'m>>,
 ) -> Result<String> {
     let mut edited: Vec<EditedManifest> = manifests.iter().map(EditedManifest::new).collect();
-    for FixedObject {
-        manifest,
-        object,
-        after,
-    } in fixed
-    {
-        edited[manifest].change(object, after);
+    for one in fixed {
+        edited[one.manifest].change(one.object, one.after);
     }
     let mut joined = String::new();
     for (manifest, edited) in manifests.iter().zip(edited) {

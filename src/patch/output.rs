@@ -26,7 +26,7 @@ pub fn write<'m>(
         }
         Emit::Json => {
             let only = single_patch(&all)?;
-            emit::json_patch(only.object, only.after.value())
+            Ok(emit::json_patch(only.object, only.after.value()))
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
         Emit::Kustomize => kustomize_patches(&all, warnings),

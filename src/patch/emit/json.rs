@@ -3,61 +3,39 @@
 //! RFC 6902 cannot test for absence, but the library behind kubectl, the API server and kustomize
 //! lets a test for `null` pass where the field is missing. That keeps an `add` from overwriting.
 
-use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::CONVENTIONS;
-use crate::diagnostic::Result;
 use crate::k8s::{Object, merge_key};
 use crate::yaml::{self, Edit, Segment};
 
-#[derive(Serialize)]
-struct Operation<'v> {
-    op: &'static str,
-    path: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<&'v Value>,
-}
-
 /// The patch that turns `object` into `after`, with an operation on each line.
-pub fn json_patch(object: Object, after: &Value) -> Result<String> {
+pub fn json_patch(object: Object, after: &Value) -> String {
     let before = object.value();
     let mut patch = Patch::default();
     patch.edit("", &before, None, &yaml::diff(&before, after, &CONVENTIONS));
-    if patch.operations.is_empty() {
-        return Ok("[]\n".into());
+    if patch.0.is_empty() {
+        return "[]\n".into();
     }
-    let lines: Vec<String> = patch
-        .operations
-        .iter()
-        .map(serde_json::to_string)
-        .collect::<Result<_, _>>()?;
-    Ok(format!("[\n  {}\n]\n", lines.join(",\n  ")))
+    format!("[\n  {}\n]\n", patch.0.join(",\n  "))
 }
 
+/// The operations, as JSON.
 #[derive(Default)]
-struct Patch<'v> {
-    operations: Vec<Operation<'v>>,
-}
+struct Patch(Vec<String>);
 
-impl<'v> Patch<'v> {
-    fn push(&mut self, op: &'static str, path: &str, value: &'v Value) {
-        self.operations.push(Operation {
-            op,
-            path: path.to_owned(),
-            value: Some(value),
-        });
+impl Patch {
+    fn push(&mut self, op: &str, path: &str, value: &Value) {
+        let operation = json!({ "op": op, "path": path, "value": value });
+        self.0.push(operation.to_string());
     }
 
     fn remove(&mut self, path: String) {
-        self.operations.push(Operation {
-            op: "remove",
-            path,
-            value: None,
-        });
+        let operation = json!({ "op": "remove", "path": path });
+        self.0.push(operation.to_string());
     }
 
-    fn edit(&mut self, path: &str, before: &'v Value, merge_key: Option<&str>, edits: &[Edit<'v>]) {
+    fn edit(&mut self, path: &str, before: &Value, merge_key: Option<&str>, edits: &[Edit]) {
         if before.is_array() {
             self.edit_list(path, before, merge_key, edits);
         } else {
@@ -65,7 +43,7 @@ impl<'v> Patch<'v> {
         }
     }
 
-    fn edit_map(&mut self, path: &str, before: &'v Value, edits: &[Edit<'v>]) {
+    fn edit_map(&mut self, path: &str, before: &Value, edits: &[Edit]) {
         for edit in edits {
             match *edit {
                 Edit::Set(Segment::Key(key), value) => {
@@ -88,13 +66,7 @@ impl<'v> Patch<'v> {
 
     /// A list of plain values is tested whole. One with a merge key is tested only by the keys of
     /// the items that the edits touch, so that the server's defaults in them do not matter.
-    fn edit_list(
-        &mut self,
-        path: &str,
-        before: &'v Value,
-        merge_key: Option<&str>,
-        edits: &[Edit<'v>],
-    ) {
+    fn edit_list(&mut self, path: &str, before: &Value, merge_key: Option<&str>, edits: &[Edit]) {
         if merge_key.is_none() {
             self.push("test", path, before);
         }
@@ -113,11 +85,8 @@ impl<'v> Patch<'v> {
                     self.push("test", &format!("{item_path}/{key}"), &item[key]);
                 } else if index > 0 && inserted + removed == 0 {
                     // There is no item at the end of the list, so the last one is tested instead.
-                    self.push(
-                        "test",
-                        &format!("{path}/{}/{key}", index - 1),
-                        &before[index - 1][key],
-                    );
+                    let last = index - 1;
+                    self.push("test", &format!("{path}/{last}/{key}"), &before[last][key]);
                 }
             }
             match *edit {

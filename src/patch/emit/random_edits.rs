@@ -87,7 +87,7 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::diagnostic::Result<S
         mutate(&mut after["spec"], choose);
     }
     assert_eq!(
-        json_patch(object, &after)? == "[]\n",
+        json_patch(object, &after) == "[]\n",
         object.value() == after
     );
     check_strategic_patch(object, &after);

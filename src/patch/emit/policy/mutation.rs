@@ -43,11 +43,10 @@ pub fn expression(
     // These come last, because the new init container moves those after it.
     groups.push(in_pod(plan, targets, record));
     // The brackets keep the expression shallow, as the API server limits its depth.
-    let groups: Vec<String> = groups
+    let groups = groups
         .iter()
-        .map(|lists| format!("({})", lists.join("\n + ")))
-        .collect();
-    groups.join("\n+ ")
+        .map(|lists| format!("({})", lists.join("\n + ")));
+    Vec::from_iter(groups).join("\n+ ")
 }
 
 fn operation(op: &str, path: &str, value: &str) -> String {
@@ -76,56 +75,41 @@ impl Owner<'_> {
     }
 
     fn set_if_absent(&self, field: &str, value: &str) -> String {
-        when(
-            &format!("!has({}.{field})", self.value),
-            &add(&self.field(field), value),
-        )
+        let is_absent = format!("!has({}.{field})", self.value);
+        when(&is_absent, &add(&self.field(field), value))
     }
 
     fn append_if_missing(&self, field: &str, item: &Value) -> String {
-        let is_missing = format!(
-            "!{}.exists(e, e.?name.orValue('') == {})",
-            self.items(field),
-            cel::string(name_of(item))
-        );
-        when(
-            &is_missing,
-            &add(&self.field(&format!("{field}/-")), &cel::literal(item)),
-        )
+        let (list, name) = (self.items(field), cel::string(name_of(item)));
+        let is_missing = format!("!{list}.exists(e, e.?name.orValue('') == {name})");
+        let end = self.field(&format!("{field}/-"));
+        when(&is_missing, &add(&end, &cel::literal(item)))
     }
 
     /// Puts `new` in place of each item of the list that passes a test. `name` is what the test calls the item.
     fn replace(&self, field: &str, name: &str, test: &str, new: &Value) -> String {
         let replace = operation("replace", &self.item(field, "i"), &cel::literal(new));
-        format!(
-            "{}.transformList(i, {name}, {test}, {replace})",
-            self.items(field)
-        )
+        let list = self.items(field);
+        format!("{list}.transformList(i, {name}, {test}, {replace})")
     }
 
     /// The end of a list as the workload wrote it. The service account's token has been added by now.
     fn own_end(&self, field: &str) -> String {
-        format!(
-            "size({}.filter(e, !e.name.startsWith('kube-api-access-')))",
-            self.items(field)
-        )
+        let list = self.items(field);
+        format!("size({list}.filter(e, !e.name.startsWith('kube-api-access-')))")
     }
 }
 
 fn in_pod(plan: &Plan, targets: &[CelTarget], record: &str) -> Vec<String> {
+    let annotation = METADATA.field(&format!("annotations/{}", ANNOTATION.replace('/', "~1")));
     let mut lists = vec![
         METADATA.set_if_absent("annotations", "{}"),
-        add(
-            &METADATA.field(&format!("annotations/{}", ANNOTATION.replace('/', "~1"))),
-            &cel::string(record),
-        ),
+        add(&annotation, &cel::string(record)),
         SPEC.set_if_absent("volumes", "[]"),
     ];
+    let end = SPEC.item("volumes", &SPEC.own_end("volumes"));
     for volume in plan.volumes.iter().rev() {
-        lists.push(add(
-            &SPEC.item("volumes", &SPEC.own_end("volumes")),
-            &cel::literal(volume),
-        ));
+        lists.push(add(&end, &cel::literal(volume)));
     }
     if !plan.pull_secrets.is_empty() {
         lists.push(SPEC.set_if_absent("imagePullSecrets", "[]"));
@@ -134,24 +118,15 @@ fn in_pod(plan: &Plan, targets: &[CelTarget], record: &str) -> Vec<String> {
         lists.push(SPEC.append_if_missing("imagePullSecrets", &json!({ "name": secret })));
     }
 
-    let init_targets = targets
-        .iter()
-        .filter(|target| target.plan.is_init)
-        .map(|target| target.index.clone());
+    let init_targets = targets.iter().filter(|target| target.plan.is_init);
     let end = format!("size({})", SPEC.items("initContainers"));
-    let init = SPEC.item(
-        "initContainers",
-        &format!("{}.min()", cel::list(init_targets.chain([end]))),
-    );
+    let positions = cel::list(init_targets.map(|one| one.index.clone()).chain([end]));
+    let init = SPEC.item("initContainers", &format!("{positions}.min()"));
     lists.push(SPEC.set_if_absent("initContainers", "[]"));
     lists.push(add(&init, &cel::literal(&plan.init_container)));
-    lists.push(when(
-        "object.spec.?securityContext.?runAsUser.orValue(-1) == 0",
-        &add(
-            &format!("{init} + '/securityContext/runAsUser'"),
-            &IMAGE_USER.to_string(),
-        ),
-    ));
+    let asks_for_root = "object.spec.?securityContext.?runAsUser.orValue(-1) == 0";
+    let user = format!("{init} + '/securityContext/runAsUser'");
+    lists.push(when(asks_for_root, &add(&user, &IMAGE_USER.to_string())));
     lists
 }
 
@@ -171,19 +146,15 @@ fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
             } => {
                 if !cmd.is_empty() {
                     let has_no_command = format!("!has({}.command)", container.value);
-                    lists.push(when(
-                        &has_no_command,
-                        &container.set_if_absent("args", &cel::strings(cmd)),
-                    ));
+                    let set_args = container.set_if_absent("args", &cel::strings(cmd));
+                    lists.push(when(&has_no_command, &set_args));
                 }
                 lists.push(container.set_if_absent("command", &cel::strings(entrypoint)));
             }
             Change::PrependToCommand(words) => {
                 let insert = operation("add", &container.item("command", "i"), "w");
-                lists.push(format!(
-                    "{}.transformList(i, w, {insert})",
-                    cel::strings(words)
-                ));
+                let words = cel::strings(words);
+                lists.push(format!("{words}.transformList(i, w, {insert})"));
             }
             Change::FollowProbes(select) => lists.extend(follow_probes(target, &container, select)),
             Change::SetEnv(entry) => env_entries.push(entry),
@@ -191,12 +162,8 @@ fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
             Change::AddMount(mount) | Change::PlaceMount(mount) => mounts.push(mount),
         }
     }
-    if target
-        .plan
-        .changes
-        .iter()
-        .any(|change| matches!(change, Change::SetEnv(_) | Change::AddEnvIfMissing(_)))
-    {
+    let adds_env = |one: &Change| matches!(one, Change::SetEnv(_) | Change::AddEnvIfMissing(_));
+    if target.plan.changes.iter().any(adds_env) {
         lists.insert(0, container.set_if_absent("env", "[]"));
     }
     lists.extend(set_env(&container, &env_entries, variables));
@@ -220,11 +187,8 @@ fn follow_probes(target: &CelTarget, container: &Owner, select: &SelectArgs) -> 
 }
 
 fn defer_references(container: &Owner, names: &[String]) -> [String; 2] {
-    let deferred = format!(
-        "{}.map(t, t in {} ? '$' + t : t).join('')",
-        tokens("w"),
-        references(names)
-    );
+    let (tokens, ours) = (tokens("w"), references(names));
+    let deferred = format!("{tokens}.map(t, t in {ours} ? '$' + t : t).join('')");
     ["command", "args"].map(|field| {
         let replace = operation("replace", &container.item(field, "i"), &deferred);
         format!("{}.transformList(i, w, {replace})", container.items(field))
@@ -254,15 +218,11 @@ fn set_env(container: &Owner, entries: &[&Value], variables: &mut Variables) -> 
         );
         let mut index = position.clone();
         if !earlier_positions.is_empty() {
-            index += &format!(
-                " + size({}.filter(p, p >= 0 && p <= {position}))",
-                cel::list(earlier_positions.clone())
-            );
+            let earlier = cel::list(earlier_positions.clone());
+            index += &format!(" + size({earlier}.filter(p, p >= 0 && p <= {position}))");
         }
-        insertions.push(when(
-            &format!("{position} >= 0"),
-            &add(&container.item("env", &index), &cel::literal(entry)),
-        ));
+        let insert = add(&container.item("env", &index), &cel::literal(entry));
+        insertions.push(when(&format!("{position} >= 0"), &insert));
         earlier_names.push(name);
         earlier_positions.push(position);
     }
@@ -278,10 +238,8 @@ fn set_mounts(container: &Owner, mounts: &[&Value]) -> Vec<String> {
     for mount in mounts.iter().rev() {
         let is_there = is_mounted_at(Mount(mount).path());
         lists.insert(1, container.replace(FIELD, "m", &is_there, mount));
-        lists.push(when(
-            &format!("!{}.exists(m, {is_there})", container.items(FIELD)),
-            &add(&end, &cel::literal(mount)),
-        ));
+        let is_missing = format!("!{}.exists(m, {is_there})", container.items(FIELD));
+        lists.push(when(&is_missing, &add(&end, &cel::literal(mount))));
     }
     lists
 }

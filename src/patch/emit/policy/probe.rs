@@ -2,7 +2,7 @@
 
 use super::cel;
 use super::target::CelTarget;
-use crate::k8s::expansion;
+use crate::k8s::expansion::escape_all;
 use crate::k8s::probe::PROBE_FIELDS;
 use crate::net::SelectArgs;
 use crate::render::Via;
@@ -13,71 +13,51 @@ pub struct ProbeSlot<'t> {
     target: &'t CelTarget<'t>,
     pub field: &'static str,
     pub kind: &'static str,
-    /// The CEL expression for the value of `kind`.
-    handler: String,
 }
 
 impl<'t> ProbeSlot<'t> {
     pub fn all_of(target: &'t CelTarget, kinds: &[&'static str]) -> Vec<Self> {
-        let mut probes = Vec::new();
-        for field in PROBE_FIELDS {
-            for &kind in kinds {
-                let handler = format!("{}.{field}.{kind}", target.container);
-                probes.push(Self {
-                    target,
-                    field,
-                    kind,
-                    handler,
-                });
-            }
-        }
-        probes
+        let of_field = |field| {
+            kinds.iter().map(move |&kind| Self {
+                target,
+                field,
+                kind,
+            })
+        };
+        PROBE_FIELDS.into_iter().flat_map(of_field).collect()
+    }
+
+    /// The CEL expression for the value of `kind`.
+    fn handler(&self) -> String {
+        format!("{}.{}.{}", self.target.container, self.field, self.kind)
     }
 
     pub fn goes_to_pod_ip(&self) -> String {
-        let Self {
-            target,
-            field,
-            kind,
-            handler,
-        } = self;
-        format!(
-            "{}.?{field}.?{kind}.hasValue() && {handler}.?host.orValue('') == ''",
-            target.container
-        )
+        let (container, field, kind) = (&self.target.container, self.field, self.kind);
+        let handler = self.handler();
+        format!("{container}.?{field}.?{kind}.hasValue() && {handler}.?host.orValue('') == ''")
     }
 
     /// Whether it is there, and cannot become `podinit probe`.
     pub fn cannot_follow(&self) -> String {
-        let handler = &self.handler;
+        let (handler, ports) = (self.handler(), self.port_numbers());
         let fault = match self.kind {
             "grpc" => "true".to_owned(),
-            _ => format!(
-                "{handler}.?scheme.orValue('') == 'HTTPS' || size({}) == 0",
-                self.port_numbers()
-            ),
+            _ => format!("{handler}.?scheme.orValue('') == 'HTTPS' || size({ports}) == 0"),
         };
         format!("({} && ({fault}))", self.goes_to_pod_ip())
     }
 
     /// What `wiring::probe_command` gives.
     pub fn command(&self, select: &SelectArgs) -> String {
-        let Self {
-            target,
-            field,
-            kind,
-            handler,
-        } = self;
-        let timeout = format!("string({}.{field}.timeoutSeconds) + 's'", target.container);
+        let (handler, ports) = (self.handler(), self.port_numbers());
         let start = [handover_path(Via::Exec), "probe".into()].into_iter();
+        let start = cel::strings(escape_all(start.chain(select.selectors.to_words())));
+        let timeout = format!("{}.{}.timeoutSeconds", self.target.container, self.field);
         let common = format!(
-            "{} + ['--port', string({}[0]), '--timeout', {timeout}]",
-            cel::strings(expansion::escape_all(
-                start.chain(select.selectors.to_words())
-            )),
-            self.port_numbers()
+            "{start} + ['--port', string({ports}[0]), '--timeout', string({timeout}) + 's']"
         );
-        if *kind != "httpGet" {
+        if self.kind != "httpGet" {
             return common;
         }
         let path = format!("['--path=' + string({handler}.path)]");
@@ -89,7 +69,7 @@ impl<'t> ProbeSlot<'t> {
 
     /// A list with the port's number, or an empty one for a name that the container does not list.
     fn port_numbers(&self) -> String {
-        let port = format!("{}.port", self.handler);
+        let port = format!("{}.port", self.handler());
         let ports = self.target.list("ports");
         format!(
             "(type({port}) == string ? {ports}.filter(p, p.?name.orValue('') == {port}).map(p, p.containerPort) : [{port}])"
