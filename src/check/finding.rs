@@ -110,9 +110,5 @@ impl Finding {
 }
 
 fn unless_empty(text: &str) -> Option<String> {
-    if text.is_empty() {
-        None
-    } else {
-        Some(text.into())
-    }
+    (!text.is_empty()).then(|| text.into())
 }

@@ -19,12 +19,6 @@ pub struct Input {
     described: OnceCell<TextData>,
 }
 
-pub struct Parsed<'t> {
-    pub manifest: Manifest<'t>,
-    /// It was read from the text of `kubectl describe` or `kubectl get events`.
-    pub is_described: bool,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Stdin,
@@ -55,20 +49,12 @@ pub fn read(paths: &[PathBuf], unreadable: &mut Vec<Unreadable>) -> Vec<Input> {
     }
     for path in paths {
         if path.is_dir() {
-            files.extend(
-                manifests_below(path, unreadable)
-                    .into_iter()
-                    .map(|file| (file, Origin::Directory)),
-            );
+            let below = manifests_below(path, unreadable).into_iter();
+            files.extend(below.map(|file| (file, Origin::Directory)));
+        } else if is_stdin(path) {
+            files.push((path.clone(), Origin::Stdin));
         } else {
-            files.push((
-                path.clone(),
-                if is_stdin(path) {
-                    Origin::Stdin
-                } else {
-                    Origin::NamedFile
-                },
-            ));
+            files.push((path.clone(), Origin::NamedFile));
         }
     }
 
@@ -110,7 +96,7 @@ fn has_manifest_extension(file: &Path) -> bool {
         .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<Parsed<'t>> {
+pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<Manifest<'t>> {
     let mut manifests = Vec::new();
     for input in inputs {
         match input.parse() {
@@ -122,14 +108,11 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<P
 }
 
 impl Input {
-    fn parse(&self) -> Result<Parsed<'_>> {
+    fn parse(&self) -> Result<Manifest<'_>> {
         let parsed = Manifest::parse(&self.name, &self.text);
         let error = match parsed {
             Ok(manifest) if manifest.has_objects() || self.may_hold_no_object(&manifest) => {
-                return Ok(Parsed {
-                    manifest,
-                    is_described: false,
-                });
+                return Ok(manifest);
             }
             Err(error) if self.origin == Origin::Directory => return Err(error),
             Err(error) if self.looks_like_manifest() => error,
@@ -147,10 +130,9 @@ impl Input {
             data: json,
             encoding: self.text.encoding,
         });
-        Ok(Parsed {
-            manifest: Manifest::parse(&self.name, text)?,
-            is_described: true,
-        })
+        let mut manifest = Manifest::parse(&self.name, text)?;
+        manifest.is_described = true;
+        Ok(manifest)
     }
 
     fn may_hold_no_object(&self, manifest: &Manifest) -> bool {

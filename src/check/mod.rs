@@ -19,7 +19,7 @@ use clap::builder::PossibleValuesParser;
 pub use checker::Checker;
 pub use finding::Finding;
 use fixes::{FixForm, FixedObject};
-pub use inputs::Unreadable;
+use inputs::Unreadable;
 pub use rules::RULES;
 
 use crate::diagnostic::{Diagnostic, ExitStatus, Result, usage};
@@ -66,11 +66,7 @@ impl Outcome {
 pub fn run(spec: &CheckSpec) -> Result<Outcome> {
     let mut unreadable = Vec::new();
     let inputs = inputs::read(&spec.paths, &mut unreadable);
-    let (manifests, described): (Vec<Manifest>, Vec<bool>) =
-        inputs::parse(&inputs, &mut unreadable)
-            .into_iter()
-            .map(|parsed| (parsed.manifest, parsed.is_described))
-            .unzip();
+    let manifests = inputs::parse(&inputs, &mut unreadable);
     let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
     let mut checker = Checker::new(&all, &spec.ignore);
 
@@ -88,7 +84,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
     let mut findings = Vec::new();
     let mut fixed = Vec::new();
     for (manifest, object) in workloads {
-        let checked = checker.check_workload(object, described[manifest]);
+        let checked = checker.check_workload(object, manifests[manifest].is_described);
         findings.extend(checked.findings);
         if let Some(after) = checked.fixed
             && spec.fix
@@ -103,7 +99,7 @@ pub fn run(spec: &CheckSpec) -> Result<Outcome> {
     findings.extend(checker.check_other_events(spec.workload.as_ref()));
 
     let fixes = match spec.fix.then(|| spec.emit.unwrap_or_default()) {
-        Some(_) if described.contains(&true) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
+        Some(_) if manifests.iter().any(|one| one.is_described) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
             .advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload")),
         // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
         Some(FixForm::Manifest) if !unreadable.is_empty() => Ok(String::new()),

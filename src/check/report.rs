@@ -1,10 +1,9 @@
 //! Findings as text, JSON or SARIF.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Finding, Outcome, RULES, Unreadable};
+use super::{Finding, Outcome, RULES};
 use crate::wording::without_controls;
 
 /// The terminal's codes for the parts of a finding.
@@ -32,13 +31,8 @@ pub fn text(findings: &[Finding], colour: bool) -> String {
 }
 
 fn place_and_message(finding: &Finding) -> (String, String) {
-    let Finding {
-        file,
-        line,
-        object,
-        message,
-        ..
-    } = finding;
+    let (file, line) = (&finding.file, finding.line);
+    let (object, message) = (&finding.object, &finding.message);
     match &finding.namespace {
         _ if !finding.is_piped_from_cluster => {
             (format!("{file}:{line}"), format!("{object}: {message}"))
@@ -57,17 +51,8 @@ fn paint(text: &str, code: &str, colour: bool) -> String {
     }
 }
 
-#[derive(Serialize)]
-pub struct JsonReport<'a> {
-    findings: &'a [Finding],
-    errors: &'a [Unreadable],
-}
-
-pub fn json(outcome: &Outcome) -> JsonReport<'_> {
-    JsonReport {
-        findings: &outcome.findings,
-        errors: &outcome.unreadable,
-    }
+pub fn json(outcome: &Outcome) -> Value {
+    json!({ "findings": outcome.findings, "errors": outcome.unreadable })
 }
 
 pub fn sarif(outcome: &Outcome) -> Value {

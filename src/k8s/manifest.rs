@@ -22,6 +22,8 @@ pub struct Manifest<'t> {
     pub kinds: BTreeSet<String>,
     /// Whether it holds more than comments and empty documents.
     pub has_content: bool,
+    /// It was made from the text of `kubectl describe` or `kubectl get events`.
+    pub is_described: bool,
 }
 
 impl<'t> Manifest<'t> {
@@ -40,6 +42,7 @@ impl<'t> Manifest<'t> {
             stream,
             kinds,
             has_content,
+            is_described: false,
         })
     }
 
@@ -48,10 +51,10 @@ impl<'t> Manifest<'t> {
     }
 
     pub fn require_objects(&self) -> Result<()> {
+        let name = self.name;
         if !self.has_objects() {
             bail!(
-                "{} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output",
-                self.name
+                "{name} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output"
             );
         }
         Ok(())
@@ -106,22 +109,13 @@ fn objects_in<'m>(
     node: &'m YamlNode<'m>,
     implied_kind: &'m str,
 ) -> Vec<Object<'m>> {
-    let kind = node
-        .get("kind")
-        .and_then(YamlNode::text)
-        .unwrap_or(implied_kind);
+    let text_at = |key| node.get(key).and_then(YamlNode::text);
+    let kind = text_at("kind").unwrap_or(implied_kind);
     if let (Some(item_kind), Some(list)) = (kind.strip_suffix("List"), node.get("items")) {
-        return list
-            .items()
-            .iter()
-            .flat_map(|item| objects_in(file, document, item, item_kind))
-            .collect();
+        let objects = |item| objects_in(file, document, item, item_kind);
+        return list.items().iter().flat_map(objects).collect();
     }
-    let is_custom = !kind::is_built_in(
-        node.get("apiVersion")
-            .and_then(YamlNode::text)
-            .unwrap_or_default(),
-    );
+    let is_custom = !kind::is_built_in(text_at("apiVersion").unwrap_or_default());
     let pod_pointer = if is_custom {
         kind::custom_pod_pointer(node)
     } else {

@@ -13,6 +13,13 @@ pub const RULE: Rule = Rule {
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let describe = format!("`{}` has the details", symptom.describe_command());
+    let lists = |kinds| {
+        format!(
+            "`{}` lists what exists",
+            symptom.kubectl(&format!("get {kinds}"))
+        )
+    };
+    let says = |words| symptom.message.contains(words);
     let (what, remedy) = match symptom.stage {
         Stage::Creation => ("cannot create its pods", describe),
         Stage::Scheduling => (
@@ -20,13 +27,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
             "compare its requests, ports, selectors and tolerations with `kubectl describe nodes`"
                 .into(),
         ),
-        Stage::Sandbox if symptom.message.contains("olume") => (
-            "cannot get a volume",
-            format!(
-                "`{}` lists what exists",
-                symptom.kubectl("get secrets,configmaps,pvc")
-            ),
-        ),
+        Stage::Sandbox if says("olume") => ("cannot get a volume", lists("secrets,configmaps,pvc")),
         Stage::Sandbox => (
             "cannot be set up on its node",
             format!("check the node's network plugin; {describe}"),
@@ -37,37 +38,29 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
                 "check the image's name and tag, imagePullPolicy and imagePullSecrets; {describe}"
             ),
         ),
-        Stage::Setup
-            if symptom.message.contains("not found")
-                || symptom.message.contains("couldn't find key") =>
-        {
+        Stage::Setup if says("not found") || says("couldn't find key") => {
+            let advice = "create what is missing, or correct its name";
             (
                 "cannot be created",
-                format!(
-                    "create what is missing, or correct its name; `{}` lists what exists",
-                    symptom.kubectl("get secrets,configmaps")
-                ),
+                format!("{advice}; {}", lists("secrets,configmaps")),
             )
         }
         Stage::Setup => ("cannot be created", describe),
         Stage::Exit => exit(symptom)?,
-        Stage::Probe
-            if symptom.subject.is_some()
-                && symptom.is_lasting()
-                && !symptom.message.starts_with("Startup") =>
-        {
-            (
-                "stays unready",
-                format!(
-                    "check the probe's port and path; `{}` may say why",
-                    symptom.kubectl(&format!("logs {}", symptom.about.name))
-                ),
-            )
-        }
+        Stage::Probe => probe(symptom)?,
         Stage::Ended => ("was ended by the cluster", describe),
-        Stage::Start | Stage::Probe | Stage::Unknown => return None,
+        Stage::Start | Stage::Unknown => return None,
     };
     Some(symptom.fault(format!("{what}: {}", symptom.said()), remedy))
+}
+
+fn probe(symptom: &Symptom) -> Option<(&'static str, String)> {
+    let logs = symptom.kubectl(&format!("logs {}", symptom.about.name));
+    let remedy = format!("check the probe's port and path; `{logs}` may say why");
+    let is_failure = symptom.subject.is_some()
+        && symptom.is_lasting()
+        && !symptom.message.starts_with("Startup");
+    is_failure.then_some(("stays unready", remedy))
 }
 
 fn exit(symptom: &Symptom) -> Option<(&'static str, String)> {

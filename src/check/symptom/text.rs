@@ -18,19 +18,13 @@ impl Symptom<'_> {
             (Stage::Probe, _)
                 if !self.message.contains("dial tcp") && !self.message.contains("statuscode") =>
             {
-                self.message
-                    .split(':')
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned()
+                self.message.split(':').take(1).collect()
             }
             _ => quote(&self.message),
         };
-        let parts = [self.reason.as_str(), &detail].into_iter();
-        parts
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(": ")
+        let mut parts = vec![self.reason.as_str(), &detail];
+        parts.retain(|part| !part.is_empty());
+        parts.join(": ")
     }
 
     /// `words` as a kubectl command in the pod's namespace.
@@ -42,11 +36,8 @@ impl Symptom<'_> {
     }
 
     pub fn describe_command(&self) -> String {
-        self.kubectl(&format!(
-            "describe {} {}",
-            self.about.kind.to_lowercase(),
-            self.about.name
-        ))
+        let kind = self.about.kind.to_lowercase();
+        self.kubectl(&format!("describe {kind} {}", self.about.name))
     }
 
     /// The command that shows the log of the run that failed.
@@ -95,15 +86,10 @@ pub fn quote(message: &str) -> String {
                 .map_or(rest, |(_, description)| description);
         }
     }
-    let words: Vec<&str> = cause
-        .trim_start_matches("Error: ")
-        .split_whitespace()
-        .collect();
+    let words = cause.trim_start_matches("Error: ").split_whitespace();
+    let line = Vec::from_iter(words).join(" ");
     clip(
-        words
-            .join(" ")
-            .trim_end_matches(": unknown")
-            .trim_end_matches('.'),
+        line.trim_end_matches(": unknown").trim_end_matches('.'),
         400,
     )
 }
