@@ -1,6 +1,6 @@
 //! Putting the rendered files where a `RenderSpec` says, and reporting that.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Write;
 use std::path::Path;
 
@@ -14,13 +14,26 @@ pub type Print = fn(&Content) -> Result<()>;
 /// Writes the files and the `--report`, and returns the report's line.
 pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<String> {
     // The report is opened first, so that a bad path fails the run while the old files still stand.
-    let report = spec.report.as_deref().map(ReportFile::open).transpose()?;
+    let report = spec.report.as_deref().map(open_report).transpose()?;
     let written = write_files(spec, rendered, print)?;
     let line = super::report::line(rendered, written);
-    if let Some(report) = report {
-        report.write(&line)?;
+    if let Some((mut file, path)) = report.zip(spec.report.as_deref()) {
+        // A pipe or terminal has no length to set.
+        let _ = file.set_len(0);
+        let written = file.write_all(format!("podinit: {line}\n").as_bytes());
+        written.map_err(|error| cannot_write(path, &error))?;
     }
     Ok(line)
+}
+
+/// It is written in place rather than renamed, because the termination log is a mount point.
+fn open_report(path: &Path) -> Result<File> {
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path);
+    file.map_err(|error| cannot_write(path, &error))
 }
 
 /// Returns the names of what it wrote.
@@ -58,14 +71,10 @@ fn write_single_file(
     mode: Option<u32>,
     staged: &mut Staged,
 ) -> Result<()> {
-    if path
-        .metadata()
-        .is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-    {
-        let sent = File::options()
-            .write(true)
-            .open(path)
-            .and_then(|mut device| content.write_to(&mut device));
+    let is_device = |found: Metadata| !found.is_file() && !found.is_dir();
+    if path.metadata().is_ok_and(is_device) {
+        let device = File::options().write(true).open(path);
+        let sent = device.and_then(|mut device| content.write_to(&mut device));
         return sent.map_err(|error| cannot_write(path, &error));
     }
     if path.is_symlink()
@@ -74,32 +83,4 @@ fn write_single_file(
         return staged.add(&target, content, mode);
     }
     staged.add(path, content, mode)
-}
-
-/// It is written in place rather than renamed, because the termination log is a mount point.
-struct ReportFile<'a> {
-    path: &'a Path,
-    file: File,
-}
-
-impl<'a> ReportFile<'a> {
-    fn open(path: &'a Path) -> Result<Self> {
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path);
-        Ok(Self {
-            path,
-            file: file.map_err(|error| cannot_write(path, &error))?,
-        })
-    }
-
-    fn write(mut self, line: &str) -> Result<()> {
-        // A pipe or terminal has no length to set.
-        let _ = self.file.set_len(0);
-        self.file
-            .write_all(format!("podinit: {line}\n").as_bytes())
-            .map_err(|error| cannot_write(self.path, &error))
-    }
 }

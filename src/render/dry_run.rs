@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, PipeWriter, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use minijinja::Environment;
 use nix::sys::wait::{WaitStatus, waitpid};
@@ -41,7 +41,7 @@ impl Job {
             templates: self.templates.clone(),
             handover: self.handover,
         };
-        let mut results = RESULTS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut results = super::lock(&RESULTS);
         results
             .entry(inputs)
             .or_insert_with(|| in_child_process(|| self.render_with_stand_ins()))

@@ -120,7 +120,7 @@ impl Engine<'_> {
             // The shebang is part of a value: this copies a script rather than writing one.
             return Ok(plain);
         }
-        let values = marks.take();
+        let values = std::mem::take(&mut *super::lock(&marks));
         let pieces = marks::pieces(&marked, &values, &plain).map_err(|offset| {
             let error = failure!(
                 "a filter or test works on the output of a block or macro that holds a value, \

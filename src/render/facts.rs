@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::binary::Binary;
 use super::diagnose::{certain, ours};
-use super::{guard, json, report, undefined};
+use super::{guard, json, lock, report, undefined};
 use crate::diagnostic::{Context, Result, failure, usage};
 use crate::input::{self, MIB};
 use crate::net::{Arity, Finder, KEYS, Nic, Selector, Want, Written};
@@ -79,17 +79,14 @@ impl Facts {
             Some(nic) if self.nic.is_none() => report::found_note(nic),
             Some(_) => return,
         };
-        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut notes = lock(&self.notes);
         if !notes.contains(&note) && notes.len() < MOST_NOTES {
             notes.push(note);
         }
     }
 
     pub fn notes(&self) -> Vec<String> {
-        self.notes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        lock(&self.notes).clone()
     }
 
     fn remembered(
@@ -97,12 +94,11 @@ impl Facts {
         key: String,
         ask: impl FnOnce() -> Result<Value, Error>,
     ) -> Result<Value, Error> {
-        let answers = || self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(answer) = answers().get(&key) {
+        if let Some(answer) = lock(&self.answers).get(&key) {
             return Ok(answer.clone());
         }
         let answer = ask()?;
-        answers().insert(key, answer.clone());
+        lock(&self.answers).insert(key, answer.clone());
         Ok(answer)
     }
 
@@ -178,7 +174,7 @@ impl Facts {
 
     /// Fails if a template has taken a binary file for text.
     pub fn check_binary_files(&self) -> Result<()> {
-        let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let answers = lock(&self.answers);
         let mut files = answers
             .values()
             .filter_map(Value::downcast_object_ref::<Binary>);
@@ -199,18 +195,14 @@ impl Facts {
             env.add_global("ip", nic.ip().to_string());
             env.add_global("nic", nic_value(nic));
         }
-        let vars: BTreeMap<Value, Value> = variables
-            .iter()
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect();
+        let vars = variables.iter().map(|(k, v)| (k.into(), v.into()));
+        let vars: BTreeMap<Value, Value> = vars.collect();
         env.add_global("vars", Value::from_object(vars));
-        env.add_global(
-            "env",
-            Value::from_object(Env {
-                is_dry_run: self.finder.is_none(),
-                unset: excuses_unset.then(undefined::silent),
-            }),
-        );
+        let process_env = Env {
+            is_dry_run: self.finder.is_none(),
+            unset: excuses_unset.then(undefined::silent),
+        };
+        env.add_global("env", Value::from_object(process_env));
         if let Ok(hostname) = nix::unistd::gethostname() {
             env.add_global("hostname", hostname.to_string_lossy().into_owned());
         }
@@ -230,15 +222,14 @@ impl Facts {
         ];
         for (name, want, shape) in lookups {
             let facts = self.clone();
-            env.add_function(
-                name,
-                move |state: &State, unnamed: Option<Value>, kwargs: Kwargs| match unnamed {
-                    Some(_) => Err(certain(usage!(
-                        "{name}() takes keyword arguments: {name}(nic=\"ens33\")"
-                    ))),
-                    None => shape(facts.lookup(state, &kwargs, want)?),
-                },
-            );
+            let find = move |state: &State, unnamed: Option<Value>, kwargs: Kwargs| {
+                if unnamed.is_some() {
+                    let error = usage!("{name}() takes keyword arguments: {name}(nic=\"ens33\")");
+                    return Err(certain(error));
+                }
+                shape(facts.lookup(state, &kwargs, want)?)
+            };
+            env.add_function(name, find);
         }
         let facts = self.clone();
         env.add_function("file", move |state: &State, path: &str, kwargs: Kwargs| {
@@ -276,11 +267,8 @@ fn nic_value(nic: &Nic) -> Value {
     let mut fields = serde_json::to_value(nic.fields()).unwrap_or_default();
     fields["netmask"] = nic.net.netmask().to_string().into();
     // IPv6 has no broadcast address.
-    fields["broadcast"] = nic
-        .ip()
-        .is_ipv4()
-        .then(|| nic.net.broadcast().to_string())
-        .into();
+    let broadcast = nic.ip().is_ipv4().then(|| nic.net.broadcast().to_string());
+    fields["broadcast"] = broadcast.into();
     json::parse(&fields.to_string()).unwrap_or_default()
 }
 
@@ -343,13 +331,13 @@ impl Object for Env {
         let Some(value) = std::env::var_os(key.as_str()?) else {
             return self.unset.clone();
         };
-        Some(match value.into_string() {
-            Ok(text) => text.into(),
-            Err(_) => ours(failure!(
+        let not_text = |_| {
+            ours(failure!(
                 "the environment variable is not UTF-8 text; encode it as base64"
             ))
-            .into(),
-        })
+            .into()
+        };
+        Some(value.into_string().map_or_else(not_text, Value::from))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

@@ -3,7 +3,7 @@
 //! A script is rendered twice. The second time each value leaves a mark. If putting the values back
 //! in place of the marks does not give the first rendering, something rewrote a mark.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Error, Output, State, Value};
@@ -21,14 +21,7 @@ pub struct Marked {
 }
 
 /// The values that have been written, by their numbers.
-#[derive(Default)]
-pub struct Marks(Mutex<Vec<Marked>>);
-
-impl Marks {
-    pub fn take(&self) -> Vec<Marked> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
+pub type Marks = Mutex<Vec<Marked>>;
 
 /// Writes a value, or its mark.
 pub fn format(
@@ -52,7 +45,7 @@ pub fn format(
         ValueKind::Seq | ValueKind::Iterable => Some(item_texts(state, value)?),
         _ => None,
     };
-    let mut values = marks.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut values = super::lock(marks);
     let (number, text) = (values.len(), value.to_string());
     values.push(Marked { text, items });
     Ok(write!(out, "{MARK}{number}{MARK}")?)

@@ -22,7 +22,7 @@ mod values;
 mod write;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use deliver::deliver;
 use facts::Facts;
@@ -164,4 +164,9 @@ impl Job {
             .chain(&self.templates)
             .try_for_each(engine::compile)
     }
+}
+
+/// There is one thread. The locks are there because minijinja's callbacks must be `Sync`.
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

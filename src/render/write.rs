@@ -55,19 +55,16 @@ impl Staged {
             _ => content.default_mode(),
         };
         let stage = || {
-            let mut file = tempfile::Builder::new()
-                .prefix(".podinit-")
-                .make_in(folder, create_private)?;
+            // Nobody else can open it until it has its mode.
+            let mut file = tempfile::NamedTempFile::with_prefix_in(".podinit-", folder)?;
             content.write_to(file.as_file_mut())?;
             file.as_file()
                 .set_permissions(Permissions::from_mode(mode))?;
             file.as_file().sync_all()?;
             Ok(file.into_temp_path())
         };
-        self.0.push((
-            stage().map_err(|error| cannot_write(target, &error))?,
-            target.into(),
-        ));
+        let staged = stage().map_err(|error| cannot_write(target, &error))?;
+        self.0.push((staged, target.into()));
         if matches!(content, Content::Program) && is_noexec(folder) {
             return Err(failure!(
                 "{} is mounted noexec, so --via exec could not start from it",
@@ -100,28 +97,15 @@ fn folder_of(file: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-fn create_private(path: &Path) -> io::Result<fs::File> {
-    use std::os::unix::fs::OpenOptionsExt;
-    fs::File::options()
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(path)
-}
-
 /// Makes a folder and its parents, open to other users whatever the umask.
 pub fn create_folder(folder: &Path) -> Result<()> {
     let missing: Vec<&Path> = folder
         .ancestors()
         .take_while(|f| !f.as_os_str().is_empty() && !f.exists())
         .collect();
-    fs::create_dir_all(folder)
-        .and_then(|()| {
-            missing
-                .iter()
-                .try_for_each(|made| fs::set_permissions(made, Permissions::from_mode(0o755)))
-        })
-        .map_err(|error| cannot_write(folder, &error))
+    let open_up = |made: &&Path| fs::set_permissions(made, Permissions::from_mode(0o755));
+    let made = fs::create_dir_all(folder).and_then(|()| missing.iter().try_for_each(open_up));
+    made.map_err(|error| cannot_write(folder, &error))
 }
 
 #[cfg(target_os = "linux")]
