@@ -2,46 +2,26 @@
 
 use crate::yaml::YamlNode;
 
-struct WorkloadKind {
-    name: &'static str,
-    /// kubectl's short name.
-    short_name: &'static str,
-    /// The JSON pointer of the map that holds the pod's `metadata` and `spec`.
-    pod_pointer: &'static str,
-}
-
-const fn kind(
-    name: &'static str,
-    short_name: &'static str,
-    pod_pointer: &'static str,
-) -> WorkloadKind {
-    WorkloadKind {
-        name,
-        short_name,
-        pod_pointer,
-    }
-}
-
-const KINDS: [WorkloadKind; 8] = [
-    kind("Pod", "po", ""),
-    kind("DaemonSet", "ds", "/spec/template"),
-    kind("Deployment", "deploy", "/spec/template"),
-    kind("StatefulSet", "sts", "/spec/template"),
-    kind("ReplicaSet", "rs", "/spec/template"),
-    kind("ReplicationController", "rc", "/spec/template"),
-    kind("Job", "job", "/spec/template"),
-    kind("CronJob", "cj", "/spec/jobTemplate/spec/template"),
+/// Each kind's name, kubectl's short name, and the JSON pointer of the map that holds the pod's
+/// `metadata` and `spec`.
+const KINDS: [(&str, &str, &str); 8] = [
+    ("Pod", "po", ""),
+    ("DaemonSet", "ds", "/spec/template"),
+    ("Deployment", "deploy", "/spec/template"),
+    ("StatefulSet", "sts", "/spec/template"),
+    ("ReplicaSet", "rs", "/spec/template"),
+    ("ReplicationController", "rc", "/spec/template"),
+    ("Job", "job", "/spec/template"),
+    ("CronJob", "cj", "/spec/jobTemplate/spec/template"),
 ];
 
 pub fn workload_kinds() -> impl Iterator<Item = &'static str> {
-    KINDS.iter().map(|kind| kind.name)
+    KINDS.iter().map(|&(name, ..)| name)
 }
 
 pub fn pod_pointer(kind: &str) -> Option<&'static str> {
-    KINDS
-        .iter()
-        .find(|known| known.name == kind)
-        .map(|known| known.pod_pointer)
+    let (.., pointer) = KINDS.iter().find(|(name, ..)| *name == kind)?;
+    Some(pointer)
 }
 
 /// A custom kind, such as an Argo Rollout, is a workload if it has a pod template where a Deployment has.
@@ -65,5 +45,5 @@ pub fn is_spelling_of(spelling: &str, kind: &str) -> bool {
         || word.eq_ignore_ascii_case(&format!("{kind}s"))
         || KINDS
             .iter()
-            .any(|known| known.name == kind && word.eq_ignore_ascii_case(known.short_name))
+            .any(|&(name, short, _)| name == kind && word.eq_ignore_ascii_case(short))
 }

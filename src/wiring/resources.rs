@@ -22,10 +22,8 @@ pub struct Resources {
 impl Default for Resources {
     /// Requests equal limits, so that a Guaranteed pod stays Guaranteed.
     fn default() -> Self {
-        let amounts: Amounts = DEFAULTS
-            .iter()
-            .filter_map(|&(name, text)| Some((name, Quantity::parse(text)?)))
-            .collect();
+        let parsed = DEFAULTS.map(|(name, text)| Some((name, Quantity::parse(text)?)));
+        let amounts: Amounts = parsed.into_iter().flatten().collect();
         Self {
             requests: amounts.clone(),
             limits: amounts,
@@ -58,18 +56,9 @@ impl Resources {
     /// Adds the defaults. A default gives way where it would put a request above its limit.
     fn with_defaults(mut self) -> Self {
         for (name, default) in Self::default().requests {
-            let limit = match self.requests.get(name) {
-                Some(&request) if request.thousandths > default.thousandths => request,
-                _ => default,
-            };
-            let limit = *self.limits.entry(name).or_insert(limit);
-            self.requests
-                .entry(name)
-                .or_insert(if limit.thousandths < default.thousandths {
-                    limit
-                } else {
-                    default
-                });
+            let asked = self.requests.get(name).copied().unwrap_or(default);
+            let limit = *self.limits.entry(name).or_insert(default.max(asked));
+            self.requests.entry(name).or_insert(default.min(limit));
         }
         self
     }
@@ -80,9 +69,9 @@ impl Resources {
     pub fn must_fit(&self, pod: Pod, sidecars: &[Container]) -> Result<()> {
         for (&name, request) in &self.requests {
             let beside = sidecars.iter().filter_map(|sidecar| sidecar.request(name));
-            let needed = beside.fold(request.thousandths, |sum, amount| {
-                sum.saturating_add(amount.thousandths)
-            });
+            let needed = beside
+                .map(|amount| amount.thousandths)
+                .fold(request.thousandths, u128::saturating_add);
             if let Some(room) = pod.request(name)
                 && needed > room.thousandths
             {

@@ -66,65 +66,42 @@ pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
 }
 
 fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
-    let cmd_is_unknown = spec
-        .image_command
-        .as_ref()
-        .is_some_and(|command| command.cmd.is_none());
-    if !cmd_is_unknown || target.words().next().is_some() {
-        return None;
-    }
-    Some(format!(
-        "container {} has no args, and its image's CMD no longer applies; --image-config keeps it",
-        target.name
-    ))
+    let command = spec.image_command.as_ref();
+    let cmd_is_unknown = command.is_some_and(|command| command.cmd.is_none());
+    let name = target.name;
+    (cmd_is_unknown && target.words().next().is_none()).then(|| format!("container {name} has no args, and its image's CMD no longer applies; --image-config keeps it"))
 }
 
 /// A wrapper sets the values for the main process alone.
 fn probes_and_hooks(target: Container, variables: &[String]) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for (field, command) in target.probe_and_hook_commands() {
-        let used = variables
-            .iter()
-            .find(|variable| command.iter().any(|word| has_word(word, variable)));
-        if let Some(variable) = used {
-            let hook = if field.ends_with("Probe") {
-                ""
-            } else {
-                " hook"
-            };
-            warnings.push(format!(
-                "the {}{hook} of container {} will see the old value of {variable}; --via env-file reaches it",
-                basename(field),
-                target.name
-            ));
-        }
-    }
-    warnings
+    let warning = |(field, command): (&str, Vec<&str>)| {
+        let is_used = |name: &&String| command.iter().any(|word| has_word(word, name));
+        let variable = variables.iter().find(is_used)?;
+        let hook = if field.ends_with("Probe") {
+            ""
+        } else {
+            " hook"
+        };
+        let (field, name) = (basename(field), target.name);
+        Some(format!(
+            "the {field}{hook} of container {name} will see the old value of {variable}; --via env-file reaches it"
+        ))
+    };
+    target
+        .probe_and_hook_commands()
+        .filter_map(warning)
+        .collect()
 }
 
 fn stale_env(target: Container, variables: &[String]) -> Option<String> {
-    let stale = stale_entries(target, variables);
-    if stale.is_empty() {
-        return None;
-    }
-    Some(format!(
-        "in container {}, kubelet builds {} from the old value; --via env-file gives the new one",
-        target.name,
-        listing(stale)
-    ))
+    let (name, stale) = (target.name, stale_entries(target, variables));
+    (!stale.is_empty()).then(|| format!("in container {name}, kubelet builds {} from the old value; --via env-file gives the new one", listing(stale)))
 }
 
 fn image_without_shell(target: Container) -> Option<String> {
-    let image = Image::parse(target.image());
+    let (name, image) = (target.name, Image::parse(target.image()));
     let is_distroless = image.path.contains("distroless") || image.tag.contains("distroless");
-
-    if !is_distroless {
-        return None;
-    }
-    Some(format!(
-        "container {} runs a distroless image, which has no shell for the script; --via exec needs none",
-        target.name
-    ))
+    is_distroless.then(|| format!("container {name} runs a distroless image, which has no shell for the script; --via exec needs none"))
 }
 
 fn names_that_a_shell_drops(target: Container) -> Option<String> {
@@ -133,10 +110,9 @@ fn names_that_a_shell_drops(target: Container) -> Option<String> {
     if dropped.is_empty() {
         return None;
     }
+    let (dropped, name) = (listing(dropped), target.name);
     Some(format!(
-        "a shell may drop {} from the environment of container {}; --via exec keeps such names",
-        listing(dropped),
-        target.name
+        "a shell may drop {dropped} from the environment of container {name}; --via exec keeps such names"
     ))
 }
 

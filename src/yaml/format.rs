@@ -69,11 +69,8 @@ impl Format {
     }
 
     pub fn entry(&self, key: &str, value: &Value, column: usize) -> String {
-        format!(
-            "{}:{}",
-            scalar::write(key, Quoting::Plain),
-            self.after_colon(value, column)
-        )
+        let key = scalar::write(key, Quoting::Plain);
+        format!("{key}:{}", self.after_colon(value, column))
     }
 
     /// What follows the colon of a key at `column`.
@@ -132,19 +129,13 @@ impl Format {
     }
 
     pub fn flow_entry(&self, key: &str, value: &Value, indent: Option<&str>) -> String {
-        let bare = !self.json && key.bytes().all(|byte| byte.is_ascii_alphabetic());
-        format!(
-            "{}: {}",
-            scalar::write(
-                key,
-                if bare {
-                    Quoting::Plain
-                } else {
-                    Quoting::Double
-                }
-            ),
-            self.flow(value, indent)
-        )
+        let quoting = if !self.json && key.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            Quoting::Plain
+        } else {
+            Quoting::Double
+        };
+        let key = scalar::write(key, quoting);
+        format!("{key}: {}", self.flow(value, indent))
     }
 }
 

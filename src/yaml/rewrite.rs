@@ -8,7 +8,7 @@ use file_content::Encoding;
 use serde_json::Value;
 
 use super::format::Format;
-use super::splice::{self, SharedAnchor, Splicer};
+use super::splice::{self, Splicer};
 use super::{Conventions, Document, Stream, YamlNode, build, diff, parse, split};
 
 pub enum RewriteError {
@@ -114,11 +114,7 @@ fn edited(
     let mut splicer = Splicer::new(text);
     for Replacement { node, after } in replacements.values() {
         let before = node.to_value();
-        if let Err(SharedAnchor { line }) =
-            splicer.edit_map(node, &diff(&before, after, conventions), after, conventions)
-        {
-            return Err(RewriteError::SharedAnchor { line });
-        }
+        splicer.edit_map(node, &diff(&before, after, conventions), after, conventions)?;
     }
     if let Some(edited) = splicer.finish()
         && reads_as_meant(&edited, document, replacements)
@@ -133,14 +129,9 @@ fn edited(
 }
 
 fn reads_as_meant(edited: &str, document: &Document, replacements: &Replacements) -> bool {
-    match parse::document(
-        edited,
-        document.first_line,
-        &mut build::alias_allowance(edited.len()),
-    ) {
-        Ok(Some(root)) => agrees(&document.root, &root, replacements),
-        Ok(None) | Err(_) => false,
-    }
+    let mut allowance = build::alias_allowance(edited.len());
+    let root = parse::document(edited, document.first_line, &mut allowance);
+    matches!(root, Ok(Some(root)) if agrees(&document.root, &root, replacements))
 }
 
 /// Whether `new` is `old` but for the replacements. It walks the two trees rather than converting
@@ -154,18 +145,10 @@ fn agrees(old: &YamlNode, new: &YamlNode, replacements: &Replacements) -> bool {
     if old.items().is_empty() && old.entries().is_empty() {
         return old.to_value() == new.to_value();
     }
-    all_agree(old.items(), new.items(), replacements)
-        && all_agree(
-            old.entries().as_flattened(),
-            new.entries().as_flattened(),
-            replacements,
-        )
-}
-
-fn all_agree(old: &[YamlNode], new: &[YamlNode], replacements: &Replacements) -> bool {
-    old.len() == new.len()
-        && old
-            .iter()
-            .zip(new)
-            .all(|(old, new)| agrees(old, new, replacements))
+    let all_agree = |old: &[YamlNode], new: &[YamlNode]| {
+        let mut pairs = old.iter().zip(new);
+        old.len() == new.len() && pairs.all(|(old, new)| agrees(old, new, replacements))
+    };
+    all_agree(old.items(), new.items())
+        && all_agree(old.entries().as_flattened(), new.entries().as_flattened())
 }

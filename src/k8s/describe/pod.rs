@@ -91,6 +91,10 @@ impl Description {
         set(field_mut(&mut self.pod, part), field, value);
     }
 
+    fn push(&mut self, part: &str, list: &str, item: Value) {
+        push(field_mut(&mut self.pod, part), list, item);
+    }
+
     fn read_top(&mut self, line: &Line, lines: &mut Lines) {
         let (key, value) = line.field();
         match key {
@@ -125,11 +129,8 @@ impl Description {
             "NominatedNodeName" => self.set("status", "nominatedNodeName", value),
             "Controlled By" => {
                 let (kind, name) = value.split_once('/').unwrap_or_default();
-                self.set(
-                    "metadata",
-                    "ownerReferences",
-                    json!([{ "kind": kind, "name": name }]),
-                );
+                let owners = json!([{ "kind": kind, "name": name }]);
+                self.set("metadata", "ownerReferences", owners);
             }
             _ => {}
         }
@@ -152,8 +153,8 @@ impl Description {
         if let [kind, status @ ("True" | "False")] =
             line.text.split_whitespace().collect::<Vec<_>>()[..]
         {
-            push(
-                field_mut(&mut self.pod, "status"),
+            self.push(
+                "status",
                 "conditions",
                 json!({ "type": kind, "status": status }),
             );
@@ -170,7 +171,7 @@ impl Description {
             && let Some(line) = lines.next()
         {
             let volume = json!({ "name": name, "configMap": { "name": line.field().1 } });
-            push(field_mut(&mut self.pod, "spec"), "volumes", volume);
+            self.push("spec", "volumes", volume);
         }
     }
 
@@ -226,18 +227,14 @@ impl Description {
         // It marks the pod as live.
         self.set("metadata", "resourceVersion", "0");
         self.set("spec", "restartPolicy", self.restart_policy());
-        for container in self.containers {
+        for container in std::mem::take(&mut self.containers) {
             let (specs, statuses) = if container.is_init {
                 ("initContainers", "initContainerStatuses")
             } else {
                 ("containers", "containerStatuses")
             };
-            push(field_mut(&mut self.pod, "spec"), specs, container.spec);
-            push(
-                field_mut(&mut self.pod, "status"),
-                statuses,
-                container.status,
-            );
+            self.push("spec", specs, container.spec);
+            self.push("status", statuses, container.status);
         }
         Described {
             line: self.first_line.unwrap_or(1),

@@ -12,12 +12,7 @@ pub use text::{line_start, newline};
 
 use super::format::Format;
 use super::node::{Body, Quoting, YamlNode};
-use super::{Conventions, Edit, scalar, split};
-
-/// An edit would change a node that an alias also uses.
-pub struct SharedAnchor {
-    pub line: usize,
-}
+use super::{Conventions, Edit, RewriteError, scalar, split};
 
 /// Text to put in place of a range of the document.
 struct Splice {
@@ -64,7 +59,7 @@ impl<'t> Splicer<'t> {
         edits: &[Edit],
         after: &Value,
         conventions: &Conventions,
-    ) -> Result<(), SharedAnchor> {
+    ) -> Result<(), RewriteError> {
         let sample = map.entry(conventions.sample_map);
         self.format.map_indent = match sample.and_then(|[key, value]| self.indent_under(key, value))
         {
@@ -131,7 +126,7 @@ impl<'t> Splicer<'t> {
         position: Position,
         edits: &[Edit],
         after: &Value,
-    ) -> Result<(), SharedAnchor> {
+    ) -> Result<(), RewriteError> {
         let flow = match &node.body {
             Body::Anchored(inner) => {
                 refuse_if_shared(node, inner)?;
@@ -280,59 +275,50 @@ impl<'t> Splicer<'t> {
         node: &YamlNode,
         position: Position,
         value: &Value,
-    ) -> Result<(), SharedAnchor> {
+    ) -> Result<(), RewriteError> {
         refuse_shared_anchors(node)?;
         let own = node.start as usize..node.end as usize;
         // A string that replaces a one-line scalar keeps its quotes.
         if let (Body::Scalar(_, quoting), Value::String(text)) = (&node.body, value)
             && matches!(quoting, Quoting::Plain | Quoting::Single | Quoting::Double)
         {
-            let plain_in_flow = *quoting == Quoting::Plain && matches!(position, Position::Flow(_));
-            self.splice(
-                own,
-                scalar::write(
-                    text,
-                    if plain_in_flow {
-                        Quoting::Double
-                    } else {
-                        *quoting
-                    },
-                ),
-            );
+            let quoting = match (*quoting, position) {
+                (Quoting::Plain, Position::Flow(_)) => Quoting::Double,
+                (own, _) => own,
+            };
+            self.splice(own, scalar::write(text, quoting));
             return Ok(());
         }
         let after_indicator = (node.lead as usize + 1).min(own.end)..own.end;
-        match position {
-            Position::BlockValue(_) if value.is_null() => {
-                self.splice(after_indicator, String::new())
-            }
+        let (range, text) = match position {
+            Position::BlockValue(_) if value.is_null() => (after_indicator, String::new()),
             Position::BlockValue(column) => {
-                self.splice(after_indicator, self.format.after_colon(value, column))
+                (after_indicator, self.format.after_colon(value, column))
             }
-            Position::BlockItem(column) => self.splice(
+            Position::BlockItem(column) => (
                 after_indicator,
                 format!(" {}", self.format.block(value, column + 2)),
             ),
             Position::Flow(indent) => {
                 let gap = if node.is_absent() { " " } else { "" };
-                self.splice(own, format!("{gap}{}", self.format.flow(value, indent)));
+                (own, format!("{gap}{}", self.format.flow(value, indent)))
             }
-        }
+        };
+        self.splice(range, text);
         Ok(())
     }
 }
 
-fn refuse_if_shared(anchored: &YamlNode, content: &Rc<YamlNode>) -> Result<(), SharedAnchor> {
+fn refuse_if_shared(anchored: &YamlNode, content: &Rc<YamlNode>) -> Result<(), RewriteError> {
     if Rc::strong_count(content) > 1 {
-        return Err(SharedAnchor {
-            line: anchored.line as usize,
-        });
+        let line = anchored.line as usize;
+        return Err(RewriteError::SharedAnchor { line });
     }
     Ok(())
 }
 
 /// Refuses a node whose text cannot be taken out, because an alias refers to some part of it.
-fn refuse_shared_anchors(node: &YamlNode) -> Result<(), SharedAnchor> {
+fn refuse_shared_anchors(node: &YamlNode) -> Result<(), RewriteError> {
     match &node.body {
         Body::Alias(_) => return Ok(()),
         Body::Anchored(content) => refuse_if_shared(node, content)?,
