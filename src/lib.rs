@@ -29,6 +29,7 @@ mod wiring;
 mod yaml;
 
 #[cfg(all(any(test, fuzzing), feature = "manifests", target_os = "linux"))]
+#[path = "../tests/unit/fuzz.rs"]
 pub mod fuzz;
 #[cfg(test)]
 #[path = "../tests/support/prerequisite.rs"]

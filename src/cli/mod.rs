@@ -10,6 +10,7 @@ mod output;
 #[cfg(feature = "manifests")]
 mod patch;
 #[cfg(all(test, feature = "manifests"))]
+#[path = "../../tests/unit/reference.rs"]
 mod reference;
 #[cfg(feature = "manifests")]
 mod status;

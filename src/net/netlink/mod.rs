@@ -6,7 +6,8 @@ mod kernel;
 mod monitor;
 mod narrow;
 #[cfg(test)]
-mod narrow_test;
+#[path = "../../../tests/unit/random_nodes.rs"]
+mod random_nodes;
 pub mod route;
 mod socket;
 

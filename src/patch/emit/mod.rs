@@ -4,9 +4,11 @@ mod json;
 mod kustomize;
 mod manifest;
 #[cfg(any(test, fuzzing))]
+#[path = "../../../tests/unit/merge_model.rs"]
 mod merge_model;
 mod policy;
 #[cfg(any(test, fuzzing))]
+#[path = "../../../tests/unit/random_edits.rs"]
 pub mod random_edits;
 mod strategic;
 
