@@ -1,4 +1,4 @@
-//! `--wait`. How soon it answers is the benchmark's business; here only an event can end the hour.
+//! `--wait`. How soon it answers is the benchmark's business; which events wake it is a unit test's.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};

@@ -1,13 +1,15 @@
-//! On random nodes in real network namespaces, a narrowed reading gives what the whole node gives.
+//! On random nodes in real network namespaces, a narrowed reading gives what the whole node gives,
+//! and no change of an answer goes unheard.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
 use fastrand::Rng;
 
+use super::events::{Events, matters};
 use super::{Kernel, narrow};
 use crate::diagnostic::Diagnostic;
-use crate::net::node::Node;
+use crate::net::node::{Family, Node};
 use crate::net::select::select;
 use crate::net::selector::{KEYS, Selector, Written};
 
@@ -165,20 +167,19 @@ fn outcome(node: &Node, selector: &Selector) -> (String, bool) {
     (text, winner.is_some())
 }
 
-fn compare_on_one_node(seed: u64) -> Result<(), Diagnostic> {
-    let mut rng = Rng::with_seed(seed);
-    // Tentative addresses stay so for the whole test.
-    std::fs::write("/proc/sys/net/ipv6/conf/default/dad_transmits", "900")?;
-    let commands = random_node(&mut rng);
-    // The kernel refuses some of the commands, such as a second copy of an address.
+/// The kernel refuses some of the commands, such as a second copy of an address.
+fn ip(commands: &str) -> Result<(), Diagnostic> {
     let mut ip = Command::new("ip")
         .args(["-force", "-batch", "-"])
         .stdin(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
     ip.stdin.take().unwrap().write_all(commands.as_bytes())?;
-    ip.wait()?;
+    Ok(ip.wait().map(drop)?)
+}
 
+/// Returns how many selectors had an answer.
+fn compare_readings(mut rng: Rng, commands: &str) -> Result<usize, Diagnostic> {
     let mut kernel = Kernel::open()?;
     let mut answered = 0;
     for _ in 0..SELECTORS_PER_NODE {
@@ -193,25 +194,74 @@ fn compare_on_one_node(seed: u64) -> Result<(), Diagnostic> {
             answered += usize::from(narrowed.1);
         }
     }
-    println!("\nanswered {answered}");
-    Ok(())
+    Ok(answered)
 }
 
-/// Starts itself again for each node, inside a new network namespace.
-#[test]
-fn a_narrowed_reading_gives_the_same_answer() {
+/// The node is also read every ten seconds, which would hide a missed event from a test of the program.
+/// Returns how many answers changed.
+fn hear_changes(mut rng: Rng, commands: &str) -> Result<usize, Diagnostic> {
+    let selectors = (0..60).filter_map(|_| random_selector(&mut rng));
+    let selectors: Vec<Selector> = selectors.filter(|one| one.family == Family::V4).collect();
+    let mut kernel = Kernel::open()?;
+    let mut changed = 0;
+    for _ in 0..8 {
+        let mut listeners = Vec::new();
+        for selector in &selectors {
+            let events = Events::subscribe(selector).unwrap();
+            listeners.push((selector, events, narrow::read(&mut kernel, selector)?));
+        }
+        let (address, link) = (some_ip(&mut rng, false), pick(&mut rng, &LINKS));
+        let change = match rng.u8(..5) {
+            0 => format!("-4 addr flush dev {link}"),
+            1 => format!("route replace default dev {link} metric 1"),
+            _ => format!(
+                "addr add {address}/{} dev {link}",
+                pick(&mut rng, &["24", "32"])
+            ),
+        };
+        Command::new("ip").args(change.split(' ')).output()?;
+        for (selector, events, before) in listeners {
+            let after = narrow::read(&mut kernel, selector)?;
+            if outcome(&before, selector) != outcome(&after, selector) {
+                let is_heard = events.drain(&|event| matters(event, selector, &before));
+                assert!(is_heard, "{selector} missed `{change}` on\n{commands}");
+                changed += 1;
+            }
+        }
+    }
+    Ok(changed)
+}
+
+fn overflow(_: Rng, _: &str) -> Result<usize, Diagnostic> {
+    let selector = Selector::new(Written(vec![(&KEYS[0], "eth0".into())]))?;
+    let events = Events::subscribe(&selector).unwrap();
+    ip("addr add 10.96.255.1/32 dev eth1\n")?;
+    assert!(!events.drain(&|_| false));
+    let flood = (0..1500).map(|n| format!("addr add 10.96.{}.{}/32 dev eth1\n", n / 250, n % 250));
+    ip(&flood.collect::<String>())?;
+    Ok(usize::from(events.drain(&|_| false)))
+}
+
+/// The sum of `trial` over random nodes. The test starts itself again for each, in a new network namespace.
+fn on_nodes(count: u64, trial: fn(Rng, &str) -> Result<usize, Diagnostic>) -> Option<usize> {
     if let Ok(seed) = std::env::var("NODE_SEED") {
-        return compare_on_one_node(seed.parse().unwrap()).unwrap();
+        let mut rng = Rng::with_seed(seed.parse().unwrap());
+        // Tentative addresses stay so for the whole test.
+        std::fs::write("/proc/sys/net/ipv6/conf/default/dad_transmits", "900").unwrap();
+        let commands = random_node(&mut rng);
+        ip(&commands).unwrap();
+        println!("\nresult {}", trial(rng, &commands).unwrap());
+        return None;
     }
     if !crate::prerequisite::runs("a network namespace", &["unshare", "-Urn", "ip", "link"]) {
-        return;
+        return None;
     }
-    let mut answered = 0;
-    for seed in 0..NODES {
+    let mut sum = 0;
+    for seed in 0..count {
         let output = Command::new("unshare")
             .arg("-Urn")
             .arg(std::env::current_exe().unwrap())
-            .args(["a_narrowed_reading_gives_the_same_answer", "--nocapture"])
+            .args([std::thread::current().name().unwrap(), "--nocapture"])
             .env("NODE_SEED", seed.to_string())
             .output()
             .unwrap();
@@ -221,13 +271,27 @@ fn a_narrowed_reading_gives_the_same_answer() {
             String::from_utf8_lossy(&output.stderr)
         );
         let stdout = String::from_utf8_lossy(&output.stdout);
-        let count = stdout
-            .lines()
-            .find_map(|line| line.strip_prefix("answered "));
-        answered += count.unwrap().parse::<usize>().unwrap();
+        let result = stdout.lines().find_map(|line| line.strip_prefix("result "));
+        sum += result.unwrap().parse::<usize>().unwrap();
     }
-    assert!(
-        answered > 500,
-        "only {answered} selectors had an answer to compare"
-    );
+    Some(sum)
+}
+
+#[test]
+fn a_narrowed_reading_gives_the_same_answer() {
+    if let Some(answered) = on_nodes(NODES, compare_readings) {
+        assert!(answered > 500, "only {answered} selectors had an answer");
+    }
+}
+
+#[test]
+fn a_change_of_the_answer_is_heard() {
+    if let Some(changed) = on_nodes(12, hear_changes) {
+        assert!(changed > 100, "only {changed} answers changed");
+    }
+}
+
+#[test]
+fn lost_events_count_as_a_change() {
+    assert_ne!(on_nodes(1, overflow), Some(0));
 }

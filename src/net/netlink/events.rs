@@ -11,7 +11,7 @@ use nix::sys::socket::{self, MsgFlags, NetlinkAddr};
 use super::decode::{self, Glimpse, Message};
 use super::narrow::may_answer;
 use super::route;
-use crate::net::node::{Family, Link, Node};
+use crate::net::node::{Family, Link, Node, Route};
 use crate::net::selector::{RouteQuery, Selector};
 
 const RTNLGRP_NEXTHOP: u32 = 32;
@@ -110,26 +110,28 @@ fn address_matters(address: &Glimpse, selector: &Selector, node: &Node) -> bool 
     if !address.is_host() && suspects.any(|suspect| subnet.contains(&suspect.ip())) {
         return true;
     }
+    // A route goes with its source address or its link's last one, and no event tells of that.
+    let leaves_by_link = |route: &Route| route.hops.iter().any(|hop| hop.link == address.link);
+    if node
+        .routes
+        .iter()
+        .any(|route| route.source == Some(ip) || leaves_by_link(route))
+    {
+        return true;
+    }
     let label = String::from_utf8_lossy(address.label);
     let is_labelled = selector.spec.nic.iter().any(|entry| entry.matches(&label));
+    let has_exact_name = selector.spec.nic.iter().any(|one| one.exact().is_some());
     let fits = Family::of(ip) == selector.family && selector.fits_cidr(ip);
     match node.links.iter().find(|link| link.index == address.link) {
-        Some(link) if !may_answer(selector, link) && !has_exact_name(selector) => false,
+        // Even on such a link, an alias can change which `--nic` entry decides.
+        Some(link) if !may_answer(selector, link) && !has_exact_name => {
+            is_labelled && label != link.name
+        }
         Some(_) => fits || is_labelled,
         None if !selector.spec.nic.is_empty() => is_labelled,
-        None if selector.route.is_some() => {
-            node.routes.iter().any(|route| route.source == Some(ip))
-        }
         None => fits && !selector.names_links(),
     }
-}
-
-fn has_exact_name(selector: &Selector) -> bool {
-    selector
-        .spec
-        .nic
-        .iter()
-        .any(|entry| entry.exact().is_some())
 }
 
 fn route_matters(entry: &route::RouteEntry, selector: &Selector) -> bool {
