@@ -67,11 +67,11 @@ fn busybox_backs_off_until_it_is_fixed() {
 
     fix(&space, "deployment/test");
     let (_, process) = space.processes("test", 1).pop_first().unwrap();
-    std::thread::sleep(Duration::from_secs(10));
-    assert_eq!(
-        space.processes("test", 1).pop_first().unwrap().1.pid,
-        process.pid
-    );
+    eventually("the shell to idle", || {
+        process
+            .first_child()
+            .filter(|child| child.args == ["sleep", "3600"])
+    });
 
     // With a grace period of an hour, only a process that ends on SIGTERM lets this return.
     let pod = space.pods("test")[0]["metadata"]["name"]

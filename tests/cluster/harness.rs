@@ -211,7 +211,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
             return result;
         }
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(700));
+        std::thread::sleep(Duration::from_millis(500));
     }
 }
 
@@ -286,7 +286,7 @@ impl Process {
         })
     }
 
-    fn first_child(&self) -> Option<Self> {
+    pub fn first_child(&self) -> Option<Self> {
         let output = std::process::Command::new("pgrep")
             .args(["--oldest", "--parent", &self.pid])
             .output()

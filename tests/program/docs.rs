@@ -53,11 +53,11 @@ fn the_manuals_commands_run_and_print_what_it_says() {
             );
             if let Some((_, rest)) = text.split_once(&format!("{block}```\n\n```text\n")) {
                 assert_eq!(ran.stdout, rest.split("```").next().unwrap(), "{page}");
+                compared += 1;
             }
-            compared += 1;
         }
     }
-    assert!(compared > 5);
+    assert!(compared > 5, "only {compared} outputs were compared");
 }
 
 #[test]

@@ -369,51 +369,28 @@ fn a_pipe_is_written_to_and_a_closed_one_ends_quietly() {
     assert_eq!((ran.status, ran.stderr.lines().count()), (0, 1), "{ran:?}");
 }
 
+/// strace kills it at each system call that has a part in replacing the file.
 #[test]
 fn killing_it_never_leaves_part_of_a_file() {
-    let sandbox = with_node();
-    sandbox.write(
-        "big",
-        "{% set s = env.FILL * 1000000 %}{% for _ in range(6) %}{{ s }}{% endfor %}",
-    );
-    let start = |fill: &str| {
-        sandbox
-            .command("podinit")
-            .args(["render", "--template", "big", "--output", "out"])
-            .env("FILL", fill)
-            .stderr(std::process::Stdio::null())
-            .spawn()
-            .unwrap()
-    };
-    let began = std::time::Instant::now();
-    assert!(start("a").wait().unwrap().success());
-    let whole_run = began.elapsed();
-
-    let staged = || {
-        std::fs::read_dir(sandbox.path(""))
-            .unwrap()
-            .flatten()
-            .filter(|e| e.file_name().to_string_lossy().starts_with(".podinit-"))
-            .count()
-    };
-    for round in 0..60 {
-        let before = staged();
-        let mut child = start(["b", "c"][round as usize % 2]);
-        // Half are killed at moments spread over a run, half as soon as they begin to write.
-        if round < 30 {
-            std::thread::sleep(whole_run * round / 25);
-        } else {
-            while staged() == before && child.try_wait().unwrap().is_none() {}
-        }
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let out = std::fs::read(sandbox.path("out")).unwrap();
-        assert!(
-            out.len() == 6_000_001 && out[0] == out[5_999_999],
-            "round {round}"
-        );
+    if !crate::support::prerequisite::runs("strace", &["strace", "-o", "/dev/null", "true"]) {
+        return;
     }
-    assert!(staged() > 0, "no run was killed while it wrote");
+    let sandbox = Sandbox::new();
+    sandbox.write("t", "new");
+    for (call, nth, wanted) in [
+        ("write", 1, "old\n"),
+        ("fchmod", 1, "old\n"),
+        ("fsync", 1, "old\n"),
+        ("/rename", 1, "old\n"),
+        ("fsync", 2, "new\n"),
+    ] {
+        let kill = format!("strace -o /dev/null -e inject={call}:signal=KILL:when={nth}");
+        let ran = sandbox.write("out", "old\n").run(&format!(
+            "{kill} podinit render --template t --output out || echo $?"
+        ));
+        assert_eq!(ran.ok(), "137\n", "{call}");
+        assert_eq!(sandbox.read("out"), wanted, "{call}");
+    }
 }
 
 #[test]

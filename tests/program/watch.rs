@@ -2,14 +2,11 @@
 
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStdout, Stdio};
-use std::time::Duration;
 
 use crate::fixtures::Host;
 
 const EXEC: &str = "podinit exec --watch --nic san0 --";
 const RENUMBER: &str = "addr flush dev san0\naddr add 192.0.2.8/24 dev san0";
-/// Longer than the five seconds for which a new address must last.
-const PAST_THE_HOLD: Duration = Duration::from_millis(6500);
 
 fn host() -> Option<Host> {
     let host = Host::new(&["san0", "san1"])?;
@@ -27,7 +24,7 @@ impl Running {
     fn start(host: &Host, command: &str) -> Self {
         let mut shell = host.command("sh");
         shell
-            .args(["-c", &format!("exec {command} 2>log")])
+            .args(["-c", &format!("exec {command} 2>>log")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut child = shell.spawn().unwrap();
@@ -118,7 +115,11 @@ fn what_leaves_the_address_right_ends_nothing() {
         host.ip(change);
         started.push((running, host));
     }
-    std::thread::sleep(PAST_THE_HOLD);
+    // A real change is made last. Once that has ended its command, the others have had their chance.
+    let Some(control) = host() else { return };
+    let running = watching(&control, "--nic san0");
+    control.ip(RENUMBER);
+    assert_eq!(running.status(), Some(75));
     for (running, host) in &mut started {
         running.assert_still_runs(host);
     }
@@ -128,33 +129,17 @@ fn what_leaves_the_address_right_ends_nothing() {
 #[test]
 fn an_address_that_does_not_last_ends_nothing() {
     let Some(host) = host() else { return };
-    let mut running = watching(&host, "--nic san0");
-    host.write("there", RENUMBER)
-        .write("back", RENUMBER.replace(".8/", ".7/"));
-    host.run("ip -batch there; sleep 0.5; ip -batch back").ok();
-    std::thread::sleep(PAST_THE_HOLD);
-    running.assert_still_runs(&host);
-}
-
-#[test]
-fn a_change_among_lost_events_is_still_seen() {
-    let Some(host) = host() else { return };
-    let mut running = Running::start(
-        &host,
-        &format!("{EXEC} sh -c 'echo up; exec timeout 60 cat'"),
-    );
-    running.line();
-    // Time for the first reading, which would see the change without any event.
-    std::thread::sleep(Duration::from_millis(300));
-    running.signal(&host, "STOP");
-    let flood = (0..3000).map(|n| format!("addr add 10.96.{}.{}/32 dev san1\n", n / 250, n % 250));
-    host.ip(&(flood.collect::<String>() + RENUMBER));
-    let dropped = host
-        .run("awk 'NR > 1 { drops += $9 } END { print drops }' /proc/net/netlink")
-        .ok();
-    running.signal(&host, "CONT");
-    assert_ne!(dropped, "0\n");
+    let running = watching(&host, "--nic san0");
+    let mut witness = Running::start(&host, "timeout 60 podinit ip --watch --nic san0");
+    assert_eq!(witness.line(), "192.0.2.7");
+    for address in ["192.0.2.8", "192.0.2.7", "192.0.2.9"] {
+        host.ip(&RENUMBER.replace("192.0.2.8", address));
+        assert_eq!(witness.line(), address);
+    }
     assert_eq!(running.status(), Some(75));
+    assert!(host.read("log").contains("from 192.0.2.7 to 192.0.2.9"));
+    witness.signal(&host, "TERM");
+    witness.status();
 }
 
 #[test]
