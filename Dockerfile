@@ -13,10 +13,10 @@ COPY templates templates
 COPY tools/build-native tools/
 
 FROM source AS build-full
-RUN tools/build-native /podinit
+RUN tools/build-native /podinit release
 
 FROM source AS build-slim
-RUN tools/build-native /podinit --no-default-features
+RUN tools/build-native /podinit slim --no-default-features
 
 FROM scratch AS settings
 ENV PATH=/usr/local/bin
