@@ -26,11 +26,15 @@ jobs:
       - name: Check that the tag is the crate's version
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid | sed 's/.*[#@]//')"
 
-      - name: Build the archives and the images
+      - name: Install micromamba
+        uses: mamba-org/setup-micromamba@v2
+
+      - name: Build the archives and the images, and try each
         run: |
           # Ubuntu restricts the user namespaces that buildah uses.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          tools/release
+          git config --global --add safe.directory '*'
+          sudo env "PATH=$PATH" "HOME=$HOME" tests/shipping/run
 
       - name: Publish
         env:
