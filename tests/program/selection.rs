@@ -100,6 +100,46 @@ fn each_case_gives_the_same_answer_from_the_kernel_and_from_ip() {
     });
 }
 
+/// A fallback is for a node that lacks the NIC, never for one whose NIC is not ready.
+#[test]
+fn an_optional_look_up_gives_none_only_where_nothing_fits() {
+    let Some(host) = Host::new(&["san0", "bare0", "cali1"]) else {
+        return;
+    };
+    host.ip("addr add 192.0.2.7/24 dev san0\naddr add 169.254.0.7/16 dev san0\naddr add 198.51.100.7/24 dev cali1");
+    for (selector, is_none) in [
+        ("nic='bare0'", false),
+        ("nic='bare*'", false),
+        ("nic='bare*', exclude='bare0'", true),
+        ("nic='cali*'", true),
+        ("nic='cali1', family=6, exclude='fe80::/10'", false),
+        ("cidr='198.51.100.0/24'", true),
+        ("cidr='192.0.2.0/24', exclude='192.0.2.7'", true),
+        ("cidr='169.254.0.0/17', exclude='san0'", true),
+        ("cidr='203.0.113.0/24'", true),
+    ] {
+        let value = format!("{{{{ find_ip({selector}, optional=true) is none }}}}");
+        let ran = host.run(&format!("podinit exec --set \"A={value}\" -- printenv A"));
+        assert_eq!(ran.stdout == "True\n", is_none, "{ran:?}");
+        assert_eq!(ran.stderr.contains("no usable"), !is_none, "{ran:?}");
+    }
+    host.ip("link set san0 down");
+    let value = "{{ find_ip(cidr='192.0.2.0/24', optional=true) }}";
+    host.run(&format!("podinit exec --set \"A={value}\" -- true"))
+        .fails(1, &["down"]);
+}
+
+#[test]
+fn a_routes_source_is_explained_on_the_routes_link_alone() {
+    let Some(host) = Host::new(&["san0", "other0"]) else {
+        return;
+    };
+    host.ip("addr add 192.0.2.7/24 dev san0\naddr add 192.0.2.7/32 dev other0\naddr add 198.51.100.7/24 dev other0\nroute add default via 192.0.2.1 src 192.0.2.7");
+    let ran = host.run("podinit ip --default-route --explain");
+    assert!(!ran.stderr.contains("other0"), "{ran:?}");
+    assert_eq!(ran.ok(), "192.0.2.7\n");
+}
+
 #[test]
 fn json_holds_what_ip_shows() {
     let Some(host) = Host::new(&["san0"]) else {

@@ -305,3 +305,94 @@ fn a_refusal_names_the_line_that_was_not_understood() {
     )
     .fails(1, &["t:6:", "that syntax is at t:4"]);
 }
+
+#[test]
+fn plain_words_stay_bare_and_keywords_do_not() {
+    let sandbox = Sandbox::new();
+    for (script, value, wanted) in [
+        ("@=1", "NAME", "NAME=1"),
+        (": \"@\"", "a=1", ": \"a=1\""),
+        ("@ x", "if", "'if' x"),
+        ("@ x", "case", "'case' x"),
+        (": # @", "[::1]:80", ": # [::1]:80"),
+        (": $H@", "a", ": $H'a'"),
+        (": <<E\n$1@ a@\nE", "x", ": <<E\n$1x ax\nE"),
+    ] {
+        render(&sandbox, script, value).ok();
+        assert_eq!(sandbox.read("script"), format!("#!/bin/sh\n{wanted}\n"));
+    }
+}
+
+#[test]
+fn a_script_is_known_by_its_name_or_its_shell() {
+    let sandbox = Sandbox::new();
+    for (name, first_line, is_script) in [
+        ("a.sh", "", true),
+        ("a.bash", "", true),
+        ("a", "#!/usr/bin/env -S bash-5.2 -e", true),
+        ("a", "#!/usr/bin/python3", false),
+        ("a.conf", "# sh", false),
+    ] {
+        sandbox.write(name, format!("{first_line}\n: {{{{ 'a b' }}}}"));
+        let rendered = sandbox.run(&format!("podinit render --template {name}"));
+        assert_eq!(rendered.ok().contains(": 'a b'"), is_script, "{name}");
+    }
+}
+
+/// Inside `"$( )"`, a `)` that is misjudged leaves the value in the wrong quotes.
+#[test]
+fn the_end_of_a_case_is_found_as_a_shell_finds_it() {
+    let (sandbox, shells) = (Sandbox::new(), shells());
+    for inside in [
+        "if :; then case a in a) printf %s @;; esac; fi",
+        "case in in in) printf %s @;; esac",
+        "case case in a) :;; *) printf %s @;; esac",
+        "case a in esac; printf %s @",
+        ": then; printf %s @",
+    ] {
+        render(&sandbox, &format!("printf %s \"$({inside})\""), "a  'b").ok();
+        assert_prints(&sandbox, &shells, "a  'b");
+    }
+    for doubtful in [
+        ": case",
+        ": esac",
+        ": then case a in a",
+        "esac",
+        "x=(case a in)",
+        "[[ a && case a in ]]",
+        "case a b",
+        "case a in a) : esac",
+        "case a in a|esac) :;; esac",
+        "case a in (esac) :;; esac",
+    ] {
+        render(&sandbox, &format!(": \"$({doubtful})\" @"), "a b").fails(1, &["special"]);
+    }
+}
+
+#[test]
+fn the_end_of_a_here_document_is_found_as_a_shell_finds_it() {
+    let (sandbox, shells) = (Sandbox::new(), shells());
+    for before in [
+        ": <<E-F\n'\nE-F",
+        ": << E\n'\nE",
+        ": <<'' \n'\n",
+        ": <<\\'\n\"\n'",
+        ": <<E\na\\\\\nE",
+        ": <<E\na\\\nb\nE",
+        ": <<E\nE)\nE",
+    ] {
+        render(&sandbox, &format!("{before}\nprintf %s @"), "a  'b").ok();
+        assert_prints(&sandbox, &shells, "a  'b");
+    }
+    for doubtful in [
+        ": <<$E\n$E",
+        ": <<\"a\\b\"\na\\b",
+        ": <<'a\nb'",
+        ": <<a\\\nb\nab",
+        ": <<E\na\\\nE\nE",
+        ": <<EF\nE\\\nF\nEF",
+        ": $(: <<E\nE)\nE\n)",
+    ] {
+        render(&sandbox, &format!("{doubtful}\n: @"), "a b").fails(1, &["special"]);
+    }
+}
