@@ -1,7 +1,5 @@
 //! `check` names faults that really occur, and its fixes really mend them.
 
-use std::time::Duration;
-
 use crate::harness::{Space, eventually};
 
 /// Runs `check --fix` on a live workload and applies the patch.

@@ -4,6 +4,7 @@ mod checking;
 mod failing;
 mod fleet;
 mod following;
+mod forms;
 mod handover;
 mod harness;
 mod limits;

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use crate::harness::{NODES, Space, eventually};
 
-const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
-const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
+pub const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
+pub const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
 
 /// A pod with something in the way of each change.
-fn demanding_pod(name: &str) -> Value {
+pub fn demanding_pod(name: &str) -> Value {
     let app = json!({
         "name": "app", "image": "app", "command": ["/app"], "args": ["$$HOME $(OTHER) $"],
         "env": [
@@ -36,68 +36,14 @@ fn demanding_pod(name: &str) -> Value {
     })
 }
 
-/// The pod's spec as the server would store it, less the random name of its token's volume.
-fn stored_spec(pod: &Value) -> String {
-    let spec = pod["spec"].to_string();
-    let token = pod["spec"]["volumes"].as_array().unwrap().last().unwrap()["name"]
-        .as_str()
-        .unwrap();
-    spec.replace(token, "token")
-}
-
 /// Waits until both policies act on the pod in `file`, and returns it as it would be stored.
-fn admitted(space: &Space, file: &str) -> Value {
+pub fn admitted(space: &Space, file: &str) -> Value {
     eventually("the policy to act", || {
         let ran = space.run(&format!("{DRY_RUN} {file}"));
         let is_starting = ran.stderr.contains("not active yet")
             || ran.status == 0 && !ran.stdout.contains("podinit/undo");
         (!is_starting).then(|| ran.json())
     })
-}
-
-#[test]
-fn a_policy_gives_the_same_pod_as_a_patch() {
-    let space = Space::new();
-    let values = r#"--var B --var A --var C --var D --set 'E="{{ env.NODE_NAME ~ env.POD_NAME ~ file("/s/a") }}" \n $(B) é + object.spec'"#;
-    let all = format!(
-        "--container app,bare,setup --image-config config.json {values} --mount secret/s=/s --pull-secret own --pull-secret new"
-    );
-    let places = "--configmap t --place /etc/app --place a=/data/a --place b=/b";
-    space.write(
-        "config.json",
-        r#"{"config": {"Entrypoint": ["/run", "$(A)"], "Cmd": ["--serve"]}}"#,
-    );
-    let cases = [
-        format!("{all} --via script"),
-        format!("{all} --via exec {places}"),
-        format!("{all} --via env-file-1.34 --configmap t"),
-        format!("--container '*' --via none {places}"),
-        "--container app --via exec --var OTHER".into(),
-        format!("{all} --via exec --watch --probes follow"),
-    ];
-    for (n, flags) in cases.iter().enumerate() {
-        space.write("pod.json", demanding_pod(&format!("pod-{n}")).to_string());
-        let patch = format!("podinit patch pod.json --image $IMAGE --nic ens33 {flags}");
-        let wanted = space
-            .run(&format!(
-                "{patch} --emit manifest | tee wired.json | {DRY_RUN} -"
-            ))
-            .json();
-        space
-            .run(&format!("{patch} {POLICY} | kubectl create -f -"))
-            .ok();
-        let got = admitted(&space, "pod.json");
-        assert_eq!(stored_spec(&got), stored_spec(&wanted), "{flags}");
-        assert_eq!(
-            got["metadata"]["annotations"],
-            wanted["metadata"]["annotations"]
-        );
-        // A pod is never wired twice.
-        assert_eq!(
-            stored_spec(&admitted(&space, "wired.json")),
-            stored_spec(&wanted)
-        );
-    }
 }
 
 #[test]

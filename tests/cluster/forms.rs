@@ -1,0 +1,103 @@
+//! One table of pods and wirings goes through every form of `--emit`. The API server must store the same pod.
+
+use serde_json::{Value, json};
+
+use crate::harness::Space;
+use crate::policy::{DRY_RUN, POLICY, admitted, demanding_pod};
+
+/// A pod that has none of the lists that wiring adds to.
+fn plain_pod(name: &str) -> Value {
+    let containers = ["bare", "app"].map(|name| json!({ "name": name, "image": "app" }));
+    json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
+        "spec": { "initContainers": [{ "name": "setup", "image": "app" }], "containers": containers },
+    })
+}
+
+fn wirings() -> Vec<String> {
+    let values = r#"--var B --var A --var C --var D --set 'E="{{ env.NODE_NAME ~ env.POD_NAME ~ file("/s/a") }}" \n $(B) é + object.spec'"#;
+    let all = format!(
+        "--container app,bare,setup {values} --mount secret/s=/s --pull-secret own --pull-secret new"
+    );
+    let places = "--configmap t --place /etc/app --place a=/data/a --place b=/b";
+    vec![
+        format!("{all} --via script"),
+        format!("{all} --via exec {places}"),
+        format!("{all} --via env-file-1.34 --configmap t"),
+        format!("--container '*' --via none {places}"),
+        "--container app --via exec --var OTHER".into(),
+        format!("{all} --via exec --watch --probes follow"),
+    ]
+}
+
+/// The pod's spec and annotations as the server would store them, less the random name of its token's volume.
+fn stored(pod: &Value) -> Value {
+    let volumes = pod["spec"]["volumes"].as_array().unwrap();
+    let token = volumes.last().unwrap()["name"].as_str().unwrap();
+    let kept = json!([pod["spec"], pod["metadata"]["annotations"]]);
+    serde_json::from_str(&kept.to_string().replace(token, "token")).unwrap()
+}
+
+/// kustomize moves the items that a patch names to the front of their list.
+fn in_any_order(value: &Value) -> Value {
+    match value {
+        Value::Array(items) if !items.iter().any(Value::is_string) => {
+            let mut items: Vec<Value> = items.iter().map(in_any_order).collect();
+            items.sort_by_key(Value::to_string);
+            items.into()
+        }
+        Value::Object(map) => Value::from_iter(map.iter().map(|(k, v)| (k, in_any_order(v)))),
+        other => other.clone(),
+    }
+}
+
+fn every_form_gives_the_same_pod(pod_named: fn(&str) -> Value) {
+    let space = Space::new();
+    space.write(
+        "config.json",
+        r#"{"config": {"Entrypoint": ["/run", "$(A)"], "Cmd": ["--serve"]}}"#,
+    );
+    space.write(
+        "kustomization.yaml",
+        "resources: [pod.json]\npatches: [{path: patch}]\n",
+    );
+    for (n, flags) in wirings().iter().enumerate() {
+        space.write_pod(&pod_named(&format!("pod-{n}")));
+        let patch = format!(
+            "podinit patch pod.json --image $IMAGE --nic ens33 --image-config config.json {flags}"
+        );
+        let through = |form: &str, apply: &str| {
+            let command = format!("{patch} --emit {form} > patch; {apply} | {DRY_RUN} -");
+            stored(&space.run(&command).json())
+        };
+        let wanted = through("manifest", "tee wired.json < patch");
+        for form in ["strategic", "json"] {
+            let apply = format!(
+                "kubectl patch --local -f pod.json -o json --type {form} --patch-file patch"
+            );
+            assert_eq!(through(form, &apply), wanted, "{form}: {flags}");
+        }
+        assert_eq!(
+            in_any_order(&through("kustomize", "kubectl kustomize")),
+            in_any_order(&wanted),
+            "kustomize: {flags}"
+        );
+
+        space
+            .run(&format!("{patch} {POLICY} | kubectl create -f -"))
+            .ok();
+        assert_eq!(stored(&admitted(&space, "pod.json")), wanted, "{flags}");
+        // A pod is never wired twice.
+        assert_eq!(stored(&admitted(&space, "wired.json")), wanted, "{flags}");
+    }
+}
+
+#[test]
+fn every_form_gives_the_same_demanding_pod() {
+    every_form_gives_the_same_pod(demanding_pod);
+}
+
+#[test]
+fn every_form_gives_the_same_plain_pod() {
+    every_form_gives_the_same_pod(plain_pod);
+}
