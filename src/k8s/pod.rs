@@ -75,14 +75,6 @@ impl<'v> Pod<'v> {
         Quantity::requested(self.spec(), resource)
     }
 
-    /// Whether neither the pod nor any container has a request or limit for CPU or memory.
-    pub fn is_best_effort(self) -> bool {
-        ["cpu", "memory"].into_iter().all(|resource| {
-            self.request(resource).is_none()
-                && self.containers().all(|one| one.request(resource).is_none())
-        })
-    }
-
     /// Whether the pod asks for user 0 for containers that name no user.
     pub fn runs_as_root(self) -> bool {
         self.spec()["securityContext"]["runAsUser"] == 0

@@ -103,7 +103,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
         );
         warnings.extend(warnings::about_target(spec, container));
     }
-    warnings.extend(warnings::about_pod(spec, pod));
+    warnings.extend(warnings::about_pod(pod));
     Ok(Plan {
         init_container: init_container::container(spec),
         volumes,

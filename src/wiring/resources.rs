@@ -39,10 +39,6 @@ impl Resources {
         }
     }
 
-    pub fn is_none(&self) -> bool {
-        self.requests.is_empty() && self.limits.is_empty()
-    }
-
     pub fn to_value(&self) -> Value {
         let side = |amounts: &Amounts| {
             let given = NAMES

@@ -31,14 +31,8 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
     warnings
 }
 
-pub fn about_pod(spec: &WiringSpec, pod: Pod) -> Vec<String> {
+pub fn about_pod(pod: Pod) -> Vec<String> {
     let mut warnings = Vec::new();
-    if pod.is_best_effort() && !spec.resources().is_none() {
-        warnings.push(
-            "the init container's resources turn this BestEffort pod into a Burstable one; --resources none keeps its class"
-                .into(),
-        );
-    }
     if !pod.has_host_network() {
         warnings.push(
             "the pod lacks hostNetwork, so podinit will see the pod's links and not the node's (right for a Multus net1)"

@@ -26,4 +26,5 @@ mod support;
 mod waiting;
 mod watch;
 mod wiring_file;
+mod wirings;
 mod workloads;

@@ -454,7 +454,6 @@ fn it_warns_of_what_would_disappoint() {
     assert_eq!(warnings(APP, "readinessProbe", ready), "");
     let cases = [
         (APP, "image", json!("gcr.io/distroless/static"), "no shell"),
-        (APP, "resources", json!({}), "BestEffort"),
         (
             "/metadata",
             "labels",

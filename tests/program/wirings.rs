@@ -1,0 +1,67 @@
+//! What `patch` writes, warns of and refuses for one workload, and what `check` then says.
+
+use serde_json::Value;
+
+use crate::fixtures::{each_case, judge, strings};
+use crate::support::Sandbox;
+
+fn input(case: &Value) -> String {
+    let field = |key: &str| case[key].as_str().unwrap_or_default();
+    let (app, others, pod) = (field("app"), field("others"), field("pod"));
+    let kind = case["kind"].as_str().unwrap_or("DaemonSet");
+    format!(
+        "apiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: a, {}}}\nspec:\n  template:
+    metadata: {{labels: {{app: a}}, {}}}
+    spec: {{hostNetwork: true, containers: [{{name: app, image: a, command: [/app], {app}}}, {others}], {pod}}}\n---\n{}\n",
+        field("metadata"),
+        field("pod-metadata"),
+        field("beside"),
+    )
+}
+
+/// It must hold all of the words, or be empty if there are none.
+#[track_caller]
+fn assert_says(text: &str, words: &Value) {
+    let words = strings(words);
+    assert_eq!(text.is_empty(), words.is_empty(), "{text}");
+    for word in words {
+        assert!(text.contains(word), "no {word:?} in {text}");
+    }
+}
+
+#[test]
+fn each_wiring_gives_its_pod_and_its_warnings() {
+    each_case("wirings.toml", |case| {
+        let sandbox = Sandbox::new();
+        sandbox.write("in", input(case));
+        for (name, text) in case["files"].as_object().into_iter().flatten() {
+            sandbox.write(name, text.as_str().unwrap());
+        }
+        let args = case["args"].as_str().unwrap_or("--nic ens33");
+        let patch = format!("podinit patch --image p:1 {args} --emit manifest");
+        let ran = sandbox.run(&format!("{patch} in"));
+        if case["fails"].is_array() {
+            return judge(case, ran);
+        }
+        assert!(!ran.stderr.contains("hunter2"), "{ran:?}");
+        assert_says(&ran.stderr, &case["warns"]);
+        let wired = ran.ok();
+        let unquoted = wired.replace(['"', '\\'], "");
+        for word in strings(&case["holds"]) {
+            assert!(unquoted.contains(word), "no {word:?} in {unquoted}");
+        }
+        for word in strings(&case["lacks"]) {
+            assert!(!unquoted.contains(word), "{word:?} in {unquoted}");
+        }
+
+        sandbox.write("wired", &wired);
+        assert_eq!(sandbox.run(&format!("{patch} wired")).ok(), wired);
+        let undone = sandbox.run("podinit patch wired --undo --emit manifest");
+        assert_eq!(undone.stderr, "");
+        assert!(!undone.ok().contains("podinit"));
+        let edit = case["then"].as_str().unwrap_or_default();
+        let checked = sandbox.run(&format!("sed -z '{edit}' wired | podinit check"));
+        assert_says(&checked.stdout, &case["finds"]);
+        assert_eq!(checked.status, i32::from(case["finds"].is_array()));
+    });
+}
