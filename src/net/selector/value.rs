@@ -183,12 +183,12 @@ pub enum Exclusion {
 
 impl SelectorValue for Exclusion {
     fn parse(flag: &str, text: &str) -> Result<Self> {
-        // A mistyped address must not pass for the name of a link.
+        // A mistyped address, a range or a glob of addresses must not pass for the name of a link.
+        let first = text.split(['.', ':']).next().unwrap_or_default();
         let looks_numeric = text.contains('/')
-            || text.contains("::")
-            || text
-                .bytes()
-                .all(|byte| byte.is_ascii_digit() || byte == b'.');
+            || first.bytes().all(|byte| byte.is_ascii_digit())
+            || text.matches(':').count() > 1
+            || text.matches('.').count() > 2;
         match Network::parse(flag, text) {
             Ok(network) => Ok(Self::Network(network)),
             Err(error) if looks_numeric => Err(error),
