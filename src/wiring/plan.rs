@@ -95,6 +95,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     target::refuse_one_command_for_two_images(spec, &containers)?;
 
     let mut warnings = warnings::about_templates(spec, templates);
+    warnings.extend(warnings::about_selector(spec));
     let mut targets = Vec::new();
     for container in containers {
         targets.push(

@@ -31,6 +31,18 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
     warnings
 }
 
+/// No link has such a name in practice, though the kernel would allow it.
+pub fn about_selector(spec: &WiringSpec) -> Option<String> {
+    let is_odd = |word: &String| word.contains(['“', '”', '‘', '’', '"', '\'', '$', '{', '<']);
+    let words = spec.query.without_wait().selectors.to_words();
+    let mut pairs = words.iter().zip(words.iter().skip(1));
+    let (flag, name) = pairs
+        .find(|(flag, name)| matches!(flag.as_str(), "--nic" | "--exclude") && is_odd(name))?;
+    Some(format!(
+        "{flag} {name} is taken as it stands, so it will match no link; take out its quotes, or fill in its placeholder"
+    ))
+}
+
 pub fn about_pod(pod: Pod) -> Vec<String> {
     let mut warnings = Vec::new();
     if !pod.has_host_network() {
