@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use super::registry::Inspector;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::diagnostic::{Context, Result, bail, failure, usage};
-use crate::k8s::{ConfigMaps, Manifest, Object, Workload};
+use crate::k8s::{ConfigMaps, Manifest, Object, ObjectPattern, Workload};
 use crate::wiring::layout::NAME;
 use crate::wiring::{
-    self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, Templates, WiringSpec,
+    self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, TargetPlan, Templates, WiringSpec,
 };
 
 pub struct Patched<'m> {
@@ -88,6 +88,8 @@ impl Patched<'_> {
 pub struct Patcher<'m> {
     config_maps: ConfigMaps<'m>,
     inspector: Inspector,
+    /// The first image to get each `--image-config` file, or each target's `--entrypoint`.
+    described: BTreeMap<String, String>,
 }
 
 impl<'m> Patcher<'m> {
@@ -95,6 +97,7 @@ impl<'m> Patcher<'m> {
         Self {
             config_maps: ConfigMaps::of(manifest.objects()),
             inspector: Inspector::default(),
+            described: BTreeMap::new(),
         }
     }
 
@@ -122,6 +125,35 @@ impl<'m> Patcher<'m> {
         Ok(patched)
     }
 
+    /// `--entrypoint` and `--image-config` describe one image.
+    fn refuse_one_command_for_two_images(&mut self, spec: &WiringSpec, plan: &Plan) -> Result<()> {
+        let source = match &spec.settings.image_config {
+            Some(file) => file.display().to_string(),
+            None => spec
+                .settings
+                .workloads
+                .iter()
+                .map(ObjectPattern::as_str)
+                .collect(),
+        };
+        for image in plan
+            .targets
+            .iter()
+            .filter_map(TargetPlan::image_of_given_command)
+        {
+            let first = self.described.entry(source.clone()).or_insert(image.into());
+            if first != image {
+                let error = failure!(
+                    "containers with no command run different images, but only one entrypoint is given"
+                );
+                return Err(error
+                    .saw(format!("{first} and {image}"))
+                    .advise("--inspect-image in its place, or --via env-file"));
+            }
+        }
+        Ok(())
+    }
+
     fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec) -> Result<()> {
         let templates = Templates::find(spec, patched.object, &self.config_maps)?;
         let before = patched.after.pod();
@@ -144,6 +176,7 @@ impl<'m> Patcher<'m> {
             image_commands,
         };
         let mut plan = wiring::plan(spec, &sources, bare.pod())?;
+        self.refuse_one_command_for_two_images(spec, &plan)?;
         let wired = apply::apply(&plan, &bare)?;
 
         let mut after = wired.clone();

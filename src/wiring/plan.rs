@@ -40,7 +40,27 @@ impl TargetPlan {
     /// Whether it is right for only one image, whose registry gave its entrypoint.
     pub fn pins_image(&self) -> bool {
         let mut changes = self.changes.iter();
-        changes.any(|change| matches!(change, Change::UseImageCommand { read_from, .. } if read_from.is_some()))
+        changes.any(|change| {
+            matches!(
+                change,
+                Change::UseImageCommand {
+                    is_inspected: true,
+                    ..
+                }
+            )
+        })
+    }
+
+    /// Its image, if it runs the entrypoint that the user gave.
+    pub fn image_of_given_command(&self) -> Option<&str> {
+        self.changes.iter().find_map(|change| match change {
+            Change::UseImageCommand {
+                image,
+                is_inspected: false,
+                ..
+            } => Some(image.as_str()),
+            _ => None,
+        })
     }
 }
 
@@ -51,8 +71,9 @@ pub enum Change {
     UseImageCommand {
         entrypoint: Vec<String>,
         cmd: Vec<String>,
-        /// The image whose registry gave these. It is none if the user did.
-        read_from: Option<String>,
+        image: String,
+        /// The image's registry gave these, and not the user.
+        is_inspected: bool,
     },
     PrependToCommand(Vec<String>),
     /// Turns each probe of the pod's IP into `podinit probe` with these selectors.
@@ -92,7 +113,6 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     refuse_taken_names(pod, &volumes)?;
     spec.resources()
         .must_fit(pod, &earlier_sidecars(pod, &containers))?;
-    target::refuse_one_command_for_two_images(spec, &containers)?;
 
     let mut warnings = warnings::about_templates(spec, templates);
     warnings.extend(warnings::about_selector(spec));

@@ -122,30 +122,11 @@ fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container)
     }
     // An image's words never went through kubelet's expansion, and from now on they will.
     Ok(Change::UseImageCommand {
-        read_from: inspected.map(|_| container.image().into()),
+        image: container.image().into(),
+        is_inspected: inspected.is_some(),
         entrypoint: expansion::escape_all(&command.entrypoint),
         cmd: expansion::escape_all(command.cmd.iter().flatten()),
     })
-}
-
-/// `--entrypoint` and `--image-config` describe one image.
-pub fn refuse_one_command_for_two_images(spec: &WiringSpec, targets: &[Container]) -> Result<()> {
-    if spec.image_command.is_none() || !spec.via.wraps_command() {
-        return Ok(());
-    }
-    let mut without_command = targets.iter().filter(|target| target.command().is_empty());
-    let Some(first) = without_command.next() else {
-        return Ok(());
-    };
-    match without_command.find(|other| other.image() != first.image()) {
-        Some(other) => Err(failure!(
-            "containers {} and {} have no command and different images, but only one entrypoint can be given",
-            first.name,
-            other.name
-        )
-        .advise("--inspect-image in its place, or --via env-file")),
-        None => Ok(()),
-    }
 }
 
 /// Under `--via exec` it is the target that renders `--set`, so it needs what those templates read.

@@ -82,8 +82,11 @@ fn unknown_command(target: &CelTarget) -> Option<Obstacle> {
     let container = &target.container;
     for change in &target.plan.changes {
         match change {
-            Change::UseImageCommand { read_from, .. } => {
-                let image = read_from.as_ref()?;
+            Change::UseImageCommand {
+                is_inspected: false,
+                ..
+            } => return None,
+            Change::UseImageCommand { image, .. } => {
                 return Some(Obstacle {
                     condition: format!(
                         "!has({container}.command) && {container}.image != {}",
