@@ -168,8 +168,9 @@ impl<'m> Patcher<'m> {
             bare = undo::undo(record, &bare)?;
         }
         let mut image_commands = BTreeMap::new();
-        for image in wiring::images_to_inspect(spec, bare.pod())? {
-            image_commands.insert(image.to_owned(), self.inspector.command(image, bare.pod())?);
+        for container in wiring::images_to_inspect(spec, bare.pod())? {
+            let command = self.inspector.command(container, bare.pod())?;
+            image_commands.insert(container.name.into(), command);
         }
         let sources = Sources {
             templates,

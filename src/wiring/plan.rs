@@ -89,19 +89,18 @@ pub enum Change {
 /// What had to be read before a plan could be made, so that planning itself reads nothing.
 pub struct Sources {
     pub templates: Option<Templates>,
-    /// What each of [`images_to_inspect`] runs.
+    /// What each of [`images_to_inspect`] runs, by the container's name.
     pub image_commands: BTreeMap<String, ImageCommand>,
 }
 
-/// The images whose commands the plan for this pod needs from their registries.
-pub fn images_to_inspect<'v>(spec: &WiringSpec, pod: Pod<'v>) -> Result<Vec<&'v str>> {
+/// The containers whose commands the plan for this pod needs from their images' registries.
+pub fn images_to_inspect<'v>(spec: &WiringSpec, pod: Pod<'v>) -> Result<Vec<Container<'v>>> {
     if !spec.settings.inspect_image || spec.image_command.is_some() || !spec.via.wraps_command() {
         return Ok(Vec::new());
     }
     let targets = target_containers(pod, &spec.settings.containers)?.into_iter();
     Ok(targets
         .filter(|target| target.command().is_empty())
-        .map(Container::image)
         .collect())
 }
 

@@ -105,7 +105,7 @@ fn wrap_command(
 }
 
 fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container) -> Result<Change> {
-    let inspected = sources.image_commands.get(container.image());
+    let inspected = sources.image_commands.get(container.name);
     let Some(command) = spec.image_command.as_ref().or(inspected) else {
         return Err(failure!("it has no command, and the entrypoint of its image is never guessed")
             .advise("--inspect-image, which reads it from the registry; or --via env-file, which does not need it")

@@ -179,6 +179,39 @@ fn platforms_that_disagree_are_refused_unless_the_pod_keeps_to_one() {
 }
 
 #[test]
+fn an_index_inside_an_index_gives_the_pods_own_platform() {
+    let Some(registry) = Registry::start("") else {
+        return;
+    };
+    let image = registry.push("aa", &["linux/amd64=/intel", "linux/arm64=/arm"]);
+    let nest = format!("crane index append --flatten=false -m {image}:1 -t {image}:outer");
+    registry.sandbox.run(&nest).ok();
+    let mut spec = one(&format!("{image}:outer"));
+    spec["nodeSelector"] = json!({ "kubernetes.io/arch": "arm64" });
+    for tool in TOOLS {
+        let wired = inspect(&registry.sandbox, tool, &spec).json();
+        assert_eq!(wired["spec"]["containers"][0]["command"][2], "/arm");
+    }
+}
+
+#[test]
+fn platforms_may_differ_in_cmd_where_args_replace_it() {
+    let Some(registry) = Registry::start("") else {
+        return;
+    };
+    let image = registry.push("aa", &["linux/amd64=/a", "linux/arm64=/a"]);
+    let differ = format!(
+        "crane mutate {image}:b1 --cmd other -t {image}:b1; crane index append -m {image}:b0 -m {image}:b1 -t {image}:2"
+    );
+    registry.sandbox.run(&differ).ok();
+    let mut spec = one(&format!("{image}:2"));
+    inspect(&registry.sandbox, "crane", &spec).fails(1, &["other", "serve"]);
+    spec["containers"][0]["args"] = json!(["own"]);
+    let wired = inspect(&registry.sandbox, "crane", &spec).json();
+    assert_eq!(wired["spec"]["containers"][0]["command"][2], "/a");
+}
+
+#[test]
 fn an_unknown_image_and_a_missing_tool_are_named() {
     let Some(registry) = Registry::start("") else {
         return;

@@ -10,7 +10,7 @@ use tool::{PATIENCE, Question, ask};
 
 use crate::diagnostic::{Context, Result, bail, failure};
 use crate::k8s::image::Image;
-use crate::k8s::{Pod, scheduling};
+use crate::k8s::{Container, Pod, scheduling};
 use crate::wiring::ImageCommand;
 use crate::wording::listing;
 
@@ -21,8 +21,11 @@ struct ImageManifest {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct IndexEntry {
     digest: String,
+    #[serde(default)]
+    media_type: String,
     #[serde(default)]
     platform: Platform,
 }
@@ -55,20 +58,21 @@ impl Platform {
 pub struct Inspector(BTreeMap<(Question, String), String>);
 
 impl Inspector {
-    /// What `image` runs on every platform that `pod` may land on.
-    pub fn command(&mut self, image: &str, pod: Pod) -> Result<ImageCommand> {
+    /// What the container's image runs on every platform that `pod` may land on.
+    pub fn command(&mut self, container: Container, pod: Pod) -> Result<ImageCommand> {
+        let image = container.image();
         if image.trim().is_empty() {
             bail!(
                 "a container has neither a command nor an image to inspect; give --entrypoint, or --via env-file"
             );
         }
-        self.inspect(image, pod)
+        self.inspect(container, pod)
             .with_context(|| format!("cannot inspect the image {image}"))
     }
 
-    fn inspect(&mut self, image: &str, pod: Pod) -> Result<ImageCommand> {
+    fn inspect(&mut self, container: Container, pod: Pod) -> Result<ImageCommand> {
         let deadline = Instant::now() + PATIENCE;
-        let all = self.builds(image, deadline)?;
+        let all = self.builds(container.image(), deadline)?;
         let fitting = all.iter().filter(|(_, platform)| platform.fits(pod));
         let (references, platforms): (Vec<&str>, Vec<&Platform>) = fitting
             .map(|(reference, platform)| (&**reference, platform))
@@ -85,6 +89,17 @@ impl Inspector {
         };
         if commands.iter().all(|command| command == first) {
             return Ok(first.clone());
+        }
+        // A container's args take the place of CMD.
+        if !container.args().is_empty()
+            && commands
+                .iter()
+                .all(|one| one.entrypoint == first.entrypoint)
+        {
+            return Ok(ImageCommand {
+                cmd: None,
+                ..first.clone()
+            });
         }
         let mut error =
             failure!("its platforms have different entrypoints, and a pod has only one command");
@@ -107,8 +122,17 @@ impl Inspector {
             let config = self.ask(Question::Config, &[&reference], deadline)?;
             return Ok(vec![(reference, parse(&config.concat())?)]);
         };
-        let build = |entry: IndexEntry| (parsed.with_digest(&entry.digest), entry.platform);
-        Ok(entries.into_iter().map(build).collect())
+        let mut builds = Vec::new();
+        for entry in entries {
+            let reference = parsed.with_digest(&entry.digest);
+            // Asked for the config of an inner index, the tools give that of this machine's platform.
+            if entry.media_type.contains(".index.") || entry.media_type.contains(".list.") {
+                builds.extend(self.builds(&reference, deadline)?);
+            } else {
+                builds.push((reference, entry.platform));
+            }
+        }
+        Ok(builds)
     }
 
     fn ask(

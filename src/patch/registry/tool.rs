@@ -1,4 +1,4 @@
-//! Asking a registry through crane or skopeo, so that the user's logins and mirrors apply and
+//! Asking a registry through crane or skopeo, so that the user's logins apply and
 //! podinit needs no TLS.
 
 use std::fs::File;
