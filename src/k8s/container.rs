@@ -82,7 +82,11 @@ impl<'v> Container<'v> {
     }
 
     pub fn has_env_from(self) -> bool {
-        !items(&self.value["envFrom"]).is_empty()
+        !self.env_from().is_empty()
+    }
+
+    pub fn env_from(self) -> &'v [Value] {
+        items(&self.value["envFrom"])
     }
 
     pub fn mounts(self) -> impl Iterator<Item = Mount<'v>> {
@@ -169,6 +173,22 @@ impl<'v> EnvVar<'v> {
     /// The field of the pod that it takes, such as `status.hostIP`.
     pub fn pod_field(self) -> Option<&'v str> {
         self.0["valueFrom"]["fieldRef"]["fieldPath"].as_str()
+    }
+
+    /// The same entry for another container than `owner`, with `rename` applied to its name and references.
+    pub fn moved_from(self, owner: &str, rename: impl Fn(&str) -> Option<String>) -> Value {
+        let mut entry = self.0.clone();
+        if let Some(name) = rename(self.name()) {
+            entry["name"] = name.into();
+        }
+        if let Some(value) = self.0["value"].as_str() {
+            entry["value"] = expansion::rename(value, rename).into();
+        }
+        let resource = &self.0["valueFrom"]["resourceFieldRef"];
+        if resource.is_object() && text(&resource["containerName"]).is_empty() {
+            entry["valueFrom"]["resourceFieldRef"]["containerName"] = owner.into();
+        }
+        entry
     }
 
     /// Whether it comes from an env file on this volume.

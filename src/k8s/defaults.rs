@@ -32,12 +32,15 @@ impl Container<'_> {
 
 /// A container, volume or env entry, less what the server would fill in.
 pub fn without_defaults(value: &Value) -> Value {
-    let Value::Object(fields) = value else {
-        return value.clone();
-    };
-    let own = fields.iter().filter(|(key, _)| !is_default(value, key));
-    own.map(|(key, field)| (key, without_defaults(field)))
-        .collect()
+    match value {
+        Value::Object(fields) => {
+            let own = fields.iter().filter(|(key, _)| !is_default(value, key));
+            own.map(|(key, field)| (key, without_defaults(field)))
+                .collect()
+        }
+        Value::Array(items) => items.iter().map(without_defaults).collect(),
+        other => other.clone(),
+    }
 }
 
 fn keep_in_list(old: Option<&Value>, new: &mut [Value]) {
@@ -79,6 +82,9 @@ fn is_default(map: &Value, key: &str) -> bool {
         }
         "apiVersion" => value == "v1",
         "optional" => value == false,
+        "divisor" => value == "0",
+        // The server drops this one, where it adds the others.
+        "value" => value == "" || value.is_null(),
         "defaultMode" => value == 0o644,
         _ => false,
     }

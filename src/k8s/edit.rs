@@ -17,6 +17,7 @@ pub enum Part {
     Command,
     Args,
     Env,
+    EnvFrom,
     Mounts,
 }
 
@@ -41,6 +42,7 @@ impl Part {
             Self::Command => (None, "command"),
             Self::Args => (None, "args"),
             Self::Env => (None, "env"),
+            Self::EnvFrom => (None, "envFrom"),
             Self::Mounts => (None, "volumeMounts"),
         }
     }

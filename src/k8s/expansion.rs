@@ -28,6 +28,13 @@ pub fn defer(text: &str, names: &[String]) -> String {
     })
 }
 
+/// Gives a reference the name that `new_name` has for it, if any.
+pub fn rename(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
+    rewrite(text, "$$", &mut |name| {
+        Some(format!("$({})", new_name(name)?))
+    })
+}
+
 /// The opposite of [`defer`].
 pub fn resume(text: &str, names: &[String]) -> String {
     let mut pieces = text.split("$$");

@@ -21,7 +21,8 @@ pub use fleet::{FleetRow, ask_fleet};
 pub use lookup::{Answer, Finder, Want};
 pub use nic::{Nic, NicFields};
 pub use selector::{
-    Arity, Environment, KEYS, Key, Query, Role, SelectArgs, Selector, Written, parse_duration,
+    Arity, Environment, FLAGS_ONLY, KEYS, Key, Query, Role, SelectArgs, Selector, Written,
+    parse_duration,
 };
 #[cfg(target_os = "linux")]
 pub use watch::Watcher;

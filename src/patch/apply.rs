@@ -27,6 +27,15 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
     }
 
     add_init_container(plan, &mut pod);
+    if let Some(copy) = &plan.env_copy
+        && let Some((source, mut init)) = bare
+            .pod()
+            .container(&copy.container)
+            .zip(pod.container(NAME))
+    {
+        copy.apply(source, &mut init);
+        record.env_copy = Some(copy.clone());
+    }
     pod.edit(Part::Volumes, |list| list.extend_from_slice(&plan.volumes));
     record.volumes = plan.volumes.iter().map(|one| name_of(one).into()).collect();
     for secret in &plan.pull_secrets {

@@ -3,19 +3,17 @@
 //! The guard stops a runaway template by ending its process. So the templates run in a child
 //! process, and the caller gets an error like any other.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::{self, PipeWriter, Read};
 use std::sync::{Arc, Mutex};
 
-use minijinja::Environment;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult};
 
 use super::facts::{Facts, STAND_IN};
-use super::prepare::{literal_stretches, prepare};
+use super::prepare::literal_stretches;
 use super::{Job, Template, ValueArgs, Via, guard};
 use crate::diagnostic::{Context, Diagnostic, Result, bail};
-use crate::wording::has_word;
 
 /// All that a dry run's result depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -72,35 +70,6 @@ impl Job {
 }
 
 impl Template {
-    /// Whether it uses a global value or function, rather than only holding that word.
-    pub fn uses_global(&self, name: &str) -> bool {
-        self.outside_names()
-            .iter()
-            .any(|path| path.split('.').next() == Some(name))
-    }
-
-    /// Whether it may read this environment variable.
-    pub fn reads_variable(&self, name: &str) -> bool {
-        self.outside_names()
-            .iter()
-            .any(|path| match path.split('.').collect::<Vec<_>>()[..] {
-                // The engine cannot see which variable `env["A"]` or `env.get("A")` asks for.
-                ["env"] | ["env", "get", ..] => has_word(&self.text, name),
-                ["env", variable, ..] => variable == name,
-                _ => false,
-            })
-    }
-
-    /// What the engine finds it to take from outside, such as `ip` or `env.PORT`. A template that does
-    /// not compile takes nothing, and a dry run reports that.
-    fn outside_names(&self) -> HashSet<String> {
-        let source = prepare(&self.origin, &self.text).unwrap_or_default();
-        let env = Environment::empty();
-        env.template_from_str(&source)
-            .map(|template| template.undeclared_variables(true))
-            .unwrap_or_default()
-    }
-
     /// The text that it gives on every node, with a stand-in for each part that depends on the node.
     /// It is none if a statement or white space control could leave some of the text out.
     fn certain_text(&self, rendered: Option<String>) -> Option<String> {

@@ -13,6 +13,8 @@ mod handover;
 mod json;
 mod marks;
 mod prepare;
+#[cfg(feature = "manifests")]
+mod reads;
 pub mod report;
 pub mod shell;
 mod source;

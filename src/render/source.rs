@@ -135,6 +135,16 @@ impl Template {
         }
     }
 
+    /// Its own text, and that of the partials beside it in a ConfigMap.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let mut texts = vec![self.text.as_str()];
+        if let Neighbours::Memory(files) = &self.neighbours {
+            let partials = files.iter().filter(|(name, _)| is_partial(name));
+            texts.extend(partials.map(|(_, text)| text.as_str()));
+        }
+        texts.into_iter()
+    }
+
     pub fn output_name(&self) -> &str {
         self.name
             .strip_suffix(".j2")

@@ -7,6 +7,7 @@ use super::settings::{ContainerSettings, Seccomp};
 use super::{Templates, WiringSpec, arguments};
 use crate::invocation::Invocation;
 use crate::k8s::without_absent;
+use crate::net::FLAGS_ONLY;
 
 /// The variables that templates can count on, and the pod's field behind each.
 pub const POD_FIELDS: [(&str, &str); 4] = [
@@ -48,20 +49,24 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     volumes
 }
 
-pub fn container(spec: &WiringSpec) -> Value {
+pub fn container(spec: &WiringSpec, gets_copy: bool) -> Value {
     let mut mounts = vec![json!({ "name": NAME, "mountPath": DIRECTORY })];
     if spec.templates.is_some() {
         mounts.push(read_only_mount(TEMPLATE_VOLUME, TEMPLATE_DIRECTORY));
     }
     mounts.extend(input_mounts(spec));
 
-    let env = POD_FIELDS.map(|(name, path)| field_entry(name, path));
+    let mut env = Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path)));
+    // Beside a selector's flag, the variables are not read anyway.
+    if gets_copy && spec.query.selector.is_none() {
+        env.push(json!({ "name": FLAGS_ONLY, "value": "true" }));
+    }
     let container = OwnContainer {
         name: NAME,
         image: &spec.image,
         settings: &spec.settings.own_container,
         invocation: arguments::for_init_container(spec),
-        env: env.into(),
+        env,
         resources: spec.resources().to_value(),
         mounts,
     };

@@ -3,6 +3,7 @@
 //! [`Settings`] come from flags or from a wiring file, and become a checked [`WiringSpec`]. [`plan`] turns that into a
 //! [`Plan`] for one pod, and changes nothing itself. A [`Record`] stores what a plan did.
 
+pub mod env_copy;
 pub mod existing;
 pub mod file;
 pub mod layout;
@@ -25,7 +26,7 @@ mod warnings;
 
 pub use arguments::TERMINATION_LOG;
 pub use image_command::ImageCommand;
-pub use init_container::OwnContainer;
+pub use init_container::{OwnContainer, POD_FIELDS};
 pub use input_mount::InputMount;
 pub use place::Place;
 pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};

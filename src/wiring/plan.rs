@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::env_copy::{self, EnvCopy};
 use super::layout::NAME;
 use super::requirement::Requirement;
 use super::{
@@ -17,6 +18,8 @@ use crate::wording::{listing, suggestion};
 pub struct Plan {
     /// It goes last, or just before the first init container that is a target.
     pub init_container: Value,
+    /// What it gets beside its own variables.
+    pub env_copy: Option<EnvCopy>,
     pub volumes: Vec<Value>,
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
@@ -113,19 +116,31 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     spec.resources()
         .must_fit(pod, &earlier_sidecars(pod, &containers))?;
 
+    let env_copy = EnvCopy::plan(spec, templates, &containers)?;
+    let lacks_choice =
+        env_copy.is_none() && spec.settings.env_from.is_none() && env_copy::is_wanted(spec);
+
     let mut warnings = warnings::about_templates(spec, templates);
+    if lacks_choice {
+        warnings.extend(warnings::about_unseen_variables(
+            spec,
+            templates,
+            &containers,
+        ));
+    }
     warnings.extend(warnings::about_selector(spec));
     let mut targets = Vec::new();
     for container in containers {
         targets.push(
-            target::plan(spec, sources, pod, container)
+            target::plan(spec, sources, pod, container, lacks_choice)
                 .with_context(|| format!("container {}", container.name))?,
         );
         warnings.extend(warnings::about_target(spec, container));
     }
     warnings.extend(warnings::about_pod(pod));
     Ok(Plan {
-        init_container: init_container::container(spec),
+        init_container: init_container::container(spec, env_copy.is_some()),
+        env_copy,
         volumes,
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,

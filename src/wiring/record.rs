@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::env_copy::EnvCopy;
 use super::layout::{DIRECTORY, INPUT_VOLUME, NAME, TEMPLATE_VOLUME, is_wrapper};
 use crate::diagnostic::{Result, bail};
 use crate::invocation::Invocation;
@@ -31,6 +32,9 @@ pub struct Record {
     /// The ConfigMap that `--template` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map: Option<String>,
+    /// Whose variables the init container got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub env_copy: Option<EnvCopy>,
     /// The fields that were written out as null or empty before the patch filled them, with that
     /// value. The key is the field's name, after `CONTAINER/` for a container's.
     #[serde(default, skip_serializing_if = "Map::is_empty")]

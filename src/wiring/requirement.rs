@@ -9,7 +9,7 @@ use crate::paths::below;
 
 const ENV_FILE: &str = "--via env-file (env-file-1.34 on Kubernetes 1.34)";
 
-/// The lists of names are those of the handed-over variables.
+/// A list of names is that of the handed-over variables, unless it says otherwise.
 pub enum Requirement {
     /// Nothing is mounted at or below podinit's directory.
     DirectoryFree,
@@ -25,6 +25,8 @@ pub enum Requirement {
     NoIndirectReference(Vec<String>),
     /// They do not hold `$(NAME)` as plain text, which `podinit exec` could not tell from a reference.
     NoLiteralReference(Vec<String>),
+    /// It sets none of these variables, which templates read and would not see.
+    SetsNone(Vec<String>),
     /// Each probe of the pod's IP is plain HTTP or TCP, at a port with a known number.
     ProbesCanFollow,
 }
@@ -47,6 +49,8 @@ impl Requirement {
                 .advise("--place NAME=PATH for each file"),
             Self::ProbesCanFollow => failure!("its {culprit}, so --probes follow cannot replace it")
                 .advise("change it to a tcpSocket probe with a port number, or make the server listen on the pod's IP too"),
+            Self::SetsNone(_) => failure!("it sets {culprit}, which a template reads, but there are several targets to take variables from")
+                .advise("--env-from CONTAINER, or --env-from none"),
             Self::NoReference(_) => {
                 failure!("its arguments use $({culprit}), which kubelet expands before the script can set it")
                     .advise(format!("--via exec, or {ENV_FILE}"))
@@ -82,6 +86,10 @@ impl Requirement {
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
                 .map(String::from),
             Self::ProbesCanFollow => super::probes::unfollowable(container),
+            Self::SetsNone(names) => names
+                .iter()
+                .find(|name| container.variable(name).is_some())
+                .cloned(),
             Self::NoReference(names) => references.find(|name| names.contains(name)),
             Self::NoIndirectReference(names) => {
                 let stale = stale_entries(container, names);

@@ -48,6 +48,9 @@ pub struct Settings {
     /// Render this file or folder, from a new ConfigMap; needs --emit manifest or policy; repeatable
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
     pub templates: Vec<PathBuf>,
+    /// The target whose variables templates see, or `none` [default: the only target]
+    #[arg(long, value_name = "CONTAINER")]
+    pub env_from: Option<String>,
     /// The rendered files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,

@@ -6,16 +6,18 @@ use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mou
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
-use super::{Sources, WiringSpec, arguments};
+use super::{Sources, Templates, WiringSpec, arguments, env_copy};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Mount, Pod, expansion};
 use crate::render::Via;
 
+/// `is_unseen` says that templates get no target's variables, because there are several to choose from.
 pub fn plan(
     spec: &WiringSpec,
     sources: &Sources,
     pod: Pod,
     container: Container,
+    is_unseen: bool,
 ) -> Result<TargetPlan> {
     let templates = sources.templates.as_ref();
 
@@ -73,6 +75,13 @@ pub fn plan(
                     .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
             }
         }
+    }
+    // Under `--via exec`, each target renders `--set` again with its own variables.
+    if is_unseen && (spec.via != Via::Exec || templates.is_some()) {
+        let files = templates.into_iter().flat_map(Templates::known);
+        let names = env_copy::names_read(files.chain(spec.values.templates()));
+        plan.requirements
+            .push(Requirement::SetsNone(Vec::from_iter(names)));
     }
     for place in &spec.settings.places {
         plan.requirements
@@ -132,7 +141,11 @@ fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container)
 /// Under `--via exec` it is the target that renders `--set`, so it needs what those templates read.
 fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
     for (name, field_path) in POD_FIELDS {
-        if spec.values.templates().any(|set| set.reads_variable(name)) {
+        if spec
+            .values
+            .templates()
+            .any(|set| set.variables_read().contains(name))
+        {
             let entry = field_entry(name, field_path);
             plan.changes.push(Change::AddEnvIfMissing(entry));
         }

@@ -97,12 +97,13 @@ impl Templates {
         }))
     }
 
+    pub fn known(&self) -> impl Iterator<Item = &Template> {
+        self.known.iter().flatten()
+    }
+
     /// The template that is written as `name`, if it is known.
     pub fn written_as(&self, name: &str) -> Option<&Template> {
-        self.known
-            .iter()
-            .flatten()
-            .find(|template| template.output_name() == name)
+        self.known().find(|template| template.output_name() == name)
     }
 }
 

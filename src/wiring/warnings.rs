@@ -1,7 +1,7 @@
 //! What could make correct wiring disappoint.
 
 use super::requirement::stale_entries;
-use super::{Templates, WiringSpec, probes};
+use super::{Templates, WiringSpec, env_copy, probes};
 use crate::k8s::image::Image;
 use crate::k8s::{Container, EnvVar, Pod};
 use crate::paths::basename;
@@ -29,6 +29,27 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
         );
     }
     warnings
+}
+
+/// For several targets, where it cannot be seen whether templates read a variable that one of them sets.
+pub fn about_unseen_variables(
+    spec: &WiringSpec,
+    templates: Option<&Templates>,
+    targets: &[Container],
+) -> Option<String> {
+    let files = templates.into_iter().flat_map(Templates::known);
+    let sets = spec.values.templates().filter(|_| spec.via != Via::Exec);
+    let reads_env = files
+        .chain(sets)
+        .any(|one| one.reads_env_beyond(&env_copy::own_names()));
+    let are_unknown = templates.is_some_and(|templates| templates.known.is_none());
+    let may_miss = |target: &Container| {
+        reads_env && target.has_env_from()
+            || are_unknown && (target.has_env_from() || target.env().next().is_some())
+    };
+    targets.iter().any(may_miss).then(|| {
+        "templates see no target's variables, as there are several targets; choose with --env-from CONTAINER or none".into()
+    })
 }
 
 /// No link has such a name in practice, though the kernel would allow it.

@@ -467,3 +467,11 @@ fn files_are_synced_before_they_are_renamed() {
     let calls: Vec<&str> = calls.lines().map(|line| &line[..5]).collect();
     assert_eq!(calls, ["fsync", "renam", "fsync"]);
 }
+
+#[test]
+fn variables_that_were_copied_from_a_target_select_nothing() {
+    let render = "echo '{{ ip is defined }} {{ env.PODINIT_NIC }}' | PODINIT_NIC=ens33 podinit render --from node.json --template -";
+    assert_eq!(with_node().run(render).ok(), "True ens33\n");
+    let copied = format!("export PODINIT_FLAGS_ONLY=true; {render}");
+    assert_eq!(with_node().run(&copied).ok(), "False ens33\n");
+}

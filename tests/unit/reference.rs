@@ -50,7 +50,7 @@ fn is_selector(arg: &Arg) -> bool {
 
 fn selectors(command: &Command) -> String {
     let mut text = String::from(
-        "\n## Selectors\n\nThe variables are read only if no flag selects an address. A switch's variable is `true` or `false`.\n\n\
+        "\n## Selectors\n\nThe variables are read only if no flag selects an address, and `PODINIT_FLAGS_ONLY` is not set. A switch's variable is `true` or `false`.\n\n\
          | Flag | Variable | Wiring key | In `find_ip()` | Meaning |\n|---|---|---|---|---|\n",
     );
     for arg in command.get_arguments().filter(|arg| is_selector(arg)) {

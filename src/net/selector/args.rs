@@ -11,6 +11,9 @@ use crate::wording::parse_switch;
 /// Looks up an environment variable.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+/// With this set, no other `PODINIT_*` variable is read. `patch` sets it beside variables that it copies.
+pub const FLAGS_ONLY: &str = "PODINIT_FLAGS_ONLY";
+
 #[derive(clap::Args, Default, Clone, PartialEq)]
 #[command(
     next_help_heading = "Choosing the address (with none of these, PODINIT_NIC, PODINIT_CIDR and so on are read)"
@@ -61,7 +64,7 @@ impl SelectArgs {
     pub fn resolve(&self, environment: Environment) -> Result<Query> {
         let (mut written, mut wait) = (self.selectors.clone(), self.wait.clone());
         let mut variables = Vec::new();
-        if !written.selects() {
+        if !written.selects() && environment(FLAGS_ONLY).is_none() {
             for key in KEYS.iter().filter(|key| !self.selectors.has(key)) {
                 if let Some(text) = variable_value(key, environment)? {
                     variables.push(key.variable());

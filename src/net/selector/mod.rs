@@ -7,7 +7,7 @@ mod value;
 use std::fmt;
 use std::net::IpAddr;
 
-pub use args::{Environment, Query, SelectArgs, parse_duration};
+pub use args::{Environment, FLAGS_ONLY, Query, SelectArgs, parse_duration};
 pub use spec::{KEYS, Key, Role, SelectorSpec, Written};
 pub use value::{Arity, Exclusion, Name};
 

@@ -1,6 +1,6 @@
 //! Pieces of CEL, the language of admission policies. Users' text enters only through [`string`].
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// CEL reads each of JSON's escapes with the same meaning.
 pub fn string(text: &str) -> String {
@@ -40,19 +40,26 @@ pub fn items(owner: &str, field: &str) -> String {
 }
 
 /// A policy's `variables`. The API server works each one out when it is first used.
+/// They are kept by their expressions, so that none is defined twice.
 #[derive(Default)]
-pub struct Variables(Vec<Value>);
+pub struct Variables(Map<String, Value>);
 
 impl Variables {
     /// Returns the expression that stands for the new variable.
     pub fn define(&mut self, stem: &str, expression: String) -> String {
-        let name = format!("{stem}{}", self.0.len());
-        self.0
-            .push(json!({ "name": name, "expression": expression }));
-        format!("variables.{name}")
+        let name = self.0.len();
+        let name = self
+            .0
+            .entry(expression)
+            .or_insert_with(|| format!("{stem}{name}").into());
+        format!("variables.{}", name.as_str().unwrap_or_default())
     }
 
     pub fn to_value(&self) -> Value {
-        self.0.clone().into()
+        let each = self
+            .0
+            .iter()
+            .map(|(expression, name)| json!({ "name": name, "expression": expression }));
+        each.collect()
     }
 }

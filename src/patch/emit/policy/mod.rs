@@ -4,6 +4,7 @@
 //! with its whole expression. The validating policy beside it then denies that pod, with the reason.
 
 mod cel;
+mod env_copy;
 mod mutation;
 mod obstacles;
 mod probe;

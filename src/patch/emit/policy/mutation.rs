@@ -6,6 +6,7 @@
 use serde_json::{Value, json};
 
 use super::cel::{self, Variables};
+use super::env_copy;
 use super::probe::ProbeSlot;
 use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
 use crate::k8s::{Mount, name_of};
@@ -41,7 +42,18 @@ pub fn expression(
         groups.push(in_container(target, variables));
     }
     // These come last, because the new init container moves those after it.
-    groups.push(in_pod(plan, targets, record));
+    let init_targets = targets.iter().filter(|target| target.plan.is_init);
+    let end = format!("size({})", SPEC.items("initContainers"));
+    let positions = cel::list(init_targets.map(|one| one.index.clone()).chain([end]));
+    let init = variables.define(
+        "init",
+        SPEC.item("initContainers", &format!("{positions}.min()")),
+    );
+    groups.push(in_pod(plan, &init, record));
+    if let Some(copy) = &plan.env_copy {
+        let source = targets.iter().find(|one| one.plan.name == copy.container);
+        groups.extend(source.map(|source| env_copy::operations(copy, source, &init, variables)));
+    }
     // The brackets keep the expression shallow, as the API server limits its depth.
     let groups = groups
         .iter()
@@ -49,15 +61,15 @@ pub fn expression(
     Vec::from_iter(groups).join("\n+ ")
 }
 
-fn operation(op: &str, path: &str, value: &str) -> String {
+pub fn operation(op: &str, path: &str, value: &str) -> String {
     format!("JSONPatch{{op: '{op}', path: {path}, value: {value}}}")
 }
 
-fn add(path: &str, value: &str) -> String {
+pub fn add(path: &str, value: &str) -> String {
     format!("[{}]", operation("add", path, value))
 }
 
-fn when(condition: &str, operations: &str) -> String {
+pub fn when(condition: &str, operations: &str) -> String {
     format!("({condition} ? {operations} : [])")
 }
 
@@ -100,7 +112,8 @@ impl Owner<'_> {
     }
 }
 
-fn in_pod(plan: &Plan, targets: &[CelTarget], record: &str) -> Vec<String> {
+/// `init` is the JSON pointer that the init container gets.
+fn in_pod(plan: &Plan, init: &str, record: &str) -> Vec<String> {
     let annotation = METADATA.field(&format!("annotations/{}", ANNOTATION.replace('/', "~1")));
     let mut lists = vec![
         METADATA.set_if_absent("annotations", "{}"),
@@ -118,12 +131,8 @@ fn in_pod(plan: &Plan, targets: &[CelTarget], record: &str) -> Vec<String> {
         lists.push(SPEC.append_if_missing("imagePullSecrets", &json!({ "name": secret })));
     }
 
-    let init_targets = targets.iter().filter(|target| target.plan.is_init);
-    let end = format!("size({})", SPEC.items("initContainers"));
-    let positions = cel::list(init_targets.map(|one| one.index.clone()).chain([end]));
-    let init = SPEC.item("initContainers", &format!("{positions}.min()"));
     lists.push(SPEC.set_if_absent("initContainers", "[]"));
-    lists.push(add(&init, &cel::literal(&plan.init_container)));
+    lists.push(add(init, &cel::literal(&plan.init_container)));
     let asks_for_root = "object.spec.?securityContext.?runAsUser.orValue(-1) == 0";
     let user = format!("{init} + '/securityContext/runAsUser'");
     lists.push(when(asks_for_root, &add(&user, &IMAGE_USER.to_string())));

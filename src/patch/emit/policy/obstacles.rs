@@ -9,9 +9,6 @@ use crate::wiring::layout::{DIRECTORY, NAME, handover_path};
 use crate::wiring::{Change, Requirement};
 use crate::wording::listing;
 
-/// CEL cannot loop until nothing changes, so env entries built from one another are followed this far.
-const ENV_CHAIN_LIMIT: usize = 5;
-
 const AGAIN: &str = "make the policy again";
 
 pub struct Obstacle {
@@ -155,10 +152,22 @@ fn of_requirement(
         Requirement::NoReference(names)
         | Requirement::NoIndirectReference(names)
         | Requirement::NoLiteralReference(names)
+        | Requirement::SetsNone(names)
             if names.is_empty() =>
         {
             return None;
         }
+        Requirement::SetsNone(names) => (
+            format!(
+                "{}.exists(e, e.name in {})",
+                target.list("env"),
+                cel::strings(names)
+            ),
+            format!(
+                "sets one of {}, which templates read and would not see; {AGAIN} with --env-from",
+                listing(names)
+            ),
+        ),
         Requirement::NoReference(names) => (
             format!("{words}.exists(w, {})", refers("w", &references(names))),
             format!(
@@ -206,20 +215,10 @@ fn inside_read_only_volume(mounts: &str, path: &str, variables: &mut Variables) 
 }
 
 fn uses_stale_entry(target: &CelTarget, names: &[String], variables: &mut Variables) -> String {
-    let (env, ours) = (target.list("env"), references(names));
-    let mut stale = "[]".to_owned();
-    let mut before = String::new();
-    for _ in 0..ENV_CHAIN_LIMIT {
-        let is_stale = refers("e.value", &format!("({ours} + {stale})"));
-        let next = format!(
-            "{env}.filter(e, has(e.value) && !(e.name in {}) && {is_stale}).map(e, '$(' + e.name + ')')",
-            cel::strings(names)
-        );
-        before = std::mem::replace(&mut stale, variables.define("stale", next));
-    }
+    let (stale, goes_on) = target.stale_entries(names, variables);
     // A chain that goes on past the limit may end in the arguments, so it counts as if it did.
     format!(
-        "size({stale}) != size({before}) || {}.exists(w, {})",
+        "{goes_on} || {}.exists(w, {})",
         target.words(),
         refers("w", &stale)
     )

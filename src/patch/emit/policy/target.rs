@@ -4,6 +4,9 @@ use super::cel::{self, Variables};
 use crate::k8s::Part;
 use crate::wiring::TargetPlan;
 
+/// CEL cannot loop until nothing changes, so env entries built from one another are followed this far.
+const ENV_CHAIN_LIMIT: usize = 5;
+
 /// Each field but `plan` is a CEL expression.
 pub struct CelTarget<'p> {
     pub plan: &'p TargetPlan,
@@ -30,6 +33,24 @@ impl<'p> CelTarget<'p> {
 
     pub fn list(&self, field: &str) -> String {
         cel::items(&self.container, field)
+    }
+
+    /// The list of `$(NAME)` for each env entry that is built from one of `names`, and whether a
+    /// chain of such entries goes on past the limit.
+    pub fn stale_entries(&self, names: &[String], variables: &mut Variables) -> (String, String) {
+        let (env, ours) = (self.list("env"), references(names));
+        let mut stale = "[]".to_owned();
+        let mut before = String::new();
+        for _ in 0..ENV_CHAIN_LIMIT {
+            let is_stale = refers("e.value", &format!("({ours} + {stale})"));
+            let next = format!(
+                "{env}.filter(e, has(e.value) && !(e.name in {}) && {is_stale}).map(e, '$(' + e.name + ')')",
+                cel::strings(names)
+            );
+            before = std::mem::replace(&mut stale, variables.define("stale", next));
+        }
+        let goes_on = format!("size({stale}) != size({before})");
+        (stale, goes_on)
     }
 
     /// Its command, then its args.

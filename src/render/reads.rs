@@ -1,0 +1,59 @@
+//! What a template takes from outside, as far as can be seen without running it.
+
+use std::collections::BTreeSet;
+
+use minijinja::Environment;
+
+use super::Template;
+use super::prepare::prepare;
+
+impl Template {
+    /// Whether it uses a global value or function, rather than only holding that word.
+    pub fn uses_global(&self, name: &str) -> bool {
+        let paths = self.outside_names();
+        paths
+            .iter()
+            .any(|path| path.split('.').next() == Some(name))
+    }
+
+    /// The environment variables that it may read by name.
+    pub fn variables_read(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for path in self.outside_names() {
+            match path.split('.').collect::<Vec<_>>()[..] {
+                // The engine cannot see which variable `env["A"]` or `env.get("A")` asks for.
+                ["env"] | ["env", "get", ..] => names.extend(self.quoted_names()),
+                ["env", variable, ..] => drop(names.insert(variable.into())),
+                _ => {}
+            }
+        }
+        names
+    }
+
+    /// Whether it may read another variable than these, also under a name that it computes.
+    pub fn reads_env_beyond(&self, names: &[&str]) -> bool {
+        self.outside_names().iter().any(|path| {
+            let mut steps = path.split('.');
+            steps.next() == Some("env") && steps.next().is_none_or(|name| !names.contains(&name))
+        })
+    }
+
+    fn quoted_names(&self) -> impl Iterator<Item = String> {
+        let is_name = |word: &&str| super::is_shell_name(&word.replace(['.', '-'], "_"));
+        let between_quotes = self.texts().flat_map(|text| text.split(['"', '\'']));
+        between_quotes.filter(is_name).map(String::from)
+    }
+
+    /// What the engine finds it and its partials to take from outside, such as `ip` or `env.PORT`.
+    /// A template that does not compile takes nothing, and a dry run reports that.
+    pub(super) fn outside_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for text in self.texts() {
+            let source = prepare(&self.origin, text).unwrap_or_default();
+            if let Ok(template) = Environment::empty().template_from_str(&source) {
+                names.extend(template.undeclared_variables(true));
+            }
+        }
+        names
+    }
+}
