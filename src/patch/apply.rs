@@ -5,10 +5,12 @@ use serde_json::{Value, json};
 use super::hand_edits;
 use crate::diagnostic::Result;
 use crate::k8s::probe::pod_ip_probes;
-use crate::k8s::{ContainerMut, EnvVar, Mount, Part, PodMut, Workload, expansion, name_of, named};
+use crate::k8s::{
+    Container, ContainerMut, EnvVar, Mount, Part, PodMut, Workload, expansion, name_of, named,
+};
 use crate::net::SelectArgs;
 use crate::wiring::layout::{IMAGE_USER, NAME};
-use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer, probe_command};
+use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer, empty_dir, probe_command};
 
 /// The workload `bare` with the wiring in it.
 pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
@@ -36,7 +38,15 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
         copy.apply(source, &mut init);
         record.env_copy = Some(copy.clone());
     }
-    pod.edit(Part::Volumes, |list| list.extend_from_slice(&plan.volumes));
+    let mut volumes = plan.volumes.clone();
+    if pod
+        .view()
+        .container(NAME)
+        .is_some_and(Container::takes_secret)
+    {
+        volumes[0] = empty_dir(true);
+    }
+    pod.edit(Part::Volumes, |list| list.append(&mut volumes));
     record.volumes = plan.volumes.iter().map(|one| name_of(one).into()).collect();
     for secret in &plan.pull_secrets {
         pod.edit(Part::PullSecrets, |list| {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::layout::{self, DIRECTORY, NAME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME};
 use super::settings::{ContainerSettings, Seccomp};
-use super::{Templates, WiringSpec, arguments};
+use super::{InputMount, Templates, WiringSpec, arguments};
 use crate::invocation::Invocation;
 use crate::k8s::without_absent;
 use crate::net::FLAGS_ONLY;
@@ -36,8 +36,18 @@ pub fn input_mounts(spec: &WiringSpec) -> impl Iterator<Item = Value> {
         .map(|(index, mount)| read_only_mount(&layout::input_volume(index), &mount.path))
 }
 
+/// What is rendered from a Secret stays in memory, as kubelet keeps the Secret itself.
+pub fn empty_dir(holds_secret: bool) -> Value {
+    without_absent(
+        json!({ "name": NAME, "emptyDir": { "medium": holds_secret.then_some("Memory") } }),
+    )
+}
+
+/// The emptyDir comes first.
 pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
-    let mut volumes = vec![json!({ "name": NAME, "emptyDir": {} })];
+    let mut volumes = vec![empty_dir(
+        spec.settings.mounts.iter().any(InputMount::is_secret),
+    )];
     if let Some(templates) = templates {
         volumes.push(
             json!({ "name": TEMPLATE_VOLUME, "configMap": { "name": templates.config_map } }),

@@ -1,11 +1,11 @@
 //! The init container's copy of a target's variables, read from each new pod. It does what `EnvCopy::apply` does.
 
 use super::cel::{self, Variables};
-use super::mutation::{add, operation, when};
+use super::mutation::{SPEC, add, operation, when};
 use super::target::{CelTarget, tokens};
-use crate::wiring::POD_FIELDS;
 use crate::wiring::env_copy::{EnvCopy, RENAMED};
 use crate::wiring::layout::{NAME, PROGRAM};
+use crate::wiring::{POD_FIELDS, empty_dir};
 
 /// `init` is the JSON pointer of the init container, which has only podinit's own variables so far.
 pub fn operations(
@@ -74,6 +74,13 @@ pub fn operations(
         &may_set_path,
         &add(&format!("{init} + '/command'"), &cel::strings([PROGRAM])),
     ));
+
+    let takes_secret = format!(
+        "{kept}.exists(e, e.?valueFrom.?secretKeyRef.hasValue()) || {env_from}.exists(s, has(s.secretRef))"
+    );
+    let volume = SPEC.item("volumes", &SPEC.own_end("volumes"));
+    let in_memory = operation("replace", &volume, &cel::literal(&empty_dir(true)));
+    lists.push(when(&takes_secret, &cel::list([in_memory])));
     lists
 }
 

@@ -15,7 +15,7 @@ use crate::wiring::layout::IMAGE_USER;
 use crate::wiring::{ANNOTATION, Change, Plan};
 
 /// A map in the pod.
-struct Owner<'a> {
+pub struct Owner<'a> {
     /// The CEL expression for it.
     value: &'a str,
     /// The CEL expression for its JSON pointer.
@@ -26,7 +26,7 @@ const METADATA: Owner = Owner {
     value: "object.metadata",
     path: "'/metadata'",
 };
-const SPEC: Owner = Owner {
+pub const SPEC: Owner = Owner {
     value: "object.spec",
     path: "'/spec'",
 };
@@ -78,7 +78,7 @@ impl Owner<'_> {
         format!("{} + '/{field}'", self.path)
     }
 
-    fn item(&self, field: &str, index: &str) -> String {
+    pub fn item(&self, field: &str, index: &str) -> String {
         format!("{} + '/{field}/' + string({index})", self.path)
     }
 
@@ -106,7 +106,7 @@ impl Owner<'_> {
     }
 
     /// The end of a list as the workload wrote it. The service account's token has been added by now.
-    fn own_end(&self, field: &str) -> String {
+    pub fn own_end(&self, field: &str) -> String {
         let list = self.items(field);
         format!("size({list}.filter(e, !e.name.startsWith('kube-api-access-')))")
     }
