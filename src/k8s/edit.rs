@@ -187,8 +187,10 @@ impl ContainerMut<'_> {
         set(self.0, "image", image);
     }
 
-    pub fn set_user(&mut self, user: u32) {
-        set(field_mut(self.0, "securityContext"), "runAsUser", user);
+    pub fn set_user(&mut self, user: u64) {
+        let context = field_mut(self.0, "securityContext");
+        set(context, "runAsUser", user);
+        set(context, "runAsNonRoot", user != 0);
     }
 
     /// Makes a probe run a command, and returns the handler that it had, such as `{"httpGet": …}`.

@@ -75,6 +75,17 @@ impl<'v> Pod<'v> {
         Quantity::requested(self.spec(), resource)
     }
 
+    /// The user that a container runs as, unless that is left to its image.
+    pub fn user_of(self, container: Container) -> Option<u64> {
+        let named = |owner: &Value| owner["securityContext"]["runAsUser"].as_u64();
+        named(container.value).or(named(self.spec()))
+    }
+
+    /// Whether a group of all its containers owns the files on its volumes.
+    pub fn has_fs_group(self) -> bool {
+        self.spec()["securityContext"]["fsGroup"].is_u64()
+    }
+
     /// Whether the pod asks for user 0 for containers that name no user.
     pub fn runs_as_root(self) -> bool {
         self.spec()["securityContext"]["runAsUser"] == 0

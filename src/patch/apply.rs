@@ -70,10 +70,12 @@ fn add_init_container(plan: &Plan, pod: &mut PodMut) {
         let position = list.iter().position(|init| Some(name_of(init)) == first);
         list.insert(position.unwrap_or(list.len()), plan.init_container.clone());
     });
-    if pod.view().runs_as_root()
-        && let Some(mut init) = pod.container(NAME)
-    {
-        init.set_user(IMAGE_USER);
+    let view = pod.view();
+    let owner = plan.targets.first().filter(|_| plan.shares_user);
+    let user = owner.and_then(|owner| view.user_of(view.container(&owner.name)?));
+    let user = user.or(view.runs_as_root().then_some(IMAGE_USER));
+    if let Some((user, mut init)) = user.zip(pod.container(NAME)) {
+        init.set_user(user);
     }
 }
 

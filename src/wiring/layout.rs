@@ -17,8 +17,8 @@ pub const TEMPLATE_VOLUME: &str = "podinit-templates";
 pub const TEMPLATE_DIRECTORY: &str = "/podinit-templates";
 
 /// The user that the image runs as. The init container names it in a pod that asks for root, where
-/// `runAsNonRoot` would stop it. In any other pod it names no user, because OpenShift assigns one.
-pub const IMAGE_USER: u32 = 65532;
+/// `runAsNonRoot` would stop it. Else it names a user only to give files to a target, because OpenShift assigns one.
+pub const IMAGE_USER: u64 = 65532;
 
 /// The volume of the `--mount` at this position.
 pub fn input_volume(index: usize) -> String {

@@ -20,6 +20,8 @@ pub struct Plan {
     pub init_container: Value,
     /// What it gets beside its own variables.
     pub env_copy: Option<EnvCopy>,
+    /// It runs as the first target's user, if the pod names that.
+    pub shares_user: bool,
     pub volumes: Vec<Value>,
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
@@ -129,6 +131,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
         ));
     }
     warnings.extend(warnings::about_selector(spec));
+    warnings.extend(warnings::about_owner(spec, pod, &containers));
     let mut targets = Vec::new();
     for container in containers {
         targets.push(
@@ -141,6 +144,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     Ok(Plan {
         init_container: init_container::container(spec, env_copy.is_some()),
         env_copy,
+        shares_user: spec.writes_private_files(),
         volumes,
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,

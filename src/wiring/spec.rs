@@ -96,6 +96,12 @@ impl WiringSpec {
         self.settings.probes == Some(Probes::Follow)
     }
 
+    /// Whether the init container writes files for the targets that not everyone may read.
+    pub fn writes_private_files(&self) -> bool {
+        let has_files = self.templates.is_some() || self.via == Via::Script;
+        has_files && self.settings.mode.is_some_and(|mode| mode & 0o004 == 0)
+    }
+
     /// The variables that the targets get.
     pub fn handed_over(&self) -> Vec<String> {
         match self.via {

@@ -52,6 +52,26 @@ pub fn about_unseen_variables(
     })
 }
 
+/// Private files go to the first target's user. Root can read them whoever owns them.
+pub fn about_owner(spec: &WiringSpec, pod: Pod, targets: &[Container]) -> Option<String> {
+    let mode = spec.settings.mode.filter(|_| spec.writes_private_files())?;
+    if mode & 0o040 != 0 && pod.has_fs_group() {
+        return None;
+    }
+    let owner = pod.user_of(*targets.first()?);
+    targets.iter().find_map(|&target| {
+        let fault = match pod.user_of(target) {
+            None => "podinit cannot tell its user; set its runAsUser",
+            user if user == owner || user == Some(0) => return None,
+            _ => "they belong to another target's user; give both one runAsUser",
+        };
+        Some(format!(
+            "container {} may be unable to read files of mode {mode:04o}, as {fault}, or use an fsGroup and --mode 0640",
+            target.name
+        ))
+    })
+}
+
 /// No link has such a name in practice, though the kernel would allow it.
 pub fn about_selector(spec: &WiringSpec) -> Option<String> {
     let is_odd = |word: &String| word.contains(['“', '”', '‘', '’', '"', '\'', '$', '{', '<']);

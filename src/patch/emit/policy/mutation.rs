@@ -50,6 +50,8 @@ pub fn expression(
         SPEC.item("initContainers", &format!("{positions}.min()")),
     );
     groups.push(in_pod(plan, &init, record));
+    let owner = targets.first().filter(|_| plan.shares_user);
+    groups.push(set_user(&init, owner, variables));
     if let Some(copy) = &plan.env_copy {
         let source = targets.iter().find(|one| one.plan.name == copy.container);
         groups.extend(source.map(|source| env_copy::operations(copy, source, &init, variables)));
@@ -133,10 +135,25 @@ fn in_pod(plan: &Plan, init: &str, record: &str) -> Vec<String> {
 
     lists.push(SPEC.set_if_absent("initContainers", "[]"));
     lists.push(add(init, &cel::literal(&plan.init_container)));
-    let asks_for_root = "object.spec.?securityContext.?runAsUser.orValue(-1) == 0";
-    let user = format!("{init} + '/securityContext/runAsUser'");
-    lists.push(when(asks_for_root, &add(&user, &IMAGE_USER.to_string())));
     lists
+}
+
+/// `owner` is the target whose user the init container shares.
+fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut Variables) -> Vec<String> {
+    let of_pod = "object.spec.?securityContext.?runAsUser.orValue(-1)";
+    let user = match owner {
+        Some(owner) => format!(
+            "{}.?securityContext.?runAsUser.orValue({of_pod})",
+            owner.container
+        ),
+        None => format!("{of_pod} == 0 ? {IMAGE_USER} : -1"),
+    };
+    let user = variables.define("user", user);
+    let set = |field, value: &str| add(&format!("{init} + '/securityContext/{field}'"), value);
+    vec![
+        when(&format!("{user} >= 0"), &set("runAsUser", &user)),
+        when(&format!("{user} == 0"), &set("runAsNonRoot", "false")),
+    ]
 }
 
 fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
