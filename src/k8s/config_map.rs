@@ -52,10 +52,11 @@ impl<'m> ConfigMaps<'m> {
         Some(only.value())
     }
 
-    pub fn binary_keys(&self, namespace: &str, name: &str) -> Vec<String> {
+    /// A ConfigMap's `binaryData`, still in base64.
+    pub fn encoded_files(&self, namespace: &str, name: &str) -> BTreeMap<String, Vec<u8>> {
         let value = self.meant(namespace, name).unwrap_or_default();
         pairs(&value["binaryData"])
-            .map(|(key, _)| key.into())
+            .map(|(key, file)| (key.into(), file.into()))
             .collect()
     }
 

@@ -57,6 +57,7 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
         });
     }
     record.config_map = plan.config_map.as_ref().map(|made| made.name.clone());
+    record.templates_hash = plan.templates_hash.clone();
     record.note_blanks(bare.pod(), pod.view());
     record.checksums = Some(hand_edits::checksums(&record, pod.view()));
     pod.annotate(ANNOTATION, &serde_json::to_string(&record)?);

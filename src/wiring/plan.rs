@@ -28,6 +28,8 @@ pub struct Plan {
     pub targets: Vec<TargetPlan>,
     /// The ConfigMap of templates, if podinit makes it.
     pub config_map: Option<GeneratedConfigMap>,
+    /// A hash of the user's own ConfigMap of templates.
+    pub templates_hash: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -149,6 +151,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,
         config_map: templates.and_then(|templates| templates.generated.clone()),
+        templates_hash: templates.and_then(|templates| templates.hash.clone()),
         warnings,
     })
 }

@@ -32,6 +32,9 @@ pub struct Record {
     /// The ConfigMap that `--template` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map: Option<String>,
+    /// Nothing reads this. It changes the pod template when the user's own ConfigMap changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub templates_hash: Option<String>,
     /// Whose variables the init container got.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub env_copy: Option<EnvCopy>,

@@ -61,6 +61,8 @@ pub struct Templates {
     pub generated: Option<GeneratedConfigMap>,
     /// None if the ConfigMap is the user's and is not in the input.
     pub known: Option<Vec<Template>>,
+    /// A hash of the user's own ConfigMap, if that is in the input.
+    pub hash: Option<String>,
 }
 
 impl Templates {
@@ -91,6 +93,10 @@ impl Templates {
             spec.dry_run(templates.clone())?;
         }
         Ok(Some(Self {
+            hash: files
+                .as_ref()
+                .filter(|_| generated.is_none())
+                .map(content_hash),
             config_map,
             generated,
             known,
@@ -107,12 +113,11 @@ impl Templates {
     }
 }
 
-/// The content of a binary file does not matter to a patch, so it is left out.
+/// A binary file is only hashed, so it stays in base64.
 fn stored_files(config_maps: &ConfigMaps, namespace: &str, name: &str) -> Option<Gathered> {
-    let binary = config_maps.binary_keys(namespace, name).into_iter();
     Some(Gathered {
         text: config_maps.files(namespace, name)?,
-        binary: binary.map(|key| (key, Vec::new())).collect(),
+        binary: config_maps.encoded_files(namespace, name),
     })
 }
 
@@ -155,20 +160,24 @@ pub struct GeneratedConfigMap {
     pub hook_annotations: Option<Value>,
 }
 
-/// The name ends in a hash of the content, so that a change rolls the pods.
-fn generated_name(workload: Object, files: &Gathered) -> String {
-    // This is FNV-1a. A hash from `std::hash` may change with the compiler, and the name must not.
+/// This is FNV-1a. A hash from `std::hash` may change with the compiler, and this must not.
+fn content_hash(files: &Gathered) -> String {
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
     for (name, content) in files.all() {
         for &byte in [name.as_bytes(), &[0], content, &[0]].into_iter().flatten() {
             hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
     }
+    format!("{:010x}", hash >> 24)
+}
+
+/// The name ends in a hash of the content, so that a change rolls the pods.
+fn generated_name(workload: Object, files: &Gathered) -> String {
     let owner: String = workload.name().chars().take(200).collect();
     format!(
-        "{}-podinit-{:010x}",
+        "{}-podinit-{}",
         owner.trim_end_matches(['-', '.']),
-        hash >> 24
+        content_hash(files)
     )
 }
 

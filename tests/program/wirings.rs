@@ -1,6 +1,6 @@
 //! What `patch` writes, warns of and refuses for one workload, and what `check` then says.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::fixtures::{each_case, judge, strings};
 use crate::support::Sandbox;
@@ -64,4 +64,22 @@ fn each_wiring_gives_its_pod_and_its_warnings() {
         assert_says(&checked.stdout, &case["finds"]);
         assert_eq!(checked.status, i32::from(case["finds"].is_array()));
     });
+}
+
+#[test]
+fn a_changed_config_map_in_the_input_changes_the_pod_template() {
+    let workload = |files: &str| {
+        let beside = format!("{{kind: ConfigMap, metadata: {{name: t}}, {files}}}");
+        let patch = "podinit patch in --image p:1 --nic a --configmap t --emit manifest";
+        let sandbox = Sandbox::new();
+        let wired = sandbox
+            .write("in", input(&json!({ "beside": beside })))
+            .run(patch)
+            .ok();
+        wired.split("---").next().unwrap().to_owned()
+    };
+    let first = workload("data: {a: '1'}, binaryData: {b: AA==}");
+    assert_eq!(first, workload("binaryData: {b: AA==}, data: {a: '1'}"));
+    assert_ne!(first, workload("data: {a: '2'}, binaryData: {b: AA==}"));
+    assert_ne!(first, workload("data: {a: '1'}, binaryData: {b: AQ==}"));
 }
