@@ -186,6 +186,11 @@ impl<'m> Patcher<'m> {
         }
         after.pod_mut().keep_defaults(before);
         patched.warnings.append(&mut plan.warnings);
+        patched.warnings.extend(wiring::from_trial(
+            spec,
+            sources.templates.as_ref(),
+            wired.pod(),
+        )?);
         patched.wiring = Some(Wiring { plan, bare, wired });
         patched.replace_wiring(after)
     }

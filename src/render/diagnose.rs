@@ -91,6 +91,37 @@ pub fn is_undefined(error: &Error) -> bool {
     cause(error).0.kind() == ErrorKind::UndefinedError
 }
 
+/// The environment variable that an error calls undefined.
+pub fn unset_variable(error: &Error) -> Option<&str> {
+    let key = undefined(cause(error).0)?.strip_prefix("env")?;
+    Some(key.strip_prefix(['.', '['])?.trim_matches(['"', '\'', ']']))
+}
+
+/// Whether a test decided that the template came to this error. A runaway is one wherever it is.
+pub fn is_in_branch(error: &Error) -> bool {
+    let is_decided = |error: &Error| {
+        let (before, after) = error
+            .template_source()?
+            .split_at_checked(error.range()?.start)?;
+        let (earlier, own) = before.split_at(before.rfind("{{").max(before.rfind("{%"))?);
+        let first_words = earlier
+            .split("{%")
+            .skip(1)
+            .filter_map(|tag| words(tag).next());
+        let count = |wanted| first_words.clone().filter(|&word| word == wanted).count();
+        // The first word of a statement is its own, and an `if` after it is part of an expression.
+        let mut own = words(own).skip(usize::from(own.starts_with("{%")));
+        let rest = after.split("}}").next()?.split("%}").next()?;
+        Some(
+            count("if") > count("endif")
+                || own.any(|word| matches!(word, "and" | "or" | "else"))
+                || words(rest).any(|word| word == "if"),
+        )
+    };
+    cause(error).0.kind() != ErrorKind::OutOfFuel
+        && chain(error).any(|error| is_decided(error) == Some(true))
+}
+
 /// Whether a dry run's error would happen with real values too.
 pub fn is_certain(error: &Error) -> bool {
     use ErrorKind::*;
@@ -189,7 +220,7 @@ fn translate(error: &Error, env: &Environment) -> Diagnostic {
     }
 }
 
-fn words(source: &str) -> impl Iterator<Item = &str> {
+fn words(source: &str) -> impl Iterator<Item = &str> + Clone {
     let parts = source.split(|c: char| !c.is_alphanumeric() && c != '_');
     parts.filter(|word| !word.is_empty())
 }

@@ -3,17 +3,27 @@
 //! The guard stops a runaway template by ending its process. So the templates run in a child
 //! process, and the caller gets an error like any other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, PipeWriter, Read};
 use std::sync::{Arc, Mutex};
 
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult};
+use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, STAND_IN};
 use super::prepare::literal_stretches;
-use super::{Job, Template, ValueArgs, Via, guard};
+use super::{Job, OUTPUT_LIMIT, Template, ValueArgs, Via, diagnose, guard};
 use crate::diagnostic::{Context, Diagnostic, Result, bail};
+
+/// A fault that a dry run met, and that is no reason to refuse the templates themselves.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Doubt {
+    /// A variable with no default is not set.
+    Unsupplied(Diagnostic),
+    /// It is in a branch that real values may never take.
+    InBranch(Diagnostic),
+}
 
 /// All that a dry run's result depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -22,38 +32,46 @@ struct Inputs {
     values: ValueArgs,
     templates: Vec<Template>,
     handover: Option<Via>,
+    lacking: BTreeSet<String>,
 }
 
 /// A manifest can hold thousands of pods with the same templates, and one child process serves them all.
-static RESULTS: Mutex<BTreeMap<Inputs, Result<()>>> = Mutex::new(BTreeMap::new());
+static RESULTS: Mutex<BTreeMap<Inputs, Result<Vec<Doubt>>>> = Mutex::new(BTreeMap::new());
 
 impl Job {
-    /// Renders with stand-in values, and reports only what real values could not mend.
-    pub fn dry_run(&self) -> Result<()> {
-        if self.templates.is_empty() && self.values.templates().next().is_none() {
-            return self.validate();
+    /// Renders with stand-in values, and fails only for what real values could not mend.
+    /// `is_set` says whether an environment variable may be there.
+    pub fn dry_run(&self, is_set: impl Fn(&str) -> bool) -> Result<Vec<Doubt>> {
+        let mut all = self.values.templates().chain(&self.templates).peekable();
+        if all.peek().is_none() {
+            return self.validate().map(|()| Vec::new());
         }
+        let read = all.flat_map(Template::variables_read);
+        let lacking: BTreeSet<String> = read.filter(|name| !is_set(name)).collect();
         let inputs = Inputs {
             has_selector: self.selector.is_some(),
             values: self.values.to_args(),
             templates: self.templates.clone(),
             handover: self.handover,
+            lacking: lacking.clone(),
         };
         let mut results = super::lock(&RESULTS);
         results
             .entry(inputs)
-            .or_insert_with(|| in_child_process(|| self.render_with_stand_ins()))
+            .or_insert_with(|| in_child_process(|| self.render_with_stand_ins(lacking)))
             .clone()
     }
 
-    fn render_with_stand_ins(&self) -> Result<()> {
+    fn render_with_stand_ins(&self, lacking: BTreeSet<String>) -> Result<Vec<Doubt>> {
         guard::begin_job();
         self.validate()?;
-        let facts = Arc::new(Facts::new(None, self.selector.as_ref())?);
-        let mut variables = Vec::new();
+        let mut facts = Facts::new(None, self.selector.as_ref())?;
+        facts.lacking = lacking;
+        let facts = Arc::new(facts);
+        let (mut variables, mut doubts) = (Vec::new(), Vec::new());
         for (name, template) in self.values.iter() {
             if let Some(template) = template {
-                let rendered = template.engine(&facts, &variables).dry_run()?;
+                let rendered = template.dry_run(&facts, &variables, &mut doubts)?;
                 if let Some(via) = self.built_in_handover()
                     && let Some(certain) = template.certain_text(rendered)
                 {
@@ -63,13 +81,43 @@ impl Job {
             variables.push((name.to_owned(), STAND_IN.to_owned()));
         }
         for template in &self.templates {
-            template.engine(&facts, &variables).dry_run()?;
+            template.dry_run(&facts, &variables, &mut doubts)?;
         }
-        Ok(())
+        Ok(doubts)
     }
 }
 
 impl Template {
+    /// It gives no text if it met an error that real values might mend.
+    fn dry_run(
+        &self,
+        facts: &Arc<Facts>,
+        variables: &[(String, String)],
+        doubts: &mut Vec<Doubt>,
+    ) -> Result<Option<String>> {
+        const OF_THE_NODE: [&str; 9] = [
+            "ip", "nic", "vars", "env", "hostname", "file", "find_ip", "find_ips", "find_nic",
+        ];
+        let engine = self.engine(facts, variables);
+        let armed = guard::arm(&self.origin);
+        let error = match engine.plain(OUTPUT_LIMIT) {
+            Ok(text) => return Ok(Some(text)),
+            Err(error) => error,
+        };
+        drop(armed);
+        let may_be_avoided =
+            diagnose::is_in_branch(&error) && OF_THE_NODE.iter().any(|name| self.uses_global(name));
+        let is_lacking =
+            diagnose::unset_variable(&error).is_some_and(|name| facts.lacking.contains(name));
+        match (diagnose::is_certain(&error), may_be_avoided) {
+            (true, false) => return Err(engine.explain(&error)),
+            (true, true) => doubts.push(Doubt::InBranch(engine.explain(&error))),
+            (false, false) if is_lacking => doubts.push(Doubt::Unsupplied(engine.explain(&error))),
+            (false, _) => {}
+        }
+        Ok(None)
+    }
+
     /// The text that it gives on every node, with a stand-in for each part that depends on the node.
     /// It is none if a statement or white space control could leave some of the text out.
     fn certain_text(&self, rendered: Option<String>) -> Option<String> {
@@ -84,7 +132,7 @@ impl Template {
 }
 
 #[allow(unsafe_code)]
-fn in_child_process(work: impl FnOnce() -> Result<()>) -> Result<()> {
+fn in_child_process(work: impl FnOnce() -> Result<Vec<Doubt>>) -> Result<Vec<Doubt>> {
     const CANNOT_START: &str = "cannot start a process to try the templates";
     let (mut reader, writer) = io::pipe().context(CANNOT_START)?;
     // SAFETY: podinit starts no threads, so no lock can be held in the child by a thread that is not there.
@@ -109,7 +157,7 @@ fn in_child_process(work: impl FnOnce() -> Result<()>) -> Result<()> {
 }
 
 /// Writes the result as JSON. If the guard ends the process first, its message goes the same way.
-fn report(work: impl FnOnce() -> Result<()>, pipe: &PipeWriter) {
+fn report(work: impl FnOnce() -> Result<Vec<Doubt>>, pipe: &PipeWriter) {
     let result = unistd::dup2_stderr(pipe)
         .map_err(Diagnostic::from)
         .and_then(|()| work());

@@ -83,19 +83,9 @@ impl Engine<'_> {
         Ok(text)
     }
 
-    /// Renders with stand-ins, and reports only what real values could not mend.
-    /// It gives no text if it met an error that real values might mend.
-    pub fn dry_run(&self) -> Result<Option<String>> {
-        let _guard = guard::arm(&self.template.origin);
-        match self.run(Pass::Strict, OUTPUT_LIMIT) {
-            Err(error) if diagnose::is_certain(&error) => Err(self.explain(&error)),
-            other => Ok(other.ok()),
-        }
-    }
-
     /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
     /// that does so must pass in two modes that together amount to it.
-    fn plain(&self, room: usize) -> Result<String, Error> {
+    pub(super) fn plain(&self, room: usize) -> Result<String, Error> {
         match self.run(Pass::Strict, room) {
             Err(error) if diagnose::is_undefined(&error) => {}
             other => return other,
@@ -171,7 +161,7 @@ impl Engine<'_> {
         Some((span.name().to_owned(), span.line() + further_lines))
     }
 
-    fn explain(&self, error: &Error) -> Diagnostic {
+    pub(super) fn explain(&self, error: &Error) -> Diagnostic {
         diagnose::explain(error, self.template, &self.environment(Pass::Strict))
     }
 

@@ -1,6 +1,6 @@
 //! What templates can see: addresses, the environment, files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -30,6 +30,8 @@ const OPTIONAL: &str = "optional";
 pub struct Facts {
     /// None in a dry run.
     finder: Option<Finder>,
+    /// In a dry run, the environment variables that are not set.
+    pub lacking: BTreeSet<String>,
     pub nic: Option<Nic>,
     /// Answers are kept, so that every file of one run tells the same story.
     answers: Mutex<BTreeMap<String, Value>>,
@@ -41,6 +43,7 @@ impl Facts {
     pub fn new(finder: Option<Finder>, selector: Option<&Selector>) -> Result<Self> {
         let mut facts = Self {
             finder,
+            lacking: BTreeSet::new(),
             nic: None,
             answers: Mutex::default(),
             notes: Mutex::default(),
@@ -200,6 +203,7 @@ impl Facts {
         env.add_global("vars", Value::from_object(vars));
         let process_env = Env {
             is_dry_run: self.finder.is_none(),
+            lacking: self.lacking.clone(),
             unset: excuses_unset.then(undefined::silent),
         };
         env.add_global("env", Value::from_object(process_env));
@@ -319,16 +323,20 @@ fn selector_arguments(kwargs: &Kwargs) -> Result<Written, Error> {
 #[derive(Debug)]
 struct Env {
     is_dry_run: bool,
+    lacking: BTreeSet<String>,
     /// What a variable that is not set gives, if not the usual undefined value.
     unset: Option<Value>,
 }
 
 impl Object for Env {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        if self.is_dry_run {
-            return Some(STAND_IN.into());
-        }
-        let Some(value) = std::env::var_os(key.as_str()?) else {
+        let name = key.as_str()?;
+        let value = if self.is_dry_run {
+            (!self.lacking.contains(name)).then(|| STAND_IN.into())
+        } else {
+            std::env::var_os(name)
+        };
+        let Some(value) = value else {
             return self.unset.clone();
         };
         let not_text = |_| {

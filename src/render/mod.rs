@@ -27,6 +27,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use deliver::deliver;
+#[cfg(feature = "manifests")]
+pub use dry_run::Doubt;
 use facts::Facts;
 pub use handover::Via;
 #[cfg(any(test, fuzzing))]

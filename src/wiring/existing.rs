@@ -24,7 +24,7 @@ pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
     is_podinit.then(|| words.collect())
 }
 
-fn has_own_image(container: Container) -> bool {
+pub fn has_own_image(container: Container) -> bool {
     container.is_init && container.name == NAME || Image::parse(container.image()).name() == NAME
 }
 

@@ -37,3 +37,5 @@ pub use resources::Resources;
 pub use settings::{ContainerSettings, Settings, parse_image};
 pub use spec::WiringSpec;
 pub use templates::{GeneratedConfigMap, Templates};
+
+pub use warnings::from_trial;

@@ -43,7 +43,7 @@ impl WiringSpec {
             settings,
         };
         spec.refuse_misfits()?;
-        spec.dry_run(Vec::new())?;
+        spec.job(Vec::new()).dry_run(|_| true)?;
         Ok(spec)
     }
 
@@ -124,15 +124,14 @@ impl WiringSpec {
         names
     }
 
-    /// Finds the faults that the init container would meet on any node with these templates.
-    pub fn dry_run(&self, templates: Vec<Template>) -> Result<()> {
-        let job = Job {
+    /// What is rendered with these templates.
+    pub fn job(&self, templates: Vec<Template>) -> Job {
+        Job {
             selector: self.query.selector.clone(),
             values: self.values.clone(),
             templates,
             handover: self.via.with_file(),
-        };
-        job.dry_run()
+        }
     }
 }
 

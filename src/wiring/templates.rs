@@ -90,7 +90,7 @@ impl Templates {
                 bail!("there is no template to write (names that begin with _ are only included)");
             }
             refuse_unknown_places(spec, templates)?;
-            spec.dry_run(templates.clone())?;
+            spec.job(templates.clone()).dry_run(|_| true)?;
         }
         Ok(Some(Self {
             hash: files

@@ -1,11 +1,13 @@
 //! What could make correct wiring disappoint.
 
+use super::layout::NAME;
 use super::requirement::stale_entries;
 use super::{Templates, WiringSpec, env_copy, probes};
+use crate::diagnostic::Result;
 use crate::k8s::image::Image;
 use crate::k8s::{Container, EnvVar, Pod};
 use crate::paths::basename;
-use crate::render::{Via, is_shell_name};
+use crate::render::{Doubt, Via, is_shell_name};
 use crate::wording::{has_word, listing};
 
 pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
@@ -29,6 +31,34 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
         );
     }
     warnings
+}
+
+/// What a trial meets with the variables that the init container of `wired` has.
+pub fn from_trial(
+    spec: &WiringSpec,
+    templates: Option<&Templates>,
+    wired: Pod,
+) -> Result<Vec<String>> {
+    let job = spec.job(
+        templates
+            .into_iter()
+            .flat_map(Templates::known)
+            .cloned()
+            .collect(),
+    );
+    let init = wired.container(NAME);
+    let doubts = job.dry_run(|name| init.is_none_or(|init| init.may_have(name)))?;
+    let warning = |doubt| match doubt {
+        Doubt::Unsupplied(error) => format!(
+            "the pod will not start, as it does not set a variable, and its image's ENV is not seen: {}",
+            error.message()
+        ),
+        Doubt::InBranch(error) => format!(
+            "a template fails where one of its branches is taken: {}",
+            error.message()
+        ),
+    };
+    Ok(doubts.into_iter().map(warning).collect())
 }
 
 /// For several targets, where it cannot be seen whether templates read a variable that one of them sets.

@@ -5,9 +5,9 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::k8s::Container;
 use crate::k8s::status::Stage;
 use crate::paths::basename;
-use crate::render::{Job, RenderSpec, Template, Via, shell};
+use crate::render::{Doubt, Job, RenderSpec, Template, Via, shell};
 use crate::wiring::Record;
-use crate::wiring::existing::{Call, Handover};
+use crate::wiring::existing::{Call, Handover, has_own_image};
 use crate::wiring::layout::NAME;
 use crate::wording::{clip, has_word};
 
@@ -125,7 +125,12 @@ fn try_templates(
         job.templates
             .extend(templates_at(subject, init, &path.to_string_lossy())?);
     }
-    job.dry_run()
+    for doubt in job.dry_run(|name| init.may_have(name) || !has_own_image(init))? {
+        if let Doubt::Unsupplied(error) = doubt {
+            return Err(error);
+        }
+    }
+    Ok(())
 }
 
 /// The templates that the container sees at `path`, as far as the input holds their ConfigMap.
