@@ -76,6 +76,16 @@ fn kustomize_patches(all: &[Patched], warnings: &mut Vec<String>) -> Result<Stri
                 patched.object
             ));
         }
+        if let Some(copy) = patched
+            .wiring
+            .as_ref()
+            .and_then(|wiring| wiring.plan.env_copy.as_ref())
+        {
+            warnings.push(format!(
+                "the patch for {} holds a copy of the variables of container {}; make it again when they change, which `podinit check` reports",
+                patched.object, copy.container
+            ));
+        }
         documents.push(emit::kustomize_patch(
             patched.object,
             before,

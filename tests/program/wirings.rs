@@ -83,3 +83,14 @@ fn a_changed_config_map_in_the_input_changes_the_pod_template() {
     assert_ne!(first, workload("data: {a: '2'}, binaryData: {b: AA==}"));
     assert_ne!(first, workload("data: {a: '1'}, binaryData: {b: AQ==}"));
 }
+
+#[test]
+fn a_kustomize_patch_says_that_it_freezes_the_variables() {
+    let patch = "podinit patch in --image p:1 --nic a --set 'B={{ env.A }}' --emit kustomize";
+    let workload = input(&json!({ "app": "env: [{name: A, value: a}]" }));
+    let ran = Sandbox::new().write("in", workload).run(patch);
+    assert_says(
+        &ran.stderr,
+        &json!(["copy of the variables of container app"]),
+    );
+}

@@ -1,6 +1,6 @@
 //! Whether podinit's init container will do its job: its arguments and its templates.
 
-use super::{Fault, Subject, env_file, handover};
+use super::{Fault, Subject, env_copy, env_file, handover};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::k8s::Container;
 use crate::k8s::status::Stage;
@@ -41,6 +41,7 @@ pub fn check(
             subject, init, &spec, &job, &handover,
         ));
     }
+    faults.extend(record.and_then(|record| env_copy::check(subject, init, &spec, &job, record)));
     faults.extend(env_file::check(subject, init, &job));
     faults
 }

@@ -1,5 +1,6 @@
 //! podinit's own wiring, as upgrades and edits have left it.
 
+mod env_copy;
 mod env_file;
 mod handover;
 mod init;
