@@ -1,11 +1,12 @@
 //! `podinit render`, `exec` and `probe`
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use super::{finder, output, process_env};
 use crate::diagnostic::{ExitStatus, Result, bail_usage};
-use crate::net::{Nic, Selector, Want};
-use crate::render::{self, RenderSpec, Via};
+use crate::net::{Nic, Query, Selector, Want};
+use crate::render::{self, Job, RenderSpec, Rendered, Via};
 use crate::run::{ExecSpec, Probe, ProbeSpec, Program};
 
 pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
@@ -16,12 +17,19 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
     if prints_binary && std::io::stdout().is_terminal() {
         bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
     }
-    let rendered = job.run(finder(&query, spec.from.as_deref())?)?;
+    let rendered = run(&job, &query, spec.from.as_deref())?;
     let report = render::deliver(spec, &rendered, |content| {
         output::print_with(|out| content.write_to(out))
     })?;
     output::say(&report);
     Ok(ExitStatus::Success)
+}
+
+fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<Rendered> {
+    for warning in job.placeholder_warnings() {
+        output::say(&format!("warning: {warning}"));
+    }
+    job.run(finder(query, from)?)
 }
 
 /// Returns only if the command could not be started.

@@ -12,6 +12,7 @@ pub mod guard;
 mod handover;
 mod json;
 mod marks;
+mod placeholders;
 mod prepare;
 #[cfg(feature = "manifests")]
 mod reads;

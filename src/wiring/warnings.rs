@@ -58,7 +58,11 @@ pub fn from_trial(
             error.message()
         ),
     };
-    Ok(doubts.into_iter().map(warning).collect())
+    Ok(doubts
+        .into_iter()
+        .map(warning)
+        .chain(job.placeholder_warnings())
+        .collect())
 }
 
 /// For several targets, where it cannot be seen whether templates read a variable that one of them sets.

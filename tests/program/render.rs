@@ -475,3 +475,35 @@ fn variables_that_were_copied_from_a_target_select_nothing() {
     let copied = format!("export PODINIT_FLAGS_ONLY=true; {render}");
     assert_eq!(with_node().run(&copied).ok(), "False ens33\n");
 }
+
+#[test]
+fn placeholders_of_other_tools_get_a_warning() {
+    for (name, text, shown) in [
+        (
+            "a.conf",
+            "{{ ip }} ${X_NODE_IP}",
+            Some("{{ vars.X_NODE_IP }}"),
+        ),
+        (
+            "a.conf",
+            "${USER} ${X_NODE_IP:-a}",
+            Some("{{ vars.X_NODE_IP }}"),
+        ),
+        ("a.conf", "${DB_USER}", Some("{{ env.DB_USER }}")),
+        ("a.conf", "{{ ip }} ${DB_USER}", None),
+        ("a.conf", "${catalina.home} ${host}", None),
+        ("a.conf", "{% raw %}${X_NODE_IP}{% endraw %}", None),
+        ("a.sh", "echo ${X_NODE_IP}", None),
+        ("a", "#!/bin/sh\necho ${X_NODE_IP}", None),
+    ] {
+        let render = format!("podinit render --from node.json --nic ens33 --template {name}");
+        let ran = with_node().write(name, text).run(&render);
+        assert_eq!(
+            ran.stderr.contains("warning"),
+            shown.is_some(),
+            "{text}: {ran:?}"
+        );
+        assert!(ran.stderr.contains(shown.unwrap_or_default()), "{ran:?}");
+        ran.ok();
+    }
+}
