@@ -109,12 +109,17 @@ impl Invocation {
                 words.each("--mode", spec.mode.map(|mode| format!("{mode:04o}")));
                 words.paths("--template", &spec.templates);
                 words.paths("--copy-templates", &spec.copy_templates);
+                words.paths("--reserve", &spec.reserve);
                 words.each("--via", [spec.via]);
                 words.paths("--output-dir", &spec.output_dir);
                 words.paths("--report", &spec.report);
             }
             Self::Exec(spec) => {
                 words.begin("exec", &spec.select, &spec.values);
+                words.each("--mode", spec.mode.map(|mode| format!("{mode:04o}")));
+                words.paths("--template", &spec.templates);
+                words.paths("--copy-templates", &spec.copy_templates);
+                words.paths("--output-dir", &spec.output_dir);
                 words.0.extend(spec.watch.then(|| "--watch".into()));
                 words.0.push("--".into());
             }

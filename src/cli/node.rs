@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{finder, output, process_env};
 use crate::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::net::{Nic, Query, Selector, Want};
-use crate::render::{self, Job, RenderSpec, Rendered, Via};
+use crate::render::{self, Job, RenderSpec, Rendered, Template, Via};
 use crate::run::{ExecSpec, Probe, ProbeSpec, Program};
 
 pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
@@ -34,9 +34,13 @@ fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<Rendered> {
 
 /// Returns only if the command could not be started.
 pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
-    let (query, job) = spec.resolve(&process_env)?;
-    let rendered = job.run(finder(&query, spec.from.as_deref())?)?;
+    let (query, mut job) = spec.resolve(&process_env)?;
+    job.templates = Template::load_all(&spec.templates)?;
+    let rendered = run(&job, &query, spec.from.as_deref())?;
     let program = Program::new(&spec.command, &rendered.variables)?;
+    for directory in spec.output_dir.iter().chain(&spec.copy_templates) {
+        render::overwrite(directory, &rendered, spec.mode)?;
+    }
     if let Some(nic) = &rendered.nic {
         output::say(&nic.to_string());
     }

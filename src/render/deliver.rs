@@ -1,10 +1,10 @@
-//! Putting the rendered files where a `RenderSpec` says, and reporting that.
+//! Putting the rendered files where they were asked for, and reporting that.
 
 use std::fs::{File, Metadata};
 use std::io::Write;
 use std::path::Path;
 
-use super::write::{Staged, cannot_write, create_folder};
+use super::write::{Staged, cannot_write, create_folder, in_place, reserve};
 use super::{Content, RenderSpec, Rendered};
 use crate::diagnostic::Result;
 
@@ -16,6 +16,11 @@ pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<S
     // The report is opened first, so that a bad path fails the run while the old files still stand.
     let report = spec.report.as_deref().map(open_report).transpose()?;
     let written = write_files(spec, rendered, print)?;
+    if let Some(directory) = &spec.output_dir {
+        spec.reserve
+            .iter()
+            .try_for_each(|name| reserve(&directory.join(name)))?;
+    }
     let line = super::report::line(rendered, written);
     if let Some((mut file, path)) = report.zip(spec.report.as_deref()) {
         // A pipe or terminal has no length to set.
@@ -24,6 +29,16 @@ pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<S
         written.map_err(|error| cannot_write(path, &error))?;
     }
     Ok(line)
+}
+
+/// Writes the files for a program that has yet to start, and so cannot see half of one.
+pub fn overwrite(directory: &Path, rendered: &Rendered, mode: Option<u32>) -> Result<()> {
+    for file in &rendered.files {
+        let path = directory.join(&file.name);
+        create_folder(path.parent().unwrap_or(directory))?;
+        in_place(&path, &file.content, mode)?;
+    }
+    Ok(())
 }
 
 /// It is written in place rather than renamed, because the termination log is a mount point.

@@ -1,6 +1,7 @@
 //! What templates can see: addresses, the environment, files.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -32,6 +33,8 @@ pub struct Facts {
     finder: Option<Finder>,
     /// In a dry run, the environment variables that are not set.
     pub lacking: BTreeSet<String>,
+    /// What `env` gives in place of the process's own variables.
+    pub handed_over: Mutex<BTreeMap<String, String>>,
     pub nic: Option<Nic>,
     /// Answers are kept, so that every file of one run tells the same story.
     answers: Mutex<BTreeMap<String, Value>>,
@@ -44,6 +47,7 @@ impl Facts {
         let mut facts = Self {
             finder,
             lacking: BTreeSet::new(),
+            handed_over: Mutex::default(),
             nic: None,
             answers: Mutex::default(),
             notes: Mutex::default(),
@@ -204,6 +208,7 @@ impl Facts {
         let process_env = Env {
             is_dry_run: self.finder.is_none(),
             lacking: self.lacking.clone(),
+            handed_over: lock(&self.handed_over).clone(),
             unset: excuses_unset.then(undefined::silent),
         };
         env.add_global("env", Value::from_object(process_env));
@@ -323,6 +328,7 @@ fn selector_arguments(kwargs: &Kwargs) -> Result<Written, Error> {
 #[derive(Debug)]
 struct Env {
     is_dry_run: bool,
+    handed_over: BTreeMap<String, String>,
     lacking: BTreeSet<String>,
     /// What a variable that is not set gives, if not the usual undefined value.
     unset: Option<Value>,
@@ -334,7 +340,8 @@ impl Object for Env {
         let value = if self.is_dry_run {
             (!self.lacking.contains(name)).then(|| STAND_IN.into())
         } else {
-            std::env::var_os(name)
+            let handed_over = self.handed_over.get(name).map(OsString::from);
+            handed_over.or_else(|| std::env::var_os(name))
         };
         let Some(value) = value else {
             return self.unset.clone();
@@ -353,6 +360,8 @@ impl Object for Env {
             return Enumerator::Empty;
         }
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let names = names.filter(|name| !self.handed_over.contains_key(name));
+        let names = names.chain(self.handed_over.keys().cloned());
         Enumerator::Values(names.map(Value::from).collect())
     }
 }

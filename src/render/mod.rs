@@ -27,7 +27,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use deliver::deliver;
+pub use deliver::{deliver, overwrite};
 #[cfg(feature = "manifests")]
 pub use dry_run::Doubt;
 use facts::Facts;
@@ -51,6 +51,8 @@ pub struct Job {
     pub templates: Vec<Template>,
     /// The hand-over file to add, unless a template takes its name.
     pub handover: Option<Via>,
+    /// It runs where the variables are handed over, so in a file `env` has their new values.
+    pub is_in_target: bool,
 }
 
 pub struct File {
@@ -89,6 +91,10 @@ impl Job {
                 (None, None) => return Err(Selector::missing()),
             };
             variables.push((name.to_owned(), value));
+        }
+
+        if self.is_in_target {
+            lock(&facts.handed_over).extend(variables.iter().cloned());
         }
 
         let mut files = Vec::new();

@@ -70,8 +70,13 @@ impl Template {
         }
     }
 
+    pub fn load_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        let each: Result<Vec<_>> = paths.iter().map(|path| Self::load(path)).collect();
+        Ok(each?.concat())
+    }
+
     /// The templates at `path`: a file, `-`, or a folder such as a mounted ConfigMap.
-    pub fn load(path: &Path) -> Result<Vec<Self>> {
+    fn load(path: &Path) -> Result<Vec<Self>> {
         if input::is_stdin(path) {
             return Ok(vec![Self::inline(
                 "",

@@ -30,6 +30,9 @@ pub struct RenderSpec {
     /// Write the templates here too, without the hand-over file
     #[arg(long, value_name = "DIR", requires = "output_dir")]
     pub copy_templates: Option<PathBuf>,
+    /// Make this file, empty, for `podinit exec` to write in a container that mounts it alone; repeatable
+    #[arg(long, value_name = "NAME", requires = "output_dir")]
+    pub reserve: Vec<PathBuf>,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,
@@ -68,15 +71,13 @@ impl RenderSpec {
             values: Values::new(&self.values, &query, has_other_work)?,
             templates: Vec::new(),
             handover: self.via.with_file().filter(|_| has_room),
+            is_in_target: false,
         };
         Ok((query, job))
     }
 
     pub fn load_templates(&self) -> Result<Vec<Template>> {
-        let mut templates = Vec::new();
-        for path in &self.templates {
-            templates.extend(Template::load(path)?);
-        }
+        let mut templates = Template::load_all(&self.templates)?;
         if self.output_dir.is_some() {
             return Ok(templates);
         }

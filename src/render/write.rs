@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -89,6 +89,43 @@ impl Staged {
         }
         Ok(())
     }
+}
+
+/// Writes over a file and keeps its inode, which a mount of that one file is tied to.
+pub fn in_place(target: &Path, content: &Content, mode: Option<u32>) -> Result<()> {
+    let wanted = mode.unwrap_or(content.default_mode());
+    let set_mode = |mode| fs::set_permissions(target, Permissions::from_mode(mode));
+    // The last start may have left it read-only. If it is not ours, opening it will tell.
+    let _ = set_mode(0o600);
+    let mut options = fs::File::options();
+    let file = options
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(target);
+    let mut file = file.map_err(|error| cannot_write(target, &error))?;
+    // A file that another user reserved can be read by all, so it will do for the usual mode.
+    if set_mode(wanted).is_err() && wanted != 0o644 {
+        let error = failure!(
+            "cannot give {} the mode {wanted:04o}, as another user owns it",
+            target.display()
+        );
+        return Err(error.advise("set the container's runAsUser, and run `podinit patch` again"));
+    }
+    content
+        .write_to(&mut file)
+        .map_err(|error| cannot_write(target, &error))
+}
+
+/// Makes an empty file that any user can write, unless there is one.
+pub fn reserve(target: &Path) -> Result<()> {
+    if target.exists() {
+        return Ok(());
+    }
+    let made = fs::File::create(target)
+        .and_then(|file| file.set_permissions(Permissions::from_mode(0o666)));
+    made.map_err(|error| cannot_write(target, &error))
 }
 
 fn folder_of(file: &Path) -> &Path {

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::diagnostic::{Diagnostic, ExitStatus, Result, bail_usage, failure};
+use crate::input::is_stdin;
 use crate::net::{Environment, Query, SelectArgs, Selector};
-use crate::render::{Job, ValueArgs, Values, Via};
+use crate::render::{Job, ValueArgs, Values, Via, parse_mode};
 
 const EXAMPLE: &str = "Examples:
   podinit exec --nic ens33 -- printenv X_NODE_IP
@@ -26,6 +27,18 @@ pub struct ExecSpec {
     /// Stay as the command's parent, and end it once the address has changed
     #[arg(long, conflicts_with = "from")]
     pub watch: bool,
+    /// A template to render first: a file or a folder; repeatable
+    #[arg(long = "template", value_name = "PATH", requires = "output_dir")]
+    pub templates: Vec<PathBuf>,
+    /// Write every template here, over any file of its name
+    #[arg(long, value_name = "DIR", requires = "templates")]
+    pub output_dir: Option<PathBuf>,
+    /// Write them here too
+    #[arg(long, value_name = "DIR", requires = "templates")]
+    pub copy_templates: Option<PathBuf>,
+    /// The files' mode [default: 0755 after #!, else 0644]
+    #[arg(long, value_parser = parse_mode, requires = "templates")]
+    pub mode: Option<u32>,
     /// Read saved `ip -j addr` output instead of the kernel
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
@@ -41,11 +54,15 @@ impl ExecSpec {
         if self.watch && query.selector.is_none() {
             return Err(Selector::missing().context("--watch has nothing to watch"));
         }
+        if self.templates.iter().any(|path| is_stdin(path)) {
+            bail_usage!("standard input belongs to the command; give --template a file");
+        }
         let job = Job {
             selector: query.selector.clone(),
-            values: Values::new(&self.values, &query, false)?,
+            values: Values::new(&self.values, &query, !self.templates.is_empty())?,
             templates: Vec::new(),
             handover: None,
+            is_in_target: true,
         };
         Ok((query, job))
     }

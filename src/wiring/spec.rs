@@ -131,6 +131,7 @@ impl WiringSpec {
             values: self.values.clone(),
             templates,
             handover: self.via.with_file(),
+            is_in_target: false,
         }
     }
 }

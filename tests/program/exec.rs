@@ -51,3 +51,35 @@ fn exit_statuses_are_a_shells() {
         .fails(1, &["ens34"]);
     sandbox.run(EXEC).fails(2, &["COMMAND"]);
 }
+
+#[test]
+fn templates_are_rendered_in_place_before_the_program_starts() {
+    let sandbox = crate::fixtures::with_node();
+    sandbox.write("t/a.conf.j2", "{{ env.IP }}:{{ env.PORT }} {{ env.OLD }}");
+    let reserve = "podinit render --from node.json --nic ens33 --output-dir out --reserve a.conf";
+    assert_eq!(
+        sandbox
+            .run(&format!("{reserve}; stat -c '%a %s' out/a.conf"))
+            .ok(),
+        "666 0\n"
+    );
+    // Like a mount of the file, a second link sees only what is written in place.
+    sandbox.run("ln out/a.conf placed").ok();
+    let exec = "IP=old podinit exec --from node.json --nic ens33 --var IP --set 'OLD={{ env.IP }}' --template t --output-dir out --copy-templates copy --mode 0400 --";
+    for port in ["7443", "1"] {
+        let read = sandbox
+            .run(&format!("PORT={port} {exec} cat placed copy/a.conf"))
+            .ok();
+        assert_eq!(read, format!("10.91.0.11:{port} old\n").repeat(2));
+    }
+    sandbox
+        .run(&format!("{exec} touch ran"))
+        .fails(1, &["env.PORT"]);
+    let after = sandbox.run(&format!(
+        "{reserve}; test ! -e ran; stat -c %a placed; cat placed"
+    ));
+    assert_eq!(after.ok(), "400\n10.91.0.11:1 old\n");
+    sandbox
+        .run("podinit exec --template t -- true")
+        .fails(2, &["--output-dir"]);
+}
