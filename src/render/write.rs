@@ -93,6 +93,12 @@ impl Staged {
 
 /// Writes over a file and keeps its inode, which a mount of that one file is tied to.
 pub fn in_place(target: &Path, content: &Content, mode: Option<u32>) -> Result<()> {
+    if target.exists() && !target.is_file() {
+        return Err(
+            failure!("cannot write {}: it is not a plain file", target.display())
+                .advise("another name"),
+        );
+    }
     let wanted = mode.unwrap_or(content.default_mode());
     let set_mode = |mode| fs::set_permissions(target, Permissions::from_mode(mode));
     // The last start may have left it read-only. If it is not ours, opening it will tell.

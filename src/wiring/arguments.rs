@@ -1,5 +1,7 @@
 //! The command lines that run podinit inside a pod, escaped against kubelet's `$(VAR)`.
 
+use std::path::PathBuf;
+
 use super::layout::{self, DIRECTORY, PLACED, TEMPLATE_DIRECTORY};
 use super::{Templates, WiringSpec};
 use crate::invocation::Invocation;
@@ -24,33 +26,57 @@ pub fn copy_command(invocation: &Invocation) -> Vec<String> {
     .concat()
 }
 
+/// Where the templates need a directory of their own, for `--place DIR`.
+fn copies(spec: &WiringSpec) -> Option<PathBuf> {
+    let mut places = spec.settings.places.iter();
+    let needs_copies = places.any(|place| place.needs_copies(spec.via));
+    needs_copies.then(|| format!("{DIRECTORY}/{PLACED}").into())
+}
+
 pub fn for_init_container(spec: &WiringSpec) -> Invocation {
-    let needs_copies = spec
-        .settings
-        .places
-        .iter()
-        .any(|place| place.needs_copies(spec.via));
-    Invocation::Render(RenderSpec {
+    let mut render = RenderSpec {
         select: spec.query.to_args(),
         values: spec.values.to_args(),
-        mode: spec.settings.mode,
-        templates: Vec::from_iter(spec.templates.as_ref().map(|_| TEMPLATE_DIRECTORY.into())),
-        copy_templates: needs_copies.then(|| format!("{DIRECTORY}/{PLACED}").into()),
         via: spec.via,
         output_dir: Some(DIRECTORY.into()),
         report: Some(TERMINATION_LOG.into()),
         ..RenderSpec::default()
-    })
+    };
+    if spec.renders_each_start() {
+        // A `--set` too may read what only the target has.
+        render.values.sets.clear();
+        render.reserve = spec
+            .reserved_files()
+            .into_iter()
+            .map(PathBuf::from)
+            .collect();
+    } else {
+        render.mode = spec.settings.mode;
+        render
+            .templates
+            .extend(spec.templates.as_ref().map(|_| TEMPLATE_DIRECTORY.into()));
+        render.copy_templates = copies(spec);
+    }
+    Invocation::Render(render)
 }
 
 /// The words that go before a container's command under `--via exec`.
 pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
-    copy_command(&Invocation::Exec(ExecSpec {
+    let mut exec = ExecSpec {
         select: spec.query.without_wait(),
         values: spec.values.to_args(),
         watch: spec.settings.watch,
         ..ExecSpec::default()
-    }))
+    };
+    if spec.renders_each_start() {
+        // The init container has not waited for the look-ups in templates.
+        exec.select = spec.query.to_args();
+        exec.mode = spec.settings.mode;
+        exec.templates.push(TEMPLATE_DIRECTORY.into());
+        exec.copy_templates = copies(spec);
+        exec.output_dir = Some(DIRECTORY.into());
+    }
+    copy_command(&Invocation::Exec(exec))
 }
 
 /// The words that go before a command under `--via script`. The script is given to its interpreter, so that a noexec volume works.

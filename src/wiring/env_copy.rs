@@ -33,7 +33,8 @@ pub fn own_names() -> [&'static str; 4] {
 /// Whether the init container may render something that reads more than podinit's own variables.
 pub fn is_wanted(spec: &WiringSpec) -> bool {
     let mut sets = spec.values.templates();
-    spec.templates.is_some() || sets.any(|set| set.reads_env_beyond(&own_names()))
+    let reads_env = spec.templates.is_some() || sets.any(|set| set.reads_env_beyond(&own_names()));
+    reads_env && !spec.renders_each_start()
 }
 
 /// The variables that these templates read by name, but for podinit's own.

@@ -8,6 +8,7 @@ use crate::invocation::Invocation;
 use crate::k8s::image::Image;
 use crate::k8s::status::ContainerStatus;
 use crate::k8s::{Container, EnvVar, Pod, expansion};
+use crate::net::FLAGS_ONLY;
 use crate::paths::basename;
 use crate::render::report::Report;
 use crate::render::{Job, RenderSpec, Via};
@@ -109,15 +110,20 @@ impl<'v> Call<'v> {
         }
     }
 
-    /// What it asks `render` to do. It is none for valid arguments of another command.
-    pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
-        // If the environment may hold a selector, any valid one stands in for it.
+    /// If its environment may hold a selector, any valid one stands in for it.
+    pub fn environment(&self) -> impl Fn(&str) -> Option<String> {
         let mut names = self.container.env().map(EnvVar::name);
         // Another image than podinit's may bring one in its own ENV.
         let may_select = !has_own_image(self.container)
             || self.container.has_env_from()
             || names.any(|name| name.starts_with("PODINIT_"));
-        let environment = |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into());
+        let may_select = may_select && self.container.variable(FLAGS_ONLY).is_none();
+        move |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into())
+    }
+
+    /// What it asks `render` to do. It is none for valid arguments of another command.
+    pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
+        let environment = self.environment();
         match Invocation::parse(&self.words)? {
             Some(Invocation::Render(spec)) => {
                 let (_, job) = spec.resolve(&environment)?;

@@ -27,6 +27,14 @@ pub fn read_only_mount(volume: &str, path: &str) -> Value {
     json!({ "name": volume, "mountPath": path, "readOnly": true })
 }
 
+pub fn writable_mount() -> Value {
+    json!({ "name": NAME, "mountPath": DIRECTORY })
+}
+
+pub fn template_mount() -> Value {
+    read_only_mount(TEMPLATE_VOLUME, TEMPLATE_DIRECTORY)
+}
+
 /// The mounts that `--mount` asks for.
 pub fn input_mounts(spec: &WiringSpec) -> impl Iterator<Item = Value> {
     spec.settings
@@ -45,9 +53,10 @@ pub fn empty_dir(holds_secret: bool) -> Value {
 
 /// The emptyDir comes first.
 pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
-    let mut volumes = vec![empty_dir(
-        spec.settings.mounts.iter().any(InputMount::is_secret),
-    )];
+    // In the target, a template can read any Secret that the target can.
+    let holds_secret =
+        spec.renders_each_start() || spec.settings.mounts.iter().any(InputMount::is_secret);
+    let mut volumes = vec![empty_dir(holds_secret)];
     if let Some(templates) = templates {
         volumes.push(
             json!({ "name": TEMPLATE_VOLUME, "configMap": { "name": templates.config_map } }),
@@ -60,11 +69,11 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
 }
 
 pub fn container(spec: &WiringSpec, gets_copy: bool) -> Value {
-    let mut mounts = vec![json!({ "name": NAME, "mountPath": DIRECTORY })];
-    if spec.templates.is_some() {
-        mounts.push(read_only_mount(TEMPLATE_VOLUME, TEMPLATE_DIRECTORY));
+    let mut mounts = vec![writable_mount()];
+    if !spec.renders_each_start() {
+        mounts.extend(spec.templates.as_ref().map(|_| template_mount()));
+        mounts.extend(input_mounts(spec));
     }
-    mounts.extend(input_mounts(spec));
 
     let mut env = Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path)));
     // Beside a selector's flag, the variables are not read anyway.

@@ -120,6 +120,12 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     spec.resources()
         .must_fit(pod, &earlier_sidecars(pod, &containers))?;
 
+    if spec.renders_each_start() && containers.len() > 1 {
+        let error = failure!(
+            "with --render each-start, several targets would write over each other's files"
+        );
+        return Err(error.advise("one --container; the others can mount the volume podinit"));
+    }
     let env_copy = EnvCopy::plan(spec, templates, &containers)?;
     let lacks_choice =
         env_copy.is_none() && spec.settings.env_from.is_none() && env_copy::is_wanted(spec);
@@ -146,7 +152,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
     Ok(Plan {
         init_container: init_container::container(spec, env_copy.is_some()),
         env_copy,
-        shares_user: spec.writes_private_files(),
+        shares_user: spec.writes_private_files() || !spec.reserved_files().is_empty(),
         volumes,
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,

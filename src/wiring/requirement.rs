@@ -39,7 +39,7 @@ impl Requirement {
         Err(match self {
             Self::DirectoryFree => failure!("it already mounts {culprit}, and podinit needs {DIRECTORY}")
                 .advise("mount that volume elsewhere"),
-            Self::InputPathFree(_) => failure!("it already mounts {culprit}, which --set would read under --via exec")
+            Self::InputPathFree(_) => failure!("it already mounts {culprit}, which its templates would read under --via exec")
                 .advise("another folder for --mount"),
             Self::NotInsideReadOnlyVolume(path) => {
                 failure!("{path} is inside the ConfigMap or Secret at {culprit}, where nothing can be mounted")

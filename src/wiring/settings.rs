@@ -48,6 +48,9 @@ pub struct Settings {
     /// Render this file or folder, from a new ConfigMap; needs --emit manifest or policy; repeatable
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
     pub templates: Vec<PathBuf>,
+    /// With --via exec: `each-start` renders templates in the target, whenever it starts [default: once]
+    #[arg(long, value_name = "WHEN")]
+    pub render: Option<RenderTime>,
     /// The target whose variables templates see, or `none` [default: the only target]
     #[arg(long, value_name = "CONTAINER")]
     pub env_from: Option<String>,
@@ -117,6 +120,12 @@ pub enum Seccomp {
 pub enum Probes {
     Keep,
     Follow,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum RenderTime {
+    Once,
+    EachStart,
 }
 
 pub fn parse_image(text: &str) -> Result<String, &'static str> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Resources;
 use super::image_command::ImageCommand;
-use super::settings::{Probes, Settings};
+use super::settings::{Probes, RenderTime, Settings};
 use super::templates::TemplateSource;
 use crate::diagnostic::{Result, bail_usage};
 use crate::net::{Environment, Query};
@@ -56,7 +56,7 @@ impl WiringSpec {
         } = &self.settings;
         refuse_overlaps("--mount", mounts.iter().map(|mount| &mount.path))?;
         refuse_overlaps("--place", places.iter().map(|place| &place.path))?;
-        if self.via == Via::Exec && self.values.reads_files() {
+        if self.target_needs_inputs() {
             // The target then has both kinds of mount.
             let inputs = mounts.iter().map(|mount| &mount.path);
             refuse_overlaps(
@@ -64,7 +64,17 @@ impl WiringSpec {
                 inputs.chain(places.iter().map(|place| &place.path)),
             )?;
         }
-        if self.via == Via::Exec && self.values.is_empty() {
+        if self.renders_each_start() && (self.via != Via::Exec || self.templates.is_none()) {
+            bail_usage!(
+                "--render each-start renders templates in the main container; give --via exec, and --template or --configmap"
+            );
+        }
+        if self.renders_each_start() && self.settings.env_from.is_some() {
+            bail_usage!(
+                "with --render each-start, templates see their own container's variables; drop --env-from"
+            );
+        }
+        if self.via == Via::Exec && self.values.is_empty() && !self.renders_each_start() {
             bail_usage!(
                 "--via exec has no value to hand over; give a selector or --set, or use --via script"
             );
@@ -96,9 +106,32 @@ impl WiringSpec {
         self.settings.probes == Some(Probes::Follow)
     }
 
+    pub fn renders_each_start(&self) -> bool {
+        self.settings.render == Some(RenderTime::EachStart)
+    }
+
+    /// Whether `file()` may run in the targets, which then need each `--mount`.
+    pub fn target_needs_inputs(&self) -> bool {
+        self.renders_each_start() || self.via == Via::Exec && self.values.reads_files()
+    }
+
+    /// The files that the init container only makes, because a target mounts each before it renders it.
+    pub fn reserved_files(&self) -> Vec<&str> {
+        let places = self
+            .settings
+            .places
+            .iter()
+            .filter(|_| self.renders_each_start());
+        places.filter_map(|place| place.file.as_deref()).collect()
+    }
+
     /// Whether the init container writes files for the targets that not everyone may read.
     pub fn writes_private_files(&self) -> bool {
-        let has_files = self.templates.is_some() || self.via == Via::Script;
+        let has_files = if self.renders_each_start() {
+            !self.reserved_files().is_empty()
+        } else {
+            self.templates.is_some() || self.via == Via::Script
+        };
         has_files && self.settings.mode.is_some_and(|mode| mode & 0o004 == 0)
     }
 
@@ -131,7 +164,7 @@ impl WiringSpec {
             values: self.values.clone(),
             templates,
             handover: self.via.with_file(),
-            is_in_target: false,
+            is_in_target: self.renders_each_start(),
         }
     }
 }

@@ -2,14 +2,16 @@
 
 use serde_json::json;
 
-use super::init_container::{POD_FIELDS, field_entry, input_mounts, read_only_mount};
+use super::init_container::{
+    POD_FIELDS, field_entry, input_mounts, read_only_mount, template_mount, writable_mount,
+};
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
 use super::{Sources, Templates, WiringSpec, arguments, env_copy};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Mount, Pod, expansion};
-use crate::render::Via;
+use crate::render::{Template, Via};
 
 /// `is_unseen` says that templates get no target's variables, because there are several to choose from.
 pub fn plan(
@@ -54,7 +56,7 @@ pub fn plan(
                 container,
                 arguments::exec_wrapper(spec),
             )?;
-            supply_exec_templates(&mut plan, spec);
+            supply_exec_templates(&mut plan, spec, templates);
             if spec.follows_probes() {
                 plan.requirements.push(Requirement::ProbesCanFollow);
                 plan.changes
@@ -109,7 +111,11 @@ fn wrap_command(
     }
     plan.changes.push(Change::PrependToCommand(wrapper));
     plan.changes
-        .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
+        .push(Change::AddMount(if spec.renders_each_start() {
+            writable_mount()
+        } else {
+            read_only_mount(NAME, DIRECTORY)
+        }));
     Ok(())
 }
 
@@ -138,20 +144,26 @@ fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container)
     })
 }
 
-/// Under `--via exec` it is the target that renders `--set`, so it needs what those templates read.
-fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec) {
+/// Under `--via exec` the target renders `--set`, and perhaps the files, so it needs what those templates read.
+fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec, templates: Option<&Templates>) {
+    let files = templates.filter(|_| spec.renders_each_start());
+    let rendered = files
+        .into_iter()
+        .flat_map(Templates::known)
+        .chain(spec.values.templates());
+    let read = Vec::from_iter(rendered.flat_map(Template::variables_read));
     for (name, field_path) in POD_FIELDS {
-        if spec
-            .values
-            .templates()
-            .any(|set| set.variables_read().contains(name))
-        {
+        if read.contains(&name.into()) {
             let entry = field_entry(name, field_path);
             plan.changes.push(Change::AddEnvIfMissing(entry));
         }
     }
-    if spec.values.reads_files() {
-        for mount in input_mounts(spec) {
+    if spec.target_needs_inputs() {
+        for mount in files
+            .map(|_| template_mount())
+            .into_iter()
+            .chain(input_mounts(spec))
+        {
             let path = Mount(&mount).path().into();
             plan.requirements.push(Requirement::InputPathFree(path));
             plan.changes.push(Change::AddMount(mount));

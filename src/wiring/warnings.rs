@@ -25,9 +25,9 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
         }
         warnings.push(warning);
     }
-    if spec.settings.watch {
+    if spec.settings.watch && !spec.renders_each_start() {
         warnings.push(
-            "--watch restarts the container and not the pod, so rendered templates will keep the old address".into(),
+            "--watch restarts the container and not the pod, so rendered templates will keep the old address; --render each-start renders them again".into(),
         );
     }
     warnings
@@ -46,7 +46,8 @@ pub fn from_trial(
             .cloned()
             .collect(),
     );
-    let init = wired.container(NAME);
+    // In the target, the image's own ENV may set any variable.
+    let init = wired.container(NAME).filter(|_| !spec.renders_each_start());
     let doubts = job.dry_run(|name| init.is_none_or(|init| init.may_have(name)))?;
     let warning = |doubt| match doubt {
         Doubt::Unsupplied(error) => format!(

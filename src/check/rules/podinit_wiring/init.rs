@@ -1,7 +1,10 @@
 //! Whether podinit's init container will do its job: its arguments and its templates.
 
+use std::path::PathBuf;
+
 use super::{Fault, Subject, env_copy, env_file, handover};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::invocation::Invocation;
 use crate::k8s::Container;
 use crate::k8s::status::Stage;
 use crate::paths::basename;
@@ -20,21 +23,8 @@ pub fn check(
     let Ok(Some((spec, mut job))) = args.render() else {
         return Vec::new();
     };
-    let mut faults = Vec::new();
-    if let Err(error) = try_templates(subject, init, &spec, &mut job)
-        && args.is_certain
-    {
-        let remedy = "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
-        faults.push(
-            Fault::in_container(
-                init,
-                "/args",
-                format!("will fail: {}", summary(&error)),
-                remedy,
-            )
-            .stopping_at(&[Stage::Exit]),
-        );
-    }
+    let tried = try_templates(subject, init, &spec.templates, &mut job);
+    let mut faults = Vec::from_iter(will_fail(init, args, tried));
     if let Some(handover) = Handover::of(&spec, &job) {
         faults.extend(handover::check(subject, init, &handover, record));
         faults.extend(entrypoint_without_exec(
@@ -44,6 +34,31 @@ pub fn check(
     faults.extend(record.and_then(|record| env_copy::check(subject, init, &spec, &job, record)));
     faults.extend(env_file::check(subject, init, &job));
     faults
+}
+
+/// The templates that `podinit exec` renders in a container, if they will fail.
+pub fn exec_templates(subject: &Subject, container: Container) -> Option<Fault> {
+    let args = Call::of(container)?;
+    let Ok(Some(Invocation::Exec(spec))) = Invocation::parse(&args.words) else {
+        return None;
+    };
+    let (_, mut job) = spec
+        .resolve(&args.environment())
+        .ok()
+        .filter(|_| !spec.templates.is_empty())?;
+    will_fail(
+        container,
+        &args,
+        try_templates(subject, container, &spec.templates, &mut job),
+    )
+}
+
+fn will_fail(container: Container, args: &Call, tried: Result<()>) -> Option<Fault> {
+    let error = tried.err().filter(|_| args.is_certain)?;
+    let message = format!("will fail: {}", summary(&error));
+    let remedy =
+        "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
+    Some(Fault::in_container(container, "/args", message, remedy).stopping_at(&[Stage::Exit]))
 }
 
 /// The commands, probes and hooks of a container that run podinit with arguments that it refuses.
@@ -119,10 +134,10 @@ fn summary(error: &Diagnostic) -> String {
 fn try_templates(
     subject: &Subject,
     init: Container,
-    spec: &RenderSpec,
+    paths: &[PathBuf],
     job: &mut Job,
 ) -> Result<()> {
-    for path in &spec.templates {
+    for path in paths {
         job.templates
             .extend(templates_at(subject, init, &path.to_string_lossy())?);
     }

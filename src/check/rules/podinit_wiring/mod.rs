@@ -50,6 +50,12 @@ fn check(subject: &Subject) -> Vec<Fault> {
         faults.extend(init::check(subject, container, &args, record.as_ref()));
     }
     faults.extend(subject.pod.containers().flat_map(init::refused_arguments));
+    faults.extend(
+        subject
+            .pod
+            .containers()
+            .filter_map(|one| init::exec_templates(subject, one)),
+    );
     if !has_writer {
         faults.extend(
             subject
