@@ -5,6 +5,7 @@ pub mod emit;
 mod apply;
 mod hand_edits;
 mod krm;
+mod namespace;
 mod output;
 mod owner;
 mod registry;
@@ -14,7 +15,7 @@ mod undo;
 mod user_mounts;
 mod workload;
 
-use emit::{Emit, PolicyOptions};
+use emit::Emit;
 pub use targets::Request;
 use targets::{Action, Target};
 use workload::Patcher;
@@ -37,9 +38,12 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         Emit::Strategic
     };
     let emit = request.emit.unwrap_or(usual_form);
-    if emit != Emit::Policy && request.policy != PolicyOptions::default() {
+    if request.policy_api.is_some() && emit != Emit::Policy {
+        bail_usage!("--policy-api is only for --emit policy");
+    }
+    if request.namespace.is_some() && !matches!(emit, Emit::Policy | Emit::Kustomize) {
         bail_usage!(
-            "--namespace and --policy-api are only for --emit policy; to choose a workload by its namespace, use --workload NAMESPACE/KIND/NAME"
+            "--namespace is only for --emit policy and kustomize; to choose a workload by its namespace, use --workload NAMESPACE/KIND/NAME"
         );
     }
     let targets = request.targets(manifest, environment)?;
@@ -82,6 +86,6 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
             warnings.extend(owner::update_strategy(patched));
         }
     }
-    let text = output::write(manifest, all, emit, &request.policy, &mut warnings)?;
+    let text = output::write(manifest, all, emit, request, &mut warnings)?;
     Ok(Output { text, warnings })
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::emit::{self, EditedManifest, Emit, Policies, PolicyOptions};
-use super::krm;
+use super::emit::{self, EditedManifest, Emit, Policies};
 use super::workload::Patched;
+use super::{Request, krm, namespace};
 use crate::diagnostic::{Context, Result, bail_usage, usage};
 use crate::k8s::{ConfigMaps, Manifest, Object, list_objects};
 use crate::wiring::TargetPlan;
@@ -16,7 +16,7 @@ pub fn write<'m>(
     manifest: &'m Manifest<'m>,
     all: Vec<Patched<'m>>,
     emit: Emit,
-    policy: &PolicyOptions,
+    request: &Request,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     match emit {
@@ -29,12 +29,18 @@ pub fn write<'m>(
             Ok(emit::json_patch(only.object, only.after.value()))
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
-        Emit::Kustomize => kustomize_patches(&all, warnings),
-        Emit::Policy => policies(&Policies::new(manifest, policy), &all, warnings),
+        Emit::Kustomize => kustomize_patches(&all, request, warnings),
+        Emit::Policy => policies(manifest, &all, request, warnings),
     }
 }
 
-fn policies(policies: &Policies, all: &[Patched], warnings: &mut Vec<String>) -> Result<String> {
+fn policies<'m>(
+    manifest: &'m Manifest<'m>,
+    all: &[Patched],
+    request: &Request,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    let policies = Policies::new(manifest, request.policy_api);
     let mut documents = Vec::new();
     for patched in all {
         let workload = patched.object;
@@ -53,8 +59,9 @@ fn policies(policies: &Policies, all: &[Patched], warnings: &mut Vec<String>) ->
                 "the policy for {workload} knows one image's entrypoint, and denies its pods once the image changes; --via env-file follows any image"
             ));
         }
+        let namespace = namespace::of(workload, request.namespace.as_deref(), warnings);
         let objects = policies
-            .objects(workload, &wiring.plan, &wiring.wired)
+            .objects(workload, namespace, &wiring.plan, &wiring.wired)
             .with_context(|| format!("{}: {workload}", workload.at("/kind")))?;
         documents.extend(objects.iter().map(yaml::to_document));
     }
@@ -62,7 +69,11 @@ fn policies(policies: &Policies, all: &[Patched], warnings: &mut Vec<String>) ->
 }
 
 /// The patch is applied to the owner's source, so it is made from that, even if the input is wired.
-fn kustomize_patches(all: &[Patched], warnings: &mut Vec<String>) -> Result<String> {
+fn kustomize_patches(
+    all: &[Patched],
+    request: &Request,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
     refuse_generated_config_maps(all)?;
     let mut documents = Vec::new();
     for patched in all {
@@ -86,8 +97,10 @@ fn kustomize_patches(all: &[Patched], warnings: &mut Vec<String>) -> Result<Stri
                 patched.object, copy.container
             ));
         }
+        let namespace = namespace::of(patched.object, request.namespace.as_deref(), warnings);
         documents.push(emit::kustomize_patch(
             patched.object,
+            namespace,
             before,
             after,
             warnings,

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::emit::{Emit, PolicyOptions};
+use super::emit::{Emit, PolicyApi};
 use super::{krm, select};
 use crate::diagnostic::{Diagnostic, Result, usage};
-use crate::k8s::{Manifest, ObjectPattern};
+use crate::k8s::{Manifest, ObjectPattern, parse_object_name};
 use crate::net::Environment;
 use crate::wiring::file::{self, FileTarget};
 use crate::wiring::{Settings, WiringSpec};
@@ -41,8 +41,12 @@ pub struct Request {
     /// What to print [default: strategic; for a ResourceList, a ResourceList]
     #[arg(long, value_name = "FORM")]
     pub emit: Option<Emit>,
-    #[command(flatten)]
-    pub policy: PolicyOptions,
+    /// For --emit policy and kustomize: the namespace, in place of none or of `default`
+    #[arg(long, short, value_name = "NAME", value_parser = parse_object_name)]
+    pub namespace: Option<String>,
+    /// For --emit policy: v1beta1 on Kubernetes 1.34 and 1.35 [default: v1]
+    #[arg(long, value_name = "VERSION")]
+    pub policy_api: Option<PolicyApi>,
     /// Also append messages here, as Helm discards a post-renderer's stderr
     #[arg(long, value_name = "FILE")]
     pub log_file: Option<PathBuf>,

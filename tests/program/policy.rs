@@ -89,3 +89,28 @@ fn a_selector_that_would_reach_other_pods_is_narrowed_or_refused() {
     write_objects(&sandbox, &[node]);
     sandbox.run(&command).fails(1, &["every pod"]);
 }
+
+#[test]
+fn a_given_namespace_replaces_the_default_that_helm_writes() {
+    let sandbox = Sandbox::new();
+    for (metadata, used, warns) in [
+        (json!({ "namespace": "default" }), "isilon", false),
+        (json!({ "namespace": "isilon" }), "isilon", false),
+        (json!({ "namespace": "own" }), "own", true),
+        (
+            json!({ "namespace": "default", "uid": "1" }),
+            "default",
+            true,
+        ),
+    ] {
+        let mut node = object("apps/v1", "DaemonSet", "node");
+        node["metadata"] = metadata;
+        node["metadata"]["name"] = "node".into();
+        write_objects(&sandbox, &[node]);
+        for (form, key) in [("policy", "metadata.name"), ("kustomize", "namespace")] {
+            let ran = sandbox.run(&format!("{WIRE} --emit {form} -n isilon"));
+            assert_eq!(ran.stderr.contains("and not isilon"), warns, "{ran:?}");
+            assert!(ran.ok().contains(&format!("{key}: {used}\n")), "{form}");
+        }
+    }
+}

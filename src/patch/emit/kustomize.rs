@@ -10,13 +10,14 @@ use crate::yaml;
 /// The patch document that turns `before` into `after`. Nothing is taken out of any list.
 pub fn kustomize_patch(
     object: Object,
+    namespace: &str,
     before: &Workload,
     after: &Workload,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     refuse_custom_kind(object, "kustomize")?;
     let changes = merge_patch(object, before.value(), after.value(), Dialect::Kustomize)?;
-    let mut patch = object.partial(changes);
+    let mut patch = object.partial(namespace, changes);
     if patch.pod().init_containers().next().is_some() {
         let all: Vec<&str> = after
             .pod()

@@ -15,7 +15,7 @@ mod strategic;
 pub use json::json_patch;
 pub use kustomize::kustomize_patch;
 pub use manifest::EditedManifest;
-pub use policy::{Policies, PolicyOptions};
+pub use policy::{Policies, PolicyApi};
 pub use strategic::strategic_patch;
 
 use crate::k8s::merge_key;

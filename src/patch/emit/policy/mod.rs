@@ -19,51 +19,44 @@ use scope::{OtherWorkloads, PodScope};
 use target::CelTarget;
 
 use crate::diagnostic::{Result, usage};
-use crate::k8s::{Manifest, Object, Workload, parse_object_name, without_absent};
+use crate::k8s::{Manifest, Object, Workload, without_absent};
 use crate::wiring::layout::NAME;
 use crate::wiring::{ANNOTATION, Plan};
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
-#[derive(clap::Args, Default, PartialEq)]
-pub struct PolicyOptions {
-    /// For --emit policy: the namespace of a workload that names none
-    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
-    namespace: Option<String>,
-    /// For --emit policy: v1beta1 on Kubernetes 1.34 and 1.35 [default: v1]
-    #[arg(long, value_name = "VERSION")]
-    policy_api: Option<PolicyApi>,
-}
-
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum PolicyApi {
+pub enum PolicyApi {
     V1,
     V1beta1,
 }
 
 pub struct Policies<'m> {
-    options: &'m PolicyOptions,
+    api: Option<PolicyApi>,
     others: OtherWorkloads<'m>,
 }
 
 impl<'m> Policies<'m> {
-    pub fn new(manifest: &'m Manifest<'m>, options: &'m PolicyOptions) -> Self {
+    pub fn new(manifest: &'m Manifest<'m>, api: Option<PolicyApi>) -> Self {
         Self {
-            options,
+            api,
             others: OtherWorkloads::of(manifest),
         }
     }
 
     /// The objects for one workload, in the order in which to apply them. `wired` is the workload with the plan applied.
-    pub fn objects(&self, workload: Object, plan: &Plan, wired: &Workload) -> Result<Vec<Value>> {
-        let namespace = match (workload.namespace(), &self.options.namespace) {
-            ("", Some(namespace)) => namespace.as_str(),
-            ("", None) => {
-                return Err(usage!("it names no namespace, and a policy is for one")
-                    .advise("--namespace NAME"));
-            }
-            (own, _) => own,
-        };
+    pub fn objects(
+        &self,
+        workload: Object,
+        namespace: &str,
+        plan: &Plan,
+        wired: &Workload,
+    ) -> Result<Vec<Value>> {
+        if namespace.is_empty() {
+            return Err(
+                usage!("it names no namespace, and a policy is for one").advise("--namespace NAME")
+            );
+        }
         let name = policy_name(namespace, workload);
         let scope = self.others.scope(workload, wired, namespace)?;
 
@@ -116,7 +109,7 @@ impl<'m> Policies<'m> {
             config_map.hook_annotations = None;
             objects.push(config_map.to_value(namespace));
         }
-        let api = match self.options.policy_api {
+        let api = match self.api {
             Some(PolicyApi::V1beta1) => "v1beta1",
             Some(PolicyApi::V1) | None => "v1",
         };

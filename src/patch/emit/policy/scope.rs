@@ -67,7 +67,7 @@ impl<'m> OtherWorkloads<'m> {
         };
         found.retain(|other| {
             !std::ptr::eq(other.object.node, own.node)
-                && ["", namespace].contains(&other.object.namespace())
+                && ["", namespace, own.namespace()].contains(&other.object.namespace())
                 && selector.matches(other.workload.pod().metadata())
         });
         found
