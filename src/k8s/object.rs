@@ -34,6 +34,15 @@ impl<'m> Object<'m> {
             .unwrap_or_default()
     }
 
+    /// Its API group, which is empty for the core kinds.
+    pub fn group(&self) -> &'m str {
+        let version = self.node.get("apiVersion").and_then(YamlNode::text);
+        version
+            .and_then(|text| text.split_once('/'))
+            .unwrap_or_default()
+            .0
+    }
+
     /// It is empty if the object names none.
     pub fn namespace(&self) -> &'m str {
         self.metadata("namespace").unwrap_or_default()

@@ -56,7 +56,7 @@ fn policies<'m>(
         }
         if wiring.plan.targets.iter().any(TargetPlan::pins_image) {
             warnings.push(format!(
-                "the policy for {workload} knows one image's entrypoint, and denies its pods once the image changes; --via env-file follows any image"
+                "the policy for {workload} knows one image's entrypoint, so the next upgrade of that image will be denied; --via env-file follows any image"
             ));
         }
         let namespace = namespace::of(workload, request.namespace.as_deref(), warnings);

@@ -23,7 +23,12 @@ pub enum Requirement {
     NoReference(Vec<String>),
     /// They do not use an env entry that kubelet builds from one of the variables.
     NoIndirectReference(Vec<String>),
-    /// They do not hold `$(NAME)` as plain text, which `podinit exec` could not tell from a reference.
+    /// No env entry is built from one of the variables, but for those that `patch` has warned of.
+    NoNewStaleEntry {
+        variables: Vec<String>,
+        known: Vec<String>,
+    },
+    /// The command and args do not hold `$(NAME)` as plain text, which `podinit exec` could not tell from a reference.
     NoLiteralReference(Vec<String>),
     /// It sets none of these variables, which templates read and would not see.
     SetsNone(Vec<String>),
@@ -59,6 +64,9 @@ impl Requirement {
                 "its arguments use $({culprit}), which kubelet builds from the old value of a handed-over variable"
             )
             .advise(ENV_FILE),
+            Self::NoNewStaleEntry { .. } => {
+                failure!("kubelet builds its variable {culprit} from the old value of a handed-over variable").advise(ENV_FILE)
+            }
             Self::NoLiteralReference(_) => {
                 failure!("its arguments hold $$({culprit}) as plain text, which `podinit exec` would replace")
                     .advise(format!("--via script, or {ENV_FILE}"))
@@ -95,6 +103,10 @@ impl Requirement {
                 let stale = stale_entries(container, names);
                 references.find(|name| stale.contains(name.as_str()))
             }
+            Self::NoNewStaleEntry { variables, known } => stale_entries(container, variables)
+                .into_iter()
+                .map(String::from)
+                .find(|name| !known.contains(name)),
             Self::NoLiteralReference(names) => names
                 .iter()
                 .find(|name| container.words().any(|word| holds_literally(word, name)))

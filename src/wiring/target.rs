@@ -7,7 +7,7 @@ use super::init_container::{
 };
 use super::layout::{DIRECTORY, NAME};
 use super::plan::{Change, TargetPlan};
-use super::requirement::Requirement;
+use super::requirement::{Requirement, stale_entries};
 use super::{Sources, Templates, WiringSpec, arguments, env_copy};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Mount, Pod, expansion};
@@ -30,10 +30,21 @@ pub fn plan(
         changes: Vec::new(),
     };
     let variables = spec.handed_over();
+    if spec.via.wraps_command() && !variables.is_empty() {
+        let known = stale_entries(container, &variables)
+            .into_iter()
+            .map(String::from)
+            .collect();
+        plan.requirements.extend([
+            Requirement::NoIndirectReference(variables.clone()),
+            Requirement::NoNewStaleEntry {
+                variables: variables.clone(),
+                known,
+            },
+        ]);
+    }
     match spec.via {
         Via::Script => {
-            plan.requirements
-                .push(Requirement::NoIndirectReference(variables.clone()));
             plan.requirements.push(Requirement::NoReference(variables));
             wrap_command(
                 &mut plan,
@@ -44,8 +55,6 @@ pub fn plan(
             )?;
         }
         Via::Exec => {
-            plan.requirements
-                .push(Requirement::NoIndirectReference(variables.clone()));
             plan.requirements
                 .push(Requirement::NoLiteralReference(variables.clone()));
             plan.changes.push(Change::DeferReferences(variables));

@@ -114,3 +114,28 @@ fn a_given_namespace_replaces_the_default_that_helm_writes() {
         }
     }
 }
+
+#[test]
+fn updates_are_judged_for_each_kind_whose_template_can_change() {
+    if !has_kubectl() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    for (version, kind, group) in [
+        ("apps/v1", "DaemonSet", Some("apps")),
+        ("v1", "ReplicationController", Some("")),
+        ("argoproj.io/v1alpha1", "Rollout", Some("argoproj.io")),
+        ("batch/v1", "Job", None),
+    ] {
+        write_objects(&sandbox, &[object(version, kind, "a")]);
+        let objects = policies(&sandbox, "-n a");
+        let rule = objects
+            .get(4)
+            .map(|policy| &policy["spec"]["matchConstraints"]["resourceRules"][0]);
+        assert_eq!(
+            rule.and_then(|rule| rule["apiGroups"][0].as_str()),
+            group,
+            "{kind}"
+        );
+    }
+}

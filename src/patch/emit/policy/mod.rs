@@ -2,9 +2,11 @@
 //!
 //! The mutating policy leaves alone a pod that it cannot wire, because an error in it would be shown
 //! with its whole expression. The validating policy beside it then denies that pod, with the reason.
+//! By then a controller has deleted the old pod, so a second one denies the workload's update itself.
 
 mod cel;
 mod env_copy;
+mod judgement;
 mod mutation;
 mod obstacles;
 mod probe;
@@ -13,10 +15,8 @@ mod target;
 
 use serde_json::{Value, json};
 
-use cel::Variables;
-use obstacles::Obstacle;
+use judgement::Judgement;
 use scope::{OtherWorkloads, PodScope};
-use target::CelTarget;
 
 use crate::diagnostic::{Result, usage};
 use crate::k8s::{Manifest, Object, Workload, without_absent};
@@ -57,37 +57,17 @@ impl<'m> Policies<'m> {
                 usage!("it names no namespace, and a policy is for one").advise("--namespace NAME")
             );
         }
-        let name = policy_name(namespace, workload);
+        let name = policy_name(NAME, namespace, workload);
         let scope = self.others.scope(workload, wired, namespace)?;
 
-        let mut variables = Variables::default();
-        let is_wired = variables.define(
-            "wired",
-            format!(
-                "{}.exists(c, c.name == '{NAME}')",
-                cel::items("object.spec", "initContainers")
-            ),
-        );
-        let targets: Vec<CelTarget> = plan
-            .targets
-            .iter()
-            .map(|plan| CelTarget::new(plan, &mut variables))
-            .collect();
-        let mut obstacles: Vec<Obstacle> = targets.iter().map(obstacles::missing).collect();
-        for target in &targets {
-            for mut obstacle in obstacles::in_container(target, &mut variables) {
-                obstacle.condition = format!("!{is_wired} && {}", obstacle.condition);
-                obstacles.push(obstacle);
-            }
-        }
-
-        let leftovers: Vec<Obstacle> = targets
-            .iter()
-            .map(|target| obstacles::not_wired(target, &is_wired))
-            .collect();
-        let validations: Value = obstacles.iter().chain(&leftovers).map(validation).collect();
-        let validating = json!({ "variables": variables.to_value(), "validations": validations });
-
+        let judgement = Judgement::new(plan, "object.spec");
+        let validating = judgement.of_pod();
+        let Judgement {
+            mut variables,
+            targets,
+            is_wired,
+            obstacles,
+        } = judgement;
         let conditions = obstacles.into_iter().map(|obstacle| obstacle.condition);
         let is_blocked = variables.define("blocked", format!("true in {}", cel::list(conditions)));
         let record = wired
@@ -114,23 +94,26 @@ impl<'m> Policies<'m> {
             Some(PolicyApi::V1) | None => "v1",
         };
         let bound = json!({ "policyName": name });
-        let denying = json!({ "policyName": name, "validationActions": ["Deny"] });
         let [mutating, validating] =
             [mutating, validating].map(|own| matching(namespace, &scope, own));
         objects.extend([
             object(api, "MutatingAdmissionPolicy", &name, mutating),
             object(api, "MutatingAdmissionPolicyBinding", &name, bound),
-            object("v1", "ValidatingAdmissionPolicy", &name, validating),
-            object("v1", "ValidatingAdmissionPolicyBinding", &name, denying),
         ]);
+        objects.extend(denying(&name, validating));
+        // The template of a Pod or Job cannot change.
+        if workload.is_custom || !matches!(workload.kind, "Pod" | "Job") {
+            let name = policy_name(&format!("{NAME}-updates"), namespace, workload);
+            objects.extend(denying(&name, for_updates(workload, namespace, plan)));
+        }
         Ok(objects)
     }
 }
 
 /// Policies have no namespace, so the name holds the workload's. Neither that nor a kind can hold a dot.
-fn policy_name(namespace: &str, workload: Object) -> String {
+fn policy_name(prefix: &str, namespace: &str, workload: Object) -> String {
     let whole = format!(
-        "{NAME}.{namespace}.{}.{}",
+        "{prefix}.{namespace}.{}.{}",
         workload.kind.to_lowercase(),
         workload.name()
     );
@@ -147,10 +130,43 @@ fn matching(namespace: &str, scope: &PodScope, own: Value) -> Value {
             Some(json!([{ "name": "workload", "expression": test }])),
         ),
     };
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] });
+    policy_spec(namespace, rule, selector, conditions, own)
+}
+
+/// An update that leaves the pod template alone is not looked at, so that scaling and deleting always work.
+fn for_updates(workload: Object, namespace: &str, plan: &Plan) -> Value {
+    let template = workload.in_pod("").replace('/', ".");
+    // The kind's resource is known only to the server.
+    let rule = json!({
+        "apiGroups": [workload.group()], "apiVersions": ["*"], "operations": ["UPDATE"],
+        "resources": ["*"], "resourceNames": [workload.name()],
+    });
+    let kind = cel::string(workload.kind);
+    let is_changed =
+        format!("request.kind.kind == {kind} && object{template} != oldObject{template}");
+    let conditions = json!([{ "name": "template", "expression": is_changed }]);
+    let spec = format!("object{template}.spec");
+    policy_spec(
+        namespace,
+        rule,
+        None,
+        Some(conditions),
+        Judgement::new(plan, &spec).of_update(),
+    )
+}
+
+fn policy_spec(
+    namespace: &str,
+    rule: Value,
+    selector: Option<&Value>,
+    conditions: Option<Value>,
+    own: Value,
+) -> Value {
     let mut spec = without_absent(json!({
         "failurePolicy": "Fail",
         "matchConstraints": {
-            "resourceRules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] }],
+            "resourceRules": [rule],
             "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": namespace } },
             "objectSelector": selector,
         },
@@ -162,10 +178,12 @@ fn matching(namespace: &str, scope: &PodScope, own: Value) -> Value {
     spec
 }
 
-fn validation(obstacle: &Obstacle) -> Value {
-    // The API server takes a message of one line only.
-    let reason = obstacle.reason.replace(['\n', '\r'], " ");
-    json!({ "expression": format!("!({})", obstacle.condition), "message": format!("podinit cannot wire this pod: {reason}") })
+fn denying(name: &str, spec: Value) -> [Value; 2] {
+    let binding = json!({ "policyName": name, "validationActions": ["Deny"] });
+    [
+        object("v1", "ValidatingAdmissionPolicy", name, spec),
+        object("v1", "ValidatingAdmissionPolicyBinding", name, binding),
+    ]
 }
 
 fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {

@@ -126,7 +126,7 @@ fn of_requirement(
             format!("already mounts {path}; {AGAIN} with another directory for --mount"),
         ),
         Requirement::NotInsideReadOnlyVolume(path) => (
-            inside_read_only_volume(&mounts, path, variables),
+            inside_read_only_volume(target, path, variables),
             format!(
                 "has a ConfigMap or Secret around {path}, where nothing can be mounted; {AGAIN} with --place DIR"
             ),
@@ -182,6 +182,20 @@ fn of_requirement(
                 listing(names)
             ),
         ),
+        Requirement::NoNewStaleEntry {
+            variables: names,
+            known,
+        } => (
+            format!(
+                "{}.exists(r, !(r in {}))",
+                target.stale_entries(names, variables).0,
+                references(known)
+            ),
+            format!(
+                "has a new env entry that kubelet builds from the old {}; {AGAIN} with --via env-file",
+                listing(names)
+            ),
+        ),
         Requirement::NoLiteralReference(names) => (
             format!(
                 "{words}.exists(w, {}.exists(r, {}.map(t, t == '$$' ? '$' : t.startsWith('$(') ? '' : t).join('').contains(r)))",
@@ -198,7 +212,8 @@ fn of_requirement(
 }
 
 /// Only the innermost mount around the path counts.
-fn inside_read_only_volume(mounts: &str, path: &str, variables: &mut Variables) -> String {
+fn inside_read_only_volume(target: &CelTarget, path: &str, variables: &mut Variables) -> String {
+    let mounts = target.list("volumeMounts");
     let inside = cel::string(&format!("{path}/"));
     let around = variables.define(
         "around",
@@ -210,7 +225,7 @@ fn inside_read_only_volume(mounts: &str, path: &str, variables: &mut Variables) 
     format!(
         "{around}.exists(m, !({}) && {around}.all(o, size(o.mountPath) <= size(m.mountPath)) && {}.exists(v, v.name == m.name && ({is_read_only})))",
         is_mounted_at(path),
-        cel::items("object.spec", "volumes"),
+        cel::items(target.spec, "volumes"),
     )
 }
 

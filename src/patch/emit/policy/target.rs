@@ -10,6 +10,8 @@ const ENV_CHAIN_LIMIT: usize = 5;
 /// Each field but `plan` is a CEL expression.
 pub struct CelTarget<'p> {
     pub plan: &'p TargetPlan,
+    /// The spec of its pod, or of its pod's template.
+    pub spec: &'p str,
     /// Its position in its list, or -1 if the pod lacks it.
     pub index: String,
     pub container: String,
@@ -18,14 +20,15 @@ pub struct CelTarget<'p> {
 }
 
 impl<'p> CelTarget<'p> {
-    pub fn new(plan: &'p TargetPlan, variables: &mut Variables) -> Self {
+    pub fn new(plan: &'p TargetPlan, spec: &'p str, variables: &mut Variables) -> Self {
         let field = Part::containers(plan.is_init).key();
-        let list = cel::items("object.spec", field);
+        let list = cel::items(spec, field);
         let name = cel::string(&plan.name);
         let index = variables.define("index", format!("{list}.map(c, c.name).indexOf({name})"));
         Self {
             plan,
-            container: variables.define("container", format!("object.spec.{field}[{index}]")),
+            spec,
+            container: variables.define("container", format!("{spec}.{field}[{index}]")),
             path: format!("'/spec/{field}/' + string({index})"),
             index,
         }
