@@ -247,10 +247,12 @@ impl WiredContainer {
         paths.find(|path| !container.finds_on(path, NAME))
     }
 
-    /// Whether the container still takes the hand-over.
+    /// Whether the container still takes the hand-over, perhaps inside the wrapper of a webhook.
     pub fn is_intact(&self, container: Container) -> bool {
         if !self.wrapper.is_empty() {
-            return self.wraps(container.command());
+            let mut paths = container.paths_in_command();
+            return paths
+                .any(|path| is_wrapper(path) && self.wrapper.iter().any(|word| word == path));
         }
         let mut entries = self.env.keys().map(|name| container.variable(name));
         entries.all(|entry| entry.is_some_and(|entry| entry.reads_file_on(NAME)))

@@ -169,3 +169,22 @@ fn a_survey_needs_a_selector_and_passes_check() {
     );
     assert_eq!(sandbox.run("podinit check survey").ok(), "");
 }
+
+#[test]
+fn a_webhook_that_wraps_the_command_loses_nothing() {
+    let sandbox = Sandbox::new();
+    let mut pod = live("a", "", "10.91.0.11 on ens33; wrote x");
+    let containers = pod["spec"]["containers"].as_array_mut().unwrap();
+    containers.truncate(1);
+    containers[0]["command"] = json!(["/vault/vault-env"]);
+    containers[0]["args"] = json!(["/bin/sh", "/podinit/entrypoint.sh", "/app"]);
+    let wired =
+        json!({ "name": containers[0]["name"], "wrapper": ["/bin/sh", "/podinit/entrypoint.sh"] });
+    let record = json!({ "version": 1, "containers": [wired] });
+    pod["metadata"]["annotations"] = json!({ "podinit/undo": record.to_string() });
+    let rows = sandbox
+        .write("pod", pod.to_string())
+        .run("podinit status pod --json")
+        .json();
+    assert_eq!(rows[0]["state"], "ok");
+}

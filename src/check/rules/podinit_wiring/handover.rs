@@ -84,7 +84,7 @@ fn lost_wiring(
     handover: &Handover,
     volume: &str,
 ) -> Option<Fault> {
-    if wired.is_intact(container) || container.words().any(|word| word == handover.path) {
+    if wired.is_intact(container) {
         return None;
     }
     let field = if wired.wrapper.is_empty() {

@@ -40,11 +40,12 @@ pub fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<Obstac
 }
 
 /// A pod that the mutation did not reach, or whose template holds the remains of other wiring.
+/// A later webhook may have put a wrapper of its own around the command.
 pub fn not_wired(target: &CelTarget, is_wired: &str) -> Obstacle {
     let wrappers = cel::strings([Via::Script, Via::Exec].map(handover_path));
     let mut takes_output = format!(
-        "{}.exists(w, w in {wrappers}) || {}.exists(e, e.?valueFrom.?fileKeyRef.?volumeName.orValue('') == '{NAME}')",
-        target.list("command"),
+        "{}.exists(w, {wrappers}.exists(p, w.contains(p))) || {}.exists(e, e.?valueFrom.?fileKeyRef.?volumeName.orValue('') == '{NAME}')",
+        target.words(),
         target.list("env"),
     );
     let hands_over = target
