@@ -57,7 +57,7 @@ impl Requirement {
             Self::SetsNone(_) => failure!("it sets {culprit}, which a template reads, but there are several targets to take variables from")
                 .advise("--env-from CONTAINER, or --env-from none"),
             Self::NoReference(_) => {
-                failure!("its arguments use $({culprit}), which kubelet expands before the script can set it")
+                failure!("its arguments use $({culprit}), which kubelet expands before podinit can set it")
                     .advise(format!("--via exec, or {ENV_FILE}"))
             }
             Self::NoIndirectReference(_) => failure!(

@@ -5,7 +5,7 @@ use super::requirement::stale_entries;
 use super::{Templates, WiringSpec, env_copy, probes};
 use crate::diagnostic::Result;
 use crate::k8s::image::Image;
-use crate::k8s::{Container, EnvVar, Pod};
+use crate::k8s::{Container, EnvVar, Pod, expansion};
 use crate::paths::basename;
 use crate::render::{Doubt, Via, is_shell_name};
 use crate::wording::{has_word, listing};
@@ -135,9 +135,9 @@ pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
     let mut warnings = Vec::new();
     if spec.via.wraps_command() {
         warnings.extend(lost_cmd(spec, target));
-        warnings.extend(probes_and_hooks(target, &variables));
         warnings.extend(stale_env(target, &variables));
     }
+    warnings.extend(probes_and_hooks(spec.via, target, &variables));
     if spec.via == Via::Script {
         warnings.extend(names_that_a_shell_drops(target));
         warnings.extend(image_without_shell(target));
@@ -154,19 +154,23 @@ fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
     (cmd_is_unknown && target.words().next().is_none()).then(|| format!("container {name} has no args, and its image's CMD no longer applies; --image-config keeps it"))
 }
 
-/// A wrapper sets the values for the main process alone.
-fn probes_and_hooks(target: Container, variables: &[String]) -> Vec<String> {
+/// A wrapper sets the values for the main process alone. An env file reaches the others too, but kubelet
+/// expands `$(VAR)` in a probe only from a plain `value`.
+fn probes_and_hooks(via: Via, target: Container, variables: &[String]) -> Vec<String> {
     let warning = |(field, command): (&str, Vec<&str>)| {
-        let is_used = |name: &&String| command.iter().any(|word| has_word(word, name));
-        let variable = variables.iter().find(is_used)?;
-        let hook = if field.ends_with("Probe") {
-            ""
-        } else {
-            " hook"
-        };
-        let (field, name) = (basename(field), target.name);
+        let (field, name, is_probe) = (basename(field), target.name, field.ends_with("Probe"));
+        if via.wraps_command() {
+            let is_used = |name: &&String| command.iter().any(|word| has_word(word, name));
+            let variable = variables.iter().find(is_used)?;
+            let hook = if is_probe { "" } else { " hook" };
+            return Some(format!(
+                "the {field}{hook} of container {name} will see the old value of {variable}; --via env-file gives a shell there the new one"
+            ));
+        }
+        let mut references = command.into_iter().flat_map(expansion::references);
+        let variable = references.find(|name| is_probe && variables.contains(name))?;
         Some(format!(
-            "the {field}{hook} of container {name} will see the old value of {variable}; --via env-file reaches it"
+            "kubelet will not fill in $({variable}) in the {field} of container {name}; have a shell read ${variable} there"
         ))
     };
     target

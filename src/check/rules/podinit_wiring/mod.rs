@@ -5,6 +5,7 @@ mod env_file;
 mod handover;
 mod init;
 mod live;
+mod references;
 
 use super::{Fault, Rule, Subject, Symptom};
 use crate::k8s::Container;
@@ -49,13 +50,11 @@ fn check(subject: &Subject) -> Vec<Fault> {
         has_writer |= args.words.first().is_none_or(|command| command != "exec");
         faults.extend(init::check(subject, container, &args, record.as_ref()));
     }
-    faults.extend(subject.pod.containers().flat_map(init::refused_arguments));
-    faults.extend(
-        subject
-            .pod
-            .containers()
-            .filter_map(|one| init::exec_templates(subject, one)),
-    );
+    for container in subject.pod.containers() {
+        faults.extend(init::refused_arguments(container));
+        faults.extend(init::exec_templates(subject, container));
+        faults.extend(references::check(subject, container));
+    }
     if !has_writer {
         faults.extend(
             subject
