@@ -4,6 +4,8 @@ metadata:
   name: demo
 spec:
   interval: 10m
+  releaseName: demo
+  targetNamespace: storage
   chart:
     spec:
       chart: demo

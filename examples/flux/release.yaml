@@ -4,6 +4,8 @@ metadata:
   name: demo
 spec:
   interval: 10m
+  releaseName: demo
+  targetNamespace: storage
   chart:
     spec:
       chart: demo
@@ -22,7 +24,7 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      podinit/undo: '{"version":1,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b f75505 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
+                      podinit/undo: '{"version":1,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b 058908 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
                   spec:
                     containers:
                       - name: app
@@ -106,7 +108,7 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      podinit/undo: '{"version":1,"containers":[{"name":"store","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"51a9dc f75505 aee862 ffcecd 99e282 0a1a58 a57996 f78827"}'
+                      podinit/undo: '{"version":1,"containers":[{"name":"store","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"51a9dc 058908 aee862 ffcecd 99e282 0a1a58 a57996 f78827"}'
                   spec:
                     containers:
                       - name: store

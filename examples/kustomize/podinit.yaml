@@ -6,7 +6,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":1,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b f75505 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
+        podinit/undo: '{"version":1,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b 058908 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
     spec:
       containers:
         - name: app

@@ -34,6 +34,11 @@ impl Workload {
         PodMut(steps.fold(&mut self.value, super::value::field_mut))
     }
 
+    /// Annotates the object itself, and not its pod template.
+    pub fn annotate(&mut self, key: &str, value: &str) {
+        PodMut(&mut self.value).annotate(key, value);
+    }
+
     /// Whether its running pods change only when someone deletes them.
     pub fn updates_on_delete(&self) -> bool {
         self.value["spec"]["updateStrategy"]["type"] == "OnDelete"

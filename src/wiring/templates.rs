@@ -157,7 +157,7 @@ fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()
 pub struct GeneratedConfigMap {
     pub name: String,
     files: Gathered,
-    pub hook_annotations: Option<Value>,
+    pub annotations: Option<Value>,
 }
 
 /// This is FNV-1a. A hash from `std::hash` may change with the compiler, and this must not.
@@ -196,7 +196,7 @@ impl GeneratedConfigMap {
         Self {
             name: generated_name(workload, files),
             files: files.clone(),
-            hook_annotations: annotations,
+            annotations,
         }
     }
 
@@ -208,7 +208,7 @@ impl GeneratedConfigMap {
         without_absent(json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
-            "metadata": { "name": self.name, "namespace": namespace, "annotations": self.hook_annotations },
+            "metadata": { "name": self.name, "namespace": namespace, "annotations": self.annotations },
             "data": self.files.text,
             "binaryData": (!is_blank(&binary)).then_some(binary),
         }))

@@ -15,6 +15,8 @@ pub struct Format {
     pub json: bool,
     /// Multi-line strings may be block scalars. Inside an existing document one could swallow a comment.
     pub literals: bool,
+    /// Which strings get an escape in place of each `$`.
+    pub hides_dollars: fn(&str) -> bool,
 }
 
 impl Default for Format {
@@ -25,13 +27,19 @@ impl Default for Format {
             list_indent: 2,
             json: false,
             literals: false,
+            hides_dollars: |_| false,
         }
     }
 }
 
 pub fn to_document(value: &Value) -> String {
+    to_document_hiding_dollars(value, |_| false)
+}
+
+pub fn to_document_hiding_dollars(value: &Value, hides_dollars: fn(&str) -> bool) -> String {
     let format = Format {
         literals: true,
+        hides_dollars,
         ..Format::default()
     };
     format.block(value, 0) + "\n"
@@ -58,6 +66,9 @@ impl Format {
                 .iter()
                 .map(|(key, value)| self.entry(key, value, column))
                 .collect(),
+            Value::String(text) if (self.hides_dollars)(text) => {
+                return scalar::write(text, Quoting::Double).replace('$', "\\u0024");
+            }
             Value::String(text) => return scalar::write(text, Quoting::Plain),
             other => return other.to_string(),
         };
@@ -82,7 +93,7 @@ impl Format {
                 self.map_indent
             };
         match value.as_str().and_then(|text| text.strip_suffix('\n')) {
-            Some(text) if self.literals && fits_literal(text) => {
+            Some(text) if self.literals && fits_literal(text) && !(self.hides_dollars)(text) => {
                 let lines = text
                     .split('\n')
                     .map(|line| self.line(if line.is_empty() { 0 } else { inner }) + line);

@@ -16,7 +16,7 @@ pub use diff::{Edit, Segment, diff};
 use file_content::{Encoding, TextData};
 #[cfg(test)]
 pub use format::Format;
-pub use format::to_document;
+pub use format::{to_document, to_document_hiding_dollars};
 pub use node::YamlNode;
 use parse::SyntaxError;
 pub use rewrite::{Rewrite, RewriteError};

@@ -30,11 +30,11 @@ fn wirings() -> Vec<String> {
     ]
 }
 
-/// The pod's spec and annotations as the server would store them, less the random name of its token's volume.
+/// The pod's spec and undo record as the server would store them, less the random name of its token's volume.
 fn stored(pod: &Value) -> Value {
     let volumes = pod["spec"]["volumes"].as_array().unwrap();
     let token = volumes.last().unwrap()["name"].as_str().unwrap();
-    let kept = json!([pod["spec"], pod["metadata"]["annotations"]]);
+    let kept = json!([pod["spec"], pod["metadata"]["annotations"]["podinit/undo"]]);
     serde_json::from_str(&kept.to_string().replace(token, "token")).unwrap()
 }
 

@@ -7,6 +7,7 @@ mod docs;
 mod exec;
 mod fixtures;
 mod fleet;
+mod flux;
 mod follow;
 mod hand_edits;
 mod kustomize;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::flux;
 use super::strategic::{Dialect, merge_patch, refuse_custom_kind};
 use crate::diagnostic::Result;
 use crate::k8s::{Object, Part, Workload, named};
@@ -16,6 +17,8 @@ pub fn kustomize_patch(
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     refuse_custom_kind(object, "kustomize")?;
+    let mut after = after.clone();
+    warnings.extend(flux::protect(object, before, &mut after));
     let changes = merge_patch(object, before.value(), after.value(), Dialect::Kustomize)?;
     let mut patch = object.partial(namespace, changes);
     if patch.pod().init_containers().next().is_some() {
@@ -28,7 +31,11 @@ pub fn kustomize_patch(
             warnings.extend(keep_init_order(object, patched, &all));
         });
     }
-    Ok(yaml::to_document(patch.value()))
+    // The text may go into a HelmRelease, where Flux would substitute in it.
+    Ok(yaml::to_document_hiding_dollars(
+        patch.value(),
+        flux::would_change,
+    ))
 }
 
 /// kustomize moves the items that a patch names to the front of their list. Init containers run in

@@ -1,5 +1,6 @@
 //! The forms in which a changed object is printed.
 
+mod flux;
 mod json;
 mod kustomize;
 mod manifest;

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use judgement::Judgement;
 use scope::{OtherWorkloads, PodScope};
 
+use super::flux;
 use crate::diagnostic::{Result, usage};
 use crate::k8s::{Manifest, Object, Workload, without_absent};
 use crate::wiring::layout::NAME;
@@ -86,7 +87,7 @@ impl<'m> Policies<'m> {
         let mut objects = Vec::new();
         if let Some(mut config_map) = plan.config_map.clone() {
             // It is applied with the policy, and so is no Helm hook even if its workload is.
-            config_map.hook_annotations = None;
+            config_map.annotations = flux::annotations_for(&config_map.to_value(namespace));
             objects.push(config_map.to_value(namespace));
         }
         let api = match self.api {
@@ -187,6 +188,9 @@ fn denying(name: &str, spec: Value) -> [Value; 2] {
 }
 
 fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
-    let metadata = json!({ "name": name, "labels": { "app.kubernetes.io/name": NAME } });
+    let labels = json!({ "app.kubernetes.io/name": NAME });
+    let metadata = without_absent(
+        json!({ "name": name, "labels": labels, "annotations": flux::annotations_for(&spec) }),
+    );
     json!({ "apiVersion": format!("{GROUP}/{version}"), "kind": kind, "metadata": metadata, "spec": spec })
 }
