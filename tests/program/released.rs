@@ -32,8 +32,11 @@ fn each_recorded(list: &str, test: impl Fn(&Sandbox, &Value)) {
 fn every_flag_variable_and_template_gives_what_it_gave() {
     each_recorded("commands", |sandbox, case| {
         let ran = sandbox.run(text(&case["script"]));
+        // A list of the objects in a policy may grow at its end.
+        let may_grow = ran.script.contains("--emit policy") && ran.script.contains("| grep");
+        let added = ran.stdout.strip_prefix(text(&case["stdout"]));
         assert!(
-            case["status"] == ran.status && case["stdout"] == ran.stdout,
+            case["status"] == ran.status && added.is_some_and(|added| added.is_empty() || may_grow),
             "{case:#}\n{ran:#?}"
         );
     });
