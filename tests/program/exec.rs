@@ -82,4 +82,9 @@ fn templates_are_rendered_in_place_before_the_program_starts() {
     sandbox
         .run("podinit exec --template t -- true")
         .fails(2, &["--output-dir"]);
+    sandbox
+        .run(&format!(
+            "rm out/a.conf; mkfifo out/a.conf; PORT=1 {exec} true"
+        ))
+        .fails(1, &["out/a.conf", "not a plain file"]);
 }
