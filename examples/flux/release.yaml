@@ -108,7 +108,8 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      podinit/undo: '{"version":1,"containers":[{"name":"store","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"51a9dc 058908 aee862 ffcecd 99e282 0a1a58 a57996 f78827"}'
+                      cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit
+                      podinit/undo: '{"version":1,"containers":[{"name":"store","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"51a9dc 058908 aee862 ffcecd 99e282 0a1a58 a57996 f78827"}'
                   spec:
                     containers:
                       - name: store

@@ -9,7 +9,7 @@ use crate::k8s::{
     Container, ContainerMut, EnvVar, Mount, Part, PodMut, Workload, expansion, name_of, named,
 };
 use crate::net::SelectArgs;
-use crate::wiring::layout::{IMAGE_USER, NAME};
+use crate::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::wiring::{ANNOTATION, Change, Plan, Record, WiredContainer, empty_dir, probe_command};
 
 /// The workload `bare` with the wiring in it.
@@ -59,6 +59,14 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
     record.config_map = plan.config_map.as_ref().map(|made| made.name.clone());
     record.templates_hash = plan.templates_hash.clone();
     record.note_blanks(bare.pod(), pod.view());
+    if plan.is_evictable {
+        let listed = bare.pod().metadata().annotation(SAFE_TO_EVICT);
+        pod.annotate(
+            SAFE_TO_EVICT,
+            &listed.map_or(NAME.into(), |listed| format!("{listed},{NAME}")),
+        );
+        record.evictable = true;
+    }
     record.checksums = Some(hand_edits::checksums(&record, pod.view()));
     pod.annotate(ANNOTATION, &serde_json::to_string(&record)?);
     Ok(wired)

@@ -7,7 +7,7 @@ use crate::k8s::{
     ContainerMut, EnvVar, Mount, Part, Pod, Workload, expansion, items, name_of, paths_in,
 };
 use crate::wiring::existing::{Handover, render_job};
-use crate::wiring::layout::{DIRECTORY, NAME, is_wrapper};
+use crate::wiring::layout::{DIRECTORY, NAME, SAFE_TO_EVICT, is_wrapper};
 use crate::wiring::{ANNOTATION, Record, WiredContainer};
 
 /// The workload `wired` without its wiring.
@@ -27,6 +27,17 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
         pod.shrink(part, record.blank_of(part), |list| {
             list.retain(|item| !names.iter().any(|name| name == name_of(item)));
         });
+    }
+    if let Some(listed) = wired
+        .pod()
+        .metadata()
+        .annotation(SAFE_TO_EVICT)
+        .filter(|_| record.evictable)
+    {
+        match Vec::from_iter(listed.split(',').filter(|&volume| volume != NAME)).as_slice() {
+            [] => pod.remove_annotation(SAFE_TO_EVICT, |_| None),
+            others => pod.annotate(SAFE_TO_EVICT, &others.join(",")),
+        }
     }
     pod.remove_annotation(ANNOTATION, |part| record.blank_of(part));
 

@@ -173,6 +173,7 @@ impl<'m> Patcher<'m> {
             image_commands.insert(container.name.into(), command);
         }
         let sources = Sources {
+            is_evictable: patched.object.kind != "DaemonSet",
             templates,
             image_commands,
         };

@@ -16,6 +16,9 @@ pub const INPUT_VOLUME: &str = "podinit-mount-";
 pub const TEMPLATE_VOLUME: &str = "podinit-templates";
 pub const TEMPLATE_DIRECTORY: &str = "/podinit-templates";
 
+/// The annotation that lists the local volumes which do not keep the cluster autoscaler from moving a pod.
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+
 /// The user that the image runs as. The init container names it in a pod that asks for root, where
 /// `runAsNonRoot` would stop it. Else it names a user only to give files to a target, because OpenShift assigns one.
 pub const IMAGE_USER: u64 = 65532;

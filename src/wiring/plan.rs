@@ -23,6 +23,8 @@ pub struct Plan {
     /// It runs as the first target's user, if the pod names that.
     pub shares_user: bool,
     pub volumes: Vec<Value>,
+    /// The emptyDir is added to [`super::layout::SAFE_TO_EVICT`].
+    pub is_evictable: bool,
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
     pub targets: Vec<TargetPlan>,
@@ -95,6 +97,8 @@ pub enum Change {
 
 /// What had to be read before a plan could be made, so that planning itself reads nothing.
 pub struct Sources {
+    /// Neither `kubectl drain` nor the autoscaler evicts the pods of a DaemonSet.
+    pub is_evictable: bool,
     pub templates: Option<Templates>,
     /// What each of [`images_to_inspect`] runs, by the container's name.
     pub image_commands: BTreeMap<String, ImageCommand>,
@@ -148,12 +152,13 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
         );
         warnings.extend(warnings::about_target(spec, container));
     }
-    warnings.extend(warnings::about_pod(pod));
+    warnings.extend(warnings::about_pod(pod, sources.is_evictable));
     Ok(Plan {
         init_container: init_container::container(spec, env_copy.is_some()),
         env_copy,
         shares_user: spec.writes_private_files() || !spec.reserved_files().is_empty(),
         volumes,
+        is_evictable: sources.is_evictable,
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets,
         config_map: templates.and_then(|templates| templates.generated.clone()),

@@ -32,6 +32,9 @@ pub struct Record {
     /// The ConfigMap that `--template` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map: Option<String>,
+    /// The emptyDir was added to the autoscaler's annotation. 0.2 leaves that behind, which does no harm.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub evictable: bool,
     /// Nothing reads this. It changes the pod template when the user's own ConfigMap changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub templates_hash: Option<String>,

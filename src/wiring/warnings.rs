@@ -5,7 +5,7 @@ use super::requirement::stale_entries;
 use super::{Templates, WiringSpec, env_copy, probes};
 use crate::diagnostic::Result;
 use crate::k8s::image::Image;
-use crate::k8s::{Container, EnvVar, Pod, expansion};
+use crate::k8s::{Container, EnvVar, Pod, Volume, expansion};
 use crate::paths::basename;
 use crate::render::{Doubt, Via, is_shell_name};
 use crate::wording::{has_word, listing};
@@ -119,8 +119,11 @@ pub fn about_selector(spec: &WiringSpec) -> Option<String> {
     ))
 }
 
-pub fn about_pod(pod: Pod) -> Vec<String> {
+pub fn about_pod(pod: Pod, is_evictable: bool) -> Vec<String> {
     let mut warnings = Vec::new();
+    if is_evictable && !pod.volumes().any(Volume::is_empty_dir) {
+        warnings.push("with podinit's emptyDir, `kubectl drain` will need --delete-emptydir-data for these pods".into());
+    }
     if !pod.has_host_network() {
         warnings.push(
             "the pod lacks hostNetwork, so podinit will see the pod's links and not the node's (right for a Multus net1)"

@@ -30,11 +30,14 @@ fn wirings() -> Vec<String> {
     ]
 }
 
-/// The pod's spec and undo record as the server would store them, less the random name of its token's volume.
+/// The pod's spec and annotations as the server would store them, less the random name of its token's volume.
 fn stored(pod: &Value) -> Value {
     let volumes = pod["spec"]["volumes"].as_array().unwrap();
     let token = volumes.last().unwrap()["name"].as_str().unwrap();
-    let kept = json!([pod["spec"], pod["metadata"]["annotations"]["podinit/undo"]]);
+    let mut annotations = pod["metadata"]["annotations"].clone();
+    // Only a kustomize patch has this one.
+    annotations["kustomize.toolkit.fluxcd.io/substitute"] = Value::Null;
+    let kept = json!([pod["spec"], annotations]);
     serde_json::from_str(&kept.to_string().replace(token, "token")).unwrap()
 }
 

@@ -11,7 +11,7 @@ use super::probe::ProbeSlot;
 use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
 use crate::k8s::{Mount, name_of};
 use crate::net::SelectArgs;
-use crate::wiring::layout::IMAGE_USER;
+use crate::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::wiring::{ANNOTATION, Change, Plan};
 
 /// A map in the pod.
@@ -116,12 +116,21 @@ impl Owner<'_> {
 
 /// `init` is the JSON pointer that the init container gets.
 fn in_pod(plan: &Plan, init: &str, record: &str) -> Vec<String> {
-    let annotation = METADATA.field(&format!("annotations/{}", ANNOTATION.replace('/', "~1")));
+    let annotation = |key: &str| METADATA.field(&format!("annotations/{}", key.replace('/', "~1")));
     let mut lists = vec![
         METADATA.set_if_absent("annotations", "{}"),
-        add(&annotation, &cel::string(record)),
+        add(&annotation(ANNOTATION), &cel::string(record)),
         SPEC.set_if_absent("volumes", "[]"),
     ];
+    if plan.is_evictable {
+        let listed = format!(
+            "object.metadata.?annotations[?'{SAFE_TO_EVICT}'].optMap(v, v + ',').orValue('')"
+        );
+        lists.push(add(
+            &annotation(SAFE_TO_EVICT),
+            &format!("{listed} + '{NAME}'"),
+        ));
+    }
     let end = SPEC.item("volumes", &SPEC.own_end("volumes"));
     for volume in plan.volumes.iter().rev() {
         lists.push(add(&end, &cel::literal(volume)));
