@@ -16,7 +16,7 @@ const RESOURCE_LIST: &str = "ResourceList";
 pub struct Manifest<'t> {
     /// How messages name the input.
     pub name: &'t str,
-    /// It holds only the documents that have a workload, ConfigMap, Event or Node.
+    /// It holds only the documents that have a workload, ConfigMap, Event, Node or Service.
     pub stream: Stream<'t>,
     /// The kinds of all its documents.
     pub kinds: BTreeSet<String>,
@@ -121,7 +121,7 @@ fn objects_in<'m>(
     } else {
         kind::pod_pointer(kind)
     };
-    let is_read = !is_custom && matches!(kind, "ConfigMap" | "Event" | "Node");
+    let is_read = !is_custom && matches!(kind, "ConfigMap" | "Event" | "Node" | "Service");
     if pod_pointer.is_none() && !is_read {
         return Vec::new();
     }

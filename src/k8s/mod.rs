@@ -22,6 +22,7 @@ mod pattern;
 mod pod;
 mod quantity;
 mod selector;
+mod service;
 mod shape;
 mod value;
 mod workload;
@@ -37,6 +38,7 @@ pub use pattern::ObjectPattern;
 pub use pod::Pod;
 pub use quantity::Quantity;
 pub use selector::LabelSelector;
+pub use service::Service;
 pub use value::{is_blank, items, merge_key, name_of, named, text, without_absent};
 pub use workload::{Metadata, Workload};
 

@@ -9,7 +9,7 @@ use super::{Workload, without_absent};
 use crate::wording::listing;
 use crate::yaml::YamlNode;
 
-/// A workload, ConfigMap, Event or Node: a document, or an item of a `List`.
+/// A workload, ConfigMap, Event, Node or Service: a document, or an item of a `List`.
 #[derive(Clone, Copy)]
 pub struct Object<'m> {
     pub file: &'m str,

@@ -10,6 +10,7 @@ mod output;
 mod owner;
 mod registry;
 mod select;
+mod services;
 mod targets;
 mod undo;
 mod user_mounts;

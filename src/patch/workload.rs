@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::registry::Inspector;
+use super::services::Services;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::diagnostic::{Context, Result, bail, failure, usage};
 use crate::k8s::{ConfigMaps, Manifest, Object, ObjectPattern, Workload};
@@ -87,6 +88,7 @@ impl Patched<'_> {
 /// What the workloads of one run share.
 pub struct Patcher<'m> {
     config_maps: ConfigMaps<'m>,
+    services: Services<'m>,
     inspector: Inspector,
     /// The first image to get each `--image-config` file, or each target's `--entrypoint`.
     described: BTreeMap<String, String>,
@@ -96,6 +98,7 @@ impl<'m> Patcher<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
         Self {
             config_maps: ConfigMaps::of(manifest.objects()),
+            services: Services::of(manifest),
             inspector: Inspector::default(),
             described: BTreeMap::new(),
         }
@@ -187,6 +190,10 @@ impl<'m> Patcher<'m> {
         }
         after.pod_mut().keep_defaults(before);
         patched.warnings.append(&mut plan.warnings);
+        patched.warnings.extend(
+            self.services
+                .left_behind(patched.object, bare.pod(), spec, &plan),
+        );
         patched.warnings.extend(wiring::from_trial(
             spec,
             sources.templates.as_ref(),

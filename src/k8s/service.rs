@@ -1,0 +1,35 @@
+//! The ports of a pod that a Service leads to.
+
+use serde_json::{Value, json};
+
+use super::probe::port_number;
+use super::value::{is_blank, items};
+use super::{Container, LabelSelector, Pod};
+
+pub struct Service(pub Value);
+
+impl Service {
+    /// The ports of `container` that it sends traffic to, at the pod's IP.
+    pub fn ports_of(&self, pod: Pod, container: Container) -> Vec<u16> {
+        let labels = &self.0["spec"]["selector"];
+        let selector = LabelSelector(json!({ "matchLabels": labels }));
+        if is_blank(labels) || !selector.matches(pod.metadata()) {
+            return Vec::new();
+        }
+        let lists = |one: Container, port: u16| {
+            let mut ports = items(&one.value["ports"]).iter();
+            ports.any(|listed| listed["containerPort"] == port)
+        };
+        // A container need not list its ports, but one that does list a port owns it.
+        let is_own = |&port: &u16| {
+            lists(container, port) || !pod.containers().any(|other| lists(other, port))
+        };
+        let ports = items(&self.0["spec"]["ports"]).iter();
+        ports
+            .filter_map(|port| {
+                port_number(container, port.get("targetPort").unwrap_or(&port["port"]))
+            })
+            .filter(is_own)
+            .collect()
+    }
+}
