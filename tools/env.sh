@@ -59,7 +59,7 @@ need() {
         ;;
       sarif)
         # The serde-sarif crate ships the standard's schema.
-        from_debian python3-jsonschema
+        from_debian python3-jsonschema python3-yaml
         export SARIF_SCHEMA=$PODINIT_TOOLS/sarif-schema.json
         if [[ ! -f $SARIF_SCHEMA ]]; then
           mkdir -p "$PODINIT_TOOLS"

@@ -12,6 +12,9 @@ mod patch;
 #[cfg(all(test, feature = "manifests"))]
 #[path = "../../tests/unit/reference.rs"]
 mod reference;
+#[cfg(all(test, feature = "manifests"))]
+#[path = "../../tests/unit/schema.rs"]
+mod schema;
 #[cfg(feature = "manifests")]
 mod status;
 

@@ -120,3 +120,38 @@ fn a_null_in_a_target_takes_any_default_away() {
         assert_eq!(patched(&spec), plain, "{key}");
     }
 }
+
+#[test]
+fn the_schema_takes_every_wiring_file_and_no_misspelt_key() {
+    let probe = ["/usr/bin/python3", "-c", "import jsonschema, yaml"];
+    if !crate::support::prerequisite::runs("python3-jsonschema and python3-yaml", &probe) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let validate = |source: &str| {
+        sandbox.run(&format!(
+            "{source} | /usr/bin/python3 -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout)' >file.json
+             /usr/bin/python3 -m jsonschema --instance file.json $REPO/docs/wiring.schema.json"
+        ))
+    };
+    let files = sandbox
+        .run("grep -rlx 'kind: Wiring' $REPO/{examples,tests/data/{stored,fuzz}}")
+        .ok();
+    assert!(files.lines().count() >= 7, "{files}");
+    for file in files.lines() {
+        validate(&format!("cat {file}")).ok();
+    }
+    for page in ["README.md", "docs/wiring-file.md"] {
+        validate(&format!(
+            "sed -nE '/^apiVersion: podinit/,/^(END|```)$/p' $REPO/{page} | sed '$d'"
+        ))
+        .ok();
+    }
+    for (edit, word) in [
+        ("s/cidr:/cdir:/", "cdir"),
+        ("s/var:/vars:/", "vars"),
+        ("s/var: NODE_IP/via: exce/", "exce"),
+    ] {
+        validate(&format!("sed '{edit}' $REPO/examples/demo/wiring.yaml")).fails(1, &[word]);
+    }
+}

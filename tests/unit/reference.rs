@@ -19,13 +19,17 @@ The slim image has `render`, `exec`, `ip` and `probe`.
 
 #[test]
 fn the_reference_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md");
+    assert_current("reference.md", &page());
+}
+
+pub fn assert_current(name: &str, text: &str) {
+    let path = format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"));
     if std::env::var_os("UPDATE_REFERENCE").is_some() {
-        std::fs::write(path, page()).unwrap();
+        std::fs::write(&path, text).unwrap();
     }
     let stored = std::fs::read_to_string(path).unwrap();
     assert!(
-        stored == page(),
+        stored == text,
         "run UPDATE_REFERENCE=1 cargo test reference"
     );
 }
