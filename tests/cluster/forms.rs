@@ -27,6 +27,11 @@ fn wirings() -> Vec<String> {
         format!("--container '*' --via none {places}"),
         "--container app --via exec --var OTHER".into(),
         format!("{all} --via exec --watch --probes follow"),
+        format!("{all} --via script --configmap t --env-from app --mode 0600"),
+        "--container app --via env-file-1.34 --var C --configmap t".into(),
+        format!(
+            "--container app --via exec --watch --render each-start --mount secret/s=/s {places}"
+        ),
     ]
 }
 

@@ -17,7 +17,10 @@ pub fn demanding_pod(name: &str) -> Value {
             { "name": "B", "value": "$(A)" },
             { "name": "LATE", "value": "$(A) $(D)" },
             { "name": "POD_NAME", "value": "own" },
+            { "name": "WHERE", "value": "$(POD_NAME) $$(POD_NAME)" },
+            { "name": "CORES", "valueFrom": { "resourceFieldRef": { "resource": "limits.cpu" } } },
         ],
+        "envFrom": [{ "prefix": "DB_", "secretRef": { "name": "db" } }],
         "volumeMounts": [{ "name": "config", "mountPath": "/etc/app" }, { "name": "data", "mountPath": "/data" }],
         "ports": [{ "containerPort": 81 }, { "name": "web", "containerPort": 80 }],
         "livenessProbe": { "tcpSocket": { "port": 81 }, "timeoutSeconds": 3 },
@@ -176,8 +179,75 @@ fn outlasts_its_owner(via: &str) {
         );
     }
 
-    workload["spec"]["template"]["spec"]["containers"][1]["name"] = "renamed".into();
-    apply(&workload);
+    refuses_what_it_cannot_wire(&space, &workload, via);
+}
+
+/// The owner's update is refused, while the old pods still run.
+fn refuses_what_it_cannot_wire(space: &Space, workload: &Value, via: &str) {
+    let before = space.pods("demo");
+    let advertise = json!([{ "name": "NODE_IP", "value": "a" }, { "name": "ADVERTISE", "value": "$(NODE_IP):7000" }]);
+    let cases = [
+        (
+            "name",
+            json!("renamed"),
+            "it has no container app; if that was renamed",
+            true,
+        ),
+        (
+            "env",
+            advertise,
+            "from the old NODE_IP",
+            via != "env-file-1.34",
+        ),
+        (
+            "args",
+            json!(["--bind=$(NODE_IP)"]),
+            "--via exec",
+            via == "script",
+        ),
+    ];
+    for (field, value, reason, is_refused) in cases {
+        let mut changed = workload.clone();
+        changed["spec"]["template"]["spec"]["containers"][1][field] = value;
+        space.write("changed.json", changed.to_string());
+        let apply = "kubectl apply --server-side --field-manager operator -f changed.json";
+        if is_refused {
+            space.run(apply).fails(
+                1,
+                &["podinit could not wire the pods of this update", reason],
+            );
+        } else {
+            space.run(&format!("{apply} --dry-run=server")).ok();
+        }
+    }
+    assert_eq!(space.pods("demo"), before);
+}
+
+#[test]
+fn a_workload_that_no_longer_fits_its_policy_can_be_labelled_and_its_denials_are_explained() {
+    let space = Space::new();
+    let demo = "examples/demo/daemonset.yaml";
+    space.run(&format!("podinit patch {demo} --image $IMAGE --nic ens33 --var NODE_IP {POLICY} | kubectl create -f -")).ok();
+    let spec = json!({ "containers": [{ "name": "app", "image": "a", "command": ["a"] }] });
+    let metadata = json!({ "name": "sample", "labels": { "app": "demo" } });
+    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec });
+    let mut wired = admitted(space.write_pod(&pod), "pod.json");
+
+    // A webhook, such as a secret injector, puts its own wrapper in front.
+    let command = wired["spec"]["containers"][0]["command"]
+        .as_array_mut()
+        .unwrap();
+    command.insert(0, "/vault/vault-env".into());
+    space
+        .write_pod(&wired)
+        .run(&format!("{DRY_RUN} pod.json"))
+        .ok();
+
+    space
+        .run(&format!(
+            "sed 's/- name: app/- name: renamed/' {demo} | kubectl create -f -"
+        ))
+        .ok();
     for events in ["kubectl get events", "kubectl get events -o yaml"] {
         eventually("an event with the reason", || {
             let found = space.run(&format!("{events} | podinit check")).stdout;
@@ -186,6 +256,9 @@ fn outlasts_its_owner(via: &str) {
                 .then_some(())
         });
     }
+    space
+        .run("kubectl label daemonset demo a=b; kubectl delete daemonset demo --cascade=foreground")
+        .ok();
 }
 
 #[test]
