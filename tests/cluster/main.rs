@@ -11,5 +11,6 @@ mod limits;
 mod patching;
 mod policy;
 mod routes;
+mod templates;
 #[path = "../support/mod.rs"]
 mod support;
