@@ -204,3 +204,22 @@ fn as_a_function_it_wires_renamed_workloads_and_adds_their_config_map() {
         .run(build)
         .fails(1, &["functionConfig", "did you mean nic?"]);
 }
+
+#[test]
+fn the_argo_cd_recipe_wires_a_chart() {
+    let probe = ["sh", "-c", "kustomize version && helm version"];
+    if !crate::support::prerequisite::runs("kustomize and helm", &probe) {
+        return;
+    }
+    let sandbox = Sandbox::new().with_examples();
+    let recipe = &crate::support::shell_blocks("examples/argo-cd/README.md")[0];
+    let built = sandbox.run(&format!("cd examples/argo-cd\n{recipe}")).ok();
+    assert_eq!(built.matches("podinit/undo").count(), 2, "{built}");
+    assert_eq!(
+        sandbox
+            .write("built", built)
+            .run("podinit check built")
+            .ok(),
+        ""
+    );
+}

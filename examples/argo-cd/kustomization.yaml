@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+helmCharts:
+  - name: demo
+    releaseName: demo
+    namespace: storage
+    skipTests: true
+patches:
+  - path: podinit.yaml
