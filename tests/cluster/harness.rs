@@ -77,10 +77,14 @@ impl Space {
             ("SPACE", format!("test-{:x}", fastrand::u32(..))),
             ("HELM3", std::env::var("HELM3").unwrap()),
             ("VIA", "env-file-1.34".into()),
+            ("POLICY_API", "v1beta1".into()),
         ];
         sandbox
             .env
             .extend(own.map(|(name, value)| (name.into(), value)));
+        sandbox
+            .run("sed -i 's/via: env-file$/&-1.34/' examples/*/wiring.yaml")
+            .ok();
         sandbox.run("kubectl create namespace $SPACE; kubectl config set-context --current --namespace $SPACE").ok();
         sandbox
             .run("kubectl wait --for=create serviceaccount/default --timeout=60s")

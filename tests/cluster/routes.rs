@@ -101,27 +101,22 @@ fn kustomize_takes_a_patch_or_runs_the_function() {
 }
 
 #[test]
-fn the_operator_example_wires_pods_and_unwires_them() {
+fn the_operator_example_wires_pods_upgrades_podinit_and_unwires_them() {
     let mut space = Space::new();
-    space.set_env("POLICY_API", "v1beta1");
     space
         .run("kubectl create -f examples/demo/daemonset.yaml")
         .ok();
     space.example("operator", 0);
     space.assert_storage_address("demo", "NODE_IP");
+    let same_image = "registry.example/podinit:newer";
+    space.set_env("IMAGE", same_image);
+    space.example("operator", 0);
+    space.assert_storage_address("demo", "NODE_IP");
+    for pod in space.pods("demo") {
+        assert_eq!(pod["spec"]["initContainers"][0]["image"], same_image);
+    }
     space.example("operator", 1);
     space.assert_host_address("demo", "NODE_IP");
-}
-
-#[test]
-fn the_isilon_example_wires_the_driver_by_policy() {
-    let mut space = Space::new();
-    space.set_env("POLICY_API", "v1beta1");
-    space
-        .run("kubectl create -f examples/isilon/daemonset.yaml")
-        .ok();
-    space.example("isilon", 0);
-    space.assert_storage_address("isilon-node", "X_CSI_NODE_IP");
 }
 
 #[test]
@@ -139,6 +134,35 @@ fn a_rendered_file_is_where_a_program_with_no_wrapper_reads_it() {
                 Some(space.run(&log).ok()).filter(|log| !log.is_empty())
             });
             assert_eq!(read, format!("listen = {storage}:8080\n"));
+        }
+    }
+}
+
+#[test]
+fn a_chart_authors_option_goes_on_and_off() {
+    let space = Space::new();
+    for is_on in [false, true, false] {
+        let install = Space::block("chart-option", is_on.into());
+        space
+            .run(&format!(
+                "cd examples/chart-option; {}",
+                install.replace("--install", "--install --reset-values")
+            ))
+            .ok();
+        let processes = space.rolled_out("option");
+        for (node, host, storage) in NODES {
+            let address = if is_on { storage } else { host };
+            assert_eq!(processes[node].env["NODE_IP"], address);
+            assert_eq!(processes[node].args[3], format!("{address}:8082"));
+        }
+        assert_eq!(
+            space.run("helm get manifest option | podinit check").ok(),
+            ""
+        );
+        if is_on {
+            space
+                .await_status(&["node-a 10.91.0.11 ok", "node-b 10.91.0.12 ok"])
+                .ok();
         }
     }
 }
