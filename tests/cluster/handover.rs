@@ -15,7 +15,7 @@ fn isilon_driver_holds_the_storage_address_as_pid_1_with_its_arguments() {
         .run("kubectl create -f examples/isilon/daemonset.yaml")
         .ok();
     space.assert_host_address("isilon-node", "X_CSI_NODE_IP");
-    space.example("isilon", 1);
+    space.example("isilon", 6);
     space.assert_storage_address("isilon-node", "X_CSI_NODE_IP");
     for process in space.processes("isilon-node", 2).values() {
         let arguments = [

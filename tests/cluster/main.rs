@@ -7,10 +7,11 @@ mod following;
 mod forms;
 mod handover;
 mod harness;
+mod isilon;
 mod limits;
 mod patching;
 mod policy;
 mod routes;
-mod templates;
 #[path = "../support/mod.rs"]
 mod support;
+mod templates;

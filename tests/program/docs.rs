@@ -129,7 +129,7 @@ fn each_commands_help_has_examples_that_run() {
 #[test]
 fn the_examples_generated_files_are_current() {
     let sandbox = Sandbox::new().with_examples();
-    let mut blocks = vec![("isilon", 2), ("busybox", 0), ("multus", 0)];
+    let mut blocks = vec![("isilon", 7), ("busybox", 0), ("multus", 0)];
     if prerequisite::runs(
         "kustomize and helm",
         &["sh", "-c", "kustomize version && helm version"],
