@@ -143,7 +143,7 @@ fn the_schema_takes_every_wiring_file_and_no_misspelt_key() {
     }
     for page in ["README.md", "docs/wiring-file.md"] {
         validate(&format!(
-            "sed -nE '/^apiVersion: podinit/,/^(END|```)$/p' $REPO/{page} | sed '$d'"
+            "sed -nE '/^apiVersion: podinit/,/^(END|```)$/p' $REPO/{page} | sed '$d; s/${{VIA:-exec}}/exec/'"
         ))
         .ok();
     }
