@@ -13,8 +13,7 @@ use crate::net::{Nic, SelectArgs, parse_duration};
 
 /// kubelet gives up after this many requests.
 const MOST_REQUESTS: usize = 10;
-const LONGEST_HEAD: usize = 64 * 1024;
-const MOST_HEADERS: usize = 200;
+const LONGEST_HEAD: usize = 1024 * 1024;
 /// What cannot stand in a request line. A `%` is left, as the path may be escaped already.
 const ESCAPED_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
@@ -204,9 +203,13 @@ impl Probe {
 /// It is none until the head of the final response is whole.
 fn parse(mut received: &[u8]) -> Result<Option<Response>> {
     loop {
-        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let lines = received.iter().filter(|&&byte| byte == b'\n').count();
+        let mut headers = vec![httparse::EMPTY_HEADER; lines];
         let mut response = httparse::Response::new(&mut headers);
-        let length = match response.parse(received) {
+        let parsed = httparse::ParserConfig::default()
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .parse_response(&mut response, received);
+        let length = match parsed {
             Ok(httparse::Status::Complete(length)) => length,
             Ok(httparse::Status::Partial) => return Ok(None),
             Err(error) => bail!("the answer is not plain HTTP ({error})"),
@@ -265,17 +268,22 @@ impl Destination {
         if reference.starts_with('?') {
             return format!("{own}{reference}");
         }
+        let (path, query) =
+            reference.split_at(reference.find(['?', '#']).unwrap_or(reference.len()));
         let mut parts: Vec<&str> = own.split('/').skip(1).collect();
         parts.pop();
-        let mut rest = reference;
-        while let Some((step @ ("." | ".."), after)) = rest.split_once('/') {
-            if step == ".." {
-                parts.pop();
+        for step in path.split('/') {
+            match step {
+                "." => {}
+                ".." => drop(parts.pop()),
+                name => parts.push(name),
             }
-            rest = after;
         }
-        parts.push(rest);
-        format!("/{}", parts.join("/"))
+        // A last `.` or `..` names a folder.
+        if matches!(path.rsplit('/').next(), Some("." | "..")) {
+            parts.push("");
+        }
+        format!("/{}{query}", parts.join("/"))
     }
 }
 

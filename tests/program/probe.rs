@@ -29,6 +29,11 @@ fn server() -> (u16, Receiver<String>) {
                 "/closes" => String::new(),
                 "/ssh" => "SSH-2.0-OpenSSH\r\n".into(),
                 "/hints" => "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\n\r\n".into(),
+                "/folded" => "HTTP/1.1 200 OK\r\nA: b\r\n c\r\n\r\n".into(),
+                "/many" => format!("HTTP/1.1 200 OK\r\n{}\r\n", "A: b\r\n".repeat(250)),
+                "/a/up" => redirect(".."),
+                "/a/b/dots" => redirect("c/../../../200?x=../y"),
+                "/" => "HTTP/1.1 200 OK\r\n\r\n".into(),
                 "/loop" => redirect("/loop"),
                 "/a/relative" => redirect("../503"),
                 "/own-host" => redirect(&format!("http://127.0.0.1:{port}/503")),
@@ -51,7 +56,18 @@ fn probe(port: u16, flags: &str) -> Ran {
 #[test]
 fn success_means_what_it_does_to_kubelet() {
     let (port, _requests) = server();
-    for path in ["/200", "204", "/304", "/399", "/hints", "/other-host"] {
+    for path in [
+        "/200",
+        "204",
+        "/304",
+        "/399",
+        "/hints",
+        "/other-host",
+        "/folded",
+        "/many",
+        "/a/up",
+        "/a/b/dots",
+    ] {
         assert_eq!(probe(port, &format!("--timeout 60 --path {path}")).ok(), "");
     }
     let failures = [
