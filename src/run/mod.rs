@@ -2,6 +2,7 @@
 
 mod exec;
 mod probe;
+mod response;
 #[cfg(target_os = "linux")]
 mod supervise;
 

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use super::response::Response;
 use crate::diagnostic::{Context, Result, bail, bail_usage, failure};
 use crate::net::{Nic, SelectArgs, parse_duration};
 
 /// kubelet gives up after this many requests.
 const MOST_REQUESTS: usize = 10;
-const LONGEST_HEAD: usize = 1024 * 1024;
 /// What cannot stand in a request line. A `%` is left, as the path may be escaped already.
 const ESCAPED_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
@@ -75,11 +75,6 @@ struct Destination {
     path: String,
 }
 
-struct Response {
-    status: u16,
-    location: Option<String>,
-}
-
 impl Probe {
     pub fn new(spec: &ProbeSpec) -> Result<Self> {
         let headers = spec.headers.iter().map(|header| Header::parse(header));
@@ -121,12 +116,11 @@ impl Probe {
             path: absolute(path),
         };
         for _ in 0..MOST_REQUESTS {
-            let Response { status, location } = self.get(&target, deadline)?;
+            let Response { status, redirect } = self.get(&target, deadline)?;
             if !(200..400).contains(&status) {
                 bail!("HTTP status {status}");
             }
-            let location = location.filter(|_| matches!(status, 301 | 302 | 303 | 307 | 308));
-            match location.and_then(|location| target.follow(&location)) {
+            match redirect.and_then(|location| target.follow(&location)) {
                 Some(next) => target = next,
                 None => return Ok(()),
             }
@@ -138,25 +132,19 @@ impl Probe {
         let mut stream = TcpStream::connect_timeout(&target.address, deadline.left()?)?;
         stream.set_write_timeout(Some(deadline.left()?))?;
         stream.write_all(self.request(target).as_bytes())?;
-        let mut received = Vec::new();
-        let mut chunk = [0; 4096];
-        while received.len() < LONGEST_HEAD {
-            stream.set_read_timeout(Some(deadline.left()?))?;
-            match stream.read(&mut chunk) {
-                Ok(0) => bail!("the server closed the connection without an answer"),
-                Ok(length) => received.extend_from_slice(&chunk[..length]),
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                Err(error) => return Err(error.into()),
+        Response::read(|buffer| {
+            loop {
+                stream.set_read_timeout(Some(deadline.left()?))?;
+                match stream.read(buffer) {
+                    Err(error)
+                        if matches!(
+                            error.kind(),
+                            ErrorKind::WouldBlock | ErrorKind::Interrupted
+                        ) => {}
+                    result => return result,
+                }
             }
-            if let Some(response) = parse(&received)? {
-                return Ok(response);
-            }
-        }
-        bail!(
-            "the answer's headers pass the limit of {} KiB",
-            LONGEST_HEAD / 1024
-        )
+        })
     }
 
     /// A given header replaces kubelet's default of that name; an empty one takes it away.
@@ -197,34 +185,6 @@ impl Probe {
             }
         }
         request + "\r\n"
-    }
-}
-
-/// It is none until the head of the final response is whole.
-fn parse(mut received: &[u8]) -> Result<Option<Response>> {
-    loop {
-        let lines = received.iter().filter(|&&byte| byte == b'\n').count();
-        let mut headers = vec![httparse::EMPTY_HEADER; lines];
-        let mut response = httparse::Response::new(&mut headers);
-        let parsed = httparse::ParserConfig::default()
-            .allow_obsolete_multiline_headers_in_responses(true)
-            .parse_response(&mut response, received);
-        let length = match parsed {
-            Ok(httparse::Status::Complete(length)) => length,
-            Ok(httparse::Status::Partial) => return Ok(None),
-            Err(error) => bail!("the answer is not plain HTTP ({error})"),
-        };
-        let status = response.code.unwrap_or_default();
-        if matches!(status, 100 | 102..200) {
-            received = &received[length..];
-            continue;
-        }
-        let location = response
-            .headers
-            .iter()
-            .find(|header| header.name.eq_ignore_ascii_case("location"));
-        let location = location.map(|header| String::from_utf8_lossy(header.value).into_owned());
-        return Ok(Some(Response { status, location }));
     }
 }
 

@@ -7,6 +7,8 @@ use std::sync::mpsc::{Receiver, channel};
 use crate::fixtures::Host;
 use crate::support::{Ran, Sandbox};
 
+const CHUNKED: &str = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n";
+
 /// Answers each request as its path says, and hands over the request's head.
 fn server() -> (u16, Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -34,6 +36,14 @@ fn server() -> (u16, Receiver<String>) {
                 "/a/up" => redirect(".."),
                 "/a/b/dots" => redirect("c/../../../200?x=../y"),
                 "/" => "HTTP/1.1 200 OK\r\n\r\n".into(),
+                "/short" | "/short-stalls" => {
+                    "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok".into()
+                }
+                "/sized-stalls" => "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok".into(),
+                "/unsized-stalls" => "HTTP/1.1 200 OK\r\n\r\nok".into(),
+                "/long-stalls" => format!("HTTP/1.1 200 OK\r\n\r\n{}", "a".repeat(11_000)),
+                "/chunks-stalls" => format!("{CHUNKED}0\r\n\r\n"),
+                "/short-chunks" => CHUNKED.into(),
                 "/loop" => redirect("/loop"),
                 "/a/relative" => redirect("../503"),
                 "/own-host" => redirect(&format!("http://127.0.0.1:{port}/503")),
@@ -42,6 +52,9 @@ fn server() -> (u16, Receiver<String>) {
             };
             let _ = sender.send(head.join("\n"));
             let _ = stream.write_all(answer.as_bytes());
+            if path.ends_with("-stalls") {
+                silent.push(stream);
+            }
         }
     });
     (port, requests)
@@ -84,6 +97,20 @@ fn success_means_what_it_does_to_kubelet() {
             .fails(1, &[&format!("127.0.0.1:{port}"), reason]);
     }
     probe(port, "--timeout 100ms --path /silent").fails(1, &["timed out"]);
+}
+
+#[test]
+fn the_start_of_the_body_must_arrive() {
+    let (port, _requests) = server();
+    for path in ["/sized-stalls", "/long-stalls", "/chunks-stalls"] {
+        probe(port, &format!("--timeout 60 --path {path}")).ok();
+    }
+    for path in ["/short", "/short-chunks"] {
+        probe(port, &format!("--timeout 60 --path {path}")).fails(1, &["cut short"]);
+    }
+    for path in ["/short-stalls", "/unsized-stalls"] {
+        probe(port, &format!("--timeout 300ms --path {path}")).fails(1, &["timed out"]);
+    }
 }
 
 #[test]
