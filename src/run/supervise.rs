@@ -59,9 +59,11 @@ struct Child {
 impl Child {
     fn start(mut program: Program) -> Result<Self> {
         let mut taken = SigSet::all();
-        // A shell's job control expects parent and child to stop together.
-        for stop in [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU] {
-            taken.remove(stop);
+        // A shell's job control expects parent and child to stop together. Nothing can stop PID 1.
+        if std::process::id() != 1 {
+            for stop in [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU] {
+                taken.remove(stop);
+            }
         }
         // They are blocked before the program starts, so that none is lost. Even PID 1 gets a blocked signal.
         let inherited = taken.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;

@@ -194,6 +194,19 @@ fn as_pid_1_it_reaps_orphans() {
 }
 
 #[test]
+fn as_pid_1_it_passes_stop_signals_on() {
+    let Some(host) = host() else { return };
+    let app = "for name in TSTP TTIN TTOU; do
+          got=; trap got=$name $name; kill -$name 1
+          for _ in {1..100}; do [ $got ] || sleep 0.1; done; echo $got
+        done";
+    let ran = host.write("app", app).run(&format!(
+        "unshare --pid --kill-child env --default-signal {EXEC} bash app"
+    ));
+    assert_eq!(ran.ok(), "TSTP\nTTIN\nTTOU\n");
+}
+
+#[test]
 fn ip_prints_each_change() {
     let Some(host) = host() else { return };
     let mut running = Running::start(&host, "timeout 60 podinit ip --watch --nic san0");
