@@ -55,7 +55,12 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
 
 #[cfg(target_os = "linux")]
 fn watch(program: Program, selector: &Selector, nic: Nic) -> Result<ExitStatus> {
-    std::process::exit(crate::run::supervise(program, selector, nic, output::say)?)
+    std::process::exit(crate::run::supervise(
+        program,
+        selector,
+        nic,
+        output::say_unless_full,
+    )?)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -58,6 +58,22 @@ pub fn say(text: &str) {
     stderr(&format!("podinit: {text}"));
 }
 
+/// For a parent that has signals to pass on, and so must not wait until someone reads its log.
+#[cfg(target_os = "linux")]
+pub fn say_unless_full(text: &str) {
+    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+    use std::os::fd::AsFd;
+
+    let log = io::stderr();
+    if poll(
+        &mut [PollFd::new(log.as_fd(), PollFlags::POLLOUT)],
+        PollTimeout::ZERO,
+    ) != Ok(0)
+    {
+        say(text);
+    }
+}
+
 /// Prints an error, shortened so that all of it reaches the pod's status.
 pub fn report_error(error: &Diagnostic) {
     let whole = error.to_string();

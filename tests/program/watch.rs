@@ -207,6 +207,18 @@ fn as_pid_1_it_passes_stop_signals_on() {
 }
 
 #[test]
+fn a_full_log_holds_up_nothing() {
+    let Some(host) = host() else { return };
+    // The command fills the pipe, which nobody reads, and only then changes the address.
+    let app = "dd if=/dev/zero of=log bs=4096 oflag=nonblock 2>/dev/null; ip -batch renumber; exec sleep 60";
+    host.write("app", app).write("renumber", RENUMBER);
+    let ran = host.run(&format!(
+        "mkfifo log; timeout -s KILL 30 {EXEC} sh app 2<>log >/dev/null"
+    ));
+    assert_eq!(ran.status, 75);
+}
+
+#[test]
 fn ip_prints_each_change() {
     let Some(host) = host() else { return };
     let mut running = Running::start(&host, "timeout 60 podinit ip --watch --nic san0");
