@@ -1,7 +1,10 @@
 //! Following a selector's answer while a program runs.
 
+use std::collections::HashSet;
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
+
+use ipnet::IpNet;
 
 use super::explain::awaited;
 use super::netlink::{Monitor, ReadError, Woken};
@@ -22,6 +25,8 @@ pub struct Watcher<'a> {
     /// Told when the selector stops giving an answer, and when it gives the old one again.
     announce: fn(&str),
     has_answer: bool,
+    /// Each address that was ever judged a VIP. Once it is alone on its NIC, nothing else shows that.
+    vips: HashSet<IpNet>,
 }
 
 impl<'a> Watcher<'a> {
@@ -31,7 +36,7 @@ impl<'a> Watcher<'a> {
         hold: Duration,
         announce: fn(&str),
     ) -> Result<Self> {
-        Ok(Self {
+        let mut watcher = Self {
             monitor: Monitor::subscribed(selector)?,
             selector,
             current,
@@ -39,7 +44,11 @@ impl<'a> Watcher<'a> {
             successor: None,
             announce,
             has_answer: true,
-        })
+            vips: HashSet::new(),
+        };
+        // The first reading shows the VIPs, while the current address is still beside them.
+        watcher.successor = watcher.other_answer().map(|nic| (nic, Instant::now()));
+        Ok(watcher)
     }
 
     /// Returns the address that has taken over, or none as soon as the `other` file can be read.
@@ -75,10 +84,13 @@ impl<'a> Watcher<'a> {
         let answer = match self.monitor.read() {
             Ok(node) => {
                 let selection = select(node, self.selector);
-                selection
-                    .winner()
-                    .map(|winner| winner.nic())
-                    .ok_or_else(|| awaited(&selection))
+                self.vips.extend(selection.vips());
+                match selection.winner().map(|winner| winner.nic()) {
+                    Some(nic) if self.vips.contains(&nic.net) && nic.ip() != self.current.ip() => {
+                        Err(format!("{} is a VIP", nic.ip()))
+                    }
+                    answer => answer.ok_or_else(|| awaited(&selection)),
+                }
             }
             Err(ReadError::Unsteady) => return None,
             // A program that runs well is not ended because the node cannot be read.

@@ -219,6 +219,21 @@ fn a_full_log_holds_up_nothing() {
 }
 
 #[test]
+fn a_vip_stays_one_when_the_lease_lapses() {
+    let Some(host) = host() else { return };
+    host.ip("addr add 192.0.2.100/32 dev san0");
+    let mut running = Running::start(&host, "timeout 20 podinit ip --watch --nic san0");
+    assert_eq!(running.line(), "192.0.2.7");
+    host.ip("addr del 192.0.2.7/24 dev san0");
+    host.run("timeout 10 sh -c 'until grep -q \"192.0.2.100 is a VIP\" log; do sleep 0.1; done'")
+        .ok();
+    host.ip("addr add 192.0.2.8/24 dev san0");
+    assert_eq!(running.line(), "192.0.2.8");
+    running.signal(&host, "TERM");
+    running.status();
+}
+
+#[test]
 fn ip_prints_each_change() {
     let Some(host) = host() else { return };
     let mut running = Running::start(&host, "timeout 60 podinit ip --watch --nic san0");

@@ -10,6 +10,7 @@ mod usable;
 use std::collections::HashSet;
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 pub use scope::RouteFault;
 use scope::Scope;
 use usable::Judge;
@@ -126,6 +127,15 @@ impl<'a> Selection<'a> {
             candidate.verdict < Verdict::Plumbing && candidate.verdict != Verdict::Excluded
         };
         !self.names_a_link && !self.candidates.iter().any(fits)
+    }
+
+    /// The addresses that lose to another because they are likely to move between nodes.
+    pub fn vips(&self) -> impl Iterator<Item = IpNet> {
+        let vips = self
+            .candidates
+            .iter()
+            .filter(|candidate| matches!(candidate.verdict, Verdict::Vip | Verdict::Floating));
+        vips.map(|candidate| candidate.address.net)
     }
 
     pub fn winner(&self) -> Option<&Candidate<'a>> {
