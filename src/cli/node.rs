@@ -55,10 +55,12 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
 
 #[cfg(target_os = "linux")]
 fn watch(program: Program, selector: &Selector, nic: Nic) -> Result<ExitStatus> {
+    let stop = crate::run::stop::Stop::new(&process_env)?;
     std::process::exit(crate::run::supervise(
         program,
         selector,
         nic,
+        &stop,
         output::say_unless_full,
     )?)
 }

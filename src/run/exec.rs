@@ -16,7 +16,9 @@ const EXAMPLE: &str = "Examples:
   podinit exec --nic ens33 -- printenv X_NODE_IP
   podinit exec --nic ens33 --var BIND -- echo '--listen=$(BIND):8080'
 
-Exit status: the command's; 127 if it was not found, 126 if it could not be run, 75 if --watch ended it.";
+Exit status: the command's; 127 if it was not found, 126 if it could not be run, 75 if --watch ended it.
+
+--watch sends PODINIT_STOP_SIGNAL (default SIGTERM), and SIGKILL after PODINIT_GRACE_PERIOD seconds (default 30).";
 
 #[derive(clap::Args, Default)]
 #[command(after_help = EXAMPLE)]

@@ -1,5 +1,7 @@
 //! What podinit does in the main container.
 
+pub mod stop;
+
 mod exec;
 mod probe;
 mod response;

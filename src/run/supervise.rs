@@ -14,16 +14,23 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 
 use super::Program;
+use super::stop::Stop;
 use crate::diagnostic::{Context, ExitStatus, Result};
 use crate::net::{Nic, Selector, Watcher};
 
 /// How long a different address must last.
 const HOLD: Duration = Duration::from_secs(5);
-/// How long the program gets to end by itself.
-const GRACE: Duration = Duration::from_secs(30);
+/// How long a killed program may take to go, as when it waits for a disk.
+const AFTER_KILL: Duration = Duration::from_secs(30);
 
 /// Runs the program, and returns the status to exit with.
-pub fn supervise(program: Program, selector: &Selector, nic: Nic, say: fn(&str)) -> Result<i32> {
+pub fn supervise(
+    program: Program,
+    selector: &Selector,
+    nic: Nic,
+    stop: &Stop,
+    say: fn(&str),
+) -> Result<i32> {
     let old = nic.ip();
     let mut watcher = Watcher::new(selector, nic, HOLD, say)?;
     let child = Child::start(program)?;
@@ -38,14 +45,14 @@ pub fn supervise(program: Program, selector: &Selector, nic: Nic, say: fn(&str))
     say(&format!(
         "the address changed from {old} to {new}; ending the command, so that it starts again with that"
     ));
-    child.send(libc::SIGTERM);
-    if !child.ends_within(GRACE)? {
+    child.send(stop.signal);
+    if !child.ends_within(stop.grace)? {
         say(&format!(
             "the command still runs after {} seconds; killing it",
-            GRACE.as_secs()
+            stop.grace.as_secs()
         ));
         child.send(libc::SIGKILL);
-        child.ends_within(GRACE)?;
+        child.ends_within(AFTER_KILL)?;
     }
     Ok(ExitStatus::AddressChanged as i32)
 }

@@ -80,13 +80,46 @@ fn a_command_that_ignores_sigterm_is_killed() {
     let Some(host) = host() else { return };
     let mut running = Running::start(
         &host,
-        &format!("timeout -s KILL 100 {EXEC} sh -c 'trap \"\" TERM; echo up; exec cat'"),
+        &format!(
+            "env PODINIT_GRACE_PERIOD=3 timeout -s KILL 25 {EXEC} sh -c 'trap \"\" TERM; echo up; exec cat'"
+        ),
     );
     running.line();
     host.ip(RENUMBER);
     assert!(running.lines.next().is_none());
     assert_eq!(running.status(), Some(75));
-    assert!(host.read("log").contains("killing it"));
+    assert!(host.read("log").contains("after 3 seconds; killing it"));
+}
+
+#[test]
+fn the_stop_signal_is_the_one_that_was_named() {
+    let Some(host) = host() else { return };
+    host.write("app", "for name in TERM USR1 37; do trap \"echo $name; exit\" $name; done; echo up; while sleep 0.1; do :; done");
+    let cases = [
+        ("SIGUSR1", "USR1"),
+        ("usr1", "USR1"),
+        ("10", "USR1"),
+        ("SIGRTMIN+3", "37"),
+        ("SIGRTMAX-27", "37"),
+    ];
+    let mut started = cases.map(|(name, _)| {
+        Running::start(
+            &host,
+            &format!("env PODINIT_STOP_SIGNAL={name} timeout 60 {EXEC} bash app"),
+        )
+    });
+    for running in &mut started {
+        running.line();
+    }
+    host.ip(RENUMBER);
+    for (mut running, (_, got)) in started.into_iter().zip(cases) {
+        assert_eq!(running.line(), got);
+        assert_eq!(running.status(), Some(75));
+    }
+    for name in ["PODINIT_STOP_SIGNAL", "PODINIT_GRACE_PERIOD"] {
+        host.run(&format!("{name}=soon {EXEC} echo ran"))
+            .fails(2, &[name]);
+    }
 }
 
 #[test]
