@@ -68,6 +68,14 @@ impl<'v> Container<'v> {
         self.value["stdin"] == true || self.value["tty"] == true
     }
 
+    pub fn stop_signal(self) -> Option<&'v str> {
+        self.value["lifecycle"]["stopSignal"].as_str()
+    }
+
+    pub fn has_pre_stop_hook(self) -> bool {
+        self.value["lifecycle"]["preStop"].is_object()
+    }
+
     pub fn request(self, resource: &str) -> Option<Quantity> {
         Quantity::requested(self.value, resource)
     }

@@ -70,6 +70,16 @@ impl<'v> Pod<'v> {
         }
     }
 
+    /// Whether kubelet leaves this container down after it has failed.
+    pub fn never_restarts(self, container: Container) -> bool {
+        let own = container.value["restartPolicy"].as_str();
+        own.or(self.spec()["restartPolicy"].as_str()) == Some("Never")
+    }
+
+    pub fn grace_seconds(self) -> Option<u64> {
+        self.spec()["terminationGracePeriodSeconds"].as_u64()
+    }
+
     /// What its pod-level `resources` set aside for all its containers.
     pub fn request(self, resource: &str) -> Option<Quantity> {
         Quantity::requested(self.spec(), resource)

@@ -116,12 +116,12 @@ fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredC
             let replaced = set_env(entry, env);
             done.env.insert(name_of(entry).into(), replaced.into());
         }),
-        Change::AddEnvIfMissing(entry) => container.edit(Part::Env, |env| {
-            if named(env, name_of(entry)).is_none() {
-                env.push(entry.clone());
-                done.env.insert(name_of(entry).into(), json!([]));
+        Change::AddEnvIfMissing(entry) => add_env_if_missing(entry, container, done),
+        Change::PassOnStop { entries, .. } => {
+            for entry in entries {
+                add_env_if_missing(entry, container, done);
             }
-        }),
+        }
         Change::AddMount(mount) => container.edit(Part::Mounts, |list| {
             list.push(mount.clone());
             done.mounts.push(Mount(mount).path().into());
@@ -131,6 +131,15 @@ fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredC
             done.placed.insert(Mount(mount).path().into(), replaced);
         }),
     }
+}
+
+fn add_env_if_missing(entry: &Value, container: &mut ContainerMut, done: &mut WiredContainer) {
+    container.edit(Part::Env, |env| {
+        if named(env, name_of(entry)).is_none() {
+            env.push(entry.clone());
+            done.env.insert(name_of(entry).into(), json!([]));
+        }
+    });
 }
 
 fn follow_probes(select: &SelectArgs, container: &mut ContainerMut, done: &mut WiredContainer) {

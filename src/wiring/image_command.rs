@@ -17,6 +17,7 @@ pub struct ImageCommand {
     pub entrypoint: Vec<String>,
     /// The image's `CMD`, which Kubernetes drops once there is a `command`. None if it is not known.
     pub cmd: Option<Vec<String>>,
+    pub stop_signal: Option<String>,
 }
 
 /// An image's configuration, which `docker inspect` spells with a capital.
@@ -31,6 +32,7 @@ struct ImageConfig {
 struct RunConfig {
     entrypoint: Option<Vec<String>>,
     cmd: Option<Vec<String>>,
+    stop_signal: Option<String>,
 }
 
 impl ImageCommand {
@@ -41,6 +43,7 @@ impl ImageCommand {
             let command = Self {
                 entrypoint,
                 cmd: None,
+                stop_signal: None,
             };
             return Ok((!command.is_empty()).then_some(command));
         };
@@ -81,6 +84,7 @@ impl ImageCommand {
         Ok(Self {
             entrypoint,
             cmd: Some(cmd),
+            stop_signal: config.stop_signal.filter(|name| !name.is_empty()),
         })
     }
 }

@@ -90,6 +90,12 @@ pub enum Change {
     /// Replaces each env entry of this name. If there is none, adds it before the first entry that refers to it.
     SetEnv(Value),
     AddEnvIfMissing(Value),
+    /// Tells `exec --watch` how kubelet would end the container, where that is not the usual way.
+    PassOnStop {
+        /// The variables for this pod. Each is added unless the container has it.
+        entries: Vec<Value>,
+        image_signal: Option<String>,
+    },
     AddMount(Value),
     /// Replaces the mount at the same path, or adds it if there is none.
     PlaceMount(Value),
@@ -151,6 +157,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
                 .with_context(|| format!("container {}", container.name))?,
         );
         warnings.extend(warnings::about_target(spec, container));
+        warnings.extend(warnings::about_watch(spec, pod, container));
     }
     warnings.extend(warnings::about_pod(pod, sources.is_evictable));
     Ok(Plan {

@@ -14,6 +14,7 @@ use crate::invocation::Invocation;
 use crate::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank};
 use crate::paths::basename;
 use crate::render::Values;
+use crate::run::stop::{GRACE_PERIOD, STOP_SIGNAL};
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The latest version. A record has the earliest version that can hold it, so that an older podinit
@@ -216,10 +217,10 @@ impl WiredContainer {
 
     /// Whether an env entry is still one that `patch` put there.
     pub fn has_added(&self, entry: EnvVar) -> bool {
-        // Beside a wrapper, the only entries added are the pod's own fields that `--set` reads.
+        // Beside a wrapper, the only entries added are the pod's own fields that `--set` reads, and those for `--watch`.
         let has_our_source = match self.wrapper.as_slice() {
             [] => entry.reads_file_on(NAME),
-            _ => entry.pod_field().is_some(),
+            _ => entry.pod_field().is_some() || [GRACE_PERIOD, STOP_SIGNAL].contains(&entry.name()),
         };
         has_our_source && self.env.contains_key(entry.name())
     }

@@ -12,6 +12,7 @@ use super::{Sources, Templates, WiringSpec, arguments, env_copy};
 use crate::diagnostic::{Result, bail, failure};
 use crate::k8s::{Container, Mount, Pod, expansion};
 use crate::render::{Template, Via};
+use crate::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
 
 /// `is_unseen` says that templates get no target's variables, because there are several to choose from.
 pub fn plan(
@@ -66,6 +67,10 @@ pub fn plan(
                 arguments::exec_wrapper(spec),
             )?;
             supply_exec_templates(&mut plan, spec, templates);
+            if spec.settings.watch {
+                plan.changes
+                    .push(pass_on_stop(spec, sources, pod, container));
+            }
             if spec.follows_probes() {
                 plan.requirements.push(Requirement::ProbesCanFollow);
                 plan.changes
@@ -151,6 +156,36 @@ fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container)
         entrypoint: expansion::escape_all(&command.entrypoint),
         cmd: expansion::escape_all(command.cmd.iter().flatten()),
     })
+}
+
+fn pass_on_stop(spec: &WiringSpec, sources: &Sources, pod: Pod, container: Container) -> Change {
+    // What the user says of an image is about the containers that have no command.
+    let given = spec
+        .image_command
+        .as_ref()
+        .filter(|_| container.command().is_empty());
+    let image = given.or(sources.image_commands.get(container.name));
+    let image_signal = image.and_then(|image| image.stop_signal.clone());
+    let grace = pod
+        .grace_seconds()
+        .filter(|&seconds| seconds != USUAL_GRACE);
+    let values = [
+        (GRACE_PERIOD, grace.map(|seconds| seconds.to_string())),
+        (
+            STOP_SIGNAL,
+            container
+                .stop_signal()
+                .map(String::from)
+                .or(image_signal.clone()),
+        ),
+    ];
+    let entries = values
+        .into_iter()
+        .filter_map(|(name, value)| Some(json!({ "name": name, "value": value? })));
+    Change::PassOnStop {
+        entries: entries.collect(),
+        image_signal,
+    }
 }
 
 /// Under `--via exec` the target renders `--set`, and perhaps the files, so it needs what those templates read.

@@ -150,6 +150,21 @@ pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
     warnings
 }
 
+pub fn about_watch(spec: &WiringSpec, pod: Pod, target: Container) -> Vec<String> {
+    let (name, mut warnings) = (target.name, Vec::new());
+    if spec.settings.watch && target.has_pre_stop_hook() {
+        warnings.push(format!(
+            "the preStop hook of container {name} does not run when --watch ends it"
+        ));
+    }
+    if spec.settings.watch && pod.never_restarts(target) {
+        warnings.push(format!(
+            "container {name} has restartPolicy Never, so it stays down once --watch has ended it"
+        ));
+    }
+    warnings
+}
+
 fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
     let command = spec.image_command.as_ref();
     let cmd_is_unknown = command.is_some_and(|command| command.cmd.is_none());

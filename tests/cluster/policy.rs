@@ -31,6 +31,7 @@ pub fn demanding_pod(name: &str) -> Value {
         "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
         "spec": {
             "securityContext": { "runAsUser": 0 },
+            "terminationGracePeriodSeconds": 300,
             "imagePullSecrets": [{ "name": "own" }],
             "initContainers": [{ "name": "first", "image": "app" }, { "name": "setup", "image": "app" }],
             "containers": [{ "name": "bare", "image": "app" }, app],

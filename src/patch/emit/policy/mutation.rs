@@ -11,6 +11,7 @@ use super::probe::ProbeSlot;
 use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
 use crate::k8s::{Mount, name_of};
 use crate::net::SelectArgs;
+use crate::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
 use crate::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::wiring::{ANNOTATION, Change, Plan};
 
@@ -94,10 +95,13 @@ impl Owner<'_> {
     }
 
     fn append_if_missing(&self, field: &str, item: &Value) -> String {
-        let (list, name) = (self.items(field), cel::string(name_of(item)));
+        self.append_unless_named(field, name_of(item), &cel::literal(item))
+    }
+
+    fn append_unless_named(&self, field: &str, name: &str, item: &str) -> String {
+        let (list, name) = (self.items(field), cel::string(name));
         let is_missing = format!("!{list}.exists(e, e.?name.orValue('') == {name})");
-        let end = self.field(&format!("{field}/-"));
-        when(&is_missing, &add(&end, &cel::literal(item)))
+        when(&is_missing, &add(&self.field(&format!("{field}/-")), item))
     }
 
     /// Puts `new` in place of each item of the list that passes a test. `name` is what the test calls the item.
@@ -194,16 +198,45 @@ fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
             Change::FollowProbes(select) => lists.extend(follow_probes(target, &container, select)),
             Change::SetEnv(entry) => env_entries.push(entry),
             Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),
+            Change::PassOnStop { image_signal, .. } => {
+                lists.extend(pass_on_stop(&container, image_signal.as_deref()))
+            }
             Change::AddMount(mount) | Change::PlaceMount(mount) => mounts.push(mount),
         }
     }
-    let adds_env = |one: &Change| matches!(one, Change::SetEnv(_) | Change::AddEnvIfMissing(_));
+    let adds_env = |one: &Change| {
+        matches!(
+            one,
+            Change::SetEnv(_) | Change::AddEnvIfMissing(_) | Change::PassOnStop { .. }
+        )
+    };
     if target.plan.changes.iter().any(adds_env) {
         lists.insert(0, container.set_if_absent("env", "[]"));
     }
     lists.extend(set_env(&container, &env_entries, variables));
     lists.extend(set_mounts(&container, &mounts));
     lists
+}
+
+fn pass_on_stop(container: &Owner, image_signal: Option<&str>) -> [String; 2] {
+    let grace =
+        format!("string(object.spec.?terminationGracePeriodSeconds.orValue({USUAL_GRACE}))");
+    let signal = format!(
+        "{}.?lifecycle.?stopSignal.orValue({})",
+        container.value,
+        cel::string(image_signal.unwrap_or_default())
+    );
+    [
+        (GRACE_PERIOD, grace, USUAL_GRACE.to_string()),
+        (STOP_SIGNAL, signal, String::new()),
+    ]
+    .map(|(name, value, usual)| {
+        let entry = format!("{{'name': '{name}', 'value': {value}}}");
+        when(
+            &format!("{value} != '{usual}'"),
+            &container.append_unless_named("env", name, &entry),
+        )
+    })
 }
 
 fn follow_probes(target: &CelTarget, container: &Owner, select: &SelectArgs) -> Vec<String> {
