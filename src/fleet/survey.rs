@@ -25,6 +25,9 @@ pub struct Survey {
     /// podinit's image
     #[arg(long, value_parser = parse_image)]
     image: String,
+    /// The DaemonSet's name, so that several surveys can run [default: podinit-survey]
+    #[arg(long, value_parser = parse_label_name)]
+    name: Option<String>,
     /// The DaemonSet's namespace, which must allow hostNetwork [default: none, so kubectl's own]
     #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
     namespace: Option<String>,
@@ -38,11 +41,14 @@ impl Survey {
     pub fn daemon_set(&self, environment: Environment) -> Result<Value> {
         let query = self.select.resolve(environment)?;
         query.required_selector()?;
-        let labels = json!({ LABEL.0: LABEL.1 });
+        // A DaemonSet's selector cannot change, so the survey with no name keeps the one that 0.2 gave it.
+        let name = self.name.as_deref().filter(|&name| name != SURVEY);
+        let labels =
+            without_absent(json!({ LABEL.0: LABEL.1, "app.kubernetes.io/instance": name }));
         Ok(without_absent(json!({
             "apiVersion": "apps/v1",
             "kind": "DaemonSet",
-            "metadata": { "name": SURVEY, "labels": labels, "namespace": self.namespace },
+            "metadata": { "name": name.unwrap_or(SURVEY), "labels": labels, "namespace": self.namespace },
             "spec": {
                 "selector": { "matchLabels": labels },
                 // A node that has no answer must not hold up the next survey.
@@ -93,4 +99,11 @@ impl Survey {
         };
         container.into_value()
     }
+}
+
+fn parse_label_name(name: &str) -> Result<String, String> {
+    if name.len() > 63 {
+        return Err("it becomes a label's value, which has at most 63 characters".into());
+    }
+    parse_object_name(name)
 }

@@ -171,6 +171,20 @@ fn a_survey_needs_a_selector_and_passes_check() {
 }
 
 #[test]
+fn a_survey_with_a_name_selects_only_its_own_pods() {
+    let survey =
+        |flags: &str| Sandbox::new().run(&format!("podinit survey --image p:1 --nic a {flags}"));
+    let named = survey("--name storage").ok();
+    assert!(named.contains("\n  name: storage\n"), "{named}");
+    assert_eq!(
+        named.matches("app.kubernetes.io/instance: storage").count(),
+        3
+    );
+    assert_eq!(survey("--name podinit-survey").ok(), survey("").ok());
+    survey(&format!("--name {}", "a".repeat(64))).fails(2, &["63"]);
+}
+
+#[test]
 fn a_webhook_that_wraps_the_command_loses_nothing() {
     let sandbox = Sandbox::new();
     let mut pod = live("a", "", "10.91.0.11 on ens33; wrote x");
