@@ -13,7 +13,7 @@ pub enum ExitStatus {
     Failure = 1,
     /// The command line is wrong, or `check` could not read an input.
     Usage = 2,
-    /// `exec --watch` ended the command. The number is sysexits.h's "try again".
+    /// `--watch` has seen another address. The number is sysexits.h's "try again".
     AddressChanged = 75,
     /// These two are what a shell gives for a command that it cannot start.
     CannotExecute = 126,

@@ -49,6 +49,9 @@ pub struct IpSpec {
     /// Keep running, and print a line again whenever the address changes
     #[arg(long, conflicts_with_all = ["all", "from"])]
     pub watch: bool,
+    /// With --watch: start from the address in render's report, keep that file current, and exit 75 on a change; repeatable
+    #[arg(long, value_name = "FILE", requires = "watch", conflicts_with_all = ["json", "explain"])]
+    pub report: Vec<PathBuf>,
     /// Read saved `ip -j addr` output; several files or a folder give a row per node
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub from: Vec<PathBuf>,
@@ -126,6 +129,7 @@ impl Invocation {
             Self::Ip(spec) => {
                 words.begin("ip", &spec.select, &ValueArgs::default());
                 words.0.extend(spec.watch.then(|| "--watch".into()));
+                words.paths("--report", &spec.report);
             }
             Self::Probe(spec) => {
                 words.begin("probe", &spec.select, &ValueArgs::default());

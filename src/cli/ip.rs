@@ -11,6 +11,10 @@ use crate::wording::table;
 pub fn run(args: &IpSpec) -> Result<ExitStatus> {
     let query = args.select.resolve(&process_env)?;
     let selector = query.required_selector()?;
+    #[cfg(target_os = "linux")]
+    if !args.report.is_empty() {
+        return crate::run::keep_report(selector, &args.report, output::say);
+    }
     let want = if args.all { Want::All } else { Want::One };
     let saved = match args.from.as_slice() {
         [] => None,

@@ -63,7 +63,7 @@ impl Survey {
     fn pod_spec(&self, query: &Query) -> Value {
         let report = Invocation::Render(RenderSpec {
             select: query.to_args(),
-            report: Some(TERMINATION_LOG.into()),
+            report: vec![TERMINATION_LOG.into()],
             ..RenderSpec::default()
         });
         let watch = Invocation::Ip(IpSpec {

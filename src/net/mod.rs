@@ -26,3 +26,6 @@ pub use selector::{
 };
 #[cfg(target_os = "linux")]
 pub use watch::Watcher;
+
+/// How long a different address must last before a container is ended for it.
+pub const HOLD: std::time::Duration = std::time::Duration::from_secs(5);

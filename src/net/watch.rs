@@ -51,6 +51,11 @@ impl<'a> Watcher<'a> {
         Ok(watcher)
     }
 
+    /// The other address that the selector gives, which has yet to last.
+    pub fn successor(&self) -> Option<Nic> {
+        self.successor.as_ref().map(|(nic, _)| nic.clone())
+    }
+
     /// Returns the address that has taken over, or none as soon as the `other` file can be read.
     pub fn next_change(&mut self, other: Option<BorrowedFd>) -> Result<Option<Nic>> {
         loop {

@@ -1,9 +1,9 @@
 //! Putting the rendered files where they were asked for, and reporting that.
 
 use std::fs::{File, Metadata};
-use std::io::Write;
 use std::path::Path;
 
+use super::report::ReportFiles;
 use super::write::{Staged, cannot_write, create_folder, in_place, reserve};
 use super::{Content, RenderSpec, Rendered};
 use crate::diagnostic::Result;
@@ -14,7 +14,7 @@ pub type Print = fn(&Content) -> Result<()>;
 /// Writes the files and the `--report`, and returns the report's line.
 pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<String> {
     // The report is opened first, so that a bad path fails the run while the old files still stand.
-    let report = spec.report.as_deref().map(open_report).transpose()?;
+    let report = ReportFiles::open(&spec.report)?;
     let written = write_files(spec, rendered, print)?;
     if let Some(directory) = &spec.output_dir {
         spec.reserve
@@ -22,12 +22,7 @@ pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<S
             .try_for_each(|name| reserve(&directory.join(name)))?;
     }
     let line = super::report::line(rendered, written);
-    if let Some((mut file, path)) = report.zip(spec.report.as_deref()) {
-        // A pipe or terminal has no length to set.
-        let _ = file.set_len(0);
-        let written = file.write_all(format!("podinit: {line}\n").as_bytes());
-        written.map_err(|error| cannot_write(path, &error))?;
-    }
+    report.write(&line)?;
     Ok(line)
 }
 
@@ -39,16 +34,6 @@ pub fn overwrite(directory: &Path, rendered: &Rendered, mode: Option<u32>) -> Re
         in_place(&path, &file.content, mode)?;
     }
     Ok(())
-}
-
-/// It is written in place rather than renamed, because the termination log is a mount point.
-fn open_report(path: &Path) -> Result<File> {
-    let file = File::options()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path);
-    file.map_err(|error| cannot_write(path, &error))
 }
 
 /// Returns the names of what it wrote.

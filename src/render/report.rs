@@ -2,9 +2,14 @@
 //!
 //! It is `ADDRESS on NIC; wrote FILES`, and then a `; NOTE` for look-ups in templates.
 
+use std::fs::File;
+use std::io::Write;
 use std::net::IpAddr;
+use std::path::PathBuf;
 
 use super::Rendered;
+use super::write::cannot_write;
+use crate::diagnostic::Result;
 use crate::net::{Nic, Selector};
 use crate::wording::listing;
 
@@ -28,12 +33,48 @@ pub fn fallback_note(selector: &Selector) -> String {
     format!("{FALLBACK}, as nothing fits {selector}")
 }
 
+/// The line with which `ip --watch` keeps a report current.
+pub fn watch_line(now: &Nic, before: Option<&Nic>) -> String {
+    let note = before.map(|nic| format!("; was {nic}"));
+    format!("{now}; wrote report{}", note.unwrap_or_default())
+}
+
+/// They are written in place rather than renamed, because the termination log is a mount point.
+pub struct ReportFiles<'a>(Vec<(File, &'a PathBuf)>);
+
+impl<'a> ReportFiles<'a> {
+    pub fn open(paths: &'a [PathBuf]) -> Result<Self> {
+        let mut files = Vec::new();
+        for path in paths {
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(path);
+            files.push((file.map_err(|error| cannot_write(path, &error))?, path));
+        }
+        Ok(Self(files))
+    }
+
+    pub fn write(self, line: &str) -> Result<()> {
+        for (mut file, path) in self.0 {
+            // A pipe or terminal has no length to set.
+            let _ = file.set_len(0);
+            let written = file.write_all(format!("podinit: {line}\n").as_bytes());
+            written.map_err(|error| cannot_write(path, &error))?;
+        }
+        Ok(())
+    }
+}
+
 /// What can be read back from a report's line.
 #[derive(Default)]
 pub struct Report {
     /// Each address with its NIC: the selected one first, then those that templates found.
     pub found: Vec<(IpAddr, String)>,
     pub took_fallback: bool,
+    /// The address that `ip --watch` had before this one.
+    pub was: Option<IpAddr>,
 }
 
 impl Report {
@@ -45,9 +86,12 @@ impl Report {
         let mut report = Self::default();
         for part in line.split("; ") {
             report.took_fallback |= part.starts_with(FALLBACK);
-            if let Some((address, nic)) = part.trim_start_matches("found ").split_once(" on ")
-                && let Ok(address) = address.parse()
-            {
+            let Some((address, nic)) = part.split_once(" on ") else {
+                continue;
+            };
+            if let Some(address) = address.strip_prefix("was ") {
+                report.was = address.parse().ok();
+            } else if let Ok(address) = address.trim_start_matches("found ").parse() {
                 report.found.push((address, nic.to_owned()));
             }
         }

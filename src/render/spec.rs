@@ -36,9 +36,9 @@ pub struct RenderSpec {
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,
-    /// Repeat the report line in this file, such as /dev/termination-log
+    /// Repeat the report line in this file, such as /dev/termination-log; repeatable
     #[arg(long, value_name = "FILE")]
-    pub report: Option<PathBuf>,
+    pub report: Vec<PathBuf>,
     /// Read saved `ip -j addr` output instead of the kernel
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,

@@ -16,10 +16,8 @@ use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use super::Program;
 use super::stop::Stop;
 use crate::diagnostic::{Context, ExitStatus, Result};
-use crate::net::{Nic, Selector, Watcher};
+use crate::net::{HOLD, Nic, Selector, Watcher};
 
-/// How long a different address must last.
-const HOLD: Duration = Duration::from_secs(5);
 /// How long a killed program may take to go, as when it waits for a disk.
 const AFTER_KILL: Duration = Duration::from_secs(30);
 

@@ -39,7 +39,7 @@ pub fn for_init_container(spec: &WiringSpec) -> Invocation {
         values: spec.values.to_args(),
         via: spec.via,
         output_dir: Some(DIRECTORY.into()),
-        report: Some(TERMINATION_LOG.into()),
+        report: vec![TERMINATION_LOG.into()],
         ..RenderSpec::default()
     };
     if spec.renders_each_start() {

@@ -267,6 +267,33 @@ fn a_vip_stays_one_when_the_lease_lapses() {
 }
 
 #[test]
+fn a_report_is_kept_current_across_restarts() {
+    let Some(host) = host() else { return };
+    let watch = "rm -f last; timeout 60 podinit ip --watch --nic san0 --report last --report kept";
+    host.run(watch).fails(1, &["render --report"]);
+    host.run("podinit render --nic san0 --report first --report kept; cmp first kept")
+        .ok();
+
+    let renumber =
+        "until grep -qs 192.0.2.7 last; do sleep 0.1; done; sleep 0.5; ip -batch renumber";
+    let ran = host
+        .write("renumber", RENUMBER)
+        .run(&format!("{watch} & timeout 60 sh -c '{renumber}'; wait $!"));
+    assert_eq!(ran.status, 75);
+    assert_eq!(
+        host.read("last"),
+        "podinit: 192.0.2.8 on san0; wrote report; was 192.0.2.7 on san0\n"
+    );
+
+    host.ip(&RENUMBER.replace(".8/", ".9/"));
+    assert_eq!(host.run(watch).status, 75);
+    assert_eq!(
+        host.read("last"),
+        "podinit: 192.0.2.9 on san0; wrote report; was 192.0.2.8 on san0\n"
+    );
+}
+
+#[test]
 fn ip_prints_each_change() {
     let Some(host) = host() else { return };
     let mut running = Running::start(&host, "timeout 60 podinit ip --watch --nic san0");
