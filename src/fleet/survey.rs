@@ -1,16 +1,22 @@
 //! A DaemonSet that tries a selector on every Linux node, and changes nothing there.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use crate::diagnostic::Result;
 use crate::invocation::{Invocation, IpSpec};
-use crate::k8s::{parse_object_name, without_absent};
+use crate::k8s::{merged, parse_object_name, without_absent};
 use crate::net::{Environment, Query, SelectArgs};
 use crate::render::RenderSpec;
-use crate::wiring::layout::NAME;
-use crate::wiring::{ContainerSettings, OwnContainer, TERMINATION_LOG, parse_image};
+use crate::wiring::layout::{DIRECTORY, NAME, PROGRAM};
+use crate::wiring::{
+    ContainerSettings, OwnContainer, TERMINATION_LOG, empty_dir, parse_image, writable_mount,
+};
 
 const SURVEY: &str = "podinit-survey";
+/// The container that stays.
+pub const WATCHER: &str = "watch";
 pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
 
 const EXAMPLE: &str = "Examples:
@@ -25,6 +31,9 @@ pub struct Survey {
     /// podinit's image
     #[arg(long, value_parser = parse_image)]
     image: String,
+    /// Keep each node's current answer in its pod's status, for `status` to compare with
+    #[arg(long)]
+    watch: bool,
     /// The DaemonSet's name, so that several surveys can run [default: podinit-survey]
     #[arg(long, value_parser = parse_label_name)]
     name: Option<String>,
@@ -61,16 +70,26 @@ impl Survey {
     /// The init container reports in the pod's status, as it does in a wired pod. The other container
     /// is there because a DaemonSet's pod must keep running.
     fn pod_spec(&self, query: &Query) -> Value {
+        // A container gets a new termination log at each start, so the report is also kept on a volume.
+        let mut reports = vec![PathBuf::from(TERMINATION_LOG)];
+        reports.extend(self.watch.then(|| format!("{DIRECTORY}/report").into()));
         let report = Invocation::Render(RenderSpec {
             select: query.to_args(),
-            report: vec![TERMINATION_LOG.into()],
+            report: reports.clone(),
             ..RenderSpec::default()
         });
         let watch = Invocation::Ip(IpSpec {
             select: query.without_wait(),
             watch: true,
+            report: if self.watch { reports } else { Vec::new() },
             ..IpSpec::default()
         });
+        let mut watcher = self.container(WATCHER, watch);
+        if self.watch {
+            // It ends at once if the report is out of date, and the pod must not be ready before that.
+            let probe = json!({ "exec": { "command": [PROGRAM, "--version"] }, "initialDelaySeconds": 2, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 60 });
+            watcher = merged(watcher, json!({ "startupProbe": probe }));
+        }
         let secrets = self.own_container.pull_secrets.iter();
         json!({
             "hostNetwork": true,
@@ -81,7 +100,8 @@ impl Survey {
             "nodeSelector": { "kubernetes.io/os": "linux" },
             "tolerations": [{ "operator": "Exists" }],
             "initContainers": [self.container(NAME, report)],
-            "containers": [self.container("watch", watch)],
+            "containers": [watcher],
+            "volumes": self.watch.then(|| [empty_dir(false)]),
             "imagePullSecrets": Value::from_iter(secrets.map(|name| json!({ "name": name }))),
         })
     }
@@ -95,7 +115,7 @@ impl Survey {
             env: Vec::new(),
             // With no request, it fits on a node that is full.
             resources: json!({ "requests": { "cpu": "0", "memory": "0" }, "limits": { "cpu": "100m", "memory": "32Mi" } }),
-            mounts: Vec::new(),
+            mounts: Vec::from_iter(self.watch.then(writable_mount)),
         };
         container.into_value()
     }

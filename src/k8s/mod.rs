@@ -39,7 +39,7 @@ pub use pod::Pod;
 pub use quantity::Quantity;
 pub use selector::LabelSelector;
 pub use service::Service;
-pub use value::{is_blank, items, merge_key, name_of, named, text, without_absent};
+pub use value::{is_blank, items, merge_key, merged, name_of, named, text, without_absent};
 pub use workload::{Metadata, Workload};
 
 /// The first two numbers of a version such as `v1.34.3+k3s1`.

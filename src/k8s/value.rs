@@ -100,3 +100,11 @@ pub fn without_absent(mut value: Value) -> Value {
     }
     value
 }
+
+/// A map with the fields of another after its own.
+pub fn merged(mut map: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut map, more) {
+        fields.extend(more);
+    }
+    map
+}

@@ -26,7 +26,7 @@ mod warnings;
 
 pub use arguments::TERMINATION_LOG;
 pub use image_command::ImageCommand;
-pub use init_container::{OwnContainer, POD_FIELDS, empty_dir};
+pub use init_container::{OwnContainer, POD_FIELDS, empty_dir, writable_mount};
 pub use input_mount::InputMount;
 pub use place::Place;
 pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};

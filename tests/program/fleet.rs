@@ -185,6 +185,16 @@ fn a_survey_with_a_name_selects_only_its_own_pods() {
 }
 
 #[test]
+fn a_survey_that_stays_passes_check() {
+    let sandbox = Sandbox::new();
+    let survey = sandbox
+        .run("podinit survey --image p:1 --nic a --watch | tee survey")
+        .ok();
+    assert_eq!(survey.matches("/podinit/report").count(), 2, "{survey}");
+    assert_eq!(sandbox.run("podinit check survey").ok(), "");
+}
+
+#[test]
 fn a_webhook_that_wraps_the_command_loses_nothing() {
     let sandbox = Sandbox::new();
     let mut pod = live("a", "", "10.91.0.11 on ens33; wrote x");

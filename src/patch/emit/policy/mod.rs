@@ -20,7 +20,7 @@ use scope::{OtherWorkloads, PodScope};
 
 use super::flux;
 use crate::diagnostic::{Result, usage};
-use crate::k8s::{Manifest, Object, Workload, without_absent};
+use crate::k8s::{Manifest, Object, Workload, merged, without_absent};
 use crate::wiring::layout::NAME;
 use crate::wiring::{ANNOTATION, Plan};
 
@@ -164,7 +164,7 @@ fn policy_spec(
     conditions: Option<Value>,
     own: Value,
 ) -> Value {
-    let mut spec = without_absent(json!({
+    let spec = without_absent(json!({
         "failurePolicy": "Fail",
         "matchConstraints": {
             "resourceRules": [rule],
@@ -173,10 +173,7 @@ fn policy_spec(
         },
         "matchConditions": conditions,
     }));
-    if let (Value::Object(spec), Value::Object(own)) = (&mut spec, own) {
-        spec.extend(own);
-    }
-    spec
+    merged(spec, own)
 }
 
 fn denying(name: &str, spec: Value) -> [Value; 2] {
