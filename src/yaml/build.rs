@@ -11,7 +11,7 @@ use super::node::{Body, Quoting, YamlNode};
 use super::splice::line_start;
 use crate::input::MIB;
 
-const DEEPEST: usize = 200;
+pub const DEEPEST: usize = 200;
 /// What a node weighs against the alias allowance, besides its text.
 const NODE_WEIGHT: usize = 16;
 /// The anchor number that the parser gives to a node with no anchor.

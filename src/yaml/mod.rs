@@ -3,6 +3,7 @@
 mod build;
 mod diff;
 mod format;
+mod json;
 mod node;
 mod parse;
 mod rewrite;
@@ -55,8 +56,18 @@ impl<'t> Stream<'t> {
         let text = input.data.as_str();
         let mut documents = Vec::new();
         let mut allowance = build::alias_allowance(text.len());
-        for (range, first_line) in split::documents(text) {
-            if let Some(root) = parse::document(&text[range.clone()], first_line, &mut allowance)?
+        let split = split::documents(text);
+        for (range, first_line) in split.documents {
+            let root = if split.is_json {
+                Some(json::document(
+                    &text[range.clone()],
+                    first_line,
+                    &mut |_| true,
+                )?)
+            } else {
+                parse::document(&text[range.clone()], first_line, &mut allowance)?
+            };
+            if let Some(root) = root
                 && keep(&root)
             {
                 documents.push(Document {

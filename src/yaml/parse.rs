@@ -14,6 +14,13 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
+    pub(super) fn new(line: usize, message: String) -> Self {
+        Self {
+            line,
+            message: Some(message),
+        }
+    }
+
     /// What `{{` most likely means depends on the kind of file, so the caller has the words for that.
     pub fn located(&self, file: &str, if_template: &str) -> Diagnostic {
         let message = self.message.as_deref().unwrap_or(if_template);

@@ -7,9 +7,16 @@ use serde::de::IgnoredAny;
 /// YAML lets any document begin with a byte order mark, as one does where files were joined.
 pub const BOM: char = '\u{feff}';
 
-/// Each document's bytes, with its leading `---`, and the line that it starts on.
-pub fn documents(text: &str) -> Vec<(Range<usize>, usize)> {
-    let mut starts = json_starts(text).unwrap_or_else(|| yaml_starts(text));
+pub struct Split {
+    /// Each document's bytes, with its leading `---`, and the line that it starts on.
+    pub documents: Vec<(Range<usize>, usize)>,
+    pub is_json: bool,
+}
+
+pub fn documents(text: &str) -> Split {
+    let in_json = json_starts(text);
+    let is_json = in_json.is_some();
+    let mut starts = in_json.unwrap_or_else(|| yaml_starts(text));
     starts.push(text.len());
     starts.dedup();
     let mut documents = Vec::new();
@@ -19,7 +26,7 @@ pub fn documents(text: &str) -> Vec<(Range<usize>, usize)> {
         documents.push((end - content.len()..end, line));
         line += content.bytes().filter(|&byte| byte == b'\n').count();
     }
-    documents
+    Split { documents, is_json }
 }
 
 pub fn is_json(text: &str) -> bool {
