@@ -63,9 +63,10 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
 
 fn read_rows(path: &Path) -> Result<Vec<Row>> {
     let (name, text) = (input::input_name(path), input::read_document(path)?);
-    let manifest = Manifest::parse(&name, &text)?;
-    manifest.require_objects()?;
-    Ok(status::rows(&manifest))
+    let mut rows = Vec::new();
+    Manifest::visit(&name, &text, |object| rows.extend(status::row(object)))?;
+    rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
+    Ok(rows)
 }
 
 fn table(rows: &[Row]) -> String {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::survey;
 use crate::k8s::status::{self, ContainerStatus, Said, Stage};
-use crate::k8s::{Container, Manifest, Object, Pod};
+use crate::k8s::{Container, Object, Pod};
 use crate::render::Via;
 use crate::render::report::Report;
 use crate::wiring::existing::{Handover, LoggedError, render_job, renderer};
@@ -65,17 +65,11 @@ impl Row {
     }
 }
 
-/// A row for each pod that has podinit in it, by node.
-pub fn rows(manifest: &Manifest) -> Vec<Row> {
-    let pods = manifest
-        .workloads()
-        .filter(|object| object.kind == "Pod" && object.has_status());
-    let mut rows: Vec<Row> = pods.filter_map(row).collect();
-    rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
-    rows
-}
-
-fn row(object: Object) -> Option<Row> {
+/// It is none for all but a live pod that has podinit in it.
+pub fn row(object: Object) -> Option<Row> {
+    if object.kind != "Pod" || !object.has_status() {
+        return None;
+    }
     let workload = object.workload();
     let pod = workload.pod();
     let init = renderer(pod);

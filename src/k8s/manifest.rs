@@ -46,18 +46,25 @@ impl<'t> Manifest<'t> {
         })
     }
 
+    /// Shows `visit` each object in turn, and keeps none.
+    pub fn visit(name: &str, input: &TextData, mut visit: impl FnMut(Object)) -> Result<()> {
+        let mut has_objects = false;
+        let read = Stream::visit(input, |node| {
+            has_objects |= node.get("kind").is_some();
+            objects_in(name, 0, node, "")
+                .into_iter()
+                .for_each(&mut visit);
+        });
+        read.map_err(|error| error.located(name, UNRENDERED_HELM))?;
+        require_objects(name, has_objects)
+    }
+
     pub fn has_objects(&self) -> bool {
         !self.kinds.is_empty()
     }
 
     pub fn require_objects(&self) -> Result<()> {
-        let name = self.name;
-        if !self.has_objects() {
-            bail!(
-                "{name} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output"
-            );
-        }
-        Ok(())
+        require_objects(self.name, self.has_objects())
     }
 
     pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
@@ -100,6 +107,15 @@ impl<'t> Manifest<'t> {
             .get(object.document)
             .is_some_and(|document| std::ptr::eq(&document.root, object.node))
     }
+}
+
+fn require_objects(name: &str, has_any: bool) -> Result<()> {
+    if !has_any {
+        bail!(
+            "{name} holds no Kubernetes object; give a manifest, or `kubectl get -o yaml` output"
+        );
+    }
+    Ok(())
 }
 
 /// The objects of interest at or under `node`. The items of a `PodList` take their kind from it.
