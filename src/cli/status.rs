@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
-use crate::fleet::status::{self, Row, State};
+use crate::fleet::pod;
+use crate::fleet::row::{self, Row, State};
 use crate::input;
 use crate::k8s::Manifest;
 use crate::wording::{self, without_controls};
@@ -47,7 +48,7 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
         )
         .advise("check kubectl's namespace and labels, and that the rollout has begun"));
     }
-    for warning in status::warnings(&rows) {
+    for warning in row::warnings(&rows) {
         output::say(&format!("warning: {}", without_controls(&warning)));
     }
     let without_address = rows.iter().filter(|row| row.lacks_address()).count();
@@ -64,7 +65,7 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
 fn read_rows(path: &Path) -> Result<Vec<Row>> {
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let mut rows = Vec::new();
-    Manifest::visit(&name, &text, |object| rows.extend(status::row(object)))?;
+    Manifest::visit(&name, &text, |object| rows.extend(pod::row(object)))?;
     rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
     Ok(rows)
 }

@@ -1,4 +1,5 @@
 //! Every node's address at a glance: before a rollout with `survey`, and after it with `status`.
 
-pub mod status;
+pub mod pod;
+pub mod row;
 pub mod survey;

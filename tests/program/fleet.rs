@@ -212,3 +212,10 @@ fn a_webhook_that_wraps_the_command_loses_nothing() {
         .json();
     assert_eq!(rows[0]["state"], "ok");
 }
+
+#[test]
+fn json_has_podinits_image() {
+    let pod = live("a", "", "10.91.0.11 on ens33; wrote x");
+    let image = pod["spec"]["initContainers"][0]["image"].clone();
+    assert_eq!(status(&[pod], "--json").json()[0]["image"], image);
+}

@@ -1,11 +1,6 @@
-//! The address that each live pod got from podinit, and whether it can still be trusted.
+//! What one live pod shows: the address that it got from podinit, and whether it can still be trusted.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::net::IpAddr;
-
-use serde::Serialize;
-
+use super::row::{Row, State};
 use super::survey;
 use crate::k8s::status::{self, ContainerStatus, Said, Stage};
 use crate::k8s::{Container, Object, Pod};
@@ -15,55 +10,6 @@ use crate::wiring::existing::{Handover, LoggedError, render_job, renderer};
 use crate::wiring::layout::handover_path;
 use crate::wiring::{ANNOTATION, Record, WiredContainer};
 use crate::wording::{clip, listing};
-
-/// Its fields are those of `--json`.
-#[derive(Serialize)]
-pub struct Row {
-    pub namespace: String,
-    pub pod: String,
-    pub node: Option<String>,
-    pub address: Option<IpAddr>,
-    pub nic: Option<String>,
-    pub state: State,
-    pub detail: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum State {
-    /// The program runs, and holds the address.
-    Ok,
-    /// An optional look-up found nothing, and the template's fallback was taken.
-    Fallback,
-    /// The container may have looked the address up again since it was reported.
-    Restarted,
-    /// The address is ready, and the container that takes it does not run.
-    NotRunning,
-    /// The pod has finished, or is being deleted.
-    Ended,
-    Waiting,
-    Failed,
-    /// No container takes the address any more.
-    Lost,
-    /// The init container left no report.
-    Unknown,
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl Row {
-    /// Whether it should have an address from podinit, and has none.
-    pub fn lacks_address(&self) -> bool {
-        matches!(
-            self.state,
-            State::Waiting | State::Failed | State::Lost | State::Unknown
-        )
-    }
-}
 
 /// It is none for all but a live pod that has podinit in it.
 pub fn row(object: Object) -> Option<Row> {
@@ -102,6 +48,7 @@ pub fn row(object: Object) -> Option<Row> {
         nic,
         state,
         detail,
+        image: init.map(|init| init.image().into()),
     })
 }
 
@@ -235,23 +182,4 @@ fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, S
         return Err(format!("no container uses {}", handover.path));
     }
     Ok(takers)
-}
-
-/// One for each address that several nodes have.
-pub fn warnings(rows: &[Row]) -> Vec<String> {
-    let mut holders: BTreeMap<IpAddr, BTreeSet<&str>> = BTreeMap::new();
-    for row in rows {
-        if let (Some(address), Some(node)) = (row.address, &row.node) {
-            holders.entry(address).or_default().insert(node);
-        }
-    }
-    let shared = holders.into_iter().filter(|(_, nodes)| nodes.len() > 1);
-    shared
-        .map(|(address, nodes)| {
-            format!(
-                "nodes {} have the same address, {address}; if it is a VIP, --exclude it",
-                listing(nodes)
-            )
-        })
-        .collect()
 }

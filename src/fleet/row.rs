@@ -1,0 +1,79 @@
+//! What `status` says of one pod.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::net::IpAddr;
+
+use serde::Serialize;
+
+use crate::wording::listing;
+
+/// Its fields are those of `--json`.
+#[derive(Serialize)]
+pub struct Row {
+    pub namespace: String,
+    pub pod: String,
+    pub node: Option<String>,
+    pub address: Option<IpAddr>,
+    pub nic: Option<String>,
+    pub state: State,
+    pub detail: Option<String>,
+    /// podinit's own.
+    pub image: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// The program runs, and holds the address.
+    Ok,
+    /// An optional look-up found nothing, and the template's fallback was taken.
+    Fallback,
+    /// The container may have looked the address up again since it was reported.
+    Restarted,
+    /// The address is ready, and the container that takes it does not run.
+    NotRunning,
+    /// The pod has finished, or is being deleted.
+    Ended,
+    Waiting,
+    Failed,
+    /// No container takes the address any more.
+    Lost,
+    /// The init container left no report.
+    Unknown,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Row {
+    /// Whether it should have an address from podinit, and has none.
+    pub fn lacks_address(&self) -> bool {
+        matches!(
+            self.state,
+            State::Waiting | State::Failed | State::Lost | State::Unknown
+        )
+    }
+}
+
+/// One for each address that several nodes have.
+pub fn warnings(rows: &[Row]) -> Vec<String> {
+    let mut holders: BTreeMap<IpAddr, BTreeSet<&str>> = BTreeMap::new();
+    for row in rows {
+        if let (Some(address), Some(node)) = (row.address, &row.node) {
+            holders.entry(address).or_default().insert(node);
+        }
+    }
+    let shared = holders.into_iter().filter(|(_, nodes)| nodes.len() > 1);
+    shared
+        .map(|(address, nodes)| {
+            format!(
+                "nodes {} have the same address, {address}; if it is a VIP, --exclude it",
+                listing(nodes)
+            )
+        })
+        .collect()
+}
