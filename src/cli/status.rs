@@ -1,20 +1,19 @@
 //! `podinit status`
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
-use crate::fleet::pod;
-use crate::fleet::row::{self, Row, State};
+use crate::fleet::Fleet;
+use crate::fleet::row::{self, Row};
 use crate::input;
-use crate::k8s::Manifest;
-use crate::wording::{self, without_controls};
+use crate::wording::{self, listing, without_controls};
 
 const EXAMPLE: &str = "Examples:
-  kubectl get pods -A -o yaml | podinit status
+  kubectl get pods -A -o json | podinit status
 
-Exit status: 0 if every pod has its address; 1 if one has none, or no pod has podinit in it; 2 if the
+Exit status: 0 if every pod has its address; 1 if one has none or an old one, or no pod has podinit in it; 2 if the
 input could not be read.";
 
 const HOW_TO_RUN: &str = "kubectl get pods -o yaml | podinit status";
@@ -22,20 +21,26 @@ const HOW_TO_RUN: &str = "kubectl get pods -o yaml | podinit status";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct StatusArgs {
-    /// The output of `kubectl get pods -o yaml`, or of -o json [default: stdin]
-    file: Option<PathBuf>,
+    /// The output of `kubectl get pods -o json`, or of -o yaml, which is slower [default: stdin]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Print the rows as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
-    if args.file.is_none() && io::stdin().is_terminal() {
+    if args.files.is_empty() && io::stdin().is_terminal() {
         bail_usage!("no pods to show; run `{HOW_TO_RUN}`");
     }
-    let path = args.file.as_deref().unwrap_or(Path::new("-"));
-    let rows =
-        read_rows(path).map_err(|error| error.advise(HOW_TO_RUN).with_status(ExitStatus::Usage))?;
+    let paths = if args.files.is_empty() {
+        &vec!["-".into()]
+    } else {
+        &args.files
+    };
+    let fleet = Fleet::read(paths)
+        .map_err(|error| error.advise(HOW_TO_RUN).with_status(ExitStatus::Usage))?;
+    let rows = fleet.into_rows();
     if args.json {
         output::print_json(&rows)?;
     } else if !rows.is_empty() {
@@ -44,7 +49,7 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     if rows.is_empty() {
         return Err(failure!(
             "no live pod in {} has podinit in it",
-            input::input_name(path)
+            listing(paths.iter().map(|path| input::input_name(path)))
         )
         .advise("check kubectl's namespace and labels, and that the rollout has begun"));
     }
@@ -56,18 +61,10 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
         return Ok(ExitStatus::Success);
     }
     output::say(&format!(
-        "no address in {without_address} of {} pods",
+        "no current address in {without_address} of {} pods",
         rows.len()
     ));
     Ok(ExitStatus::Failure)
-}
-
-fn read_rows(path: &Path) -> Result<Vec<Row>> {
-    let (name, text) = (input::input_name(path), input::read_document(path)?);
-    let mut rows = Vec::new();
-    Manifest::visit(&name, &text, |object| rows.extend(pod::row(object)))?;
-    rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
-    Ok(rows)
 }
 
 fn table(rows: &[Row]) -> String {
@@ -81,7 +78,7 @@ fn table(rows: &[Row]) -> String {
 
 fn cells(row: &Row) -> [String; 6] {
     let address = match row.address {
-        Some(address) if row.state == State::Restarted => format!("{address}?"),
+        Some(address) if row.is_in_doubt() => format!("{address}?"),
         Some(address) => address.to_string(),
         None => "-".into(),
     };

@@ -1,5 +1,47 @@
 //! Every node's address at a glance: before a rollout with `survey`, and after it with `status`.
 
-pub mod pod;
 pub mod row;
 pub mod survey;
+
+mod look_up;
+mod pod;
+mod stale;
+
+use std::path::PathBuf;
+
+use look_up::Selectors;
+use pod::LivePod;
+use row::Row;
+
+use crate::diagnostic::Result;
+use crate::input::{input_name, read_document};
+use crate::k8s::Manifest;
+
+/// The little that `status` keeps of its inputs.
+#[derive(Default)]
+pub struct Fleet {
+    pods: Vec<LivePod>,
+}
+
+impl Fleet {
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut fleet = Self::default();
+        let mut selectors = Selectors::default();
+        for path in paths {
+            Manifest::visit(&input_name(path), &read_document(path)?, |object| {
+                if object.kind == "Pod" && object.has_status() {
+                    fleet.pods.extend(LivePod::read(object, &mut selectors));
+                }
+            })?;
+        }
+        Ok(fleet)
+    }
+
+    /// They are in order of node.
+    pub fn into_rows(mut self) -> Vec<Row> {
+        stale::mark(&mut self.pods);
+        let mut rows = Vec::from_iter(self.pods.into_iter().map(|pod| pod.row));
+        rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
+        rows
+    }
+}

@@ -1,55 +1,94 @@
 //! What one live pod shows: the address that it got from podinit, and whether it can still be trusted.
 
+use super::look_up::{History, Holder, LookUp, Selectors, is_up};
 use super::row::{Row, State};
 use super::survey;
 use crate::k8s::status::{self, ContainerStatus, Said, Stage};
 use crate::k8s::{Container, Object, Pod};
-use crate::render::Via;
 use crate::render::report::Report;
 use crate::wiring::existing::{Handover, LoggedError, render_job, renderer};
-use crate::wiring::layout::handover_path;
+use crate::wiring::layout::looks_up_itself;
 use crate::wiring::{ANNOTATION, Record, WiredContainer};
 use crate::wording::{clip, listing};
 
-/// It is none for all but a live pod that has podinit in it.
-pub fn row(object: Object) -> Option<Row> {
-    if object.kind != "Pod" || !object.has_status() {
-        return None;
-    }
-    let workload = object.workload();
-    let pod = workload.pod();
-    let init = renderer(pod);
-    if init.is_none() && pod.metadata().annotation(ANNOTATION).is_none() {
-        return None;
-    }
-    let mut report = Report::default();
-    let (state, detail) = match init {
-        _ if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" => {
-            (State::Ended, None)
+pub struct LivePod {
+    pub row: Row,
+    /// It is none unless the pod has looked at its node's links with a known selector.
+    pub look_up: Option<LookUp>,
+    /// Its look-up can be held against other pods.
+    pub is_witness: bool,
+    pub has_owner: bool,
+}
+
+impl LivePod {
+    /// It is none for a pod that has no podinit in it.
+    pub fn read(object: Object, selectors: &mut Selectors) -> Option<Self> {
+        let workload = object.workload();
+        let pod = workload.pod();
+        let init = renderer(pod);
+        if init.is_none() && pod.metadata().annotation(ANNOTATION).is_none() {
+            return None;
         }
-        None => (State::Lost, Some("the init container is gone".into())),
-        Some(init) => match read_report(pod, init) {
-            Ok(read) => {
-                report = read;
-                judge(pod, init, &report)
+        let mut live = Self {
+            row: Row {
+                namespace: object.namespace().into(),
+                pod: object.name().into(),
+                node: pod.node_name().map(String::from),
+                image: init.map(|init| init.image().into()),
+                ..Row::default()
+            },
+            look_up: None,
+            is_witness: !survey::is_own(pod) || is_up(pod),
+            has_owner: pod.metadata().owner().is_some(),
+        };
+        let judged = match init {
+            _ if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" => {
+                Ok((State::Ended, None))
             }
-            Err((state, detail)) => (state, Some(detail)),
-        },
-    };
-    if state == State::Lost {
-        report.found.clear();
+            None => Err((State::Lost, "the init container is gone".into())),
+            Some(init) => live.read_address(pod, init, selectors),
+        };
+        (live.row.state, live.row.detail) =
+            judged.unwrap_or_else(|(state, reason)| (state, Some(reason)));
+        Some(live)
     }
-    let (address, nic) = report.found.into_iter().next().unzip();
-    Some(Row {
-        namespace: object.namespace().into(),
-        pod: object.name().into(),
-        node: pod.node_name().map(String::from),
-        address,
-        nic,
-        state,
-        detail,
-        image: init.map(|init| init.image().into()),
-    })
+
+    /// Gives the pod's state and its detail, or the state of a pod that has no address and the reason.
+    fn read_address(
+        &mut self,
+        pod: Pod,
+        init: Container,
+        selectors: &mut Selectors,
+    ) -> Result<(State, Option<String>), (State, String)> {
+        let report = read_report(pod, init)?;
+        let takers = takers(pod, init).map_err(|reason| (State::Lost, reason))?;
+        (self.row.address, self.row.nic) = report.found.first().cloned().unzip();
+        self.look_up = LookUp::of(pod, init, &takers, selectors);
+        let Some(LookUp {
+            holder: Holder::Watcher(history),
+            ..
+        }) = &self.look_up
+        else {
+            return Ok(judge(pod, init, &takers, &report));
+        };
+        let Some(History { now, .. }) = history else {
+            self.row.address = None;
+            self.row.nic = None;
+            return Err((
+                State::Unknown,
+                "the survey's last report is lost; delete this pod".into(),
+            ));
+        };
+        (self.row.address, self.row.nic) = (Some(now.address), Some(now.nic.clone()));
+        Ok(if self.is_witness {
+            (State::Ok, None)
+        } else {
+            (
+                State::NotRunning,
+                Some("the survey is not ready, so it proves nothing".into()),
+            )
+        })
+    }
 }
 
 /// The init container's report, or the state of a pod that has none and the reason.
@@ -92,13 +131,14 @@ fn in_one_line(Said { reason, message }: Said) -> String {
 }
 
 /// The state of a pod whose init container has done its work.
-fn judge(pod: Pod, init: Container, report: &Report) -> (State, Option<String>) {
-    let takers = match takers(pod, init) {
-        Ok(takers) => takers,
-        Err(detail) => return (State::Lost, Some(detail)),
-    };
+fn judge(
+    pod: Pod,
+    init: Container,
+    takers: &[Container],
+    report: &Report,
+) -> (State, Option<String>) {
     let reported_at = ContainerStatus::of(pod, init).and_then(|status| status.ended_at());
-    for container in takers {
+    for &container in takers {
         let name = container.name;
         let status = match ContainerStatus::of(pod, container) {
             Some(status)
@@ -120,12 +160,11 @@ fn judge(pod: Pod, init: Container, report: &Report) -> (State, Option<String>) 
                 .ended_at()
                 .zip(reported_at)
                 .is_none_or(|(ended, reported)| ended >= reported);
-        let looks_up_itself = container.words().next() == Some(&handover_path(Via::Exec));
         let is_older = status
             .running_since()
             .zip(reported_at)
             .is_some_and(|(since, reported)| since < reported);
-        if has_restarted && looks_up_itself || is_older {
+        if has_restarted && looks_up_itself(container) || is_older {
             let detail =
                 format!("container {name} may hold another address now; its log says which");
             return (State::Restarted, Some(detail));
@@ -152,7 +191,7 @@ fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, S
     let others = pod
         .containers()
         .filter(|container| container.name != init.name);
-    if pod.metadata().label(survey::LABEL.0) == Some(survey::LABEL.1) {
+    if survey::is_own(pod) {
         return Ok(Vec::new());
     }
     if let Ok(Some(record)) = Record::read(pod) {

@@ -9,7 +9,8 @@ use serde::Serialize;
 use crate::wording::listing;
 
 /// Its fields are those of `--json`.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Row {
     pub namespace: String,
     pub pod: String,
@@ -20,9 +21,11 @@ pub struct Row {
     pub detail: Option<String>,
     /// podinit's own.
     pub image: Option<String>,
+    /// For a stale pod, the address that its node has now.
+    pub node_address: Option<IpAddr>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Default, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum State {
     /// The program runs, and holds the address.
@@ -37,9 +40,12 @@ pub enum State {
     Ended,
     Waiting,
     Failed,
+    /// Its node has another address now.
+    Stale,
     /// No container takes the address any more.
     Lost,
     /// The init container left no report.
+    #[default]
     Unknown,
 }
 
@@ -50,19 +56,28 @@ impl fmt::Display for State {
 }
 
 impl Row {
-    /// Whether it should have an address from podinit, and has none.
+    /// Whether it should have its node's address from podinit, and does not.
     pub fn lacks_address(&self) -> bool {
         matches!(
             self.state,
-            State::Waiting | State::Failed | State::Lost | State::Unknown
+            State::Waiting | State::Failed | State::Stale | State::Lost | State::Unknown
         )
+    }
+
+    /// Whether its container may have another address than the row's.
+    pub fn is_in_doubt(&self) -> bool {
+        self.state == State::Restarted && self.detail.is_some()
     }
 }
 
 /// One for each address that several nodes have.
 pub fn warnings(rows: &[Row]) -> Vec<String> {
     let mut holders: BTreeMap<IpAddr, BTreeSet<&str>> = BTreeMap::new();
-    for row in rows {
+    // An old address may have gone to another node.
+    for row in rows
+        .iter()
+        .filter(|row| !row.lacks_address() && !row.is_in_doubt())
+    {
         if let (Some(address), Some(node)) = (row.address, &row.node) {
             holders.entry(address).or_default().insert(node);
         }

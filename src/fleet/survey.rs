@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::Result;
 use crate::invocation::{Invocation, IpSpec};
-use crate::k8s::{merged, parse_object_name, without_absent};
+use crate::k8s::{Pod, merged, parse_object_name, without_absent};
 use crate::net::{Environment, Query, SelectArgs};
 use crate::render::RenderSpec;
 use crate::wiring::layout::{DIRECTORY, NAME, PROGRAM};
@@ -17,7 +17,7 @@ use crate::wiring::{
 const SURVEY: &str = "podinit-survey";
 /// The container that stays.
 pub const WATCHER: &str = "watch";
-pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
+const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
 
 const EXAMPLE: &str = "Examples:
   podinit survey --image IMAGE --cidr 10.91.0.0/24 | kubectl apply -f -
@@ -119,6 +119,10 @@ impl Survey {
         };
         container.into_value()
     }
+}
+
+pub fn is_own(pod: Pod) -> bool {
+    pod.metadata().label(LABEL.0) == Some(LABEL.1)
 }
 
 fn parse_label_name(name: &str) -> Result<String, String> {

@@ -1,5 +1,6 @@
 //! The names and paths that podinit uses in a pod.
 
+use crate::k8s::Container;
 use crate::paths::below;
 use crate::render::Via;
 
@@ -36,4 +37,10 @@ pub fn handover_path(via: Via) -> String {
 pub fn is_wrapper(word: &str) -> bool {
     below(word, DIRECTORY)
         .is_some_and(|name| name == Via::Script.file_name() || name == Via::Exec.file_name())
+}
+
+/// Whether `podinit exec` starts a container's program, perhaps inside the wrapper of a webhook.
+pub fn looks_up_itself(container: Container) -> bool {
+    let copy = handover_path(Via::Exec);
+    container.words().any(|word| word == copy)
 }

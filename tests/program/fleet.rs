@@ -22,7 +22,7 @@ pub fn live(name: &str, flags: &str, message: &str) -> Value {
     pod
 }
 
-fn status(pods: &[Value], flags: &str) -> Ran {
+pub fn status(pods: &[Value], flags: &str) -> Ran {
     Sandbox::new()
         .write("in", json!({ "kind": "List", "items": pods }).to_string())
         .run(&format!("podinit status in {flags}"))

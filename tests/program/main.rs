@@ -22,6 +22,7 @@ mod render;
 mod saved;
 mod selection;
 mod shell;
+mod stale;
 #[path = "../support/mod.rs"]
 mod support;
 mod waiting;

@@ -1,0 +1,215 @@
+//! `status` against surveys and newer pods. The cluster test renumbers a real node.
+
+use serde_json::{Value, json};
+
+use crate::fleet::{live, status};
+use crate::support::Sandbox;
+
+const OLD: &str = "10.91.0.11";
+const NEW: &str = "10.91.0.21";
+
+fn at(time: &str) -> Value {
+    format!("2026-01-01T{time}Z").into()
+}
+
+/// A pod on node `a`, whose init container found `address` at `time`, and whose container has run since.
+fn pod(flags: &str, address: &str, time: &str) -> Value {
+    let mut pod = live("a", flags, &format!("{address} on ens33; wrote x"));
+    pod["metadata"]["name"] = format!("pod-{time}").into();
+    pod["metadata"]["namespace"] = "n".into();
+    pod["metadata"]["ownerReferences"] = json!([{ "kind": "DaemonSet", "name": time }]);
+    pod["status"]["initContainerStatuses"][0]["state"]["terminated"]["finishedAt"] = at(time);
+    pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"] = at(time);
+    pod
+}
+
+fn old_pod(flags: &str) -> Value {
+    pod(flags, OLD, "08:00:00")
+}
+
+fn restarted(mut pod: Value, time: &str) -> Value {
+    let last = json!({ "terminated": { "exitCode": 75, "finishedAt": at(time) } });
+    let app = &mut pod["status"]["containerStatuses"][0];
+    (app["restartCount"], app["lastState"]) = (1.into(), last);
+    app["state"]["running"]["startedAt"] = at(time);
+    pod
+}
+
+fn with(mut pod: Value, pointer: &str, value: Value) -> Value {
+    *pod.pointer_mut(pointer).unwrap() = value;
+    pod
+}
+
+/// A ready pod of this survey on node `a`, which found `address` at 09:00.
+pub fn survey(flags: &str, address: &str) -> Value {
+    let made =
+        format!("podinit survey --image p:1 {flags} | kubectl patch --local -f - -p {{}} -o json");
+    let mut survey = Sandbox::new().run(&made).json()["spec"]["template"].take();
+    survey["kind"] = "Pod".into();
+    survey["metadata"]["name"] = "survey".into();
+    survey["spec"]["nodeName"] = "a".into();
+    survey["status"] = pod("", address, "09:00:00")["status"].take();
+    survey["status"]["containerStatuses"][0]["name"] = "watch".into();
+    survey["status"]["conditions"] = json!([{ "type": "Ready", "status": "True" }]);
+    survey
+}
+
+/// A survey that stays, and that reported the new address at 12:00.
+fn renumbered(selector: &str) -> Value {
+    let mut survey = restarted(survey(&format!("--watch {selector}"), OLD), "12:00:00");
+    let last = &mut survey["status"]["containerStatuses"][0]["lastState"]["terminated"];
+    last["startedAt"] = at("09:00:00");
+    last["message"] = format!("podinit: {NEW} on ens33; wrote report; was {OLD} on ens33").into();
+    survey
+}
+
+/// The first pod's address and state, as the table has them.
+#[track_caller]
+fn verdict(pods: &[Value]) -> String {
+    let ran = status(pods, "");
+    let name = pods[0]["metadata"]["name"].as_str().unwrap();
+    let line = ran.stdout.lines().find(|line| line.contains(name)).unwrap();
+    let cells = Vec::from_iter(line.split_whitespace().skip_while(|cell| *cell != name));
+    assert_eq!(
+        ran.status,
+        i32::from(ran.stdout.contains("stale:") || ran.stdout.contains("unknown:")),
+        "{ran:?}"
+    );
+    format!("{} {}", cells[2], cells[4].trim_end_matches(':'))
+}
+
+#[test]
+fn a_survey_shows_each_hand_over_stale_with_both_addresses_and_the_remedy() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let survey = renumbered("--nic ens33");
+    for flags in ["--via script", "--via exec", "--via env-file"] {
+        let elsewhere = with(pod(flags, OLD, "07:00:00"), "/spec/nodeName", "b".into());
+        let ran = status(&[old_pod(flags), survey.clone(), elsewhere], "--json");
+        let rows: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap();
+        let shown = |row: &Value| json!([row["state"], row["address"], row["nodeAddress"]]);
+        let wanted = json!([["ok", NEW, null], ["stale", OLD, NEW], ["ok", OLD, null]]);
+        assert_eq!(
+            (Value::from_iter(rows.iter().map(shown)), ran.status),
+            (wanted, 1)
+        );
+        assert!(
+            ran.stdout
+                .contains("`kubectl delete pod pod-08:00:00 -n n`")
+                && !ran.stderr.contains("warning")
+        );
+    }
+    let bare = with(old_pod(""), "/metadata/ownerReferences", json!([]));
+    assert!(
+        status(&[bare, survey], "")
+            .stdout
+            .contains("kubectl replace --force")
+    );
+}
+
+#[test]
+fn only_proof_makes_a_pod_stale() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let changed = renumbered("--nic ens33");
+    let watcher = "/status/containerStatuses/0";
+    let edited = |pointer: &str, value| with(changed.clone(), pointer, value);
+    let not_ready = |survey| with(survey, "/status/conditions/0/status", "False".into());
+    let no_proof = [
+        vec![renumbered("--nic ens33 --exclude 10.91.0.11")],
+        vec![renumbered("--nic eth0")],
+        vec![not_ready(changed.clone())],
+        vec![not_ready(survey("--nic ens33", NEW))],
+        vec![edited(
+            &format!("{watcher}/state"),
+            json!({ "waiting": { "reason": "CrashLoopBackOff" } }),
+        )],
+        vec![edited(
+            &format!("{watcher}/lastState/terminated/message"),
+            "".into(),
+        )],
+        // After a reboot, the init container's answer is the later one.
+        vec![edited(
+            "/status/initContainerStatuses/0/state/terminated/finishedAt",
+            at("13:00:00"),
+        )],
+        // The address has come back, and the survey has yet to say so.
+        vec![changed.clone(), pod("", OLD, "13:00:00")],
+        // One pod has caught an address that did not last.
+        vec![survey("--watch --nic ens33", OLD), pod("", NEW, "13:00:00")],
+        vec![pod("", NEW, "07:00:00")],
+        vec![with(
+            pod("", NEW, "13:00:00"),
+            "/spec/hostNetwork",
+            false.into(),
+        )],
+    ];
+    for (n, others) in no_proof.into_iter().enumerate() {
+        assert_eq!(
+            verdict(&[vec![old_pod("")], others].concat()),
+            format!("{OLD} ok"),
+            "case {n}"
+        );
+    }
+    let behind = survey("--watch --nic ens33", OLD);
+    assert_eq!(
+        verdict(&[pod("", NEW, "13:00:00"), behind]),
+        format!("{NEW} ok")
+    );
+
+    for proof in [
+        pod("--wait 5s", NEW, "13:00:00"),
+        survey("--nic ens33", NEW),
+    ] {
+        assert_eq!(verdict(&[old_pod(""), proof]), format!("{OLD} stale"));
+    }
+}
+
+#[test]
+fn the_times_tell_what_a_restarted_container_holds() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let changed = renumbered("--nic ens33");
+    let exec = || old_pod("--via exec");
+    let down = |pod| {
+        with(
+            pod,
+            "/status/containerStatuses/0/state",
+            json!({ "waiting": {} }),
+        )
+    };
+    let cases = [
+        (restarted(exec(), "12:30:00"), format!("{NEW} restarted")),
+        // The new address had lasted five seconds when the survey reported it.
+        (restarted(exec(), "11:59:58"), format!("{NEW} restarted")),
+        (restarted(exec(), "10:00:00"), format!("{OLD} stale")),
+        (restarted(exec(), "08:30:00"), format!("{OLD} stale")),
+        (
+            restarted(pod("--via exec", "10.91.0.5", "08:00:00"), "08:30:00"),
+            "10.91.0.5? restarted".into(),
+        ),
+        (
+            restarted(old_pod("--via exec --configmap t"), "12:30:00"),
+            format!("{OLD} stale"),
+        ),
+        (
+            restarted(
+                old_pod("--via exec --configmap t --render each-start"),
+                "12:30:00",
+            ),
+            format!("{NEW} restarted"),
+        ),
+        (down(old_pod("--via script")), format!("{OLD} stale")),
+        (down(exec()), format!("{OLD} not-running")),
+    ];
+    for (n, (pod, wanted)) in cases.into_iter().enumerate() {
+        assert_eq!(verdict(&[pod, changed.clone()]), wanted, "case {n}");
+    }
+    assert_eq!(
+        verdict(&[restarted(exec(), "12:30:00")]),
+        format!("{OLD}? restarted")
+    );
+}
