@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
-use crate::fleet::Fleet;
 use crate::fleet::row::{self, Row};
+use crate::fleet::{Expected, Fleet};
 use crate::input;
 use crate::wording::{self, listing, without_controls};
 
@@ -24,6 +24,12 @@ pub struct StatusArgs {
     /// The output of `kubectl get pods -o json`, or of -o yaml, which is slower [default: stdin]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// A wiring file, whose workloads must all have pods, and podinit in each
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The namespace of those workloads, where the input has several [default: any]
+    #[arg(long, short, value_name = "NAME", requires = "config")]
+    namespace: Option<String>,
     /// Print the rows as JSON
     #[arg(long)]
     json: bool,
@@ -40,7 +46,14 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     };
     let fleet = Fleet::read(paths)
         .map_err(|error| error.advise(HOW_TO_RUN).with_status(ExitStatus::Usage))?;
-    let rows = fleet.into_rows();
+    let expected = args
+        .config
+        .as_ref()
+        .map(|path| Expected::read(path, args.namespace.clone()));
+    let expected = expected
+        .transpose()
+        .map_err(|error| error.with_status(ExitStatus::Usage))?;
+    let rows = fleet.into_rows(&expected.unwrap_or_default())?;
     if args.json {
         output::print_json(&rows)?;
     } else if !rows.is_empty() {
@@ -71,7 +84,13 @@ fn table(rows: &[Row]) -> String {
     let headings = ["NAMESPACE", "POD", "NODE", "ADDRESS", "NIC", "STATE"].map(String::from);
     let lines = [headings].into_iter().chain(rows.iter().map(cells));
     // As in kubectl's tables, the namespace is shown only where there are several.
-    let has_one_namespace = rows.iter().all(|row| row.namespace == rows[0].namespace);
+    let mut namespaces = rows
+        .iter()
+        .map(|row| &row.namespace)
+        .filter(|name| !name.is_empty());
+    let has_one_namespace = namespaces
+        .next()
+        .is_none_or(|first| namespaces.all(|other| other == first));
     let first = usize::from(has_one_namespace);
     wording::table(&Vec::from_iter(lines.map(|line| line[first..].to_vec())))
 }

@@ -6,12 +6,14 @@ pub mod survey;
 mod look_up;
 mod pod;
 mod stale;
+mod unwired;
 
 use std::path::PathBuf;
 
 use look_up::Selectors;
 use pod::LivePod;
 use row::Row;
+pub use unwired::Expected;
 
 use crate::diagnostic::Result;
 use crate::input::{input_name, read_document};
@@ -30,7 +32,7 @@ impl Fleet {
         for path in paths {
             Manifest::visit(&input_name(path), &read_document(path)?, |object| {
                 if object.kind == "Pod" && object.has_status() {
-                    fleet.pods.extend(LivePod::read(object, &mut selectors));
+                    fleet.pods.push(LivePod::read(object, &mut selectors));
                 }
             })?;
         }
@@ -38,10 +40,14 @@ impl Fleet {
     }
 
     /// They are in order of node.
-    pub fn into_rows(mut self) -> Vec<Row> {
+    pub fn into_rows(mut self, expected: &Expected) -> Result<Vec<Row>> {
         stale::mark(&mut self.pods);
-        let mut rows = Vec::from_iter(self.pods.into_iter().map(|pod| pod.row));
+        let mut rows = expected.mark(&mut self.pods)?;
+        unwired::mark_by_siblings(&mut self.pods);
+        self.pods
+            .retain(|pod| pod.has_podinit || pod.row.detail.is_some());
+        rows.extend(self.pods.into_iter().map(|pod| pod.row));
         rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
-        rows
+        Ok(rows)
     }
 }

@@ -17,18 +17,21 @@ pub struct LivePod {
     pub look_up: Option<LookUp>,
     /// Its look-up can be held against other pods.
     pub is_witness: bool,
-    pub has_owner: bool,
+    /// The kind and name of its workload.
+    pub maker: Option<(String, String)>,
+    pub is_survey: bool,
+    /// Without it, the row is shown only if it is given a detail, which says why the pod should have it.
+    pub has_podinit: bool,
+    /// It has finished or failed for good, or is being deleted.
+    pub has_ended: bool,
 }
 
 impl LivePod {
-    /// It is none for a pod that has no podinit in it.
-    pub fn read(object: Object, selectors: &mut Selectors) -> Option<Self> {
+    pub fn read(object: Object, selectors: &mut Selectors) -> Self {
         let workload = object.workload();
         let pod = workload.pod();
         let init = renderer(pod);
-        if init.is_none() && pod.metadata().annotation(ANNOTATION).is_none() {
-            return None;
-        }
+        let is_over = status::is_being_deleted(pod) || status::phase(pod) == "Succeeded";
         let mut live = Self {
             row: Row {
                 namespace: object.namespace().into(),
@@ -39,18 +42,20 @@ impl LivePod {
             },
             look_up: None,
             is_witness: !survey::is_own(pod) || is_up(pod),
-            has_owner: pod.metadata().owner().is_some(),
+            maker: status::maker(pod).map(|(kind, name)| (kind.into(), name.into())),
+            is_survey: survey::is_own(pod),
+            has_podinit: init.is_some() || pod.metadata().annotation(ANNOTATION).is_some(),
+            has_ended: is_over || status::phase(pod) == "Failed",
         };
         let judged = match init {
-            _ if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" => {
-                Ok((State::Ended, None))
-            }
+            _ if !live.has_podinit => Ok((State::Unwired, None)),
+            _ if is_over => Ok((State::Ended, None)),
             None => Err((State::Lost, "the init container is gone".into())),
             Some(init) => live.read_address(pod, init, selectors),
         };
         (live.row.state, live.row.detail) =
             judged.unwrap_or_else(|(state, reason)| (state, Some(reason)));
-        Some(live)
+        live
     }
 
     /// Gives the pod's state and its detail, or the state of a pod that has no address and the reason.

@@ -42,6 +42,8 @@ pub enum State {
     Failed,
     /// Its node has another address now.
     Stale,
+    /// It has no podinit, and should.
+    Unwired,
     /// No container takes the address any more.
     Lost,
     /// The init container left no report.
@@ -60,7 +62,12 @@ impl Row {
     pub fn lacks_address(&self) -> bool {
         matches!(
             self.state,
-            State::Waiting | State::Failed | State::Stale | State::Lost | State::Unknown
+            State::Waiting
+                | State::Failed
+                | State::Stale
+                | State::Unwired
+                | State::Lost
+                | State::Unknown
         )
     }
 

@@ -45,7 +45,7 @@ pub fn mark(pods: &mut [LivePod]) {
         row,
         look_up,
         is_witness,
-        has_owner,
+        maker,
         ..
     } in pods
     {
@@ -55,7 +55,7 @@ pub fn mark(pods: &mut [LivePod]) {
         if *is_witness {
             known.add(look_up);
         }
-        rows.push((row, &*look_up, key, *has_owner));
+        rows.push((row, &*look_up, key, maker.is_some()));
     }
     for (row, look_up, key, has_owner) in rows {
         let evidence = &evidence[&key];

@@ -50,6 +50,16 @@ impl ObjectPattern {
         if is_glob(name) { None } else { Some(name) }
     }
 
+    /// Whether it names a kind that has pods only now and then.
+    pub fn is_for_jobs(&self) -> bool {
+        let spells = |kind| {
+            self.kind
+                .as_ref()
+                .is_some_and(|own| kind::is_spelling_of(own.as_str(), kind))
+        };
+        spells("Job") || spells("CronJob")
+    }
+
     /// A kind may have any of kubectl's spellings.
     pub fn matches(&self, object: Object) -> bool {
         object

@@ -98,18 +98,27 @@ pub fn is_being_deleted(pod: Pod) -> bool {
     !pod.0["metadata"]["deletionTimestamp"].is_null()
 }
 
-/// The workload that made a pod, as kubectl takes it: `daemonset/NAME`.
+/// The kind and name of the workload that made a pod, through any ReplicaSet.
+pub fn maker(pod: Pod<'_>) -> Option<(&str, &str)> {
+    let (kind, name) = pod.metadata().owner().filter(|&(kind, _)| kind != "Node")?;
+    let through = |(kind, label)| {
+        let hash = pod.metadata().label(label)?;
+        Some((kind, name.strip_suffix(hash)?.strip_suffix('-')?))
+    };
+    let hashes = [
+        ("Deployment", "pod-template-hash"),
+        ("Rollout", "rollouts-pod-template-hash"),
+    ];
+    let above = hashes
+        .into_iter()
+        .filter(|_| kind == "ReplicaSet")
+        .find_map(through);
+    Some(above.unwrap_or((kind, name)))
+}
+
+/// The same as kubectl takes it: `daemonset/NAME`.
 pub fn owner(pod: Pod) -> Option<String> {
-    let (kind, name) = pod.metadata().owner()?;
-    let hash = pod
-        .metadata()
-        .label("pod-template-hash")
-        .unwrap_or_default();
-    match (kind, name.strip_suffix(&format!("-{hash}"))) {
-        ("Node", _) => None,
-        ("ReplicaSet", Some(deployment)) => Some(format!("deployment/{deployment}")),
-        _ => Some(format!("{}/{name}", kind.to_lowercase())),
-    }
+    maker(pod).map(|(kind, name)| format!("{}/{name}", kind.to_lowercase()))
 }
 
 pub struct ContainerStatus<'v> {

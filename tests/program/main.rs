@@ -25,6 +25,7 @@ mod shell;
 mod stale;
 #[path = "../support/mod.rs"]
 mod support;
+mod unwired;
 mod waiting;
 mod watch;
 mod wiring_file;
