@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::output;
 use crate::diagnostic::{ExitStatus, Result, bail_usage, failure};
 use crate::fleet::row::{self, Row};
-use crate::fleet::{Expected, Fleet};
+use crate::fleet::{Expected, Fleet, parse_key};
 use crate::input;
 use crate::wording::{self, listing, without_controls};
 
@@ -30,6 +30,9 @@ pub struct StatusArgs {
     /// The namespace of those workloads, where the input has several [default: any]
     #[arg(long, short, value_name = "NAME", requires = "config")]
     namespace: Option<String>,
+    /// Instead, print each Node of the input with its survey's answer under this key, for `kubectl apply --server-side`
+    #[arg(long, value_name = "KEY", value_parser = parse_key, conflicts_with_all = ["json", "config"])]
+    annotate: Option<String>,
     /// Print the rows as JSON
     #[arg(long)]
     json: bool,
@@ -46,6 +49,12 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     };
     let fleet = Fleet::read(paths)
         .map_err(|error| error.advise(HOW_TO_RUN).with_status(ExitStatus::Usage))?;
+    if let Some(key) = &args.annotate {
+        let annotated = fleet.annotate(key)?;
+        annotated.warnings.iter().for_each(warn);
+        let documents = Vec::from_iter(annotated.nodes.iter().map(crate::yaml::to_document));
+        return output::print(&documents.join("---\n")).map(|()| ExitStatus::Success);
+    }
     let expected = args
         .config
         .as_ref()
@@ -66,9 +75,7 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
         )
         .advise("check kubectl's namespace and labels, and that the rollout has begun"));
     }
-    for warning in row::warnings(&rows) {
-        output::say(&format!("warning: {}", without_controls(&warning)));
-    }
+    row::warnings(&rows).iter().for_each(warn);
     let without_address = rows.iter().filter(|row| row.lacks_address()).count();
     if without_address == 0 {
         return Ok(ExitStatus::Success);
@@ -78,6 +85,10 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
         rows.len()
     ));
     Ok(ExitStatus::Failure)
+}
+
+fn warn(warning: impl AsRef<str>) {
+    output::say(&format!("warning: {}", without_controls(warning.as_ref())));
 }
 
 fn table(rows: &[Row]) -> String {

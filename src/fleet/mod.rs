@@ -3,6 +3,7 @@
 pub mod row;
 pub mod survey;
 
+mod annotate;
 mod look_up;
 mod pod;
 mod stale;
@@ -10,9 +11,11 @@ mod unwired;
 
 use std::path::PathBuf;
 
+pub use annotate::{Annotated, parse_key};
 use look_up::Selectors;
 use pod::LivePod;
 use row::Row;
+use serde_json::Value;
 pub use unwired::Expected;
 
 use crate::diagnostic::Result;
@@ -23,6 +26,7 @@ use crate::k8s::Manifest;
 #[derive(Default)]
 pub struct Fleet {
     pods: Vec<LivePod>,
+    nodes: Vec<Value>,
 }
 
 impl Fleet {
@@ -33,10 +37,17 @@ impl Fleet {
             Manifest::visit(&input_name(path), &read_document(path)?, |object| {
                 if object.kind == "Pod" && object.has_status() {
                     fleet.pods.push(LivePod::read(object, &mut selectors));
+                } else if object.kind == "Node" {
+                    fleet.nodes.push(object.metadata_alone());
                 }
             })?;
         }
         Ok(fleet)
+    }
+
+    pub fn annotate(mut self, key: &str) -> Result<Annotated> {
+        stale::mark(&mut self.pods);
+        annotate::annotate(key, &self.nodes, &self.pods)
     }
 
     /// They are in order of node.

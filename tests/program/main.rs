@@ -1,6 +1,7 @@
 //! The `podinit` program as users run it, against the real kernel, real shells and real kubectl.
 
 mod accepted;
+mod annotate;
 mod check;
 mod describe;
 mod docs;
