@@ -222,7 +222,7 @@ fn pass_on_stop(container: &Owner, image_signal: Option<&str>) -> [String; 2] {
     let grace =
         format!("string(object.spec.?terminationGracePeriodSeconds.orValue({USUAL_GRACE}))");
     let signal = format!(
-        "{}.?lifecycle.?stopSignal.orValue({})",
+        "string({}.?lifecycle.?stopSignal.orValue({}))",
         container.value,
         cel::string(image_signal.unwrap_or_default())
     );
