@@ -2,20 +2,15 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::survey;
-use crate::diagnostic::ExitStatus;
 use crate::invocation::Invocation;
 use crate::k8s::status::{self, ContainerStatus};
 use crate::k8s::{Container, Pod};
-use crate::net::HOLD;
 use crate::render::report::Report;
 use crate::wiring::existing::Call;
 use crate::wiring::layout::looks_up_itself;
-
-/// kubelet gives whole seconds.
-const ROUNDING: Duration = Duration::from_secs(1);
 
 /// What a selector gave at some time.
 #[derive(Clone)]
@@ -146,28 +141,29 @@ impl History {
                 before: None,
             });
         }
-        let (mut now, was) = last_report(watcher)?;
-        let run = watcher.length_of_last_run().unwrap_or_default();
-        let before = was.zip(now.at.checked_sub(run));
-        // One that ends at once has found a change that it cannot date.
-        if watcher.exit_code() == Some(ExitStatus::AddressChanged as i64) && run >= HOLD {
-            now.at -= HOLD - ROUNDING;
-        }
-        Some(Self { now, before })
+        let (now, report) = last_report(watcher)?;
+        let started = now
+            .at
+            .checked_sub(watcher.length_of_last_run().unwrap_or_default());
+        let at = report.since.unwrap_or(first.at);
+        Some(Self {
+            now: Answer { at, ..now },
+            before: report.was.zip(started),
+        })
     }
 }
 
-/// The answer that a container ended with, and the one that it had before.
-fn last_report(status: &ContainerStatus) -> Option<(Answer, Option<IpAddr>)> {
+/// The report that a container ended with, and its answer.
+fn last_report(status: &ContainerStatus) -> Option<(Answer, Report)> {
     let report = Report::parse(status.last_words().message)?;
-    let (address, nic) = report.found.into_iter().next()?;
+    let (address, nic) = report.found.first()?.clone();
     Some((
         Answer {
             address,
             nic,
             at: time(status.ended_at())?,
         },
-        report.was,
+        report,
     ))
 }
 

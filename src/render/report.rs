@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::Write;
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use super::Rendered;
 use super::write::cannot_write;
@@ -33,10 +34,12 @@ pub fn fallback_note(selector: &Selector) -> String {
     format!("{FALLBACK}, as nothing fits {selector}")
 }
 
-/// The line with which `ip --watch` keeps a report current.
-pub fn watch_line(now: &Nic, before: Option<&Nic>) -> String {
-    let note = before.map(|nic| format!("; was {nic}"));
-    format!("{now}; wrote report{}", note.unwrap_or_default())
+/// The line with which `ip --watch` reports a change.
+pub fn change_line(now: &Nic, since: SystemTime, before: &Nic) -> String {
+    format!(
+        "{now}; wrote report; since {}; was {before}",
+        humantime::format_rfc3339_seconds(since)
+    )
 }
 
 /// They are written in place rather than renamed, because the termination log is a mount point.
@@ -73,7 +76,8 @@ pub struct Report {
     /// Each address with its NIC: the selected one first, then those that templates found.
     pub found: Vec<(IpAddr, String)>,
     pub took_fallback: bool,
-    /// The address that `ip --watch` had before this one.
+    /// After a change that `ip --watch` has seen: a time by which it had come, and the address before it.
+    pub since: Option<SystemTime>,
     pub was: Option<IpAddr>,
 }
 
@@ -86,6 +90,9 @@ impl Report {
         let mut report = Self::default();
         for part in line.split("; ") {
             report.took_fallback |= part.starts_with(FALLBACK);
+            if let Some(time) = part.strip_prefix("since ") {
+                report.since = humantime::parse_rfc3339(time).ok();
+            }
             let Some((address, nic)) = part.split_once(" on ") else {
                 continue;
             };

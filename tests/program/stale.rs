@@ -59,7 +59,10 @@ fn renumbered(selector: &str) -> Value {
     let mut survey = restarted(survey(&format!("--watch {selector}"), OLD), "12:00:00");
     let last = &mut survey["status"]["containerStatuses"][0]["lastState"]["terminated"];
     last["startedAt"] = at("09:00:00");
-    last["message"] = format!("podinit: {NEW} on ens33; wrote report; was {OLD} on ens33").into();
+    last["message"] = format!(
+        "podinit: {NEW} on ens33; wrote report; since 2026-01-01T11:59:55Z; was {OLD} on ens33"
+    )
+    .into();
     survey
 }
 
@@ -183,7 +186,6 @@ fn the_times_tell_what_a_restarted_container_holds() {
     };
     let cases = [
         (restarted(exec(), "12:30:00"), format!("{NEW} restarted")),
-        // The new address had lasted five seconds when the survey reported it.
         (restarted(exec(), "11:59:58"), format!("{NEW} restarted")),
         (restarted(exec(), "10:00:00"), format!("{OLD} stale")),
         (restarted(exec(), "08:30:00"), format!("{OLD} stale")),

@@ -280,17 +280,24 @@ fn a_report_is_kept_current_across_restarts() {
         .write("renumber", RENUMBER)
         .run(&format!("{watch} & timeout 60 sh -c '{renumber}'; wait $!"));
     assert_eq!(ran.status, 75);
-    assert_eq!(
-        host.read("last"),
-        "podinit: 192.0.2.8 on san0; wrote report; was 192.0.2.7 on san0\n"
-    );
+    let reports = |now: &str, before: &str| {
+        let pattern = format!(
+            "podinit: {now} on san0; wrote report; since 20[-0-9T:]*Z; was {before} on san0"
+        );
+        host.run(&format!("grep -x '{pattern}' last; cmp last kept"))
+            .ok()
+    };
+    reports("192.0.2.8", "192.0.2.7");
 
     host.ip(&RENUMBER.replace(".8/", ".9/"));
     assert_eq!(host.run(watch).status, 75);
-    assert_eq!(
-        host.read("last"),
-        "podinit: 192.0.2.9 on san0; wrote report; was 192.0.2.8 on san0\n"
-    );
+    let report = reports("192.0.2.9", "192.0.2.8");
+
+    host.run(&format!(
+        "{watch} & timeout 60 sh -c 'until test -s last; do sleep 0.1; done'; kill $!"
+    ))
+    .ok();
+    assert_eq!(host.read("last"), report);
 }
 
 #[test]
