@@ -245,3 +245,40 @@ fn a_pod_gets_its_net1_address() {
         "10.95.0.7"
     );
 }
+
+#[test]
+fn etcd_forms_with_its_peers_on_the_storage_network() {
+    let space = Space::new();
+    space.example("etcd", 0);
+    let on_a = "ip netns exec podinit-node-a";
+    // With two members, a write needs both.
+    eventually("a write", || {
+        (space
+            .run(&format!(
+                "{on_a} etcdctl --endpoints localhost:2379 put a b"
+            ))
+            .status
+            == 0)
+            .then_some(())
+    });
+    let members = space
+        .run(&format!(
+            "{on_a} etcdctl --endpoints localhost:2379 member list"
+        ))
+        .ok();
+    for (node, _, storage) in NODES {
+        assert!(
+            members.contains(&format!("started, {node}, http://{storage}:2380,")),
+            "{members}"
+        );
+    }
+    let peers = space
+        .run(&format!(
+            "{on_a} ss -Htn state established 'sport = 2380 or dport = 2380'"
+        ))
+        .ok();
+    assert!(
+        peers.contains("10.91.0.12:2380") && !peers.contains("10.90."),
+        "{peers}"
+    );
+}

@@ -21,6 +21,10 @@ build_stand_ins() {
   archive "$container" registry.example/distroless-httpd:1.0
 
   container=$(images from scratch)
+  images copy --quiet "$container" "$(command -v etcd)" /usr/local/bin/etcd
+  archive "$container" registry.example/etcd:3
+
+  container=$(images from scratch)
   root=$(images mount "$container")
   install -D /bin/busybox "$root/bin/busybox"
   chroot "$root" /bin/busybox --install -s /bin
