@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export PODINIT_TOOLS=${PODINIT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/podinit-tools}
-export PATH=$PODINIT_TOOLS/kubernetes/bin:$PODINIT_TOOLS/crane/bin:$PODINIT_TOOLS/flux/bin:$PODINIT_TOOLS/lint/bin:$PODINIT_TOOLS/zig/bin:$PATH
+export PATH=$PODINIT_TOOLS/kubernetes/bin:$PODINIT_TOOLS/crane/bin:$PODINIT_TOOLS/flux/bin:$PODINIT_TOOLS/prometheus/bin:$PODINIT_TOOLS/lint/bin:$PODINIT_TOOLS/zig/bin:$PATH
 
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 
@@ -48,9 +48,10 @@ need() {
         from_debian docker-registry skopeo
         from_conda crane crane
         ;;
+      prometheus) from_conda prometheus prometheus=2.34 ;;
       flux) from_conda flux flux=2.8 ;;
       qemu) from_debian qemu-user-static binutils ;;
-      bench) from_debian hyperfine ruby iproute2 time python3 ;;
+      bench) from_debian hyperfine jq ruby iproute2 time python3 ;;
       lint)
         from_debian shellcheck
         from_conda lint actionlint cargo-deny

@@ -1,4 +1,12 @@
 # A server that listens only on the address in BIND_IP, and that kubelet probes.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: exporter
+data:
+  metrics: |
+    example_answer 42
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -15,7 +23,7 @@ spec:
       containers:
         - name: exporter
           image: busybox:1.37
-          command: [httpd, -f, -h, /bin, -p, "$(BIND_IP):9100"]
+          command: [httpd, -f, -h, /www, -p, "$(BIND_IP):9100"]
           env:
             - name: BIND_IP
               valueFrom:
@@ -27,6 +35,11 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           readinessProbe:
-            httpGet: {path: /true, port: metrics}
+            httpGet: {path: /metrics, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 3
+          volumeMounts:
+            - {name: www, mountPath: /www}
+      volumes:
+        - name: www
+          configMap: {name: exporter}

@@ -43,6 +43,25 @@ fn a_renumbered_node_restarts_its_own_container_and_no_other() {
         .ok();
 }
 
+fn assert_prometheus_scrapes_the_storage_addresses(space: &Space) {
+    space.example("exporter", 1);
+    // It runs beside the cluster here, and so has no service account.
+    let script = r#"sed "s|- role: node|&\n        kubeconfig_file: $KUBECONFIG|" examples/exporter/prometheus.yaml >prometheus.yaml
+        prometheus --config.file prometheus.yaml --web.listen-address 127.0.0.1:9090 & trap 'kill $!' EXIT
+        get() { busybox wget -qO- "127.0.0.1:9090/api/v1/$1"; }
+        answers() { get query?query=example_answer | jq -r '.data.result[] | .metric.instance + " " + .value[1]'; }
+        for _ in {1..60}; do [ "$(answers | wc -l)" = 2 ] && break; sleep 1; done
+        answers; get targets | jq -r '.data.activeTargets[] | .scrapeUrl + " " + .health'"#;
+    let scraped = space.run(script).ok();
+    for (node, _, storage) in NODES {
+        assert!(
+            scraped.contains(&format!("{node} 42"))
+                && scraped.contains(&format!("http://{storage}:9100/metrics up")),
+            "{scraped}"
+        );
+    }
+}
+
 #[test]
 fn probes_follow_the_address_and_fail_when_the_server_stops_answering() {
     let space = Space::new();
@@ -52,6 +71,8 @@ fn probes_follow_the_address_and_fail_when_the_server_stops_answering() {
         assert_eq!(servers[node].args[5], format!("{storage}:9100"));
         assert_eq!(space.container_status("exporter", node)["ready"], true);
     }
+
+    assert_prometheus_scrapes_the_storage_addresses(&space);
 
     space
         .run(&format!("kill -STOP {}", servers["node-a"].pid))
