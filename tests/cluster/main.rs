@@ -12,6 +12,7 @@ mod limits;
 mod patching;
 mod policy;
 mod routes;
+mod second_day;
 #[path = "../support/mod.rs"]
 mod support;
 mod templates;

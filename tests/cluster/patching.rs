@@ -159,4 +159,8 @@ fn the_fleet_page_surveys_with_and_without_the_cluster() {
         2,
         "{printed}"
     );
+    assert!(
+        printed.contains("node/node-b serverside-applied"),
+        "{printed}"
+    );
 }
