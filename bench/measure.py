@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import live_pods
 import tomllib
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -231,24 +232,24 @@ def workloads(scratch: Path) -> None:
         row(f"`{emit[0]}`", f"{few:.0f} ms", f"{many:.0f} ms", f"{many / few:.1f}")
 
 
+def usage(command: list[str]) -> list[float]:
+    """One run's seconds on the clock, seconds of CPU, and peak MiB."""
+    timed = ["time", "--format=%e %U %S %M", *command]
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+    clock, user, system, peak = map(float, done.stderr.split()[-4:])
+    return [clock, user + system, peak / 1024]
+
+
 def pods(scratch: Path) -> None:
-    patch = [PODINIT, "patch", str(ROOT / "tests/data/stored/original.json"), "--image", "i", *BY_NAME]
-    one = json.loads(output([*patch, "--container", "*", "--entrypoint", "/app", "--emit", "manifest"]))
-    one = one["spec"].get("template", one)
-    items = []
-    for n in range(5000):
-        report = {"exitCode": 0, "message": f"podinit: 10.91.{n // 250}.{n % 250 + 1} on ens33; wrote stdout"}
-        status = {
-            "initContainerStatuses": [{"name": "podinit", "state": {"terminated": report}}],
-            "containerStatuses": [{"name": c["name"], "state": {"running": {}}} for c in one["spec"]["containers"]],
-        }
-        metadata = {**one["metadata"], "name": f"pod-{n}", "uid": str(n)}
-        items.append({"metadata": metadata, "spec": {**one["spec"], "nodeName": f"node-{n}"}, "status": status})
     file = scratch / "pods.json"
-    file.write_text(json.dumps({"kind": "PodList", "items": items}, indent=4))
-    head("Input", "`status`", "`check`")
-    times = milliseconds(scratch, [[PODINIT, command, str(file)] for command in ("status", "check")], "--runs=10")
-    row(f"5,000 wired pods, {file.stat().st_size / 1e6:.0f} MB", *(f"{taken:.0f} ms" for taken in times))
+    file.write_text(live_pods.as_json(PODINIT, 5000))
+    commands = {"jq": ["jq", ".items[].spec.nodeName"], "status": [PODINIT, "status"], "check": [PODINIT, "check"]}
+    rounds = [[usage([*command, str(file)]) for command in commands.values()] for _ in range(7)]
+    medians = [[statistics.median(figures) for figures in zip(*runs)] for runs in zip(*rounds)]
+    head(f"5,000 wired pods, {file.stat().st_size / 1e6:.0f} MB", "Time", "CPU time", "Memory")
+    for name, own in zip(commands, medians):
+        cells = zip(own, medians[0], ["{:.2f} s", "{:.2f} s", "{:.0f} MiB"])
+        row(f"`{name}`", *(f"{unit.format(figure)} ({figure / of_jq:.2f}x)" for figure, of_jq, unit in cells))
 
 
 def runaways(scratch: Path) -> None:
