@@ -32,6 +32,27 @@ from_conda() { # FOLDER SPEC...
   echo "$*" >"$prefix/.specs"
 }
 
+# Unpacks packages from Debian unstable, under apt lists of their own, and installs nothing.
+from_unstable() { # FOLDER PACKAGE...
+  local prefix=$PODINIT_TOOLS/$1 mirror package
+  shift
+  [[ $(cat "$prefix/.specs" 2>/dev/null) != "$*" ]] || return 0
+  as_root apt-get update -qq >&2
+  # shellcheck disable=SC2016 # apt fills it in
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  [[ $mirror ]] || die "this needs Debian's apt sources, to fetch $* from unstable"
+  rm -rf "$prefix"
+  mkdir -p "$prefix/apt/partial"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror unstable main" >"$prefix/unstable.list"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$prefix/unstable.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$prefix/apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$prefix/apt" -o APT::Sandbox::User=root)
+  "${apt[@]}" update >&2
+  (cd "$prefix/apt" && "${apt[@]}" download "$@" >&2)
+  for package in "$prefix"/apt/*.deb; do dpkg-deb -x "$package" "$prefix"; done
+  rm -r "$prefix/apt"
+  echo "$*" >"$prefix/.specs"
+}
+
 need() {
   local group
   for group; do
@@ -41,6 +62,10 @@ need() {
         from_conda kubernetes etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
         from_conda helm3 kubernetes-helm=3
         export HELM3=$PODINIT_TOOLS/helm3/bin/helm
+        ;;
+      newer-kubectl)
+        from_unstable newer-kubectl kubectl
+        export NEWER_KUBECTL=$PODINIT_TOOLS/newer-kubectl/usr/bin/kubectl
         ;;
       nodes) from_debian containerd runc containernetworking-plugins iptables iproute2 busybox-static openssl procps ;;
       images) from_debian buildah runc skopeo jq ;;
