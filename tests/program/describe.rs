@@ -181,3 +181,30 @@ fn other_text_is_told_what_to_run() {
             .fails(2, &["kubectl describe pod NAME | podinit check"]);
     }
 }
+
+#[test]
+fn each_text_gives_the_finding_that_its_case_names() {
+    crate::fixtures::each_case("described.toml", |case| {
+        let mut text = case["text"].as_str().unwrap_or_default().to_owned();
+        for event in crate::fixtures::strings(&case["events"]) {
+            text += &format!("\n  {event}");
+        }
+        let ran = Sandbox::new().write("in", text).run("podinit check in");
+        let words = crate::fixtures::strings(&case["finds"]);
+        let wanted_status = case["exit"]
+            .as_i64()
+            .unwrap_or(i64::from(!words.is_empty()));
+        let said = format!("{}{}", ran.stdout, ran.stderr);
+        assert!(
+            wanted_status == i64::from(ran.status) && ran.stdout.lines().count() <= 2,
+            "{ran:#?}"
+        );
+        assert!(words.iter().all(|word| said.contains(word)), "{said}");
+        assert!(
+            crate::fixtures::strings(&case["lacks"])
+                .iter()
+                .all(|word| !said.contains(word)),
+            "{said}"
+        );
+    });
+}

@@ -6,6 +6,16 @@ use crate::k8s::describe::UNNAMED;
 use crate::k8s::status::{ContainerStatus, Stage};
 use crate::wording::clip;
 
+/// What stands before one of these in a message says nothing of the cause.
+const WRAPPERS: [&str; 6] = [
+    "(combined from similar events): ",
+    "Error creating: ",
+    "rpc error: code = ",
+    " ERRORED: ",
+    "unable to start container process: ",
+    "starting container process caused",
+];
+
 impl Symptom<'_> {
     /// The cluster's own reason, in one line that holds nothing from a container's log.
     pub fn said(&self) -> String {
@@ -74,22 +84,37 @@ impl Symptom<'_> {
 
 /// A cluster's message in one line, without the wrappers of the layers that passed it on.
 pub fn quote(message: &str) -> String {
-    let mut cause = message;
-    for wrapper in [
-        "rpc error: code = ",
-        "unable to start container process: ",
-        "starting container process caused",
-    ] {
+    // CRI-O passes on the runtime's log line, and Multus adds its own configuration.
+    let logged = message
+        .rsplit_once(" msg=\"")
+        .map(|(_, text)| text.trim_end().trim_end_matches(": unknown"));
+    let unescaped = logged.map(|text| text.strip_suffix('"').unwrap_or(text).replace("\\\"", "\""));
+    let mut cause = unescaped.as_deref().unwrap_or(message);
+    if let Some((before, _)) = cause.split_once(": StdinData: ") {
+        cause = before.trim_end_matches('\'');
+    }
+    for wrapper in WRAPPERS {
         if let Some((_, rest)) = cause.rsplit_once(wrapper) {
             cause = rest
                 .split_once("desc = ")
                 .map_or(rest, |(_, description)| description);
         }
     }
-    let words = cause.trim_start_matches("Error: ").split_whitespace();
+    let words = cause
+        .trim_start_matches("Error: ")
+        .trim_start_matches(':')
+        .split_whitespace();
     let line = Vec::from_iter(words).join(" ");
-    clip(
-        line.trim_end_matches(": unknown").trim_end_matches('.'),
-        400,
-    )
+    without_middle(line.trim_end_matches(": unknown").trim_end_matches('.'))
+}
+
+/// Each layer puts its own words in front, so the cause is at the end.
+fn without_middle(line: &str) -> String {
+    const START: usize = 150;
+    const END: usize = 450;
+    if line.len() <= START + END {
+        return line.into();
+    }
+    let end = (line.len() - END..).find_map(|at| line.get(at..));
+    format!("{} {}", clip(line, START), end.unwrap_or_default())
 }
