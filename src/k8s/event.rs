@@ -34,6 +34,8 @@ pub struct Event<'m> {
     pub about: Involved,
     /// That of the object that it is about.
     pub uid: String,
+    /// It is none if the event is about the whole pod, or does not say.
+    pub container: Option<String>,
     pub reason: String,
     pub message: String,
     /// The name of the field that holds the message.
@@ -61,6 +63,9 @@ impl<'m> Event<'m> {
                 namespace: text(&about["namespace"]).into(),
             },
             uid: text(&about["uid"]).into(),
+            container: text(&about["fieldPath"])
+                .strip_suffix('}')
+                .and_then(|path| Some(path.split_once('{')?.1.into())),
             reason: text(&event["reason"]).into(),
             message: text(&event[message_field]).into(),
             message_field,

@@ -165,6 +165,7 @@ impl<'a> Symptom<'a> {
         symptom.was_out_of_memory = has_exited && end.reason == "OOMKilled";
         if let Some(event) = telling_event(subject, container, &symptom) {
             symptom.message.clone_from(&event.message);
+            symptom.stage = event.failed_stage().unwrap_or(stage);
         }
         Some(Self {
             subject: Some(subject),
@@ -234,17 +235,23 @@ fn telling_event<'a>(
     container: Container,
     symptom: &Symptom,
 ) -> Option<&'a Event<'a>> {
-    let mut events = subject
-        .events
-        .iter()
-        .rev()
-        .copied()
-        .filter(|event| event.failed_stage() == Some(symptom.stage));
+    let events = subject.events.iter().rev().copied();
+    let mut events = events.filter(|event| {
+        event
+            .container
+            .as_ref()
+            .is_none_or(|name| name == container.name)
+    });
     match symptom.stage {
         Stage::Image => events.find(|event| {
-            has_pull_cause(&event.message) && event.message.contains(container.image())
+            event.failed_stage() == Some(Stage::Image)
+                && has_pull_cause(&event.message)
+                && event.message.contains(container.image())
         }),
-        Stage::Setup | Stage::Start if symptom.message.is_empty() => events.next(),
+        // Runtimes differ on which of the two a fault belongs to.
+        Stage::Setup | Stage::Start if symptom.message.is_empty() => {
+            events.find(|event| matches!(event.failed_stage(), Some(Stage::Setup | Stage::Start)))
+        }
         _ => None,
     }
 }

@@ -20,6 +20,8 @@ pub struct EventRow {
     kind: String,
     reason: String,
     age: Age,
+    /// Such as `spec.containers{app}`.
+    field_path: Option<String>,
     message: String,
 }
 
@@ -73,12 +75,19 @@ impl EventRow {
             let (object, message) = after.split_first()?;
             (Some(involved(namespace, object)?), age, message)
         };
+        let (field_path, message) = match message {
+            [first, rest @ ..] if first.starts_with("spec.") && first.ends_with("}:") => {
+                (first.strip_suffix(':'), rest)
+            }
+            _ => (None, message),
+        };
         Some(Self {
             line: line.number,
             about,
             kind: (*kind).into(),
             reason: (*reason).into(),
             age,
+            field_path: field_path.map(String::from),
             message: message.join(" "),
         })
     }
@@ -98,12 +107,13 @@ impl EventRow {
     }
 
     pub fn into_object(self) -> Described {
-        let about = match self.about {
+        let mut about = match self.about {
             Some(about) => {
                 json!({ "kind": about.kind, "name": about.name, "namespace": about.namespace })
             }
             None => json!({ "kind": "Pod", "name": UNNAMED }),
         };
+        about["fieldPath"] = self.field_path.into();
         let value = json!({
             "kind": "Event",
             "involvedObject": about,
