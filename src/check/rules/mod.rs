@@ -4,6 +4,7 @@ mod multus_cni_bin;
 mod no_command;
 mod pod_failing;
 mod podinit_wiring;
+mod remedies;
 mod script_unrunnable;
 mod start_error;
 mod volume_mismatch;

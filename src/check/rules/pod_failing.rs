@@ -1,5 +1,6 @@
 //! A pod that visibly fails, for a reason that no other rule knows.
 
+use super::remedies::{CREATION, SETUP, VOLUME, remedy};
 use super::{Fault, Rule, Symptom};
 use crate::diagnostic::ExitStatus;
 use crate::k8s::status::Stage;
@@ -13,21 +14,15 @@ pub const RULE: Rule = Rule {
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let describe = format!("`{}` has the details", symptom.describe_command());
-    let lists = |kinds| {
-        format!(
-            "`{}` lists what exists",
-            symptom.kubectl(&format!("get {kinds}"))
-        )
-    };
-    let says = |words| symptom.message.contains(words);
+    let is_about_volume = symptom.reason == "FailedMount" || symptom.reason.ends_with("Volume");
     let (what, remedy) = match symptom.stage {
-        Stage::Creation => ("cannot create its pods", describe),
+        Stage::Creation => ("cannot create its pods", remedy(CREATION, symptom)),
         Stage::Scheduling => (
             "fits no node",
             "compare its requests, ports, selectors and tolerations with `kubectl describe nodes`"
                 .into(),
         ),
-        Stage::Sandbox if says("olume") => ("cannot get a volume", lists("secrets,configmaps,pvc")),
+        Stage::Sandbox if is_about_volume => ("cannot get a volume", remedy(VOLUME, symptom)),
         Stage::Sandbox => (
             "cannot be set up on its node",
             format!("check the node's network plugin; {describe}"),
@@ -38,14 +33,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
                 "check the image's name and tag, imagePullPolicy and imagePullSecrets; {describe}"
             ),
         ),
-        Stage::Setup if says("not found") || says("couldn't find key") => {
-            let advice = "create what is missing, or correct its name";
-            (
-                "cannot be created",
-                format!("{advice}; {}", lists("secrets,configmaps")),
-            )
-        }
-        Stage::Setup => ("cannot be created", describe),
+        Stage::Setup => ("cannot be created", remedy(SETUP, symptom)),
         Stage::Exit => exit(symptom)?,
         Stage::Probe => probe(symptom)?,
         Stage::Ended => ("was ended by the cluster", describe),
