@@ -1,6 +1,7 @@
 //! Running the rules over workloads and events, so that each fault is reported once.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use super::finding::{Fault, Finding};
 use super::rules::{self, LAST_RESORT, NODE_RULES, RULES};
@@ -8,7 +9,7 @@ use super::subject::Subject;
 use super::symptom::Symptom;
 use crate::k8s::event::{self, Event, Involved};
 use crate::k8s::scheduling::ClusterNode;
-use crate::k8s::status;
+use crate::k8s::status::{self, Stage};
 use crate::k8s::{ConfigMaps, Object, ObjectPattern, Workload};
 
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
@@ -18,8 +19,12 @@ pub struct Checker<'m> {
     nodes: Vec<ClusterNode>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
     ignored_rules: &'m [String],
-    /// The keys of the histories whose pod is in the input.
-    with_pod: BTreeSet<Involved>,
+    /// The keys of the histories whose pod or workload is in the input.
+    claimed: BTreeSet<Involved>,
+    /// The workloads that have a finding for pods that they cannot create.
+    without_pods: BTreeSet<Involved>,
+    /// When each workload last created one of the input's pods.
+    last_creations: BTreeMap<Involved, SystemTime>,
     /// The namespaces that the input lists live pods of.
     listed_namespaces: BTreeSet<&'m str>,
     deleted_pods: BTreeSet<String>,
@@ -58,7 +63,9 @@ impl<'m> Checker<'m> {
             nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
             histories,
             ignored_rules,
-            with_pod: BTreeSet::new(),
+            claimed: BTreeSet::new(),
+            without_pods: BTreeSet::new(),
+            last_creations: BTreeMap::new(),
             listed_namespaces: live_pods.map(Object::namespace).collect(),
         }
     }
@@ -67,13 +74,19 @@ impl<'m> Checker<'m> {
     pub fn check_workload(&mut self, object: Object<'m>, is_described: bool) -> Checked {
         let workload = object.workload();
         let history = self.claim_history(object);
+        self.note_creation(object, &workload);
         let mut events: Vec<&Event> = history
             .iter()
             .flat_map(|key| &self.histories[key])
             .collect();
         // A StatefulSet's pod has the name of the one before it.
         let uid = workload.metadata().uid();
-        events.retain(|event| uid.is_empty() || event.uid.is_empty() || event.uid == uid);
+        events.retain(|event| {
+            uid.is_empty()
+                || event.uid.is_empty()
+                || event.uid == uid
+                || event.about.kind != object.kind
+        });
         let subject = Subject {
             object,
             workload: &workload,
@@ -88,7 +101,12 @@ impl<'m> Checker<'m> {
         } else {
             faults_in_spec(&subject)
         };
-        add_symptoms(&mut found, &Symptom::of_pod(&subject));
+        let mut symptoms = Symptom::of(&subject);
+        // A Deployment and its ReplicaSet have one fault between them.
+        symptoms.retain(|symptom| {
+            symptom.stage != Stage::Creation || self.without_pods.insert(subject.name().story())
+        });
+        add_symptoms(&mut found, &symptoms);
         let silenced = self.silenced_rules(&workload);
         found.retain(|found| !silenced.contains(&found.rule));
 
@@ -109,12 +127,9 @@ impl<'m> Checker<'m> {
         checked
     }
 
-    /// The key of a pod's history. Events in a table may lack their namespace.
+    /// The key of a pod's or a workload's history. Events in a table may lack their namespace.
     fn claim_history(&mut self, object: Object) -> Option<Involved> {
-        if object.kind != "Pod" {
-            return None;
-        }
-        let exact = Involved::of(object);
+        let exact = Involved::of(object).story();
         let keys = [
             exact.clone(),
             Involved {
@@ -122,9 +137,27 @@ impl<'m> Checker<'m> {
                 ..exact
             },
         ];
-        self.with_pod.extend(keys.clone());
+        // A manifest says nothing of what has become of its workload.
+        if object.kind != "Pod" && !object.is_live() {
+            return None;
+        }
+        self.claimed.extend(keys.clone());
         keys.into_iter()
             .find(|key| self.histories.contains_key(key))
+    }
+
+    fn note_creation(&mut self, object: Object, workload: &Workload) {
+        if let Some((kind, name)) = status::maker(workload.pod())
+            && let Some(created) = workload.metadata().created_at()
+        {
+            let maker = Involved {
+                kind: kind.into(),
+                name: name.into(),
+                namespace: object.namespace().into(),
+            };
+            let last = self.last_creations.entry(maker).or_insert(created);
+            *last = created.max(*last);
+        }
     }
 
     /// The rules that `--ignore` names, or an annotation on the workload or its pod.
@@ -151,14 +184,22 @@ impl<'m> Checker<'m> {
             .any(|key| is_wanted(key, Some(pattern)))
     }
 
-    /// The findings in events whose pod is not in the input. Call it after the workloads.
+    /// The findings in events whose pod or workload is not in the input. Call it after the workloads.
     pub fn check_other_events(&self, wanted: Option<&ObjectPattern>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (key, history) in &self.histories {
-            if self.with_pod.contains(key) || !is_wanted(key, wanted) {
+            if self.claimed.contains(key) || !is_wanted(key, wanted) {
                 continue;
             }
-            let history: Vec<&Event> = history.iter().collect();
+            // A controller that has failed often may get no event through when it succeeds.
+            let last_creation = self.last_creations.get(key);
+            let is_over = |event: &Event| {
+                event
+                    .last_seen
+                    .zip(last_creation)
+                    .is_some_and(|(seen, &created)| seen < created)
+            };
+            let history: Vec<&Event> = history.iter().filter(|event| !is_over(event)).collect();
             let mut found = Vec::new();
             add_symptoms(&mut found, &Symptom::of_events(&history));
             if self.is_gone(key) {

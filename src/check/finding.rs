@@ -85,9 +85,15 @@ pub struct Finding {
 impl Finding {
     pub fn new(object: Object, rule: &'static str, fault: Fault) -> Self {
         let is_live = object.is_live() || object.kind == "Pod" && object.has_status();
+        // A workload's status is its own, and not its pod template's.
+        let pointer = if fault.pointer == "/status" {
+            fault.pointer
+        } else {
+            object.in_pod(&fault.pointer)
+        };
         Self {
             file: object.file.into(),
-            line: object.line(&object.in_pod(&fault.pointer)),
+            line: object.line(&pointer),
             rule,
             object: object.to_string(),
             namespace: unless_empty(object.namespace()),

@@ -27,6 +27,16 @@ impl Involved {
             namespace: object.namespace().into(),
         }
     }
+
+    /// Whose history its events are part of. A Deployment's next ReplicaSet carries on the story of the last one.
+    pub fn story(mut self) -> Self {
+        if let ("ReplicaSet", Some((deployment, _))) =
+            (self.kind.as_str(), self.name.rsplit_once('-'))
+        {
+            (self.kind, self.name) = ("Deployment".into(), deployment.into());
+        }
+        self
+    }
 }
 
 pub struct Event<'m> {
@@ -43,7 +53,7 @@ pub struct Event<'m> {
     is_normal: bool,
     pub count: u64,
     first_seen: Option<SystemTime>,
-    last_seen: Option<SystemTime>,
+    pub last_seen: Option<SystemTime>,
 }
 
 impl<'m> Event<'m> {
@@ -177,14 +187,10 @@ pub fn histories<'m>(
         .filter(|object| object.kind == "Event")
         .filter_map(Event::read)
     {
-        let mut key = event.about.clone();
-        // A Deployment's next ReplicaSet carries on the story of the last one.
-        if let ("ReplicaSet", Some((deployment, _))) =
-            (key.kind.as_str(), key.name.rsplit_once('-'))
-        {
-            key.name = deployment.into();
-        }
-        histories.entry(key).or_default().push(event);
+        histories
+            .entry(event.about.clone().story())
+            .or_default()
+            .push(event);
     }
     for history in histories.values_mut() {
         history.sort_by_key(|event| event.last_seen);

@@ -1,5 +1,7 @@
 //! The content of an object that holds a pod, and the metadata of any object.
 
+use std::time::SystemTime;
+
 use serde_json::Value;
 
 use super::value::{items, name_of, pairs, text};
@@ -75,6 +77,10 @@ impl<'v> Metadata<'v> {
 
     pub fn uid(self) -> &'v str {
         text(&self.0["uid"])
+    }
+
+    pub fn created_at(self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(text(&self.0["creationTimestamp"])).ok()
     }
 
     pub fn annotation(self, key: &str) -> Option<&'v str> {

@@ -1,4 +1,4 @@
-//! A pod that visibly fails, for a reason that no other rule knows.
+//! A pod or workload that visibly fails, for a reason that no other rule knows.
 
 use super::remedies::{CREATION, SETUP, VOLUME, remedy};
 use super::{Fault, Rule, Symptom};
@@ -7,15 +7,22 @@ use crate::k8s::status::Stage;
 
 pub const RULE: Rule = Rule {
     name: "pod-failing",
-    summary: "A live pod fails for a reason that no other rule names",
+    summary: "A live pod fails, or cannot be created, for a reason that no other rule names",
     check: |_| Vec::new(),
     diagnose,
 };
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let describe = format!("`{}` has the details", symptom.describe_command());
+    let find_cause = || {
+        format!(
+            "`{} | podinit check` gives the cause",
+            symptom.kubectl("get events -o yaml")
+        )
+    };
     let is_about_volume = symptom.reason == "FailedMount" || symptom.reason.ends_with("Volume");
     let (what, remedy) = match symptom.stage {
+        Stage::Creation if symptom.message.is_empty() => ("cannot create its pods", find_cause()),
         Stage::Creation => ("cannot create its pods", remedy(CREATION, symptom)),
         Stage::Scheduling => (
             "fits no node",

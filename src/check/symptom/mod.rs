@@ -7,6 +7,7 @@ use std::time::Duration;
 pub use text::quote;
 
 use super::subject::Subject;
+use crate::k8s::controller::{self, Creation};
 use crate::k8s::event::{self, Event, Involved};
 use crate::k8s::status::{self, ContainerStatus, Said, Stage};
 use crate::k8s::{Container, Pod};
@@ -39,8 +40,36 @@ pub struct Symptom<'a> {
 }
 
 impl<'a> Symptom<'a> {
+    pub fn of(subject: &'a Subject<'a>) -> Vec<Self> {
+        match subject.object.kind {
+            "Pod" => Self::of_pod(subject),
+            _ => Vec::from_iter(Self::of_workload(subject)),
+        }
+    }
+
+    /// Its failure to create pods, from whichever of its status and its events has the cause.
+    fn of_workload(subject: &'a Subject<'a>) -> Option<Self> {
+        let in_events = || {
+            Self::of_events(subject.events)
+                .into_iter()
+                .find(|symptom| symptom.stage == Stage::Creation)
+        };
+        let in_status = |said| Self::new(subject.name(), "/status".into(), Stage::Creation, said);
+        match controller::creation(subject.object.kind, subject.workload) {
+            _ if !subject.object.is_live() => None,
+            Creation::Done => None,
+            Creation::Unknown => in_events(),
+            Creation::Fails(said) if !said.message.is_empty() => Some(in_status(said)),
+            Creation::Fails(said) => in_events().or(Some(in_status(said))),
+            Creation::HasNone => in_events().or(Some(in_status(Said {
+                reason: "it has none",
+                message: "",
+            }))),
+        }
+    }
+
     /// Those in the pod's status, then those that only its events show.
-    pub fn of_pod(subject: &'a Subject<'a>) -> Vec<Self> {
+    fn of_pod(subject: &'a Subject<'a>) -> Vec<Self> {
         let pod = subject.pod;
         // A pod that is being deleted stops its containers on purpose.
         if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" {

@@ -1,0 +1,76 @@
+//! What a live workload's status says of the pods that it should have made.
+
+use super::Workload;
+use super::status::Said;
+use super::value::{items, text};
+
+pub enum Creation<'v> {
+    /// Its own condition says so.
+    Fails(Said<'v>),
+    /// It wants pods, and has none.
+    HasNone,
+    /// It has all that it wants, whatever older events say.
+    Done,
+    Unknown,
+}
+
+pub fn creation<'v>(kind: &str, workload: &'v Workload) -> Creation<'v> {
+    let (spec, status) = (&workload.value["spec"], &workload.value["status"]);
+    let holds = |kind: &str| {
+        items(&status["conditions"])
+            .iter()
+            .find(|one| one["type"] == kind && one["status"] == "True")
+    };
+    if let Some(failure) = holds("ReplicaFailure") {
+        return Creation::Fails(Said {
+            reason: text(&failure["reason"]),
+            message: text(&failure["message"]),
+        });
+    }
+    let count = |field: &str| status[field].as_u64().unwrap_or_default();
+    let (wanted, made) = match kind {
+        _ if !status.is_object() => return Creation::Unknown,
+        // These have that condition for as long as they fail.
+        "Deployment" | "ReplicaSet" | "ReplicationController" => return Creation::Done,
+        "Job"
+            if holds("Complete").is_some()
+                || spec["suspend"] == true
+                || spec["parallelism"] == 0 =>
+        {
+            return Creation::Done;
+        }
+        "Job"
+            if status["startTime"].is_string()
+                && count("active")
+                    + count("succeeded")
+                    + count("failed")
+                    + count("terminating")
+                    == 0
+                && status["uncountedTerminatedPods"]
+                    .as_object()
+                    .is_none_or(|pods| pods.is_empty()) =>
+        {
+            return Creation::HasNone;
+        }
+        // Until the controller has seen it, its counts are all 0.
+        _ if status["observedGeneration"].is_null() => return Creation::Unknown,
+        "StatefulSet" => (spec["replicas"].as_u64().unwrap_or(1), count("replicas")),
+        // With `maxSurge`, an old pod stays while its successor is refused.
+        "DaemonSet"
+            if count("currentNumberScheduled") > count("updatedNumberScheduled")
+                && !workload.updates_on_delete() =>
+        {
+            return Creation::Unknown;
+        }
+        "DaemonSet" => (
+            count("desiredNumberScheduled"),
+            count("currentNumberScheduled"),
+        ),
+        _ => return Creation::Unknown,
+    };
+    match made {
+        _ if made >= wanted => Creation::Done,
+        0 => Creation::HasNone,
+        _ => Creation::Unknown,
+    }
+}
