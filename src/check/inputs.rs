@@ -117,7 +117,7 @@ impl Input {
             Err(error) if self.origin == Origin::Directory => return Err(error),
             Err(error) if self.looks_like_manifest() => error,
             _ => failure!(
-                "{} holds no Kubernetes object, and no pod or event as kubectl describes them",
+                "{} holds no Kubernetes object, and no pod, workload or event as kubectl describes them",
                 self.name
             )
             .advise("kubectl get pods,events -o yaml | podinit check")

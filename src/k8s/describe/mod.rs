@@ -1,10 +1,11 @@
-//! The text of `kubectl describe pod` and `kubectl get events`, read back into objects.
+//! The text of `kubectl describe` and `kubectl get events`, read back into objects.
 //!
 //! People paste it in part, indented, quoted, or with prose around it. So a line is known by its own
 //! words, and indentation only says which lines belong to a list above them.
 
 mod events;
 mod pod;
+mod workload;
 
 use regex_lite::Regex;
 use serde_json::Value;
@@ -18,8 +19,8 @@ pub const UNNAMED: &str = "NAME";
 /// The colour codes that kubecolor adds, and the characters of a container's log that a manifest cannot hold.
 const NOISE: &str = "\x1b\\[[0-9;]*m|[\x7f-\u{9f}\u{feff}\u{fffe}\u{ffff}]";
 
-/// The pods and events in `text` as JSON, each on the line where it began, so that line numbers carry
-/// over. It is none if the text holds neither.
+/// The pods, workloads and events in `text` as JSON, each on the line where it began, so that line numbers carry
+/// over. It is none if the text holds none.
 ///
 /// A pod has its status, but only a part of its spec.
 pub fn to_json(text: &str) -> Option<String> {

@@ -1,9 +1,9 @@
-//! What `kubectl describe` prints about one pod.
+//! What `kubectl describe` prints about one pod or workload.
 
 use serde_json::{Value, json};
 
 use super::events::EventRow;
-use super::{Described, Line, Lines, UNNAMED};
+use super::{Described, Line, Lines, UNNAMED, workload};
 use crate::k8s::event::Involved;
 use crate::k8s::value::{field_mut, push, set, text};
 
@@ -132,7 +132,7 @@ impl Description {
                 let owners = json!([{ "kind": kind, "name": name }]);
                 self.set("metadata", "ownerReferences", owners);
             }
-            _ => {}
+            _ => workload::read(&mut self.pod, key, value),
         }
     }
 
@@ -150,13 +150,13 @@ impl Description {
     }
 
     fn read_condition(&mut self, line: &Line) {
-        if let [kind, status @ ("True" | "False")] =
+        if let [kind, status @ ("True" | "False"), ref reason @ ..] =
             line.text.split_whitespace().collect::<Vec<_>>()[..]
         {
             self.push(
                 "status",
                 "conditions",
-                json!({ "type": kind, "status": status }),
+                json!({ "type": kind, "status": status, "reason": reason.first() }),
             );
         }
     }
@@ -190,9 +190,12 @@ impl Description {
 
     pub fn into_objects(mut self) -> Vec<Described> {
         let metadata = &self.pod["metadata"];
+        let workload_kind = self.pod["kind"].as_str().filter(|_| !self.is_pod);
         let (namespace, name) = match metadata["name"].as_str() {
             Some(_)
-                if !self.is_pod && self.events.iter().all(|row| row.mentioned_pod().is_none()) =>
+                if !self.is_pod
+                    && workload_kind.is_none()
+                    && self.events.iter().all(|row| row.mentioned_pod().is_none()) =>
             {
                 return Vec::new();
             }
@@ -204,7 +207,7 @@ impl Description {
                 .unwrap_or(("", UNNAMED)),
         };
         let about = Involved {
-            kind: "Pod".into(),
+            kind: workload_kind.unwrap_or("Pod").into(),
             name: name.into(),
             namespace: namespace.into(),
         };
@@ -214,20 +217,24 @@ impl Description {
             row.about = Some(about.clone());
             objects.push(row.into_object());
         }
-        if self.is_pod {
-            objects.push(self.into_pod(about));
+        if self.is_pod || about.kind != "Pod" {
+            objects.push(self.into_object(about));
         }
         objects
     }
 
-    fn into_pod(mut self, about: Involved) -> Described {
-        set(&mut self.pod, "kind", "Pod");
+    fn into_object(mut self, about: Involved) -> Described {
+        set(&mut self.pod, "kind", about.kind);
         self.set("metadata", "name", about.name);
         self.set("metadata", "namespace", about.namespace);
-        // It marks the pod as live.
+        // It marks the object as live.
         self.set("metadata", "resourceVersion", "0");
+        let is_pod = self.is_pod;
         self.set("spec", "restartPolicy", self.restart_policy());
-        for container in std::mem::take(&mut self.containers) {
+        for container in std::mem::take(&mut self.containers)
+            .into_iter()
+            .filter(|_| is_pod)
+        {
             let (specs, statuses) = if container.is_init {
                 ("initContainers", "initContainerStatuses")
             } else {
