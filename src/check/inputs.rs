@@ -100,7 +100,29 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
     let mut manifests = Vec::new();
     for input in inputs {
         match input.parse() {
-            Ok(manifest) => manifests.push(manifest),
+            Ok(manifest) => {
+                // In a folder, YAML that is no manifest is to be expected.
+                if let Some(line) = manifest
+                    .strays
+                    .first()
+                    .filter(|_| input.origin != Origin::Directory)
+                {
+                    let what = if manifest.is_described {
+                        "a pod, a workload or an event"
+                    } else {
+                        "a Kubernetes object"
+                    };
+                    let error = failure!(
+                        "{}:{line}: this part was not checked, as it is not {what}",
+                        input.name
+                    );
+                    unreadable.push(Unreadable::new(
+                        input.name.clone(),
+                        &error.advise("leave it out, or give it in a file of its own"),
+                    ));
+                }
+                manifests.push(manifest);
+            }
             Err(error) => unreadable.push(Unreadable::new(input.name.clone(), &error)),
         }
     }

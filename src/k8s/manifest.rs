@@ -22,6 +22,8 @@ pub struct Manifest<'t> {
     pub kinds: BTreeSet<String>,
     /// Whether it holds more than comments and empty documents.
     pub has_content: bool,
+    /// The line of each document that has something in it, and no `kind`.
+    pub strays: Vec<u32>,
     /// It was made from the text of `kubectl describe` or `kubectl get events`.
     pub is_described: bool,
 }
@@ -30,9 +32,13 @@ impl<'t> Manifest<'t> {
     pub fn parse(name: &'t str, input: &'t TextData) -> Result<Self> {
         let mut kinds = BTreeSet::new();
         let mut has_content = false;
+        let mut strays = Vec::new();
         let stream = Stream::parse(input, |root| {
             has_content |= !root.is_absent();
             let kind = root.get("kind").and_then(YamlNode::text);
+            let is_empty =
+                root.text().is_none() && root.entries().is_empty() && root.items().is_empty();
+            strays.extend((kind.is_none() && !is_empty).then_some(root.line));
             kinds.extend(kind.map(String::from));
             kind == Some(RESOURCE_LIST) || !objects_in(name, 0, root, "").is_empty()
         });
@@ -42,6 +48,7 @@ impl<'t> Manifest<'t> {
             stream,
             kinds,
             has_content,
+            strays,
             is_described: false,
         })
     }

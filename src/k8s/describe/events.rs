@@ -43,6 +43,7 @@ impl EventRow {
             next.number == last_number
                 && !matches!(next.key(), "Name" | "Events")
                 && !next.text.starts_with(['$', '~'])
+                && !next.text.starts_with("Warning  ")
                 && Self::parse(next).is_none()
         });
         for text in more {

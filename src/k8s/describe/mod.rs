@@ -8,7 +8,7 @@ mod pod;
 mod workload;
 
 use regex_lite::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use events::EventRow;
 use pod::Description;
@@ -22,7 +22,7 @@ const NOISE: &str = "\x1b\\[[0-9;]*m|[\x7f-\u{9f}\u{feff}\u{fffe}\u{ffff}]";
 /// The pods, workloads and events in `text` as JSON, each on the line where it began, so that line numbers carry
 /// over. It is none if the text holds none.
 ///
-/// A pod has its status, but only a part of its spec.
+/// A pod has its status, but only a part of its spec. What is not understood becomes an object with no kind.
 pub fn to_json(text: &str) -> Option<String> {
     let text = Regex::new(NOISE).ok()?.replace_all(text, "");
     let mut lines = Lines::of(&text);
@@ -35,11 +35,14 @@ pub fn to_json(text: &str) -> Option<String> {
         match EventRow::read(&line, &mut lines) {
             Some(row) if row.names_its_object() => objects.push(row.into_object()),
             Some(row) => description.events.push(row),
+            None if line.text.starts_with("Warning ") && description.is_in_events() => {
+                objects.push(Described::unread(line.number))
+            }
             None => description.read(&line, &mut lines),
         }
     }
     objects.extend(description.into_objects());
-    if objects.is_empty() {
+    if objects.iter().all(|object| object.value["kind"].is_null()) {
         return None;
     }
 
@@ -57,6 +60,16 @@ pub fn to_json(text: &str) -> Option<String> {
 struct Described {
     line: usize,
     value: Value,
+}
+
+impl Described {
+    /// Stands for text that may show a fault, and is not understood.
+    fn unread(line: usize) -> Self {
+        Self {
+            line,
+            value: json!({ "unread": true }),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -26,6 +26,8 @@ pub struct Description {
     pod: Value,
     /// Other kinds of object have a name and events too, but no node and no container's state.
     is_pod: bool,
+    /// It is a Service or an autoscaler, which `kubectl describe all` prints too.
+    is_harmless: bool,
     containers: Vec<DescribedContainer>,
     pub events: Vec<EventRow>,
 }
@@ -48,6 +50,10 @@ impl Description {
             "Events" => self.section == Section::Events,
             _ => false,
         }
+    }
+
+    pub fn is_in_events(&self) -> bool {
+        self.section == Section::Events
     }
 
     pub fn read(&mut self, line: &Line, lines: &mut Lines) {
@@ -125,6 +131,7 @@ impl Description {
             "Status" => self.set("status", "phase", value),
             "Reason" => self.set("status", "reason", value),
             "Message" => self.set("status", "message", value),
+            "Session Affinity" | "Max replicas" => self.is_harmless = true,
             "IP" => self.set("status", "podIP", value),
             "NominatedNodeName" => self.set("status", "nominatedNodeName", value),
             "Controlled By" => {
@@ -197,7 +204,11 @@ impl Description {
                     && workload_kind.is_none()
                     && self.events.iter().all(|row| row.mentioned_pod().is_none()) =>
             {
-                return Vec::new();
+                return Vec::from_iter(
+                    self.first_line
+                        .filter(|_| !self.is_harmless)
+                        .map(Described::unread),
+                );
             }
             Some(name) => (text(&metadata["namespace"]), name),
             None => self
