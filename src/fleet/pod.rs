@@ -102,10 +102,7 @@ fn read_report(pod: Pod, init: Container) -> Result<Report, (State, String)> {
         return Err((State::Failed, in_one_line(cause)));
     }
     let Some(status) = ContainerStatus::of(pod, init) else {
-        let detail = match status::scheduling(pod) {
-            Said { reason: "", .. } => "the pod has not started".into(),
-            said => in_one_line(said),
-        };
+        let detail = status::unscheduled(pod).map_or("the pod has not started".into(), in_one_line);
         return Err((State::Waiting, detail));
     };
     let end = status.last_words();

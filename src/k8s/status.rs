@@ -68,9 +68,10 @@ pub fn ended_by_cluster(pod: Pod<'_>) -> Option<Said<'_>> {
     (phase(pod) == "Failed" && !said.reason.is_empty()).then_some(said)
 }
 
-/// What the scheduler has said of it.
-pub fn scheduling(pod: Pod<'_>) -> Said<'_> {
-    Said::of(condition(pod, "PodScheduled"))
+/// What the scheduler has said, if it has not placed the pod.
+pub fn unscheduled(pod: Pod<'_>) -> Option<Said<'_>> {
+    let condition = condition(pod, "PodScheduled");
+    (condition["status"] == "False").then(|| Said::of(condition))
 }
 
 /// With a nominated node, other pods are making room for it.

@@ -24,6 +24,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let (what, remedy) = match symptom.stage {
         Stage::Creation if symptom.message.is_empty() => ("cannot create its pods", find_cause()),
         Stage::Creation => ("cannot create its pods", remedy(CREATION, symptom)),
+        Stage::Scheduling if symptom.message.is_empty() => ("fits no node", find_cause()),
         Stage::Scheduling => (
             "fits no node",
             "compare its requests, ports, selectors and tolerations with `kubectl describe nodes`"

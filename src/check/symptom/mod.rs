@@ -136,15 +136,28 @@ impl<'a> Symptom<'a> {
     fn of_whole_pod(subject: &'a Subject<'a>) -> Option<Self> {
         let (stage, said) = match (
             status::ended_by_cluster(subject.pod),
-            status::scheduling(subject.pod),
+            status::unscheduled(subject.pod),
         ) {
             (Some(said), _) => (Stage::Ended, said),
-            (_, said)
-                if said.reason == "Unschedulable"
-                    && still_holds(Stage::Scheduling, subject.pod) =>
-            {
-                (Stage::Scheduling, said)
-            }
+            (_, Some(said)) if still_holds(Stage::Scheduling, subject.pod) => match said.reason {
+                "SchedulingGated" => return None,
+                // `describe` prints no reason, and an event may have it.
+                "" if subject
+                    .events
+                    .iter()
+                    .any(|event| event.failed_stage() == Some(Stage::Scheduling)) =>
+                {
+                    return None;
+                }
+                "" => (
+                    Stage::Scheduling,
+                    Said {
+                        reason: "PodScheduled is False",
+                        ..said
+                    },
+                ),
+                _ => (Stage::Scheduling, said),
+            },
             _ => return None,
         };
         let symptom = Self::new(subject.name(), "/status".into(), stage, said);

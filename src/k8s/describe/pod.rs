@@ -132,6 +132,11 @@ impl Description {
             "Reason" => self.set("status", "reason", value),
             "Message" => self.set("status", "message", value),
             "Session Affinity" | "Max replicas" => self.is_harmless = true,
+            "SchedulingGates" => self.push(
+                "status",
+                "conditions",
+                json!({ "type": "PodScheduled", "status": "False", "reason": "SchedulingGated" }),
+            ),
             "IP" => self.set("status", "podIP", value),
             "NominatedNodeName" => self.set("status", "nominatedNodeName", value),
             "Controlled By" => {
