@@ -1,5 +1,6 @@
 //! Running the rules over workloads and events, so that each fault is reported once.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
@@ -7,14 +8,18 @@ use super::finding::{Fault, Finding};
 use super::rules::{self, LAST_RESORT, NODE_RULES, RULES};
 use super::subject::Subject;
 use super::symptom::Symptom;
+use crate::k8s::clock::latest_time;
 use crate::k8s::event::{self, Event, Involved};
 use crate::k8s::scheduling::ClusterNode;
 use crate::k8s::status::{self, Stage};
-use crate::k8s::{ConfigMaps, Object, ObjectPattern, Workload};
+use crate::k8s::{ConfigMaps, Object, ObjectPattern, Workload, describe};
 
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
 pub struct Checker<'m> {
+    objects: &'m [Object<'m>],
+    /// It is worked out only if a rule asks.
+    now: OnceCell<Option<SystemTime>>,
     config_maps: ConfigMaps<'m>,
     nodes: Vec<ClusterNode>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
@@ -46,13 +51,15 @@ struct Found<'a> {
 }
 
 impl<'m> Checker<'m> {
-    pub fn new(objects: &[Object<'m>], ignored_rules: &'m [String]) -> Self {
+    pub fn new(objects: &'m [Object<'m>], ignored_rules: &'m [String]) -> Self {
         let nodes = objects.iter().filter(|object| object.kind == "Node");
         let live_pods = objects
             .iter()
             .filter(|object| object.kind == "Pod" && object.is_live());
         let histories = event::histories(objects.iter().copied());
         Self {
+            objects,
+            now: OnceCell::new(),
             deleted_pods: histories
                 .values()
                 .flatten()
@@ -87,6 +94,10 @@ impl<'m> Checker<'m> {
                 || event.uid == uid
                 || event.about.kind != object.kind
         });
+        let now = || match is_described {
+            true => Some(describe::now()),
+            false => *self.now.get_or_init(|| latest_time(self.objects)),
+        };
         let subject = Subject {
             object,
             workload: &workload,
@@ -94,6 +105,7 @@ impl<'m> Checker<'m> {
             config_maps: &self.config_maps,
             nodes: &self.nodes,
             events: &events,
+            now: &now,
         };
 
         let mut found = if is_described {

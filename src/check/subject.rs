@@ -1,6 +1,7 @@
 //! What a rule gets to look at.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use crate::k8s::event::{Event, Involved};
 use crate::k8s::scheduling::ClusterNode;
@@ -15,6 +16,8 @@ pub struct Subject<'a> {
     pub nodes: &'a [ClusterNode],
     /// A pod's events, oldest first.
     pub events: &'a [&'a Event<'a>],
+    /// The time by the input's own clock.
+    pub now: &'a dyn Fn() -> Option<SystemTime>,
 }
 
 impl<'a> Subject<'a> {

@@ -3,6 +3,7 @@
 //! A pod stays a JSON value, because fields that this code does not know must survive a change.
 //! The views here own every path into it, and no other module names a field to read or change it.
 
+pub mod clock;
 pub mod controller;
 pub mod describe;
 pub mod event;

@@ -20,6 +20,8 @@ pub enum Stage {
     Setup,
     /// The runtime cannot start the command.
     Start,
+    /// An init container does not end.
+    Init,
     /// The command ends.
     Exit,
     Probe,

@@ -42,6 +42,10 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
             ),
         ),
         Stage::Setup => ("cannot be created", remedy(SETUP, symptom)),
+        Stage::Init => (
+            "is an init container that does not end",
+            format!("`{}` may say what it waits for", symptom.logs_command()),
+        ),
         Stage::Exit => exit(symptom)?,
         Stage::Probe => probe(symptom)?,
         Stage::Ended => ("was ended by the cluster", describe),

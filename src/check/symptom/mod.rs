@@ -16,6 +16,7 @@ use crate::k8s::{Container, Pod};
 const RESTARTS_OF_A_LOOP: u64 = 3;
 /// After a run this long, kubelet too takes a container to have recovered.
 const HEALTHY_RUN: Duration = Duration::from_secs(600);
+const LONGEST_INIT: Duration = Duration::from_secs(600);
 /// A probe may fail this long, and this often, while a slow program starts.
 const PATIENCE: (Duration, u64) = (Duration::from_secs(300), 10);
 
@@ -82,6 +83,7 @@ impl<'a> Symptom<'a> {
             .containers()
             .filter_map(|container| Self::of_container(subject, container))
             .collect();
+        symptoms.extend(Self::of_endless_init(subject));
         for mut symptom in Self::of_events(subject.events) {
             if still_holds(symptom.stage, pod) {
                 symptom.subject = Some(subject);
@@ -163,6 +165,41 @@ impl<'a> Symptom<'a> {
         let symptom = Self::new(subject.name(), "/status".into(), stage, said);
         Some(Self {
             subject: Some(subject),
+            ..symptom
+        })
+    }
+
+    fn of_endless_init(subject: &'a Subject<'a>) -> Option<Self> {
+        let pod = subject.pod;
+        let statuses = pod
+            .containers()
+            .filter_map(|one| Some((one, ContainerStatus::of(pod, one)?)));
+        // One after which another has begun is a sidecar, which `describe` does not say.
+        let (container, status) = statuses
+            .filter(|(_, status)| status.waiting().reason != "PodInitializing")
+            .last()?;
+        if !container.is_init || pod.always_restarts(container) || status.is_ready() {
+            return None;
+        }
+        let started = humantime::parse_rfc3339(status.running_since()?).ok()?;
+        let run = (subject.now)()?
+            .duration_since(started)
+            .ok()
+            .filter(|&run| run > LONGEST_INIT)?;
+        let message = format!("it has run for at least {} minutes", run.as_secs() / 60);
+        let said = Said {
+            reason: "",
+            message: &message,
+        };
+        let symptom = Self::new(
+            subject.name(),
+            format!("{}/state", status.pointer),
+            Stage::Init,
+            said,
+        );
+        Some(Self {
+            subject: Some(subject),
+            container: Some(container),
             ..symptom
         })
     }

@@ -57,7 +57,7 @@ impl Symptom<'_> {
             .subject
             .zip(self.container)
             .and_then(|(subject, container)| ContainerStatus::of(subject.pod, container));
-        if !status.is_some_and(|status| status.has_ended()) {
+        if self.stage != Stage::Init && !status.is_some_and(|status| status.has_ended()) {
             words += " --previous";
         }
         words += &format!(" {}", self.about.name);

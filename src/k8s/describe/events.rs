@@ -11,8 +11,10 @@ use super::{Described, Line, Lines, UNNAMED};
 use crate::k8s::event::Involved;
 use crate::k8s::kind::{is_spelling_of, workload_kinds};
 
-/// The text gives ages and no times, so they are counted back from this one, a century after 1970.
-const NOW: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+/// The text gives ages and no times, so they are counted back from this one, which is earlier than any real time.
+pub const NOW: Duration = Duration::from_secs(20 * 365 * 24 * 3600);
+/// How long the API server keeps an event.
+const EVENT_LIFE: Duration = Duration::from_secs(3600);
 
 pub struct EventRow {
     line: usize,
@@ -130,6 +132,17 @@ impl EventRow {
             value,
         }
     }
+}
+
+/// A time by which a pod's latest container had started. `events` are all that its description lists.
+pub fn last_start(events: &[EventRow]) -> Option<String> {
+    let ages = events
+        .iter()
+        .filter(|row| row.reason == "Started")
+        .map(|row| row.age.last);
+    ages.min()
+        .or(events.is_empty().then_some(EVENT_LIFE))
+        .map(timestamp)
 }
 
 fn involved(namespace: &str, object: &str) -> Option<Involved> {

@@ -7,6 +7,8 @@ mod events;
 mod pod;
 mod workload;
 
+use std::time::SystemTime;
+
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
@@ -15,6 +17,11 @@ use pod::Description;
 
 /// Stands for a name that the text does not give. No object can have it.
 pub const UNNAMED: &str = "NAME";
+
+/// The time at which every description is taken to have been printed.
+pub fn now() -> SystemTime {
+    SystemTime::UNIX_EPOCH + events::NOW
+}
 
 /// The colour codes that kubecolor adds, and the characters of a container's log that a manifest cannot hold.
 const NOISE: &str = "\x1b\\[[0-9;]*m|[\x7f-\u{9f}\u{feff}\u{fffe}\u{ffff}]";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::events::EventRow;
+use super::events::{EventRow, last_start};
 use super::{Described, Line, Lines, UNNAMED, workload};
 use crate::k8s::event::Involved;
 use crate::k8s::value::{field_mut, push, set, text};
@@ -28,6 +28,8 @@ pub struct Description {
     is_pod: bool,
     /// It is a Service or an autoscaler, which `kubectl describe all` prints too.
     is_harmless: bool,
+    /// It says so, where a part of a description may only lack them.
+    has_no_events: bool,
     containers: Vec<DescribedContainer>,
     pub events: Vec<EventRow>,
 }
@@ -70,7 +72,8 @@ impl Description {
             _ => self.section,
         };
         match self.section {
-            Section::Other | Section::Events => {}
+            Section::Other => {}
+            Section::Events => self.has_no_events |= (key, value) == ("Events", "<none>"),
             Section::Conditions => self.read_condition(line),
             Section::Volumes => self.read_volume(key, value, lines),
             _ if value.is_empty()
@@ -228,6 +231,14 @@ impl Description {
             namespace: namespace.into(),
         };
 
+        let lists_events = !self.events.is_empty() || self.has_no_events;
+        let started = last_start(&self.events).filter(|_| lists_events);
+        for container in self.containers.iter_mut().filter(|one| one.is_init) {
+            if let Some(running) = container.status.pointer_mut("/state/running") {
+                set(running, "startedAt", started.clone());
+            }
+        }
+
         let mut objects = Vec::new();
         for mut row in std::mem::take(&mut self.events) {
             row.about = Some(about.clone());
@@ -284,6 +295,10 @@ impl DescribedContainer {
                     .filter_map(mount)
                     .collect();
                 set(&mut self.spec, "volumeMounts", mounts);
+            }
+            // Of init containers, only a sidecar can have a probe.
+            "Liveness" | "Readiness" | "Startup" if self.is_init => {
+                set(&mut self.spec, "restartPolicy", "Always")
             }
             "State" => self.begin_state("state", value),
             "Last State" => self.begin_state("lastState", value),
