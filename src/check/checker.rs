@@ -22,6 +22,7 @@ pub struct Checker<'m> {
     now: OnceCell<Option<SystemTime>>,
     config_maps: ConfigMaps<'m>,
     nodes: Vec<ClusterNode>,
+    namespaces: Vec<Object<'m>>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
     ignored_rules: &'m [String],
     /// The keys of the histories whose pod or workload is in the input.
@@ -68,6 +69,11 @@ impl<'m> Checker<'m> {
                 .collect(),
             config_maps: ConfigMaps::of(objects.iter().copied()),
             nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
+            namespaces: objects
+                .iter()
+                .filter(|object| object.kind == "Namespace")
+                .copied()
+                .collect(),
             histories,
             ignored_rules,
             claimed: BTreeSet::new(),
@@ -104,6 +110,7 @@ impl<'m> Checker<'m> {
             pod: workload.pod(),
             config_maps: &self.config_maps,
             nodes: &self.nodes,
+            namespaces: &self.namespaces,
             events: &events,
             now: &now,
         };

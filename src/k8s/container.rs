@@ -68,6 +68,11 @@ impl<'v> Container<'v> {
         self.value["stdin"] == true || self.value["tty"] == true
     }
 
+    pub fn has_host_port(self) -> bool {
+        let mut ports = items(&self.value["ports"]).iter();
+        ports.any(|port| port["hostPort"].as_u64().is_some_and(|number| number > 0))
+    }
+
     pub fn stop_signal(self) -> Option<&'v str> {
         self.value["lifecycle"]["stopSignal"].as_str()
     }

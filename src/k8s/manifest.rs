@@ -16,7 +16,7 @@ const RESOURCE_LIST: &str = "ResourceList";
 pub struct Manifest<'t> {
     /// How messages name the input.
     pub name: &'t str,
-    /// It holds only the documents that have a workload, ConfigMap, Event, Node or Service.
+    /// It holds only the documents that have an [`Object`].
     pub stream: Stream<'t>,
     /// The kinds of all its documents.
     pub kinds: BTreeSet<String>,
@@ -144,7 +144,11 @@ fn objects_in<'m>(
     } else {
         kind::pod_pointer(kind)
     };
-    let is_read = !is_custom && matches!(kind, "ConfigMap" | "Event" | "Node" | "Service");
+    let is_read = !is_custom
+        && matches!(
+            kind,
+            "ConfigMap" | "Event" | "Namespace" | "Node" | "Service"
+        );
     if pod_pointer.is_none() && !is_read {
         return Vec::new();
     }

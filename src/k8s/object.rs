@@ -9,7 +9,7 @@ use super::{Workload, without_absent};
 use crate::wording::listing;
 use crate::yaml::YamlNode;
 
-/// A workload, ConfigMap, Event, Node or Service: a document, or an item of a `List`.
+/// A workload, ConfigMap, Event, Namespace, Node or Service: a document, or an item of a `List`.
 #[derive(Clone, Copy)]
 pub struct Object<'m> {
     pub file: &'m str,
@@ -66,6 +66,10 @@ impl<'m> Object<'m> {
             .get("annotations")?
             .get(key)?
             .text()
+    }
+
+    pub fn label(&self, key: &str) -> Option<&'m str> {
+        self.node.at("/metadata/labels")?.get(key)?.text()
     }
 
     /// Its name, and any that it had before kustomize added a prefix or suffix.

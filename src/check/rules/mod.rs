@@ -3,6 +3,7 @@
 mod multus_cni_bin;
 mod no_command;
 mod pod_failing;
+mod pod_security;
 mod podinit_wiring;
 mod remedies;
 mod script_unrunnable;
@@ -23,9 +24,10 @@ pub struct Rule {
     diagnose: fn(&Symptom) -> Option<Fault>,
 }
 
-pub const RULES: [Rule; 8] = [
+pub const RULES: [Rule; 9] = [
     multus_cni_bin::RULE,
     volume_mismatch::RULE,
+    pod_security::RULE,
     script_unrunnable::RULE,
     wrong_architecture::RULE,
     podinit_wiring::RULE,
