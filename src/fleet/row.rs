@@ -18,11 +18,11 @@ pub struct Row {
     pub address: Option<IpAddr>,
     pub nic: Option<String>,
     pub state: State,
-    pub detail: Option<String>,
     /// podinit's own.
     pub image: Option<String>,
     /// For a stale pod, the address that its node has now.
     pub node_address: Option<IpAddr>,
+    pub detail: Option<String>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq, Serialize)]
