@@ -8,6 +8,7 @@ mod podinit_wiring;
 mod remedies;
 mod script_unrunnable;
 mod start_error;
+mod unexpanded_variable;
 mod volume_mismatch;
 mod wrong_architecture;
 
@@ -24,10 +25,11 @@ pub struct Rule {
     diagnose: fn(&Symptom) -> Option<Fault>,
 }
 
-pub const RULES: [Rule; 9] = [
+pub const RULES: [Rule; 10] = [
     multus_cni_bin::RULE,
     volume_mismatch::RULE,
     pod_security::RULE,
+    unexpanded_variable::RULE,
     script_unrunnable::RULE,
     wrong_architecture::RULE,
     podinit_wiring::RULE,
