@@ -2,6 +2,8 @@
 //!
 //! The program runs it, `patch` prints it into a pod, and `check` reads it back with the same parser.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
@@ -16,7 +18,7 @@ use crate::run::{ExecSpec, Probe, ProbeSpec};
 pub const WORKSTATION_COMMANDS: [&str; 4] = ["patch", "check", "survey", "status"];
 
 // Deferred, so that a start pays only for the flags of the command that runs.
-#[derive(Subcommand)]
+#[derive(Subcommand, Clone)]
 #[command(defer = true)]
 pub enum Invocation {
     /// Write the hand-over file and templates with this node's address
@@ -34,7 +36,7 @@ const EXAMPLE: &str = "Examples:
   podinit ip --cidr 10.91.0.0/24 --explain
   podinit ip --nic ens33,enp5s0 --from nodes/";
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Default, Clone)]
 #[command(after_help = EXAMPLE)]
 pub struct IpSpec {
     /// Print every usable address, best first
@@ -62,6 +64,19 @@ pub struct IpSpec {
 impl Invocation {
     /// Reads the words after the program's name. It is none for `--help` and for a workstation's commands.
     pub fn parse(words: &[String]) -> Result<Option<Self>> {
+        // A cluster has thousands of pods with the same arguments.
+        thread_local! {
+            static PARSED: RefCell<HashMap<Vec<String>, Result<Option<Invocation>>>> = RefCell::default();
+        }
+        PARSED.with_borrow_mut(|parsed| {
+            parsed
+                .entry(words.into())
+                .or_insert_with(|| Self::parse_anew(words))
+                .clone()
+        })
+    }
+
+    fn parse_anew(words: &[String]) -> Result<Option<Self>> {
         let Some(first) = words.first() else {
             bail!("no command is given")
         };

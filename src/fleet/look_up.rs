@@ -1,6 +1,5 @@
 //! What a pod shows of its node's address, and when. All the times of one node are from that node's clock.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
 use std::time::SystemTime;
 
@@ -50,44 +49,28 @@ pub struct History {
     pub before: Option<(IpAddr, SystemTime)>,
 }
 
-/// Init containers' arguments, each parsed once however many pods have them.
-#[derive(Default)]
-pub struct Selectors(HashMap<Vec<String>, Option<Selected>>);
-
-#[derive(Clone)]
-struct Selected {
-    words: Vec<String>,
-    has_templates: bool,
-}
-
-impl Selectors {
-    /// It is none unless the arguments alone say what is selected.
-    fn of(&mut self, init: Container) -> Option<Selected> {
-        let call = Call::of(init).filter(|call| call.is_certain)?;
-        let selected = self.0.entry(call.words).or_insert_with_key(|words| {
-            let Ok(Some(Invocation::Render(spec))) = Invocation::parse(words) else {
-                return None;
-            };
-            let query = spec.select.resolve(&|_| None).ok()?;
-            query.selector.is_some().then(|| Selected {
-                words: query.without_wait().selectors.to_words(),
-                has_templates: !spec.templates.is_empty(),
-            })
-        });
-        selected.clone()
-    }
+/// The selector's words, and whether there are templates. It is none unless the arguments alone say what is selected.
+fn selected(init: Container) -> Option<(Vec<String>, bool)> {
+    let call = Call::of(init).filter(|call| call.is_certain)?;
+    let Invocation::Render(spec) = Invocation::parse(&call.words).ok()?? else {
+        return None;
+    };
+    let query = spec
+        .select
+        .resolve(&|_| None)
+        .ok()
+        .filter(|query| query.selector.is_some())?;
+    Some((
+        query.without_wait().selectors.to_words(),
+        !spec.templates.is_empty(),
+    ))
 }
 
 impl LookUp {
     /// `takers` are the containers that take what `init` wrote.
-    pub fn of(
-        pod: Pod,
-        init: Container,
-        takers: &[Container],
-        selectors: &mut Selectors,
-    ) -> Option<Self> {
+    pub fn of(pod: Pod, init: Container, takers: &[Container]) -> Option<Self> {
         // Any other pod has links of its own.
-        let selected = selectors.of(init).filter(|_| pod.has_host_network())?;
+        let (selector, has_files) = selected(init).filter(|_| pod.has_host_network())?;
         let (first, _) = last_report(&ContainerStatus::of(pod, init)?)?;
         let holder = if let Some(watcher) = watcher(pod) {
             Holder::Watcher(
@@ -99,13 +82,13 @@ impl LookUp {
                 .filter_map(|&taker| time(ContainerStatus::of(pod, taker)?.running_since()));
             Holder::Exec {
                 started: starts.min(),
-                has_files: selected.has_templates,
+                has_files,
             }
         } else {
             Holder::File
         };
         Some(Self {
-            selector: selected.words,
+            selector,
             first,
             holder,
         })

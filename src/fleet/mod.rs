@@ -12,7 +12,6 @@ mod unwired;
 use std::path::PathBuf;
 
 pub use annotate::{Annotated, parse_key};
-use look_up::Selectors;
 use pod::LivePod;
 use row::Row;
 use serde_json::Value;
@@ -32,11 +31,10 @@ pub struct Fleet {
 impl Fleet {
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut fleet = Self::default();
-        let mut selectors = Selectors::default();
         for path in paths {
             Manifest::visit(&input_name(path), &read_document(path)?, |object| {
                 if object.kind == "Pod" && object.has_status() {
-                    fleet.pods.push(LivePod::read(object, &mut selectors));
+                    fleet.pods.push(LivePod::read(object));
                 } else if object.kind == "Node" {
                     fleet.nodes.push(object.metadata_alone());
                 }

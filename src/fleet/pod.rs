@@ -1,6 +1,6 @@
 //! What one live pod shows: the address that it got from podinit, and whether it can still be trusted.
 
-use super::look_up::{History, Holder, LookUp, Selectors, is_up};
+use super::look_up::{History, Holder, LookUp, is_up};
 use super::row::{Row, State};
 use super::survey;
 use crate::k8s::status::{self, ContainerStatus, Said, Stage};
@@ -27,7 +27,7 @@ pub struct LivePod {
 }
 
 impl LivePod {
-    pub fn read(object: Object, selectors: &mut Selectors) -> Self {
+    pub fn read(object: Object) -> Self {
         let workload = object.workload();
         let pod = workload.pod();
         let init = renderer(pod);
@@ -51,7 +51,7 @@ impl LivePod {
             _ if !live.has_podinit => Ok((State::Unwired, None)),
             _ if is_over => Ok((State::Ended, None)),
             None => Err((State::Lost, "the init container is gone".into())),
-            Some(init) => live.read_address(pod, init, selectors),
+            Some(init) => live.read_address(pod, init),
         };
         (live.row.state, live.row.detail) =
             judged.unwrap_or_else(|(state, reason)| (state, Some(reason)));
@@ -63,12 +63,11 @@ impl LivePod {
         &mut self,
         pod: Pod,
         init: Container,
-        selectors: &mut Selectors,
     ) -> Result<(State, Option<String>), (State, String)> {
         let report = read_report(pod, init)?;
         let takers = takers(pod, init).map_err(|reason| (State::Lost, reason))?;
         (self.row.address, self.row.nic) = report.found.first().cloned().unzip();
-        self.look_up = LookUp::of(pod, init, &takers, selectors);
+        self.look_up = LookUp::of(pod, init, &takers);
         let Some(LookUp {
             holder: Holder::Watcher(history),
             ..

@@ -12,7 +12,7 @@ const EXAMPLE: &str = "Examples:
   podinit render --nic ens33 --var X_CSI_NODE_IP --wait 60s --output-dir /podinit
   podinit render --cidr 10.91.0.0/24 --template templates/ --output-dir /podinit";
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Default, Clone)]
 #[command(after_help = EXAMPLE)]
 pub struct RenderSpec {
     /// A template: a file, - or a folder such as a mounted ConfigMap; repeatable

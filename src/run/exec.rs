@@ -20,7 +20,7 @@ Exit status: the command's; 127 if it was not found, 126 if it could not be run,
 
 --watch sends PODINIT_STOP_SIGNAL (default SIGTERM), and SIGKILL after PODINIT_GRACE_PERIOD seconds (default 30).";
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Default, Clone)]
 #[command(after_help = EXAMPLE)]
 pub struct ExecSpec {
     /// The program and its arguments; $(NAME) of a handed-over variable is replaced in them

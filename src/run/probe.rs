@@ -23,7 +23,7 @@ const EXAMPLE: &str = "Examples:
 
 Exit status: 0 if the server answered, and for HTTP with a status from 200 to 399; else 1.";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(after_help = EXAMPLE)]
 pub struct ProbeSpec {
     /// The server's port
