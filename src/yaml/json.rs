@@ -37,14 +37,20 @@ struct Reader<'t, 'k> {
 impl<'t> Reader<'t, '_> {
     /// Moves past white space and commas, and returns the byte that comes next.
     fn peek(&mut self) -> Option<u8> {
+        let mut rest = self.text.as_bytes().get(self.at..)?;
         loop {
-            match *self.text.as_bytes().get(self.at)? {
-                b'\n' => self.line += 1,
-                b' ' | b'\t' | b'\r' | b',' => {}
-                byte => return Some(byte),
-            }
-            self.at += 1;
+            rest = match rest {
+                [b' ', b' ', b' ', b' ', after @ ..]
+                | [b' ' | b'\t' | b'\r' | b',', after @ ..] => after,
+                [b'\n', after @ ..] => {
+                    self.line += 1;
+                    after
+                }
+                _ => break,
+            };
         }
+        self.at = self.text.len() - rest.len();
+        rest.first().copied()
     }
 
     /// Whether the open map or list has another child. If not, it moves past its end.

@@ -24,7 +24,9 @@ pub fn documents(text: &str) -> Split {
     for (&start, &end) in starts.iter().zip(starts.iter().skip(1)) {
         let content = text[start..end].trim_start_matches(BOM);
         documents.push((end - content.len()..end, line));
-        line += content.bytes().filter(|&byte| byte == b'\n').count();
+        if end < text.len() {
+            line += content.bytes().filter(|&byte| byte == b'\n').count();
+        }
     }
     Split { documents, is_json }
 }
