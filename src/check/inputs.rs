@@ -142,7 +142,7 @@ impl Input {
                 "{} holds no Kubernetes object, and no pod, workload or event as kubectl describes them",
                 self.name
             )
-            .advise("kubectl get pods,events -o yaml | podinit check")
+            .advise("kubectl get all,events -o yaml | podinit check")
             .advise("kubectl describe pod NAME | podinit check"),
         };
         let Some(json) = describe::to_json(&self.text.data) else {
