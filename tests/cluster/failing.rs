@@ -24,7 +24,7 @@ fn expectations(space: &Space) -> Vec<(String, String, String)> {
 }
 
 fn findings(space: &Space, kubectl: &str) -> Vec<Value> {
-    let ran = space.run(&format!("kubectl {kubectl} | podinit check --format json"));
+    let ran = space.run(&format!("{kubectl} | podinit check --format json"));
     let report: Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(report["errors"], json!([]));
     report["findings"].as_array().unwrap().clone()
@@ -44,7 +44,11 @@ fn each_failing_pod_is_named_and_the_others_are_not() {
         ))
         .ok();
     let wanted = expectations(&space);
-    for kubectl in ["get pods,events -o yaml", "describe pods"] {
+    for kubectl in [
+        "kubectl get pods,events -o yaml",
+        "kubectl describe pods",
+        "$NEWER_KUBECTL describe pods --show-events",
+    ] {
         eventually(&format!("every finding from {kubectl}"), || {
             let found = findings(&space, kubectl);
             let is_right = wanted.iter().all(|(pod, rule, says)| {
@@ -58,7 +62,14 @@ fn each_failing_pod_is_named_and_the_others_are_not() {
         });
     }
     // These hold less, so the rule may be a more general one.
-    for kubectl in ["get pods -o yaml", "get events", "events"] {
+    for kubectl in [
+        "kubectl get pods -o yaml",
+        "kubectl get events",
+        "kubectl events",
+        "$NEWER_KUBECTL get events",
+        "$NEWER_KUBECTL events",
+        "$NEWER_KUBECTL describe pods",
+    ] {
         eventually(
             &format!("a finding for each failing pod from {kubectl}"),
             || {

@@ -76,6 +76,7 @@ impl Space {
             ),
             ("SPACE", format!("test-{:x}", fastrand::u32(..))),
             ("HELM3", std::env::var("HELM3").unwrap()),
+            ("NEWER_KUBECTL", std::env::var("NEWER_KUBECTL").unwrap()),
             ("VIA", "env-file-1.34".into()),
             ("POLICY_API", "v1beta1".into()),
         ];

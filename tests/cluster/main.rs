@@ -9,6 +9,7 @@ mod handover;
 mod harness;
 mod isilon;
 mod limits;
+mod no_pods;
 mod patching;
 mod policy;
 mod routes;
