@@ -396,3 +396,107 @@ fn the_end_of_a_here_document_is_found_as_a_shell_finds_it() {
         render(&sandbox, &format!("{doubtful}\n: @"), "a b").fails(1, &["special"]);
     }
 }
+
+/// Each of these must leave the lexer outside all quotes, and sure of that.
+#[test]
+fn the_end_of_each_construct_is_found_as_a_shell_finds_it() {
+    let (sandbox, shells) = (Sandbox::new(), shells());
+    let more = [
+        ": \\a#'\n'",
+        ": $##'\n' $$#'\n' $_a'\n'",
+        ": `: \\$a \\\\ \\a`",
+        ": \"$'\" \"$a'\" \"'\" '\"' '\\' # \\",
+        ": <<E\n$' \" '\nE",
+        ": $(((1) + (2 * (3)))) $((1 << 2)) $((1 < 2))",
+        ": ${a:-'\"'} ${a:-${b:-'`'}} \"${a:-'$b'}\" \"${a:-'#'}\"",
+        ": \"$( (:); : ')' )\" \"$(:)\"",
+        ": a=[ \"a\"[ $a[ 1[ ['\n'",
+        ": 2>&1 <&0; : >/dev/null",
+        ": <<A; : <<B\n'\nA\n\"\nB",
+        &format!(": {}:{}", "\"$(".repeat(31), ")\"".repeat(31)).replace("$(", "$(: "),
+    ];
+    for before in BEFORE.into_iter().chain(more) {
+        render(
+            &sandbox,
+            &format!("{before}\nprintf %s @ '@' \"@\""),
+            "a  '$b",
+        )
+        .ok();
+        assert_prints(&sandbox, &shells, &"a  '$b".repeat(3));
+    }
+    for before in [
+        "((a = (1 < 2)))",
+        "a[1+b[2]]=1",
+        "a=([1]=2); : $[b[1]] $'\\\\' $'\"'",
+        ": <<<'\n' <(: ')') >(: \")\")#'\n'",
+        "a=(\\' '\n'); : \"$(: \\')\"",
+        "let a=1; : 2>&1",
+    ] {
+        render(&sandbox, &format!("{before}\nprintf %s @"), "a  '$b").ok();
+        assert_prints(&sandbox, &["bash"], "a  '$b");
+    }
+}
+
+/// Where shells differ, a value that needs quotes is refused for that reason, and a plain one is not.
+#[test]
+fn each_doubtful_construct_is_named_as_the_cause() {
+    let sandbox = Sandbox::new();
+    for doubtful in [
+        ": \"${a:-'$'}\"",
+        ": \"${a:-'${b'}}\"",
+        ": \"${a:-'\"'}\"",
+        ": \"${a:-'}'}\"",
+        ": $(( '(' ))",
+        ": $$(a)",
+        "((a) | b)",
+        "((a # b))",
+        "((a << b))",
+        "a[#]=1",
+        "a=([(]=1)",
+        ": <<<<a",
+        "a=(b;c)",
+        ": \"$(a=(\\b))\"",
+        ": <<E\n$(:\nE\n)",
+        ": <<E\n$(: <<F\nF\n)\nE",
+        ": $(: <<E)",
+        ": <<E <(:)\nE",
+        ": $(: <<E; a=(\nE\n))",
+        &format!(": {}{}", "\"$(: ".repeat(32), ")\"".repeat(32)),
+    ] {
+        let script = format!("{doubtful}\n: @");
+        render(&sandbox, &script, "a b").fails(1, &["shells read differently"]);
+        render(&sandbox, &script, "a").ok();
+    }
+    // What is doubtful only after the last value does not matter, and what is left open does.
+    render(&sandbox, ": @; : \"$$(", "a b").ok();
+    render(&sandbox, "case a in a) : @", "a b").ok();
+    render(&sandbox, "(: @", "a b").fails(1, &["unclosed"]);
+}
+
+#[test]
+fn a_refusal_names_the_place() {
+    let sandbox = Sandbox::new();
+    for (script, place) in [
+        (": \\@", "after a backslash"),
+        (": $@", "after a $"),
+        (": <<@", "delimiter"),
+        (": # @", "in a comment"),
+        (": `@`", "in backticks"),
+        (": <&@", "after >&"),
+        ("let a @", "in arithmetic"),
+        ("let a >b @", "in arithmetic"),
+        ("a=([@]=1)", "subscript"),
+    ] {
+        render(&sandbox, script, "a b'\n").fails(1, &[place]);
+    }
+    // Backticks hold a script of their own, in which a name may or may not have begun.
+    for (script, wanted) in [
+        (": `: \\\\$H@`", ": `: \\\\$Ha`"),
+        (": `: $H\\-@`", ": `: $H\\-a`"),
+        (": `: \\'$H@`", ": `: \\'${H}a`"),
+    ] {
+        render(&sandbox, script, "a").ok();
+        assert_eq!(sandbox.read("script"), format!("#!/bin/sh\n{wanted}\n"));
+    }
+    render(&sandbox, ": `: \\\"$H@`", "a").fails(1, &["${NAME}"]);
+}
