@@ -110,7 +110,7 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
                     let what = if manifest.is_described {
                         "a pod, a workload or an event"
                     } else {
-                        "a Kubernetes object"
+                        "a Kubernetes object with a valid kind"
                     };
                     let error = failure!(
                         "{}:{line}: this part was not checked, as it is not {what}",
@@ -118,7 +118,7 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
                     );
                     unreadable.push(Unreadable::new(
                         input.name.clone(),
-                        &error.advise("leave it out, or give it in a file of its own"),
+                        &error.advise("correct it, leave it out, or give it in a file of its own"),
                     ));
                 }
                 manifests.push(manifest);

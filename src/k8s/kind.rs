@@ -47,3 +47,13 @@ pub fn is_spelling_of(spelling: &str, kind: &str) -> bool {
             .iter()
             .any(|&(name, short, _)| name == kind && word.eq_ignore_ascii_case(short))
 }
+
+/// The kinds that are read, and hold no pod.
+pub const OTHERS: [&str; 5] = ["ConfigMap", "Event", "Namespace", "Node", "Service"];
+
+/// Whether it cannot be a kind, or is one that is read but in other letters.
+pub fn is_misspelt(kind: &str) -> bool {
+    let mut known = workload_kinds().chain(OTHERS);
+    !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        || known.any(|name| name != kind && name.eq_ignore_ascii_case(kind))
+}

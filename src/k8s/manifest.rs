@@ -22,7 +22,7 @@ pub struct Manifest<'t> {
     pub kinds: BTreeSet<String>,
     /// Whether it holds more than comments and empty documents.
     pub has_content: bool,
-    /// The line of each document that has something in it, and no `kind`.
+    /// The line of each document that has something in it, and no `kind` or a misspelt one.
     pub strays: Vec<u32>,
     /// It was made from the text of `kubectl describe` or `kubectl get events`.
     pub is_described: bool,
@@ -38,7 +38,7 @@ impl<'t> Manifest<'t> {
             let kind = root.get("kind").and_then(YamlNode::text);
             let is_empty =
                 root.text().is_none() && root.entries().is_empty() && root.items().is_empty();
-            strays.extend((kind.is_none() && !is_empty).then_some(root.line));
+            strays.extend((kind.is_none_or(kind::is_misspelt) && !is_empty).then_some(root.line));
             kinds.extend(kind.map(String::from));
             kind == Some(RESOURCE_LIST) || !objects_in(name, 0, root, "").is_empty()
         });
@@ -144,11 +144,7 @@ fn objects_in<'m>(
     } else {
         kind::pod_pointer(kind)
     };
-    let is_read = !is_custom
-        && matches!(
-            kind,
-            "ConfigMap" | "Event" | "Namespace" | "Node" | "Service"
-        );
+    let is_read = !is_custom && kind::OTHERS.contains(&kind);
     if pod_pointer.is_none() && !is_read {
         return Vec::new();
     }
