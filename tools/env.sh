@@ -37,10 +37,11 @@ from_unstable() { # FOLDER PACKAGE...
   local prefix=$PODINIT_TOOLS/$1 mirror package
   shift
   [[ $(cat "$prefix/.specs" 2>/dev/null) != "$*" ]] || return 0
+  from_debian debian-archive-keyring
   as_root apt-get update -qq >&2
   # shellcheck disable=SC2016 # apt fills it in
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-  [[ $mirror ]] || die "this needs Debian's apt sources, to fetch $* from unstable"
+  mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)}
+  [[ $mirror ]] || die "set DEBIAN_MIRROR to the address of a Debian mirror, to fetch $* from unstable"
   rm -rf "$prefix"
   mkdir -p "$prefix/apt/partial"
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror unstable main" >"$prefix/unstable.list"

@@ -29,4 +29,4 @@ jobs:
           # Ubuntu restricts the user namespaces that the tests and buildah use.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
           git config --global --add safe.directory '*'
-          sudo env "PATH=$PATH" "HOME=$HOME" .ci/run
+          sudo env "PATH=$PATH" "HOME=$HOME" "DEBIAN_MIRROR=${{ vars.DEBIAN_MIRROR }}" .ci/run
