@@ -286,6 +286,15 @@ fn a_value_never_joins_the_variable_before_it() {
 fn a_list_is_several_words_only_where_they_are_arguments() {
     let sandbox = Sandbox::new();
     let list = "{{ ['a', 'touch', 'ran'] }}";
+    render(
+        &sandbox,
+        &format!(
+            "printf %s. {list}; printf %s \"$({{{{ ['echo', 'a b'] | first }}}} {{{{ 'c  d' }}}})\""
+        ),
+        "",
+    )
+    .ok();
+    assert_prints(&sandbox, &shells(), "a.touch.ran.c  d");
     for script in [
         format!("A={list}"),
         format!("> {list}"),
@@ -403,6 +412,7 @@ fn the_end_of_each_construct_is_found_as_a_shell_finds_it() {
     let (sandbox, shells) = (Sandbox::new(), shells());
     let more = [
         ": \\a#'\n'",
+        ": ${#}#'\n' $##'\n' \"$(: \"$#\")\"",
         ": $##'\n' $$#'\n' $_a'\n'",
         ": `: \\$a \\\\ \\a`",
         ": \"$'\" \"$a'\" \"'\" '\"' '\\' # \\",
@@ -482,6 +492,7 @@ fn a_refusal_names_the_place() {
         (": <<@", "delimiter"),
         (": # @", "in a comment"),
         (": `@`", "in backticks"),
+        (": <<E\n$(@)\nE", "special"),
         (": <&@", "after >&"),
         ("let a @", "in arithmetic"),
         ("let a >b @", "in arithmetic"),
@@ -493,6 +504,7 @@ fn a_refusal_names_the_place() {
     for (script, wanted) in [
         (": `: \\\\$H@`", ": `: \\\\$Ha`"),
         (": `: $H\\-@`", ": `: $H\\-a`"),
+        (": `: $H@@` ${U:-$H@@}", ": `: ${H}aa` ${U:-${H}aa}"),
         (": `: \\'$H@`", ": `: \\'${H}a`"),
     ] {
         render(&sandbox, script, "a").ok();
