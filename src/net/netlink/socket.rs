@@ -181,16 +181,18 @@ impl Socket {
     ///
     /// A change can make a dump skip entries. The kernel flags such a dump whatever the change was
     /// about, and older kernels never flag a filtered one. So a doubtful result counts once the next
-    /// dump gives the same items.
+    /// few dumps give the same items. One is not enough: batches end at the same entries each time, so a
+    /// change that repeats can skip the same one twice.
     pub fn dump<T: PartialEq>(
         &mut self,
         dump: &Dump,
         decode: &dyn Fn(&[u8]) -> Option<T>,
     ) -> Reading<Vec<T>> {
-        const LEAST_TRIES: usize = 3;
+        const CONFIRMATIONS: usize = 3;
+        const LEAST_TRIES: usize = CONFIRMATIONS + 2;
         let started = Instant::now();
         let mut previous = None;
-        let mut tries = 0;
+        let (mut tries, mut confirmed) = (0, 0);
         loop {
             let mut items = Vec::new();
             let is_sure = self.dump_once(dump, &mut |payload| {
@@ -203,7 +205,12 @@ impl Socket {
             let Some(patience) = self.patience else {
                 return Ok(items);
             };
-            if is_sure || previous.as_ref() == Some(&items) {
+            confirmed = if previous.as_ref() == Some(&items) {
+                confirmed + 1
+            } else {
+                0
+            };
+            if is_sure || confirmed == CONFIRMATIONS {
                 return Ok(items);
             }
             tries += 1;
