@@ -247,3 +247,25 @@ fn a_registry_that_hangs_meets_the_deadline() {
         }
     });
 }
+
+#[test]
+fn a_policy_that_pins_an_image_says_so() {
+    let Some(registry) = Registry::start("") else {
+        return;
+    };
+    let image = format!("{}:1", registry.push("aa", &["linux/amd64=/a"]));
+    let workload = pod(json!({ "containers": [{ "name": "app", "image": image }] }));
+    registry.sandbox.write("pod", workload.to_string());
+    for (flag, pins) in [("--inspect-image", true), ("--entrypoint /a", false)] {
+        let ran = registry.sandbox.run(&format!(
+            "podinit patch pod --image p:1 --nic a {flag} --emit policy -n ns"
+        ));
+        assert_eq!(
+            ran.stderr
+                .contains("next upgrade of that image will be denied"),
+            pins,
+            "{ran:?}"
+        );
+        ran.ok();
+    }
+}
