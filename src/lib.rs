@@ -1,39 +1,21 @@
 //! podinit hands a Kubernetes pod the address of a named NIC, or says why it cannot.
 //!
 //! The product is the `podinit` program, and the library's only public item runs it.
+//! [`node`] is what runs in a pod. `tool` is what runs on a workstation, and the slim build leaves it out.
 
-// The shared modules have parts that only Linux or the manifest commands use. The default build finds dead code.
-#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
-#![cfg_attr(not(feature = "manifests"), allow(dead_code, unused_imports))]
+mod base;
+mod node;
+#[cfg(feature = "manifests")]
+mod tool;
 
-mod cli;
-mod diagnostic;
-mod input;
-mod invocation;
-mod net;
-mod paths;
-mod render;
-mod run;
-mod wording;
+#[cfg(fuzzing)]
+pub use tool::fuzz;
 
-#[cfg(feature = "manifests")]
-mod check;
-#[cfg(feature = "manifests")]
-mod fleet;
-#[cfg(feature = "manifests")]
-mod k8s;
-#[cfg(feature = "manifests")]
-mod patch;
-#[cfg(feature = "manifests")]
-mod wiring;
-#[cfg(feature = "manifests")]
-mod yaml;
-
-#[cfg(all(any(test, fuzzing), feature = "manifests", target_os = "linux"))]
-#[path = "../tests/unit/fuzz.rs"]
-pub mod fuzz;
-#[cfg(test)]
-#[path = "../tests/support/prerequisite.rs"]
-mod prerequisite;
-
-pub use cli::run;
+/// Runs podinit with the process's arguments, and returns its exit status.
+pub fn run() -> std::process::ExitCode {
+    #[cfg(feature = "manifests")]
+    if tool::cli::is_asked_for() {
+        return node::cli::run_with(tool::cli::dispatch);
+    }
+    node::cli::run_with(node::cli::dispatch)
+}

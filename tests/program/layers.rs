@@ -7,24 +7,23 @@ use walkdir::WalkDir;
 
 use crate::support::repository;
 
-/// Each layer, and those that it may use besides the helpers.
-const LAYERS: [(&str, &str); 11] = [
-    ("net", ""),
-    ("render", "net"),
-    ("run", "net render"),
-    ("invocation", "net render run"),
-    ("yaml", ""),
-    ("k8s", "yaml"),
-    ("wiring", "net render run invocation yaml k8s"),
-    ("patch", "net render run invocation yaml k8s wiring"),
-    ("fleet", "net render run invocation yaml k8s wiring"),
-    ("check", "net render run invocation yaml k8s wiring patch"),
-    (
-        "cli",
-        "net render run invocation yaml k8s wiring patch fleet check",
-    ),
+/// Each layer, and those of its own half that it may use. All may use `base`, and `tool` may use `node`.
+const LAYERS: [(&str, &str); 14] = [
+    ("node::net", ""),
+    ("node::render", "net"),
+    ("node::run", "net render"),
+    ("node::cli", "net render run"),
+    ("tool::text", ""),
+    ("tool::yaml", ""),
+    ("tool::k8s", "text yaml"),
+    ("tool::invocation", ""),
+    ("tool::trial", "text k8s"),
+    ("tool::wiring", "text yaml k8s trial"),
+    ("tool::patch", "text yaml k8s trial wiring"),
+    ("tool::fleet", "text yaml k8s wiring"),
+    ("tool::check", "text yaml k8s trial wiring patch"),
+    ("tool::cli", "text yaml k8s wiring patch fleet check"),
 ];
-const HELPERS: [&str; 4] = ["diagnostic", "input", "paths", "wording"];
 
 /// The module path and text of each file below `src`, but for the crate's roots.
 fn sources() -> Vec<(Vec<String>, String)> {
@@ -45,52 +44,37 @@ fn sources() -> Vec<(Vec<String>, String)> {
     sources
 }
 
-/// The top-level modules that a file names, however its imports are grouped.
-fn modules_used(text: &str, depth: usize) -> BTreeSet<String> {
-    let root = Regex::new(&format!("crate::|(super::){{{depth}}}")).unwrap();
-    let token = Regex::new(r"\w+|[{},;]").unwrap();
-    let mut used = BTreeSet::new();
-    for found in root.find_iter(text) {
-        let (mut nesting, mut begins_path) = (0, true);
-        for token in token
-            .find_iter(&text[found.end()..])
-            .map(|token| token.as_str())
-        {
-            match token {
-                "{" => nesting += 1,
-                "}" => nesting -= 1,
-                "," => begins_path = nesting == 1,
-                name if std::mem::take(&mut begins_path) => drop(used.insert(name.to_owned())),
-                _ => {}
-            }
-            if nesting == 0 {
-                break;
-            }
-        }
-    }
-    used
-}
-
-#[test]
-fn grouped_and_relative_imports_are_seen() {
-    let text =
-        "use crate::{a::{x, y},\n b};\nuse super::super::c::z; use super::near; crate::d::f(e)";
-    assert_eq!(Vec::from_iter(modules_used(text, 2)), ["a", "b", "c", "d"]);
+/// The half and the layer of each module that a file names. Imports must name both, and so cannot be grouped above that.
+fn layers_used(text: &str, depth: usize) -> BTreeSet<(String, String)> {
+    let too_high = format!(r"crate::(\w+::)?\{{|(super::){{{}}}", depth - 1);
+    let found = Regex::new(&too_high).unwrap().find(text);
+    assert!(found.is_none(), "{found:?} in {text}");
+    let path = Regex::new(r"crate::(\w+)::(\w+)").unwrap();
+    let all = path.captures_iter(text);
+    all.map(|found| (found[1].into(), found[2].into()))
+        .collect()
 }
 
 #[test]
 fn each_layer_keeps_to_itself() {
     for (module, text) in sources() {
-        let layer = module[0].as_str();
-        let allowed = LAYERS.iter().find(|(name, _)| *name == layer);
-        assert!(
-            allowed.is_some() || HELPERS.contains(&layer),
-            "{layer} is in no layer"
-        );
-        let allowed = allowed.map_or("", |(_, allowed)| allowed).split(' ');
-        let allowed: Vec<&str> = allowed.chain(HELPERS).chain([layer]).collect();
-        for used in modules_used(&text, module.len()) {
-            assert!(allowed.contains(&used.as_str()), "{module:?} uses {used}");
+        let half = module[0].as_str();
+        assert!(["base", "node", "tool"].contains(&half), "{module:?}");
+        // The fuzz targets reach into every layer.
+        let Some(layer) = module.get(1).filter(|&layer| layer != "fuzz") else {
+            continue;
+        };
+        let name = format!("{half}::{layer}");
+        let allowed = LAYERS.iter().find(|(known, _)| *known == name);
+        assert!(allowed.is_some() || half == "base", "{name} is no layer");
+        let mut allowed = Vec::from_iter(allowed.map_or("", |(_, list)| list).split(' '));
+        allowed.push(layer);
+        let knows_node = half == "tool" && !["yaml", "k8s"].contains(&layer.as_str());
+        for (other_half, other) in layers_used(&text, module.len()) {
+            let is_allowed = other_half == "base"
+                || other_half == "node" && knows_node
+                || other_half == half && allowed.contains(&other.as_str());
+            assert!(is_allowed, "{module:?} uses {other_half}::{other}");
         }
     }
 }
@@ -98,7 +82,7 @@ fn each_layer_keeps_to_itself() {
 #[test]
 fn yaml_knows_nothing_of_kubernetes_and_k8s_nothing_of_podinit() {
     for (module, text) in sources() {
-        let foreign = match module[0].as_str() {
+        let foreign = match module.get(1).map_or("", String::as_str) {
             "yaml" => ["kube", "k8s", "podinit", "helm"].as_slice(),
             "k8s" => &[r"podinit\b"],
             _ => &[],
@@ -117,8 +101,14 @@ fn only_k8s_indexes_an_object_by_a_string() {
             .unwrap();
     assert!(look_up.is_match(r#"pod.0["spec"]"#) && look_up.is_match(r#"a.pointer("/b")"#));
     for (module, text) in sources() {
-        if ["wiring", "patch", "check", "fleet", "cli"].contains(&module[0].as_str()) {
-            let line = text.lines().find(|line| look_up.is_match(line));
+        let is_test = ["merge_model", "random_edits", "reference", "schema"]
+            .map(String::from)
+            .contains(module.last().unwrap());
+        let layer = module.get(1).map_or("", String::as_str);
+        if ["trial", "wiring", "patch", "check", "fleet", "cli"].contains(&layer) && !is_test {
+            let line = text
+                .lines()
+                .find(|line| look_up.is_match(line) && !line.contains("// "));
             assert_eq!(line, None, "{module:?}");
         }
     }

@@ -1,0 +1,78 @@
+//! `podinit render`, `exec` and `probe`
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{finder, process_env};
+use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
+use crate::base::output;
+use crate::node::net::{Nic, Query, Selector, Want};
+use crate::node::render::{self, Job, Process, RenderSpec, Rendered, Via};
+use crate::node::run::{ExecSpec, Probe, ProbeSpec, Program};
+
+pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
+    let (query, mut job) = spec.resolve(&process_env)?;
+    job.templates = spec.load_templates()?;
+    let prints_binary =
+        job.handover == Some(Via::Exec) && spec.output.is_none() && spec.output_dir.is_none();
+    if prints_binary && std::io::stdout().is_terminal() {
+        bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
+    }
+    let rendered = run(&job, &query, spec.from.as_deref())?;
+    let report = render::deliver(spec, &rendered, |content| {
+        output::print_with(|out| content.write_to(out))
+    })?;
+    output::say(&report);
+    Ok(ExitStatus::Success)
+}
+
+fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<Rendered> {
+    job.placeholder_warnings().iter().for_each(output::warn);
+    job.run(Arc::new(Process(finder(query, from)?)))
+}
+
+/// Returns only if the command could not be started.
+pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
+    let (query, mut job) = spec.resolve(&process_env)?;
+    job.templates = render::load::templates(&spec.templates)?;
+    let rendered = run(&job, &query, spec.from.as_deref())?;
+    let program = Program::new(&spec.command, &rendered.variables)?;
+    for directory in spec.output_dir.iter().chain(&spec.copy_templates) {
+        render::overwrite(directory, &rendered, spec.mode)?;
+    }
+    if let Some(nic) = &rendered.nic {
+        output::say(&nic.to_string());
+    }
+    for note in &rendered.notes {
+        output::say(note);
+    }
+    match (&query.selector, rendered.nic) {
+        (Some(selector), Some(nic)) if spec.watch => watch(program, selector, nic),
+        _ => Err(program.exec()),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn watch(program: Program, selector: &Selector, nic: Nic) -> Result<ExitStatus> {
+    let stop = crate::node::run::stop::Stop::new(&process_env)?;
+    std::process::exit(crate::node::run::supervise(
+        program,
+        selector,
+        nic,
+        &stop,
+        output::say_unless_full,
+    )?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn watch(_: Program, _: &Selector, _: Nic) -> Result<ExitStatus> {
+    crate::base::diagnostic::bail!("--watch needs Linux; leave it out here")
+}
+
+pub fn probe(spec: &ProbeSpec) -> Result<ExitStatus> {
+    let query = spec.select.resolve(&process_env)?;
+    let (selector, probe) = (query.required_selector()?, Probe::new(spec)?);
+    probe.run(&finder(&query, None)?.find(selector, Want::InUse)?.nics?)?;
+    Ok(ExitStatus::Success)
+}

@@ -1,0 +1,172 @@
+//! `podinit ip`
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{finder, process_env};
+use crate::base::diagnostic::{Diagnostic, ExitStatus, Result};
+use crate::base::output;
+use crate::base::wording::table;
+use crate::node::net::{self, FleetRow, Nic, NicFields, SelectArgs, Selector, Want};
+
+const EXAMPLE: &str = "Examples:
+  podinit ip --nic ens33
+  podinit ip --cidr 10.91.0.0/24 --explain
+  podinit ip --nic ens33,enp5s0 --from nodes/";
+
+#[derive(clap::Args, Default, Clone)]
+#[command(after_help = EXAMPLE)]
+pub struct IpSpec {
+    /// Print every usable address, best first
+    #[arg(long)]
+    pub all: bool,
+    /// Print the link's name, MAC and MTU too, as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Show on stderr why each candidate won or lost
+    #[arg(long)]
+    pub explain: bool,
+    /// Keep running, and print a line again whenever the address changes
+    #[arg(long, conflicts_with_all = ["all", "from"])]
+    pub watch: bool,
+    /// With --watch: start from the address in render's report, keep that file current, and exit 75 on a change; repeatable
+    #[arg(long, value_name = "FILE", requires = "watch", conflicts_with_all = ["json", "explain"])]
+    pub report: Vec<PathBuf>,
+    /// Read saved `ip -d -j addr` output; several files or a folder give a row per node
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub from: Vec<PathBuf>,
+    #[command(flatten)]
+    pub select: SelectArgs,
+}
+
+pub fn run(args: &IpSpec) -> Result<ExitStatus> {
+    let query = args.select.resolve(&process_env)?;
+    let selector = query.required_selector()?;
+    #[cfg(target_os = "linux")]
+    if !args.report.is_empty() {
+        return crate::node::run::keep_report(selector, &args.report, output::say);
+    }
+    let want = if args.all { Want::All } else { Want::One };
+    let saved = match args.from.as_slice() {
+        [] => None,
+        [file] if !file.is_dir() => Some(file.as_path()),
+        paths => return print_fleet(args, &net::ask_fleet(paths, selector, want, args.explain)?),
+    };
+    let answer = finder(&query, saved)?
+        .explaining(args.explain)
+        .find(selector, want)?;
+    for line in &answer.explanation {
+        output::stderr(line);
+    }
+    let nics = answer.nics?;
+    if args.watch
+        && let Some(nic) = nics.first()
+    {
+        return watch(selector, nic.clone(), args.json);
+    }
+    if args.json {
+        output::print_json(&JsonAnswer::new(&nics, args.all))?;
+    } else {
+        let lines = nics.iter().map(|nic| format!("{}\n", nic.ip()));
+        output::print(&lines.collect::<String>())?;
+    }
+    Ok(ExitStatus::Success)
+}
+
+/// Ends when nobody reads the output any more.
+#[cfg(target_os = "linux")]
+fn watch(selector: &Selector, mut nic: Nic, as_json: bool) -> Result<ExitStatus> {
+    let hold = std::time::Duration::ZERO;
+    let mut watcher = net::Watcher::new(selector, nic.clone(), hold, output::say)?;
+    loop {
+        let line = if as_json {
+            serde_json::to_string(&nic.fields())?
+        } else {
+            nic.ip().to_string()
+        };
+        if !output::print_line(&line)? {
+            return Ok(ExitStatus::Success);
+        }
+        match watcher.next_change(None)? {
+            Some(next) => nic = next,
+            None => return Ok(ExitStatus::Success),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn watch(_: &Selector, _: Nic, _: bool) -> Result<ExitStatus> {
+    crate::base::diagnostic::bail!("--watch needs Linux; leave it out here")
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum JsonAnswer {
+    One(NicFields),
+    All(Vec<NicFields>),
+}
+
+impl JsonAnswer {
+    fn new(nics: &[Nic], all: bool) -> Self {
+        match nics {
+            [nic] if !all => Self::One(nic.fields()),
+            _ => Self::All(nics.iter().map(Nic::fields).collect()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonRow<'a> {
+    node: &'a str,
+    file: String,
+    result: Option<JsonAnswer>,
+    error: Option<String>,
+}
+
+impl<'a> JsonRow<'a> {
+    fn new(row: &'a FleetRow, all: bool) -> Self {
+        let nics = row.answer.nics.as_ref();
+        Self {
+            node: &row.node,
+            file: row.file.display().to_string(),
+            result: nics.ok().map(|nics| JsonAnswer::new(nics, all)),
+            error: nics.err().map(Diagnostic::to_string),
+        }
+    }
+}
+
+fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
+    for row in rows {
+        for line in &row.answer.explanation {
+            output::stderr(&format!("{}: {line}", row.node));
+        }
+    }
+    if args.json {
+        let rows = rows.iter().map(|row| JsonRow::new(row, args.all));
+        output::print_json(&rows.collect::<Vec<_>>())?;
+    } else {
+        output::print(&table(&Vec::from_iter(rows.iter().map(cells))))?;
+    }
+
+    let mut failed = 0;
+    for row in rows {
+        if let Err(error) = &row.answer.nics {
+            output::say(&format!("{}: {error}", row.node));
+            failed += 1;
+        }
+    }
+    if failed == 0 {
+        return Ok(ExitStatus::Success);
+    }
+    output::say(&format!("{failed} of {} nodes have no answer", rows.len()));
+    Ok(ExitStatus::Failure)
+}
+
+fn cells(row: &FleetRow) -> Vec<String> {
+    let answers = match &row.answer.nics {
+        Ok(nics) => Vec::from_iter(nics.iter().map(|nic| format!("{}  {}", nic.ip(), nic.name))),
+        Err(error) => vec![format!("FAILED  {}", error.message())],
+    };
+    vec![row.node.clone(), answers.join(", ")]
+}

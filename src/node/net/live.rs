@@ -1,0 +1,87 @@
+//! A look-up on the Linux kernel, which may wait for its answer.
+
+use super::explain::explain;
+use super::lookup::{Answer, Finder, Want, chosen};
+use super::netlink::{Monitor, ReadError};
+use super::refusal::{Surroundings, awaited};
+use super::select::select;
+use super::selector::Selector;
+use crate::base::diagnostic::{Context, Result};
+
+impl Finder {
+    pub(super) fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
+        let mut monitor = if self.time_left().is_zero() {
+            Monitor::once(selector)?
+        } else {
+            Monitor::subscribed(selector)?
+        };
+        let mut answer = self.wait_for_answer(&mut monitor, selector, want)?;
+        if answer.nics.is_err() || self.explains {
+            self.add_whole_node(&mut answer, &mut monitor, selector, want)?;
+        }
+        if !self.wait.is_zero() {
+            let waited = humantime::format_duration(self.wait);
+            answer.nics = answer
+                .nics
+                .with_context(|| format!("timed out after {waited}"));
+        }
+        Ok(answer)
+    }
+
+    fn wait_for_answer(
+        &self,
+        monitor: &mut Monitor,
+        selector: &Selector,
+        want: Want,
+    ) -> Result<Answer> {
+        let mut has_announced = false;
+        while !self.time_left().is_zero() {
+            let awaits = match monitor.read() {
+                Ok(node) => {
+                    let selection = select(node, selector);
+                    if selection.rival.is_none() && chosen(&selection, want).is_some() {
+                        return Ok(self.answer(&selection, want, &Surroundings::default()));
+                    }
+                    awaited(&selection)
+                }
+                Err(ReadError::Unsteady) => "the addresses that fit keep changing".into(),
+                Err(ReadError::Failed(error)) => return Err(error),
+            };
+            if !has_announced {
+                let wait = humantime::format_duration(self.wait);
+                (self.announce)(&format!("waiting up to {wait} for {selector} ({awaits})"));
+                has_announced = true;
+            }
+            monitor.wait(self.time_left(), None)?;
+        }
+        let selection = select(monitor.read_last()?, selector);
+        Ok(self.answer(&selection, want, &Surroundings::default()))
+    }
+
+    /// A refusal names near misses, and `--explain` every candidate. A narrowed reading lacks those.
+    fn add_whole_node(
+        &self,
+        answer: &mut Answer,
+        monitor: &mut Monitor,
+        selector: &Selector,
+        want: Want,
+    ) -> Result<()> {
+        let node = monitor.kernel.whole_node(selector)?;
+        let selection = select(&node, selector);
+        if self.explains {
+            answer.explanation = explain(&selection);
+        }
+        // This reading may have skipped an address, so it never turns a refusal into an answer.
+        if answer.nics.is_err() && chosen(&selection, want).is_none() {
+            answer.nics = self.answer(&selection, want, &surroundings()).nics;
+        }
+        Ok(())
+    }
+}
+
+fn surroundings() -> Surroundings {
+    Surroundings {
+        in_pod: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
+        host_ip: std::env::var("HOST_IP").ok().and_then(|ip| ip.parse().ok()),
+    }
+}

@@ -1,0 +1,141 @@
+//! Answering a selector from the kernel or a saved file, waiting where that was asked for.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use super::explain::explain;
+use super::nic::Nic;
+use super::node::{LinkState, Node};
+use super::refusal::{Reasons, Surroundings};
+use super::saved;
+use super::select::{Selection, Verdict, select};
+use super::selector::Selector;
+use crate::base::diagnostic::{Context, Result, bail_usage};
+use crate::base::input;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Want {
+    One,
+    /// Every usable address, ties included.
+    All,
+    /// Those that a running program may have been given. A tie or a lost carrier has not changed its address.
+    InUse,
+}
+
+pub struct Answer {
+    /// At least one address, best first; or why there is none.
+    pub nics: Result<Vec<Nic>>,
+    /// The verdict on every candidate, if the finder explains.
+    pub explanation: Vec<String>,
+    /// The node has no such link or address at all.
+    pub nothing_fits: bool,
+}
+
+/// Makes look-ups. All of one finder's look-ups share its deadline.
+pub struct Finder {
+    saved: Option<Node>,
+    started: std::time::Instant,
+    pub(super) wait: Duration,
+    /// Told once per look-up what is awaited.
+    pub(super) announce: fn(&str),
+    pub(super) explains: bool,
+}
+
+impl Finder {
+    pub fn live(wait: Duration, announce: fn(&str)) -> Self {
+        Self {
+            saved: None,
+            started: std::time::Instant::now(),
+            wait,
+            announce,
+            explains: false,
+        }
+    }
+
+    pub fn saved(path: &Path) -> Result<Self> {
+        let node = saved::parse(&input::read_document(path)?.data);
+        let node = node.with_context(|| format!("cannot use {}", input::input_name(path)))?;
+        Ok(Self {
+            saved: Some(node),
+            ..Self::live(Duration::ZERO, |_| ())
+        })
+    }
+
+    /// Whether its answers are to hold the verdict on every candidate.
+    pub fn explaining(self, explains: bool) -> Self {
+        Self { explains, ..self }
+    }
+
+    /// Fails only if the question could not be put; a refusal is an `Answer`.
+    pub fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
+        match &self.saved {
+            Some(_) if selector.route.is_some() => {
+                bail_usage!(
+                    "saved `ip -d -j addr` output holds no routes; with --from, select by --nic, --mac or --cidr"
+                )
+            }
+            Some(node) => Ok(self.answer(&select(node, selector), want, &Surroundings::default())),
+            None => self.find_live(selector, want),
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn time_left(&self) -> Duration {
+        self.wait.saturating_sub(self.started.elapsed())
+    }
+
+    pub(super) fn answer(
+        &self,
+        selection: &Selection,
+        want: Want,
+        surroundings: &Surroundings,
+    ) -> Answer {
+        let nics = chosen(selection, want)
+            .ok_or_else(|| Reasons::of(selection, surroundings).into_diagnostic());
+        Answer {
+            nics,
+            nothing_fits: selection.nothing_fits(),
+            explanation: if self.explains {
+                explain(selection)
+            } else {
+                Vec::new()
+            },
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
+        if selector.route.is_some() || selector.spec.mac.is_some() || !self.wait.is_zero() {
+            crate::base::diagnostic::bail!(
+                "--mac, --default-route, --route-to and --wait need Linux; here, select by --nic or --cidr"
+            );
+        }
+        Ok(self.answer(
+            &select(&super::portable::read()?, selector),
+            want,
+            &Surroundings::default(),
+        ))
+    }
+}
+
+pub(super) fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
+    let candidates = match want {
+        Want::One => selection.winner().into_iter().collect(),
+        Want::All => selection.usable(),
+        Want::InUse => {
+            let without_carrier = selection.candidates.iter().filter(|candidate| {
+                candidate.verdict == Verdict::LinkUnusable
+                    && candidate.link.state != LinkState::Down
+                    && !matches!(candidate.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local())
+            });
+            selection
+                .best()
+                .into_iter()
+                .chain(without_carrier)
+                .collect()
+        }
+    };
+    let nics: Vec<Nic> = candidates.iter().map(|candidate| candidate.nic()).collect();
+    (!nics.is_empty()).then_some(nics)
+}

@@ -1,0 +1,32 @@
+//! From the kernel or a saved file to plain data, and from that to one address.
+
+mod explain;
+mod fleet;
+#[cfg(target_os = "linux")]
+mod live;
+mod lookup;
+#[cfg(target_os = "linux")]
+pub mod netlink;
+mod nic;
+mod node;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+mod refusal;
+mod saved;
+mod select;
+pub mod selector;
+mod stack;
+#[cfg(target_os = "linux")]
+mod watch;
+
+pub use fleet::{FleetRow, ask_fleet};
+pub use lookup::{Answer, Finder, Want};
+pub use nic::{Nic, NicFields};
+pub use selector::{
+    Arity, Environment, KEYS, Query, SelectArgs, Selector, Written, parse_duration,
+};
+#[cfg(target_os = "linux")]
+pub use watch::Watcher;
+
+/// How long a different address must last before a container is ended for it.
+pub const HOLD: std::time::Duration = std::time::Duration::from_secs(5);

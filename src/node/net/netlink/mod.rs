@@ -1,0 +1,15 @@
+//! Reading a node from the Linux kernel, and hearing of its changes.
+
+pub mod decode;
+mod events;
+mod kernel;
+mod monitor;
+mod narrow;
+#[cfg(test)]
+mod random_nodes;
+pub mod route;
+mod socket;
+
+pub use kernel::Kernel;
+pub use monitor::{Monitor, Woken};
+pub use socket::ReadError;

@@ -1,0 +1,257 @@
+//! Reading no more of a node than a selector needs.
+//!
+//! `select` makes the same choice from the result as from the whole node. What is left out is also
+//! what changes most, so a reading needs no quiet moment: pods' links, and a service proxy's addresses.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
+use std::net::IpAddr;
+
+use super::Kernel;
+use super::decode::Glimpse;
+use super::socket::Reading;
+use crate::node::net::node::{Family, Link, Node};
+use crate::node::net::select::{Verdict, select};
+use crate::node::net::selector::{Name, Selector};
+
+/// Up to this many links are asked about one by one. For more, one dump is cheaper.
+const FEW_LINKS: usize = 16;
+
+pub fn read(kernel: &mut Kernel, selector: &Selector) -> Reading<Node> {
+    let node = Node {
+        routes: kernel.routes(selector)?,
+        ..Node::default()
+    };
+    let mut reader = Reader {
+        kernel,
+        selector,
+        node,
+        read: HashSet::new(),
+    };
+    let spec = &selector.spec;
+    let routes = reader.node.routes.iter();
+    let hops: Vec<u32> = routes
+        .flat_map(|route| &route.hops)
+        .map(|hop| hop.link)
+        .collect();
+    if !spec.nic.is_empty() {
+        reader.add_named_links()?;
+        // A route that leaves by a VIP's link counts for the link under it.
+        reader.list_links_at(hops, Link::is_vrrp)?;
+    } else if selector.route.is_some() {
+        reader.add_links_at(hops)?;
+        let vip_links = reader.node.links.iter().filter(|link| link.is_vrrp());
+        reader.add_links_at(vip_links.filter_map(|link| link.parent).collect())?;
+    } else if !selector.names_links() {
+        let holders = reader.kernel.holders(selector.family, &|address| {
+            selector.fits_cidr(address.net.addr())
+        })?;
+        reader.add_links_at(holders)?;
+    } else {
+        let links = reader
+            .kernel
+            .links(&|link| selector.fits_regex_and_mac(link) && may_answer(selector, link))?;
+        reader.add_links(links, selector.is_explicit())?;
+    }
+    reader.add_covering_subnets()?;
+    if spec.nic.is_empty() && selector.route.is_some() {
+        reader.add_route_sources()?;
+    }
+    let vrfs = reader.node.links.iter().filter_map(|link| link.vrf);
+    reader.list_links_at(vrfs.collect(), |_| true)?;
+    Ok(reader.node)
+}
+
+/// False for plumbing that the selector is sure to skip.
+pub fn may_answer(selector: &Selector, link: &Link) -> bool {
+    !link.is_plumbing() || selector.is_explicit()
+}
+
+struct Reader<'a> {
+    kernel: &'a mut Kernel,
+    selector: &'a Selector,
+    node: Node,
+    /// The links whose addresses were looked at. The node may list others, for what they are.
+    read: HashSet<u32>,
+}
+
+impl Reader<'_> {
+    /// Adds what the first entry that matches anything is about.
+    fn add_named_links(&mut self) -> Reading<()> {
+        let entries = &self.selector.spec.nic;
+        for entry in entries {
+            let links = self.links_named(entry)?;
+            let is_plain_name = entry.is_plain_name();
+            if is_plain_name && !links.is_empty() {
+                return self.add_links(links, true);
+            }
+            if (entry.looks_like_label() || !links.is_empty())
+                && self.add_with_labels(entry, links)?
+            {
+                return Ok(());
+            }
+        }
+        for entry in entries.iter().filter(|entry| !entry.looks_like_label()) {
+            if self.add_with_labels(entry, Vec::new())? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn links_named(&mut self, entry: &Name) -> Reading<Vec<Link>> {
+        if let Some(name) = entry.exact() {
+            return Ok(self.kernel.link_named(name)?.into_iter().collect());
+        }
+        // One skipped link is enough to show that the entry matches something.
+        let skipped = OnceCell::new();
+        let selector = self.selector;
+        let mut links = self.kernel.links(&|link| {
+            if !link.names().any(|name| entry.matches(name)) {
+                return false;
+            }
+            if !may_answer(selector, link) {
+                skipped.get_or_init(|| link.clone());
+                return false;
+            }
+            true
+        })?;
+        links.extend(skipped.into_inner());
+        Ok(links)
+    }
+
+    /// Adds these links, and those where the entry matches a label. Returns whether there are any.
+    fn add_with_labels(&mut self, entry: &Name, mut links: Vec<Link>) -> Reading<bool> {
+        let is_labelled =
+            |address: &Glimpse| entry.matches(&String::from_utf8_lossy(address.label));
+        let mut holders = self.kernel.holders(Family::V4, &is_labelled)?;
+        holders.retain(|&index| links.iter().all(|link| link.index != index));
+        links.extend(self.links_at(holders)?);
+        let is_explicit = entry.exact().is_some() || self.selector.is_explicit();
+        let wanted = indices_to_read(&links, is_explicit);
+        // Only IPv4 addresses have labels, and they show which entry decides.
+        self.add_addresses(Family::V4, &wanted, &is_labelled)?;
+        let found_any = !links.is_empty();
+        self.add_links(links, is_explicit)?;
+        Ok(found_any)
+    }
+
+    /// A route's source may be on another link, such as `lo` on a node that speaks BGP.
+    fn add_route_sources(&mut self) -> Reading<()> {
+        let sources = select(&self.node, self.selector).sources_elsewhere;
+        if sources.is_empty() {
+            return Ok(());
+        }
+        let is_source = |address: &Glimpse| sources.contains(&address.net.addr());
+        let holders = self.kernel.holders(self.selector.family, &is_source)?;
+        self.add_links_at(holders)?;
+        self.add_covering_subnets()
+    }
+
+    fn add_links_at(&mut self, mut indices: Vec<u32>) -> Reading<()> {
+        indices.retain(|index| !self.read.contains(index));
+        self.node
+            .links
+            .retain(|link| !indices.contains(&link.index));
+        let links = self.links_at(indices)?;
+        self.add_links(links, self.selector.is_explicit())
+    }
+
+    /// Adds links without their addresses.
+    fn list_links_at(&mut self, mut indices: Vec<u32>, keep: fn(&Link) -> bool) -> Reading<()> {
+        indices.retain(|&index| self.node.link(index).is_none());
+        let links = self.links_at(indices)?;
+        self.node.links.extend(links.into_iter().filter(keep));
+        Ok(())
+    }
+
+    fn links_at(&mut self, indices: Vec<u32>) -> Reading<Vec<Link>> {
+        let mut seen = HashSet::new();
+        let mut links = Vec::new();
+        for index in indices {
+            if seen.insert(index) {
+                links.extend(self.kernel.link_at(index)?);
+            }
+        }
+        Ok(links)
+    }
+
+    /// Adds the links with those of their addresses that could be the answer.
+    fn add_links(&mut self, links: Vec<Link>, is_explicit: bool) -> Reading<()> {
+        let selector = self.selector;
+        let wanted = indices_to_read(&links, is_explicit);
+        self.read.extend(links.iter().map(|link| link.index));
+        self.node.links.extend(links);
+        self.add_addresses(selector.family, &wanted, &|address| {
+            selector.fits_cidr(address.net.addr())
+        })
+    }
+
+    fn add_addresses(
+        &mut self,
+        family: Family,
+        links: &HashSet<u32>,
+        keep: &dyn Fn(&Glimpse) -> bool,
+    ) -> Reading<()> {
+        if links.len() > FEW_LINKS {
+            let keep = |address: &Glimpse| links.contains(&address.link) && keep(address);
+            self.node
+                .addresses
+                .extend(self.kernel.addresses(family, None, &keep)?);
+            return Ok(());
+        }
+        for &link in links {
+            self.node
+                .addresses
+                .extend(self.kernel.addresses(family, Some(link), keep)?);
+        }
+        Ok(())
+    }
+
+    /// An address on any link can show a host address to be a VIP, so that takes a look at them all.
+    fn add_covering_subnets(&mut self) -> Reading<()> {
+        if !self
+            .node
+            .addresses
+            .iter()
+            .any(|address| address.may_be_vip())
+        {
+            return Ok(());
+        }
+        let mut suspects: BTreeSet<IpAddr> = BTreeSet::new();
+        for candidate in select(&self.node, self.selector).candidates {
+            let is_in_the_running =
+                candidate.verdict.is_usable() || candidate.verdict == Verdict::Tentative;
+            if is_in_the_running && candidate.address.may_be_vip() {
+                suspects.insert(candidate.address.ip());
+            }
+        }
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let covers_a_suspect = |address: &Glimpse| {
+            let subnet = address.subnet();
+            !address.is_host()
+                && suspects
+                    .range(subnet.network()..=subnet.broadcast())
+                    .next()
+                    .is_some()
+        };
+        let covering = self
+            .kernel
+            .addresses(self.selector.family, None, &covers_a_suspect)?;
+        self.list_links_at(
+            covering.iter().map(|address| address.link).collect(),
+            |_| true,
+        )?;
+        self.node.addresses.extend(covering);
+        Ok(())
+    }
+}
+
+fn indices_to_read(links: &[Link], is_explicit: bool) -> HashSet<u32> {
+    let wanted = links
+        .iter()
+        .filter(|link| is_explicit || !link.is_plumbing());
+    wanted.map(|link| link.index).collect()
+}

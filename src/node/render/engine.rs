@@ -1,0 +1,258 @@
+//! Running one template.
+
+use std::io;
+use std::sync::Arc;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
+
+use super::Template;
+use super::diagnose::{self, bad_template, bad_value};
+use super::facts::Facts;
+use super::marks::{self, Marks};
+use super::prepare::prepare;
+use super::shell::{self, Cause};
+use super::{OUTPUT_LIMIT, filters, guard, undefined};
+use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
+use crate::base::input::MIB;
+
+/// One unit is an instruction, or 64 bytes of data. Building a text of 5,000 long lines by adding
+/// to it copies about 1.5 GB, and must fit.
+const FUEL: u64 = 25_000_000;
+
+pub struct Engine<'a> {
+    template: &'a Template,
+    facts: &'a Arc<Facts>,
+    variables: &'a [(String, String)],
+}
+
+/// How one run of a template treats its values. Most templates take only the first.
+#[derive(Clone)]
+enum Pass {
+    /// Any use of an undefined value is an error.
+    Strict,
+    /// Any undefined value may be tested for truth.
+    Lenient,
+    /// As `Strict`, but an environment variable that is not set is accepted everywhere.
+    ExcusingUnset,
+    /// As `Lenient`, with a mark in place of each value.
+    Marking(Arc<Marks>),
+}
+
+/// Checks a template's syntax.
+pub fn compile(template: &Template) -> Result<()> {
+    let source = prepare(&template.origin, &template.text)?;
+    let _guard = guard::arm(&template.origin);
+    let env = Environment::empty();
+    let compiled = env.template_from_named_str(&template.origin, &source);
+    compiled
+        .map(drop)
+        .map_err(|error| diagnose::explain(&error, template, &env))
+}
+
+impl Template {
+    pub fn engine<'a>(
+        &'a self,
+        facts: &'a Arc<Facts>,
+        variables: &'a [(String, String)],
+    ) -> Engine<'a> {
+        Engine {
+            template: self,
+            facts,
+            variables,
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// Renders at most `room` bytes.
+    pub fn render(&self, room: usize) -> Result<String> {
+        let Template {
+            origin, is_file, ..
+        } = self.template;
+        let _guard = guard::arm(origin);
+        let mut text = self.plain(room).map_err(|error| self.explain(&error))?;
+        self.facts.check_binary_files().context(origin)?;
+        if !is_file {
+            return Ok(text);
+        }
+        if self.is_script(&text) {
+            text = self.quoted(text, room)?;
+        }
+        text.drain(..above_shebang(&text));
+        Ok(text)
+    }
+
+    /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
+    /// that does so must pass in two modes that together amount to it.
+    pub fn plain(&self, room: usize) -> Result<String, Error> {
+        match self.run(Pass::Strict, room) {
+            Err(error) if diagnose::is_undefined(&error) => {}
+            other => return other,
+        }
+        let text = self.run(Pass::Lenient, room)?;
+        match self.run(Pass::ExcusingUnset, room) {
+            Err(error) if diagnose::is_undefined(&error) => Err(error),
+            _ => Ok(text),
+        }
+    }
+
+    fn is_script(&self, output: &str) -> bool {
+        let output = &output[above_shebang(output)..];
+        self.template.is_script || shell::is_script(self.template.output_name(), output)
+    }
+
+    fn quoted(&self, plain: String, room: usize) -> Result<String> {
+        let marks = Arc::new(Marks::default());
+        let marked = self.run(Pass::Marking(marks.clone()), usize::MAX);
+        let marked = marked.map_err(|error| self.explain(&error))?;
+        if !self.is_script("") && !marked.trim_start().starts_with("#!") {
+            // The shebang is part of a value: this copies a script rather than writing one.
+            return Ok(plain);
+        }
+        let values = std::mem::take(&mut *super::lock(&marks));
+        let pieces = marks::pieces(&marked, &values, &plain).map_err(|offset| {
+            let error = failure!(
+                "a filter or test works on the output of a block or macro that holds a value, \
+                 so that value cannot be quoted for the shell"
+            );
+            let advice = "apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}";
+            self.at_output(offset, error.advise(advice))
+        })?;
+        drop(plain);
+        if shell::longest_result(&pieces) > room {
+            return Err(too_long().context(&self.template.origin));
+        }
+        guard::paused(|| shell::assemble(&pieces)).map_err(|refusal| {
+            let mut error = refusal.cause.diagnostic();
+            if let Cause::AfterUnclear(offset) = refusal.cause
+                && let Some((name, line)) = self.source_of_output(offset)
+            {
+                error = error.saw(format!("that syntax is at {name}:{line}"));
+            }
+            let before = pieces
+                .iter()
+                .take_while(|piece| piece.value != Some(refusal.value));
+            self.at_output(before.map(|piece| piece.text.len()).sum(), error)
+        })
+    }
+
+    /// Gives an error the line that wrote the output at `offset`.
+    fn at_output(&self, offset: usize, error: Diagnostic) -> Diagnostic {
+        match self.source_of_output(offset) {
+            Some((name, line)) => diagnose::located(error, self.template, &name, line),
+            None => error.context(&self.template.origin),
+        }
+    }
+
+    /// The template and line that wrote the output at `offset`.
+    fn source_of_output(&self, offset: usize) -> Option<(String, usize)> {
+        let env = self.environment(Pass::Lenient);
+        let template = env.get_template(&self.template.origin).ok()?;
+        let (output, spans) = template.render_with_spans(()).ok()?;
+        let span = spans
+            .iter()
+            .find(|span| span.output_range().end > offset)
+            .or(spans.last())?;
+        // The author's text can run over many lines. A value's own line breaks do not count.
+        let before = output.get(span.output_range().start..offset);
+        let before = before.filter(|_| span.kind() != OutputSpanKind::Expression);
+        let further_lines = before.unwrap_or_default().matches('\n').count();
+        Some((span.name().to_owned(), span.line() + further_lines))
+    }
+
+    pub fn explain(&self, error: &Error) -> Diagnostic {
+        diagnose::explain(error, self.template, &self.environment(Pass::Strict))
+    }
+
+    fn run(&self, pass: Pass, room: usize) -> Result<String, Error> {
+        guard::restart_clock();
+        let mut output = Bounded {
+            bytes: Vec::new(),
+            room,
+        };
+        let env = self.environment(pass);
+        let template = env.get_template(&self.template.origin)?;
+        match template.render_captured_to((), &mut output) {
+            Err(error) if error.kind() == ErrorKind::WriteFailure => Err(bad_template(too_long())),
+            Err(error) => Err(error),
+            Ok(_) => String::from_utf8(output.bytes)
+                .map_err(|_| bad_value(failure!("the output is not UTF-8 text"))),
+        }
+    }
+
+    fn environment(&self, pass: Pass) -> Environment<'static> {
+        let mut env = Environment::new();
+        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
+        env.set_syntax(syntax.unwrap_or_default());
+        env.set_undefined_behavior(match pass {
+            Pass::Strict | Pass::ExcusingUnset => UndefinedBehavior::Strict,
+            Pass::Lenient | Pass::Marking(_) => UndefinedBehavior::SemiStrict,
+        });
+        // Debug mode names what is undefined. Its dump of variables is never printed.
+        env.set_debug(true);
+        env.remove_global("debug");
+        env.set_fuel(Some(FUEL));
+        undefined::install(&mut env);
+        filters::install(&mut env);
+        let unset = matches!(pass, Pass::ExcusingUnset).then(undefined::silent);
+        self.facts.install(&mut env, self.variables, unset);
+        let (marks, escape) = match pass {
+            Pass::Marking(marks) => (Some(marks), AutoEscape::Custom("shell".into())),
+            _ => (None, AutoEscape::None),
+        };
+        env.set_auto_escape_callback(move |_| escape.clone());
+        env.set_formatter(move |out, state, value| {
+            marks::format(out, state, value, marks.as_deref())
+        });
+        let template = self.template.clone();
+        env.set_loader(move |name| {
+            let text = template.source_of(name).map_err(bad_template)?;
+            text.map(|text| prepare(name, &text).map_err(bad_template))
+                .transpose()
+        });
+        env
+    }
+}
+
+/// The length of the blank lines that a comment or `{% set %}` left above a shebang.
+fn above_shebang(text: &str) -> usize {
+    let trimmed = text.trim_start();
+    if trimmed.starts_with("#!") {
+        text.len() - trimmed.len()
+    } else {
+        0
+    }
+}
+
+fn too_long() -> Diagnostic {
+    failure!(
+        "the rendered output passes the limit of {} MiB; look for a runaway loop",
+        OUTPUT_LIMIT / MIB
+    )
+}
+
+struct Bounded {
+    bytes: Vec<u8>,
+    room: usize,
+}
+
+impl io::Write for Bounded {
+    fn write(&mut self, more: &[u8]) -> io::Result<usize> {
+        let length = self.bytes.len() + more.len();
+        if length > self.room {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        if length > self.bytes.capacity() {
+            // Doubles as usual, but never to more than may be written.
+            self.bytes
+                .reserve_exact(length.next_power_of_two().min(self.room) - self.bytes.len());
+        }
+        self.bytes.extend_from_slice(more);
+        Ok(more.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! The filters that podinit adds to minijinja's. None of their errors repeats its input.
+
+use std::borrow::Cow;
+
+use data_encoding::{BASE64, BASE64_NOPAD, HEXLOWER};
+use minijinja::value::{Kwargs, from_args};
+use minijinja::{Environment, Error, State, Value, filters};
+use regex_lite::{Captures, Regex};
+
+use super::binary::Binary;
+use super::diagnose::bad_value;
+use super::json;
+use super::undefined::{Arguments, are_defined, has_text, is_whole};
+use crate::base::diagnostic::{Context, Result, failure};
+use crate::base::input;
+use crate::base::wording::parse_switch;
+
+/// Matching one byte takes about as long as this many instructions.
+const REGEX_FUEL_PER_BYTE: u64 = 2;
+
+pub fn install(env: &mut Environment) {
+    let of_text = [
+        ("hostport", Value::from_function(hostport)),
+        ("regex_search", Value::from_function(regex_search)),
+        ("regex_replace", Value::from_function(regex_replace)),
+        ("b64decode", Value::from_function(b64decode)),
+        ("fromjson", Value::from_function(fromjson)),
+        // These of minijinja's own would turn an undefined value into nothing, even in strict mode.
+        ("join", Value::from_function(filters::join)),
+        ("urlencode", Value::from_function(filters::urlencode)),
+        ("escape", Value::from_function(filters::escape)),
+        ("e", Value::from_function(filters::escape)),
+    ];
+    for (name, filter) in of_text {
+        env.add_filter(name, move |state: &mut State, args: Arguments| {
+            let args = &args.into_values();
+            are_defined(state, args)?;
+            args.first()
+                .map_or(Ok(()), |input| has_text(state, input))?;
+            filter.call(state, args)
+        });
+    }
+    type Encode = fn(&[u8]) -> String;
+    let of_bytes: [(_, Encode); 2] = [
+        ("b64encode", |bytes| BASE64.encode(bytes)),
+        ("sha256", |bytes| {
+            HEXLOWER.encode(&hmac_sha256::Hash::hash(bytes))
+        }),
+    ];
+    for (name, encode) in of_bytes {
+        env.add_filter(name, move |state: &mut State, value: &Value| {
+            let bytes = bytes_of(state, value)?;
+            state.consume_fuel(bytes.len() as u64 / 4)?;
+            Ok(encode(&bytes))
+        });
+    }
+    env.add_filter("tojson", tojson);
+    env.add_filter("bool", bool);
+    env.set_unknown_method_callback(|state, value, method, args| {
+        are_defined(state, args)?;
+        if method == "join" {
+            args.iter().try_for_each(|list| is_whole(state, list))?;
+        }
+        minijinja_contrib::pycompat::unknown_method_callback(state, value, method, args)
+    });
+}
+
+fn bytes_of<'v>(state: &mut State, value: &'v Value) -> Result<Cow<'v, [u8]>, Error> {
+    if let Some(binary) = value.downcast_object_ref::<Binary>() {
+        return Ok(binary.bytes.as_slice().into());
+    }
+    has_text(state, value)?;
+    Ok(value.to_string().into_bytes().into())
+}
+
+/// Settings come as text, and minijinja's own filter takes any text but an empty one for true.
+fn bool(state: &mut State, value: &Value) -> Result<bool, Error> {
+    are_defined(state, std::slice::from_ref(value))?;
+    Ok(match value.as_str().map(str::trim) {
+        Some(text) => parse_switch(text).unwrap_or(!text.is_empty()),
+        None => value.is_true(),
+    })
+}
+
+fn hostport(host: String, port: String) -> Result<String, Error> {
+    let port: u16 = port
+        .trim()
+        .parse()
+        .map_err(|_| bad_value(failure!("hostport wants a port from 0 to 65535")))?;
+    Ok(if host.contains(':') && !host.starts_with('[') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    })
+}
+
+fn regex(state: &State, pattern: &str) -> Result<Regex, Error> {
+    state.consume_fuel(pattern.len() as u64)?;
+    // regex-lite's messages are fixed text.
+    Regex::new(pattern).map_err(|error| bad_value(failure!("bad regular expression: {error}")))
+}
+
+/// The text of a group, by number or name; none if it took no part in the match.
+fn group<'a>(regex: &Regex, captures: &Captures<'a>, name: &str) -> Result<Option<&'a str>, Error> {
+    let index = name
+        .parse()
+        .ok()
+        .or_else(|| regex.capture_names().position(|known| known == Some(name)));
+    match index.filter(|&index| index < regex.captures_len()) {
+        Some(index) => Ok(captures.get(index).map(|found| found.as_str())),
+        None => Err(bad_value(failure!(
+            "the regular expression has no such group; give its number or its name"
+        ))),
+    }
+}
+
+fn regex_search(
+    state: &State,
+    text: String,
+    pattern: &str,
+    wanted: Option<String>,
+) -> Result<Value, Error> {
+    let regex = regex(state, pattern)?;
+    let captures = regex.captures(&text);
+    let whole = captures.as_ref().and_then(|captures| captures.get(0));
+    state
+        .consume_fuel(whole.map_or(text.len(), |whole| whole.end()) as u64 * REGEX_FUEL_PER_BYTE)?;
+    let found = captures.map(|captures| group(&regex, &captures, wanted.as_deref().unwrap_or("0")));
+    Ok(found.transpose()?.flatten().into())
+}
+
+fn regex_replace(
+    state: &State,
+    text: String,
+    pattern: &str,
+    replacement: String,
+) -> Result<String, Error> {
+    let regex = regex(state, pattern)?;
+    state.consume_fuel(text.len() as u64 * REGEX_FUEL_PER_BYTE)?;
+    let mut replaced = String::new();
+    let mut done = 0;
+    for captures in regex.captures_iter(&text) {
+        let Some(whole) = captures.get(0) else {
+            continue;
+        };
+        state.consume_fuel(1 + replacement.len() as u64 / 64)?;
+        replaced += &text[done..whole.start()];
+        done = whole.end();
+        let mut rest = replacement.as_str();
+        while let Some(at) = rest.find(['\\', '$']) {
+            replaced += &rest[..at];
+            let (mark, after) = rest[at..].split_at(1);
+            let reference = match after.split_at_checked(1) {
+                Some((digit, after)) if digit.parse::<u8>().is_ok() => Some((digit, after)),
+                Some(("{", after)) if mark == "$" => after.split_once('}'),
+                _ => None,
+            };
+            let (piece, after) = match reference {
+                Some((name, after)) => (group(&regex, &captures, name)?.unwrap_or_default(), after),
+                None => (mark, after.strip_prefix(mark).unwrap_or(after)),
+            };
+            replaced += piece;
+            rest = after;
+        }
+        replaced += rest;
+    }
+    Ok(replaced + &text[done..])
+}
+
+fn b64decode(state: &State, text: String) -> Result<String, Error> {
+    state.consume_fuel(text.len() as u64 / 4)?;
+    // Wrapped lines, missing padding and the URL-safe alphabet are all in common use.
+    let mut dialect = BASE64_NOPAD.specification();
+    dialect.ignore = " \t\r\n".into();
+    dialect.translate.from = "-_".into();
+    dialect.translate.to = "+/".into();
+    let base64 = dialect
+        .encoding()
+        .map_err(|error| bad_value(failure!("{error}")))?;
+    let bytes = base64
+        .decode(text.trim_end().trim_end_matches('=').as_bytes())
+        .map_err(|_| bad_value(failure!("b64decode's input is not base64")))?;
+    String::from_utf8(bytes)
+        .map_err(|_| bad_value(failure!("b64decode's result is not UTF-8 text")))
+}
+
+fn fromjson(state: &State, text: Cow<str>) -> Result<Value, Error> {
+    state.consume_fuel(text.len() as u64 / 2)?;
+    let text = input::decode(text.as_bytes())
+        .context("fromjson's input is not JSON")
+        .map_err(bad_value)?;
+    json::parse(&text.data).map_err(|e| {
+        bad_value(failure!(
+            "fromjson's input is not JSON at line {}, column {}",
+            e.line(),
+            e.column()
+        ))
+    })
+}
+
+/// minijinja's own marks its result as safe, which a shell script would take as leave to run it.
+fn tojson(state: &mut State, value: &Value, options: Arguments) -> Result<String, Error> {
+    let options = &options.into_values();
+    is_whole(state, value)?;
+    are_defined(state, options)?;
+    let (indent, kwargs): (Option<Value>, Kwargs) = from_args(options)?;
+    Ok(filters::tojson(value, indent, kwargs)?.to_string())
+}

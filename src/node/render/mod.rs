@@ -1,0 +1,179 @@
+//! From a selector, values and templates to finished files.
+
+mod binary;
+mod deliver;
+pub mod diagnose;
+mod engine;
+mod env;
+pub mod facts;
+mod filters;
+pub mod guard;
+mod handover;
+mod host;
+mod json;
+pub mod load;
+mod marks;
+mod placeholders;
+pub mod prepare;
+pub mod report;
+pub mod shell;
+mod spec;
+pub mod template;
+mod undefined;
+mod values;
+mod write;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use deliver::{deliver, overwrite};
+use facts::Facts;
+pub use handover::Via;
+pub use host::{Host, Process};
+pub use spec::{RenderSpec, parse_mode};
+pub use template::Template;
+pub use values::{ValueArgs, Values, is_shell_name};
+
+use crate::base::diagnostic::{Result, bail, bail_usage};
+use crate::base::input::MIB;
+use crate::node::net::{Nic, Selector};
+
+pub const OUTPUT_LIMIT: usize = 8 * MIB;
+
+/// Everything that one run renders.
+pub struct Job {
+    pub selector: Option<Selector>,
+    pub values: Values,
+    pub templates: Vec<Template>,
+    /// The hand-over file to add, unless a template takes its name.
+    pub handover: Option<Via>,
+    /// It runs where the variables are handed over, so in a file `env` has their new values.
+    pub is_in_target: bool,
+}
+
+pub struct File {
+    /// Its path below the output folder.
+    pub name: String,
+    pub content: Content,
+}
+
+pub enum Content {
+    Text(String),
+    /// A binary file from a directory of templates.
+    Copy(Arc<[u8]>),
+    /// A copy of the running program.
+    Program,
+}
+
+pub struct Rendered {
+    pub nic: Option<Nic>,
+    pub variables: Vec<(String, String)>,
+    pub files: Vec<File>,
+    /// What to report about the look-ups in templates.
+    pub notes: Vec<String>,
+}
+
+impl Job {
+    /// Renders everything in memory.
+    pub fn run(&self, host: Arc<dyn Host>) -> Result<Rendered> {
+        guard::begin_job();
+        self.validate()?;
+        let facts = Arc::new(Facts::new(host, self.selector.as_ref())?);
+        let mut variables = Vec::new();
+        for (name, template) in self.values.iter() {
+            let value = match (template, &facts.nic) {
+                (Some(template), _) => template.engine(&facts, &variables).render(OUTPUT_LIMIT)?,
+                (None, Some(nic)) => nic.ip().to_string(),
+                (None, None) => return Err(Selector::missing()),
+            };
+            variables.push((name.to_owned(), value));
+        }
+
+        if self.is_in_target {
+            lock(&facts.handed_over).extend(variables.iter().cloned());
+        }
+
+        let mut files = Vec::new();
+        let mut room = OUTPUT_LIMIT;
+        let mut built_in = None;
+        if let Some(via) = self.built_in_handover() {
+            for (name, value) in &variables {
+                via.check_value(name, value)?;
+            }
+            built_in = via.template();
+            if via == Via::Exec {
+                files.push(File {
+                    name: via.file_name().into(),
+                    content: Content::Program,
+                });
+            }
+        }
+        for template in built_in.iter().chain(&self.templates) {
+            let content = match &template.binary {
+                Some(bytes) => Content::Copy(bytes.clone()),
+                None => {
+                    let text = template.engine(&facts, &variables).render(room)?;
+                    self.refuse_empty_entrypoint(template, &text)?;
+                    room = room.saturating_sub(text.len());
+                    Content::Text(text)
+                }
+            };
+            let name = template.output_name().into();
+            files.push(File { name, content });
+        }
+        Ok(Rendered {
+            nic: facts.nic.clone(),
+            notes: facts.notes(),
+            variables,
+            files,
+        })
+    }
+
+    fn refuse_empty_entrypoint(&self, template: &Template, text: &str) -> Result<()> {
+        let is_entrypoint = template.output_name() == Via::Script.file_name();
+        if self.handover == Some(Via::Script) && is_entrypoint && text.trim().is_empty() {
+            let origin = &template.origin;
+            bail!(
+                "{origin} renders to nothing, so the container would exit at once; end it with exec \"$@\""
+            );
+        }
+        Ok(())
+    }
+
+    /// The hand-over whose file podinit writes itself, because no template takes that file's name.
+    pub fn built_in_handover(&self) -> Option<Via> {
+        let mut names = self.templates.iter().map(Template::output_name);
+        self.handover
+            .filter(|via| !names.any(|name| name == via.file_name()))
+    }
+
+    /// The faults that need no look-up, so that they are not reported only after `--wait`.
+    pub fn validate(&self) -> Result<()> {
+        if self.selector.is_none() && self.values.iter().any(|(_, template)| template.is_none()) {
+            return Err(Selector::missing());
+        }
+        if self.handover == Some(Via::Script)
+            && let Some((name, _)) = self.values.iter().find(|(name, _)| !is_shell_name(name))
+        {
+            bail_usage!(
+                "a shell cannot export {name}; use letters, digits and _ only, or --via exec"
+            );
+        }
+        let mut written = BTreeMap::new();
+        for template in &self.templates {
+            let (name, origin) = (template.output_name(), &template.origin);
+            if let Some(other) = written.insert(name, origin) {
+                bail!("{other} and {origin} would both be written as {name}; rename one");
+            }
+        }
+        self.values
+            .templates()
+            .chain(&self.templates)
+            .try_for_each(engine::compile)
+    }
+}
+
+/// There is one thread. The locks are there because minijinja's callbacks must be `Sync`.
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,309 @@
+//! Running the rules over workloads and events, so that each fault is reported once.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
+
+use super::finding::{Fault, Finding};
+use super::rules::{self, LAST_RESORT, NODE_RULES, RULES};
+use super::subject::Subject;
+use super::symptom::Symptom;
+use crate::tool::k8s::clock::latest_time;
+use crate::tool::k8s::event::{self, Event, Involved};
+use crate::tool::k8s::scheduling::ClusterNode;
+use crate::tool::k8s::status::{self, Stage};
+use crate::tool::k8s::{ConfigMaps, Object, ObjectPattern, Workload, describe, kubectl};
+
+const IGNORE_ANNOTATION: &str = "podinit/ignore";
+
+pub struct Checker<'m> {
+    objects: &'m [Object<'m>],
+    /// It is worked out only if a rule asks.
+    now: OnceCell<Option<SystemTime>>,
+    config_maps: ConfigMaps<'m>,
+    nodes: Vec<ClusterNode>,
+    namespaces: Vec<Object<'m>>,
+    histories: BTreeMap<Involved, Vec<Event<'m>>>,
+    ignored_rules: &'m [String],
+    /// The keys of the histories whose pod or workload is in the input.
+    claimed: BTreeSet<Involved>,
+    /// The workloads that have a finding for pods that they cannot create.
+    without_pods: BTreeSet<Involved>,
+    /// When each workload last created one of the input's pods.
+    last_creations: BTreeMap<Involved, SystemTime>,
+    /// The namespaces that the input lists live pods of.
+    listed_namespaces: BTreeSet<&'m str>,
+    deleted_pods: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub struct Checked {
+    pub findings: Vec<Finding>,
+    /// The object with every certain fix made, if there is any.
+    pub fixed: Option<Workload>,
+}
+
+/// A fault with its rule.
+struct Found<'a> {
+    rule: &'static str,
+    fault: Fault,
+    /// The event that it was found in, if it was not found in the workload.
+    event: Option<&'a Event<'a>>,
+}
+
+impl<'m> Checker<'m> {
+    pub fn new(objects: &'m [Object<'m>], ignored_rules: &'m [String]) -> Self {
+        let nodes = objects.iter().filter(|object| object.kind == "Node");
+        let live_pods = objects
+            .iter()
+            .filter(|object| object.kind == "Pod" && object.is_live());
+        let histories = event::histories(objects.iter().copied());
+        Self {
+            objects,
+            now: OnceCell::new(),
+            deleted_pods: histories
+                .values()
+                .flatten()
+                .filter_map(Event::deleted_pod)
+                .map(String::from)
+                .collect(),
+            config_maps: ConfigMaps::of(objects.iter().copied()),
+            nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
+            namespaces: objects
+                .iter()
+                .filter(|object| object.kind == "Namespace")
+                .copied()
+                .collect(),
+            histories,
+            ignored_rules,
+            claimed: BTreeSet::new(),
+            without_pods: BTreeSet::new(),
+            last_creations: BTreeMap::new(),
+            listed_namespaces: live_pods.map(Object::namespace).collect(),
+        }
+    }
+
+    /// Of a described pod, only the status is judged.
+    pub fn check_workload(&mut self, object: Object<'m>, is_described: bool) -> Checked {
+        let workload = object.workload();
+        let history = self.claim_history(object);
+        self.note_creation(object, &workload);
+        let mut events: Vec<&Event> = history
+            .iter()
+            .flat_map(|key| &self.histories[key])
+            .collect();
+        // A StatefulSet's pod has the name of the one before it.
+        let uid = workload.metadata().uid();
+        events.retain(|event| {
+            uid.is_empty()
+                || event.uid.is_empty()
+                || event.uid == uid
+                || event.about.kind != object.kind
+        });
+        let now = || match is_described {
+            true => Some(describe::now()),
+            false => *self.now.get_or_init(|| latest_time(self.objects)),
+        };
+        let subject = Subject {
+            object,
+            workload: &workload,
+            pod: workload.pod(),
+            config_maps: &self.config_maps,
+            nodes: &self.nodes,
+            namespaces: &self.namespaces,
+            events: &events,
+            now: &now,
+        };
+
+        let mut found = if is_described {
+            Vec::new()
+        } else {
+            faults_in_spec(&subject)
+        };
+        let mut symptoms = Symptom::of(&subject);
+        // A Deployment and its ReplicaSet have one fault between them.
+        symptoms.retain(|symptom| {
+            symptom.stage != Stage::Creation || self.without_pods.insert(subject.name().story())
+        });
+        add_symptoms(&mut found, &symptoms);
+        let silenced = self.silenced_rules(&workload);
+        found.retain(|found| !silenced.contains(&found.rule));
+
+        let mut checked = Checked::default();
+        for found in found {
+            if let Some(fix) = &found.fault.fix {
+                fix(&mut checked
+                    .fixed
+                    .get_or_insert_with(|| workload.clone())
+                    .pod_mut());
+            }
+            checked.findings.push(match found.event {
+                Some(event) => Finding::of_event(event, found.rule, found.fault),
+                None => Finding::new(object, found.rule, found.fault),
+            });
+        }
+        checked.findings.sort_by_key(|finding| finding.line);
+        checked
+    }
+
+    /// The key of a pod's or a workload's history. Events in a table may lack their namespace.
+    fn claim_history(&mut self, object: Object) -> Option<Involved> {
+        let exact = Involved::of(object).story();
+        let keys = [
+            exact.clone(),
+            Involved {
+                namespace: String::new(),
+                ..exact
+            },
+        ];
+        // A manifest says nothing of what has become of its workload.
+        if object.kind != "Pod" && !object.is_live() {
+            return None;
+        }
+        self.claimed.extend(keys.clone());
+        keys.into_iter()
+            .find(|key| self.histories.contains_key(key))
+    }
+
+    fn note_creation(&mut self, object: Object, workload: &Workload) {
+        if let Some((kind, name)) = status::maker(workload.pod())
+            && let Some(created) = workload.metadata().created_at()
+        {
+            let maker = Involved {
+                kind: kind.into(),
+                name: name.into(),
+                namespace: object.namespace().into(),
+            };
+            let last = self.last_creations.entry(maker).or_insert(created);
+            *last = created.max(*last);
+        }
+    }
+
+    /// The rules that `--ignore` names, or an annotation on the workload or its pod.
+    fn silenced_rules<'w>(&'w self, workload: &'w Workload) -> Vec<&'w str> {
+        let owners = [workload.metadata(), workload.pod().metadata()].into_iter();
+        let lists = owners.filter_map(|owner| owner.annotation(IGNORE_ANNOTATION));
+        let annotated = lists.flat_map(|list| list.split([',', ' ', '\n']));
+        annotated
+            .chain(self.ignored_rules.iter().map(String::as_str))
+            .collect()
+    }
+
+    /// Events outlive their pod by an hour. It is gone if its neighbours are listed and it is not,
+    /// or if its controller has said so.
+    fn is_gone(&self, absent: &Involved) -> bool {
+        absent.kind == "Pod"
+            && (self.listed_namespaces.contains(absent.namespace.as_str())
+                || self.deleted_pods.contains(&absent.name))
+    }
+
+    pub fn has_events_about(&self, pattern: &ObjectPattern) -> bool {
+        self.histories
+            .keys()
+            .any(|key| is_wanted(key, Some(pattern)))
+    }
+
+    /// The findings in events whose pod or workload is not in the input. Call it after the workloads.
+    pub fn check_other_events(&self, wanted: Option<&ObjectPattern>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (key, history) in &self.histories {
+            if self.claimed.contains(key) || !is_wanted(key, wanted) {
+                continue;
+            }
+            // A controller that has failed often may get no event through when it succeeds.
+            let last_creation = self.last_creations.get(key);
+            let is_over = |event: &Event| {
+                event
+                    .last_seen
+                    .zip(last_creation)
+                    .is_some_and(|(seen, &created)| seen < created)
+            };
+            let history: Vec<&Event> = history.iter().filter(|event| !is_over(event)).collect();
+            let mut found = Vec::new();
+            add_symptoms(&mut found, &Symptom::of_events(&history));
+            if self.is_gone(key) {
+                found.retain(|found| NODE_RULES.contains(&found.rule));
+            }
+            for Found { rule, fault, event } in found {
+                if let Some(event) = event
+                    && !self.ignored_rules.iter().any(|name| name == rule)
+                {
+                    findings.push(Finding::of_event(event, rule, fault));
+                }
+            }
+        }
+        findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        findings
+    }
+}
+
+fn is_wanted(key: &Involved, pattern: Option<&ObjectPattern>) -> bool {
+    pattern.is_none_or(|pattern| pattern.matches_name(&key.namespace, &key.kind, &key.name))
+}
+
+fn faults_in_spec(subject: &Subject) -> Vec<Found<'static>> {
+    // A container without an image marks a patch or overlay, whose other half is elsewhere.
+    if subject
+        .pod
+        .containers()
+        .any(|container| container.image().is_empty())
+    {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for rule in &RULES {
+        for mut fault in (rule.check)(subject) {
+            if subject.object.is_immutable() {
+                fault.fix = None;
+                fault.remedy += &where_to_change(subject);
+            }
+            found.push(Found {
+                rule: rule.name,
+                fault,
+                event: None,
+            });
+        }
+    }
+    found
+}
+
+fn where_to_change(subject: &Subject) -> String {
+    const OPENING: &str = "; a live pod cannot change, so do that in its workload";
+    let Some((kind, name)) = status::maker(subject.pod) else {
+        return format!("{OPENING} or manifest");
+    };
+    let words = format!("get {}/{name}", kind.to_lowercase());
+    let get = kubectl(&words, subject.object.namespace());
+    format!("{OPENING}: `{get} -o yaml | podinit check`")
+}
+
+/// Adds a fault for each symptom that those found so far do not explain.
+fn add_symptoms<'a>(found: &mut Vec<Found<'a>>, symptoms: &[Symptom<'a>]) {
+    let mut live_rules = Vec::new();
+    for symptom in symptoms {
+        let Some((rule, fault)) = rules::diagnose(symptom) else {
+            continue;
+        };
+        // Events repeat each other and the status.
+        let is_repeat = live_rules.contains(&rule) || rule == LAST_RESORT && !live_rules.is_empty();
+        if symptom.event.is_some() && is_repeat {
+            continue;
+        }
+        live_rules.push(rule);
+        let cause = found.iter_mut().find(|known| {
+            known.rule == rule
+                && known.fault.container == fault.container
+                && known.fault.stops_at.contains(&symptom.stage)
+        });
+        match cause {
+            Some(known) => {
+                known.fault.message += &format!("; the live pod shows it ({})", symptom.said())
+            }
+            None => found.push(Found {
+                rule,
+                fault,
+                event: symptom.event,
+            }),
+        }
+    }
+}

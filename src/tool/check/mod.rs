@@ -1,0 +1,122 @@
+//! Why a pod will not start: rules over manifests and over what a cluster reports.
+//!
+//! A false alarm is worse than a miss, so a rule speaks only where the input holds the evidence.
+
+pub mod report;
+
+mod checker;
+mod finding;
+mod fixes;
+mod inputs;
+mod rules;
+mod subject;
+mod symptom;
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+
+pub use checker::Checker;
+pub use finding::Finding;
+use fixes::{FixForm, FixedObject};
+use inputs::Unreadable;
+pub use rules::RULES;
+
+use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, usage};
+use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects};
+
+#[derive(clap::Args)]
+pub struct CheckSpec {
+    /// Manifests, saved kubectl output, or folders to search for .yaml, .yml and .json [default: stdin]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Silence a rule; repeatable
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(RULES.map(|rule| rule.name)))]
+    pub ignore: Vec<String>,
+    /// Print the certain fixes; the findings go to stderr
+    #[arg(long, conflicts_with = "format")]
+    pub fix: bool,
+    /// What --fix prints [default: strategic]
+    #[arg(long, value_name = "FORM", requires = "fix")]
+    pub emit: Option<FixForm>,
+    /// Look at this workload only; a patch can fix just one
+    #[arg(long, value_name = "[KIND/]NAME")]
+    pub workload: Option<ObjectPattern>,
+}
+
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    pub unreadable: Vec<Unreadable>,
+    /// The text of the fixes. It is empty if none were wanted. An error does not undo the findings.
+    pub fixes: Result<String>,
+}
+
+impl Outcome {
+    pub fn status(&self) -> ExitStatus {
+        if !self.unreadable.is_empty() {
+            ExitStatus::Usage
+        } else if self.findings.is_empty() {
+            ExitStatus::Success
+        } else {
+            ExitStatus::Failure
+        }
+    }
+}
+
+pub fn run(spec: &CheckSpec) -> Result<Outcome> {
+    let mut unreadable = Vec::new();
+    let inputs = inputs::read(&spec.paths, &mut unreadable);
+    let manifests = inputs::parse(&inputs, &mut unreadable);
+    let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
+    let mut checker = Checker::new(&all, &spec.ignore);
+
+    let mut workloads = Vec::new();
+    for (index, manifest) in manifests.iter().enumerate() {
+        workloads.extend(manifest.workloads().map(|object| (index, object)));
+    }
+    if let Some(pattern) = &spec.workload {
+        workloads.retain(|(_, object)| pattern.matches(*object));
+        if workloads.is_empty() && !checker.has_events_about(pattern) {
+            return Err(no_such_workload(pattern.as_str(), &manifests, &unreadable));
+        }
+    }
+
+    let mut findings = Vec::new();
+    let mut fixed = Vec::new();
+    for (manifest, object) in workloads {
+        let checked = checker.check_workload(object, manifests[manifest].is_described);
+        findings.extend(checked.findings);
+        if let Some(after) = checked.fixed
+            && spec.fix
+        {
+            fixed.push(FixedObject {
+                manifest,
+                object,
+                after: after.into_value(),
+            });
+        }
+    }
+    findings.extend(checker.check_other_events(spec.workload.as_ref()));
+
+    let fixes = match spec.fix.then(|| spec.emit.unwrap_or_default()) {
+        Some(_) if manifests.iter().any(|one| one.is_described) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
+            .advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload")),
+        // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
+        Some(FixForm::Manifest) if !unreadable.is_empty() => Ok(String::new()),
+        Some(emit) => fixes::emit(&manifests, fixed, emit),
+        None => Ok(String::new()),
+    };
+    Ok(Outcome {
+        findings,
+        unreadable,
+        fixes,
+    })
+}
+
+fn no_such_workload(name: &str, manifests: &[Manifest], unreadable: &[Unreadable]) -> Diagnostic {
+    let workloads: Vec<Object> = manifests.iter().flat_map(Manifest::workloads).collect();
+    let error = usage!("the input has no workload {name}").saw(list_objects(&workloads));
+    unreadable
+        .iter()
+        .fold(error, |error, input| error.saw(&input.message))
+}

@@ -1,0 +1,166 @@
+//! Whether podinit's init container will do its job: its arguments and its templates.
+
+use std::path::PathBuf;
+
+use super::{Fault, Subject, env_copy, env_file, handover};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::wording::clip;
+use crate::node::render::{Job, RenderSpec, Template, Via, shell};
+use crate::tool::k8s::Container;
+use crate::tool::k8s::status::Stage;
+use crate::tool::text::basename;
+use crate::tool::text::has_word;
+use crate::tool::trial::Doubt;
+use crate::tool::wiring::Record;
+use crate::tool::wiring::existing::{Call, Handover, exec_job, has_own_image};
+use crate::tool::wiring::layout::NAME;
+use crate::tool::wiring::template_files::{from_data, templates_among};
+
+pub fn check(
+    subject: &Subject,
+    init: Container,
+    args: &Call,
+    record: Option<&Record>,
+) -> Vec<Fault> {
+    let Ok(Some((spec, mut job))) = args.render() else {
+        return Vec::new();
+    };
+    let tried = try_templates(subject, init, &spec.templates, &mut job);
+    let mut faults = Vec::from_iter(will_fail(init, args, tried));
+    if let Some(handover) = Handover::of(&spec, &job) {
+        faults.extend(handover::check(subject, init, &handover, record));
+        faults.extend(entrypoint_without_exec(
+            subject, init, &spec, &job, &handover,
+        ));
+    }
+    faults.extend(record.and_then(|record| env_copy::check(subject, init, &spec, &job, record)));
+    faults.extend(env_file::check(subject, init, &job));
+    faults
+}
+
+/// The templates that `podinit exec` renders in a container, if they will fail.
+pub fn exec_templates(subject: &Subject, container: Container) -> Option<Fault> {
+    let (spec, mut job) = exec_job(container).filter(|(spec, _)| !spec.templates.is_empty())?;
+    let tried = try_templates(subject, container, &spec.templates, &mut job);
+    will_fail(container, &Call::of(container)?, tried)
+}
+
+fn will_fail(container: Container, args: &Call, tried: Result<()>) -> Option<Fault> {
+    let error = tried.err().filter(|_| args.is_certain)?;
+    let message = format!("will fail: {}", summary(&error));
+    let remedy =
+        "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
+    Some(Fault::in_container(container, "/args", message, remedy).stopping_at(&[Stage::Exit]))
+}
+
+/// The commands, probes and hooks of a container that run podinit with arguments that it refuses.
+pub fn refused_arguments(container: Container) -> Vec<Fault> {
+    let field = if container.command().len() > 1 {
+        "/command"
+    } else {
+        "/args"
+    };
+    let mut calls = Vec::from_iter(Call::of(container).map(|call| (field, call)));
+    for (field, command) in container.probe_and_hook_commands() {
+        if let [program, args @ ..] = command.as_slice()
+            && basename(program) == NAME
+        {
+            calls.push((field, Call::new(container, args)));
+        }
+    }
+    let fault = |(field, call): (&str, Call)| {
+        let error = call.render().err().filter(|_| call.is_certain)?;
+        let message = format!("has arguments that podinit refuses: {}", summary(&error));
+        let remedy = "correct them; `podinit help COMMAND` lists the flags";
+        Some(Fault::in_container(container, field, message, remedy).stopping_at(&[Stage::Exit]))
+    };
+    calls.into_iter().filter_map(fault).collect()
+}
+
+fn entrypoint_without_exec(
+    subject: &Subject,
+    init: Container,
+    spec: &RenderSpec,
+    job: &Job,
+    handover: &Handover,
+) -> Option<Fault> {
+    let script = Via::Script.file_name();
+    let template = job
+        .templates
+        .iter()
+        .find(|template| spec.output_dir.is_none() || template.output_name() == script)?;
+    // A script that is sourced, or that other commands follow, is meant to return.
+    let is_entrypoint = subject
+        .pod
+        .app_containers()
+        .any(|container| container.words().take(3).any(|word| word == handover.path));
+    let is_shell = template.shebang().is_none() || shell::is_script("", &template.text);
+    let mut code = template
+        .text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    let may_exec = code.any(|line| {
+        ["exec", "include", "import", "extends"]
+            .iter()
+            .any(|word| has_word(line, word))
+    });
+    if basename(&handover.path) != script || !is_entrypoint || !is_shell || may_exec {
+        return None;
+    }
+    let message = format!(
+        "renders {script} from a template that never uses `exec`: the container's command is not run, or runs below a shell that does not pass on SIGTERM"
+    );
+    Some(Fault::in_container(
+        init,
+        "/args",
+        message,
+        "end the template with exec \"$@\"",
+    ))
+}
+
+fn summary(error: &Diagnostic) -> String {
+    clip(error.message(), 300)
+}
+
+/// Gives `job` those of its templates that the input holds, and tries it.
+fn try_templates(
+    subject: &Subject,
+    init: Container,
+    paths: &[PathBuf],
+    job: &mut Job,
+) -> Result<()> {
+    for path in paths {
+        job.templates
+            .extend(templates_at(subject, init, &path.to_string_lossy())?);
+    }
+    for doubt in job.dry_run(|name| init.may_have(name) || !has_own_image(init))? {
+        if let Doubt::Unsupplied(error) = doubt {
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+/// The templates that the container sees at `path`, as far as the input holds their ConfigMap.
+fn templates_at(subject: &Subject, init: Container, path: &str) -> Result<Vec<Template>> {
+    if let Some(file) = subject.config_file(init, path) {
+        let mut templates = templates_in(subject, file.config_map)?;
+        templates.retain(|template| template.name == file.key);
+        for template in &mut templates {
+            template.name = basename(path).into();
+        }
+        return Ok(templates);
+    }
+    // Otherwise the path must be where a ConfigMap is mounted with all its keys.
+    if let Some((mount, "")) = init.mount_of(path)
+        && let Some(volume) = subject.pod.volume_of(mount)
+        && let Some(config_map) = volume.whole_config_map()
+    {
+        return templates_in(subject, config_map);
+    }
+    Ok(Vec::new())
+}
+
+fn templates_in(subject: &Subject, config_map: &str) -> Result<Vec<Template>> {
+    from_data(&subject.config_map(config_map).unwrap_or_default()).map(templates_among)
+}

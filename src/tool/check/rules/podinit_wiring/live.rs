@@ -1,0 +1,160 @@
+//! Failures in a cluster that come from podinit's wiring.
+
+use super::{Fault, NO_SHELL_REMEDY, Subject, Symptom, script_interpreter};
+use crate::tool::check::symptom::quote;
+use crate::tool::k8s::Container;
+use crate::tool::k8s::image::Image;
+use crate::tool::k8s::probe::pod_ip_probes;
+use crate::tool::k8s::status::{self, Stage};
+use crate::tool::wiring::existing::{
+    LoggedError, exec_job, has_own_image, mounted_image, podinit_args, render_job, reported_address,
+};
+use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME};
+use crate::tool::wiring::listens_on;
+
+pub fn diagnose(symptom: &Symptom) -> Option<Fault> {
+    match symptom.stage {
+        Stage::Creation => denied_by_policy(symptom),
+        Stage::Image => image_not_pulled(symptom),
+        Stage::Start => no_shell(symptom),
+        Stage::Exit => init_failed(symptom).or_else(|| probed_at_pod_ip(symptom)),
+        Stage::Probe => probed_at_pod_ip(symptom),
+        _ => None,
+    }
+}
+
+fn denied_by_policy(symptom: &Symptom) -> Option<Fault> {
+    let at = symptom.message.find("podinit cannot wire this pod")?;
+    Some(symptom.fault(
+        format!("gets no new pods: {}", quote(&symptom.message[at..])),
+        "run `podinit patch --emit policy` on the workload as it is now, and apply the result",
+    ))
+}
+
+fn image_not_pulled(symptom: &Symptom) -> Option<Fault> {
+    // The message has the image in quotes, and it may be that of a volume.
+    let named = symptom.message.split('"').nth(1);
+    let volume = symptom
+        .subject
+        .and_then(|subject| subject.pod.volume(IMAGE_VOLUME)?.image());
+    let is_podinit = symptom.container.is_some_and(has_own_image)
+        || named.is_some_and(|image| Image::parse(image).name() == NAME || Some(image) == volume);
+    if !is_podinit {
+        return None;
+    }
+    Some(symptom.fault(
+        format!("cannot get podinit's image: {}", symptom.said()),
+        "push the image where the nodes can pull it, and run `podinit patch --image IMAGE`; for a private registry, patch again with --pull-secret NAME",
+    ))
+}
+
+fn no_shell(symptom: &Symptom) -> Option<Fault> {
+    let interpreter = script_interpreter(symptom.container?)?;
+    let is_missing = ["no such file", "not found"]
+        .iter()
+        .any(|words| symptom.message.to_lowercase().contains(words));
+    if !is_missing || !symptom.message.contains(interpreter) {
+        return None;
+    }
+    Some(symptom.fault(
+        format!(
+            "has no {interpreter} in its image to run podinit's script: {}",
+            symptom.said()
+        ),
+        NO_SHELL_REMEDY,
+    ))
+}
+
+fn init_failed(symptom: &Symptom) -> Option<Fault> {
+    let container = symptom
+        .container
+        .filter(|&one| podinit_args(one).is_some())?;
+    if symptom.exit_code? == 0 || symptom.was_out_of_memory {
+        return None;
+    }
+    let error = LoggedError::parse(container, &symptom.message)?;
+    let logs = format!("`{}` shows the rest", symptom.logs_command());
+    let remedy = match error.advice {
+        Some(advice) => format!("{advice} ({logs})"),
+        None => logs,
+    };
+    Some(symptom.fault(format!("failed: {}", error.cause), remedy))
+}
+
+fn probed_at_pod_ip(symptom: &Symptom) -> Option<Fault> {
+    let subject = symptom.subject?;
+    let pod = subject.pod;
+    let is_mounted = pod
+        .containers()
+        .any(|one| mounted_image(pod, one).is_some());
+    let address = reported_address(pod).map(|address| address.to_string());
+    let address = address.or(is_mounted.then(|| "the selected address".into()))?;
+    let pod_ip = status::pod_ip(subject.pod);
+    if pod_ip.is_empty() || pod_ip == address {
+        return None;
+    }
+    let mut suspects = subject.pod.app_containers().filter(|container| {
+        symptom
+            .container
+            .is_none_or(|failing| failing.name == container.name)
+    });
+    if !suspects.any(|container| fails_for_its_address(symptom, subject, container, pod_ip)) {
+        return None;
+    }
+    Some(symptom.fault(
+        format!("was given {address}, and fails the probes that kubelet sends to the pod's IP, {pod_ip}"),
+        format!("if it listens only on {address}, run `podinit patch` again with --via exec --probes follow"),
+    ))
+}
+
+/// A server that is still starting refuses probes too, so a refusal alone is not enough.
+fn fails_for_its_address(
+    symptom: &Symptom,
+    subject: &Subject,
+    container: Container,
+    pod_ip: &str,
+) -> bool {
+    let refused_ports: Vec<u16> = subject
+        .events
+        .iter()
+        .filter_map(|event| refused_port(&event.message, pod_ip))
+        .collect();
+    let job = render_job(subject.pod)
+        .map(|(_, job)| job)
+        .or_else(|| Some(exec_job(container)?.1));
+    let variables = job.map(|job| job.values.names());
+    let listens_at = |port| {
+        variables
+            .iter()
+            .flatten()
+            .any(|variable| listens_on(container, variable, port))
+    };
+    if refused_ports.is_empty() {
+        // Without events, the sign is an end by SIGTERM or SIGKILL, which is how a failed probe ends a container.
+        return subject.events.is_empty()
+            && matches!(symptom.exit_code, Some(0 | 137 | 143))
+            && !symptom.was_out_of_memory
+            && pod_ip_probes(container)
+                .iter()
+                .any(|probe| probe.field != "readinessProbe" && listens_at(probe.port));
+    }
+    let is_wired = container.mounts_volume(NAME)
+        || container.mounts_volume(IMAGE_VOLUME)
+        || container.env().any(|entry| entry.reads_file_on(NAME));
+    let has_failed_for_good = symptom.is_lasting()
+        || subject
+            .events
+            .iter()
+            .any(|event| event.is_probe_kill(container.name));
+    refused_ports.iter().any(|&port| listens_at(Some(port))) || is_wired && has_failed_for_good
+}
+
+/// The port in `dial tcp POD_IP:PORT: connect: connection refused`.
+fn refused_port(message: &str, pod_ip: &str) -> Option<u16> {
+    let (before, _) = message.split_once(": connect: connection refused")?;
+    let (host, port) = before.rsplit(' ').next()?.rsplit_once(':')?;
+    if host.trim_matches(['[', ']']) != pod_ip {
+        return None;
+    }
+    port.parse().ok()
+}

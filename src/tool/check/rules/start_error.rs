@@ -1,0 +1,19 @@
+//! The container runtime could not start the command.
+
+use super::remedies::{START, remedy};
+use super::{Fault, Rule, Symptom};
+use crate::tool::k8s::status::Stage;
+
+pub const RULE: Rule = Rule {
+    name: "start-error",
+    summary: "The runtime could not start a container's command",
+    check: |_| Vec::new(),
+    diagnose,
+};
+
+fn diagnose(symptom: &Symptom) -> Option<Fault> {
+    (symptom.stage == Stage::Start).then(|| {
+        let message = format!("cannot be started: {}", symptom.said());
+        symptom.fault(message, remedy(START, symptom))
+    })
+}

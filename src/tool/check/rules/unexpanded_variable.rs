@@ -1,0 +1,110 @@
+//! `${NAME}` in a command that no shell will read. Kubernetes expands only `$(NAME)`.
+
+use super::{Fault, Rule, Subject};
+use crate::tool::k8s::{Container, EnvVar};
+use crate::tool::text::basename;
+use crate::tool::wiring::layout::is_wrapper;
+
+pub const RULE: Rule = Rule {
+    name: "unexpanded-variable",
+    summary: "An argument has ${NAME} of the container's own variable, and no shell will read it",
+    check: |subject: &Subject| subject.pod.containers().filter_map(fault).collect(),
+    diagnose: |_| None,
+};
+
+/// Programs that give their arguments to a shell, or fill such placeholders in themselves. A version may follow the name.
+const EXPANDERS: [&str; 33] = [
+    "sh",
+    "ash",
+    "bash",
+    "dash",
+    "ksh",
+    "mksh",
+    "zsh",
+    "fish",
+    "pwsh",
+    "powershell",
+    "cmd",
+    "busybox",
+    "su",
+    "ssh",
+    "watch",
+    "flock",
+    "make",
+    "xargs",
+    "envsubst",
+    "python",
+    "perl",
+    "ruby",
+    "node",
+    "npm",
+    "yarn",
+    "java",
+    "mvn",
+    "otelcol",
+    "fluent-bit",
+    "fluentd",
+    "logstash",
+    "kubectl",
+    "dockerize",
+];
+/// Parts of the name of a script, which may do anything with its arguments.
+const SCRIPT_SIGNS: [&str; 6] = [".", "entrypoint", "script", "wrapper", "launch", "start"];
+
+fn fault(container: Container) -> Option<Fault> {
+    // With no command, the image's entrypoint may be a shell.
+    container.command().first()?;
+    let words = Vec::from_iter(container.words());
+    let own_start = match words.iter().take(3).position(|word| is_wrapper(word)) {
+        Some(0) if words.get(1) == Some(&"exec") => {
+            words.iter().position(|&word| word == "--")? + 1
+        }
+        Some(script) => script + 1,
+        None => 0,
+    };
+    let own = &words[own_start..];
+    if is_script(own.first()?, container) || own.iter().any(|word| may_expand(word)) {
+        return None;
+    }
+    // A value that is a placeholder too shows that another tool is to fill this manifest in.
+    let entries = container
+        .env()
+        .filter(|entry| !entry.value().is_some_and(|value| value.contains("${")));
+    let (index, name) = entries
+        .map(EnvVar::name)
+        .find_map(|name| Some((own.iter().position(|word| refers(word, name))?, name)))?;
+    let field = match (own_start + index).checked_sub(container.command().len()) {
+        Some(index) => format!("/args/{index}"),
+        None => format!("/command/{}", own_start + index),
+    };
+    Some(Fault::in_container(
+        container,
+        &field,
+        format!("gets ${{{name}}} as plain text, because no shell reads its command"),
+        format!("write $({name}), which Kubernetes fills in"),
+    ))
+}
+
+/// A word with a space in it may be a script or a config file, for a program that knows such placeholders.
+fn refers(word: &str, name: &str) -> bool {
+    word.replace("$$", "").contains(&format!("${{{name}}}")) && !word.contains(char::is_whitespace)
+}
+
+fn is_script(program: &str, container: Container) -> bool {
+    let name = basename(program);
+    container.mount_of(program).is_some()
+        || SCRIPT_SIGNS.iter().any(|sign| name.contains(sign))
+        || name == "run"
+}
+
+fn may_expand(word: &str) -> bool {
+    let name = basename(word);
+    let is_named = |known: &&str| {
+        name.strip_prefix(known)
+            .is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+    };
+    EXPANDERS.iter().any(is_named)
+        || name.ends_with(".sh")
+        || word.contains("expand-env")
+        || matches!(word, "-c" | "-S")
+}

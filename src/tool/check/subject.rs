@@ -1,0 +1,52 @@
+//! What a rule gets to look at.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use crate::tool::k8s::event::{Event, Involved};
+use crate::tool::k8s::scheduling::ClusterNode;
+use crate::tool::k8s::{ConfigFile, ConfigMaps, Container, Object, Pod, Workload};
+
+pub struct Subject<'a> {
+    pub object: Object<'a>,
+    pub workload: &'a Workload,
+    pub pod: Pod<'a>,
+    pub config_maps: &'a ConfigMaps<'a>,
+    /// The Node objects in the input.
+    pub nodes: &'a [ClusterNode],
+    pub namespaces: &'a [Object<'a>],
+    /// A pod's events, oldest first.
+    pub events: &'a [&'a Event<'a>],
+    /// The time by the input's own clock.
+    pub now: &'a dyn Fn() -> Option<SystemTime>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn name(&self) -> Involved {
+        Involved::of(self.object)
+    }
+
+    /// Whether kubelet starts this container again even after exit 0.
+    pub fn always_restarts(&self, container: Container) -> bool {
+        // Even a sidecar of a Job is stopped when the Job ends.
+        if matches!(self.object.kind, "Job" | "CronJob") {
+            return false;
+        }
+        // A custom kind that keeps no pods running may be a job, or may add a command of its own.
+        if self.object.is_custom && !self.workload.has_selector() {
+            return false;
+        }
+        self.pod.always_restarts(container)
+    }
+
+    /// The text files of a ConfigMap in the input.
+    pub fn config_map(&self, name: &str) -> Option<BTreeMap<String, String>> {
+        self.config_maps.files(self.object.namespace(), name)
+    }
+
+    /// The ConfigMap key that a container sees at `path`.
+    pub fn config_file(&self, container: Container, path: &str) -> Option<ConfigFile<'a>> {
+        self.config_maps
+            .file_at(self.object.namespace(), self.pod, container, path)
+    }
+}

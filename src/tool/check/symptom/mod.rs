@@ -1,0 +1,340 @@
+//! A sign of failure that a cluster reports, for the rules to diagnose.
+
+mod text;
+
+use std::time::Duration;
+
+pub use text::quote;
+
+use super::subject::Subject;
+use crate::tool::k8s::controller::{self, Creation};
+use crate::tool::k8s::event::{self, Event, Involved};
+use crate::tool::k8s::status::{self, ContainerStatus, Said, Stage};
+use crate::tool::k8s::{Container, Pod};
+
+/// A crash loop has at least this many restarts.
+const RESTARTS_OF_A_LOOP: u64 = 3;
+/// After a run this long, kubelet too takes a container to have recovered.
+const HEALTHY_RUN: Duration = Duration::from_secs(600);
+const LONGEST_INIT: Duration = Duration::from_secs(600);
+/// A probe may fail this long, and this often, while a slow program starts.
+const PATIENCE: (Duration, u64) = (Duration::from_secs(300), 10);
+
+pub struct Symptom<'a> {
+    pub about: Involved,
+    /// The pod, if the input holds it and not only its events.
+    pub subject: Option<&'a Subject<'a>>,
+    pub container: Option<Container<'a>>,
+    /// The event that reports it, if the pod's status does not.
+    pub event: Option<&'a Event<'a>>,
+    /// The JSON pointer of the report.
+    pointer: String,
+    pub stage: Stage,
+    /// The cluster's word for it, such as `ImagePullBackOff`.
+    pub reason: String,
+    /// At [`Stage::Exit`] it can hold a container's log, so rules quote little of it.
+    pub message: String,
+    /// How the container last ended.
+    pub exit_code: Option<i64>,
+    pub was_out_of_memory: bool,
+    pub restarts: u64,
+}
+
+impl<'a> Symptom<'a> {
+    pub fn of(subject: &'a Subject<'a>) -> Vec<Self> {
+        match subject.object.kind {
+            "Pod" => Self::of_pod(subject),
+            _ => Vec::from_iter(Self::of_workload(subject)),
+        }
+    }
+
+    /// Its failure to create pods, from whichever of its status and its events has the cause.
+    fn of_workload(subject: &'a Subject<'a>) -> Option<Self> {
+        let in_events = || {
+            Self::of_events(subject.events)
+                .into_iter()
+                .find(|symptom| symptom.stage == Stage::Creation)
+        };
+        let in_status = |said| Self::new(subject.name(), "/status".into(), Stage::Creation, said);
+        match controller::creation(subject.object.kind, subject.workload) {
+            _ if !subject.object.is_live() => None,
+            Creation::Done => None,
+            Creation::Unknown => in_events(),
+            Creation::Fails(said) if !said.message.is_empty() => Some(in_status(said)),
+            Creation::Fails(said) => in_events().or(Some(in_status(said))),
+            Creation::HasNone => in_events().or(Some(in_status(Said {
+                reason: "it has none",
+                message: "",
+            }))),
+        }
+    }
+
+    /// Those in the pod's status, then those that only its events show.
+    fn of_pod(subject: &'a Subject<'a>) -> Vec<Self> {
+        let pod = subject.pod;
+        // A pod that is being deleted stops its containers on purpose.
+        if status::is_being_deleted(pod) || status::phase(pod) == "Succeeded" {
+            return Vec::new();
+        }
+        if let Some(symptom) = Self::of_whole_pod(subject) {
+            return vec![symptom];
+        }
+        let mut symptoms: Vec<Self> = pod
+            .containers()
+            .filter_map(|container| Self::of_container(subject, container))
+            .collect();
+        symptoms.extend(Self::of_endless_init(subject));
+        for mut symptom in Self::of_events(subject.events) {
+            if still_holds(symptom.stage, pod) {
+                symptom.subject = Some(subject);
+                symptoms.push(symptom);
+            }
+        }
+        symptoms
+    }
+
+    pub fn of_events(history: &[&'a Event<'a>]) -> Vec<Self> {
+        let mut symptoms = Vec::new();
+        for (event, stage) in event::unresolved(history) {
+            if event.about.kind == "Pod" || stage == Stage::Creation {
+                let pointer = format!("/{}", event.message_field);
+                let said = Said {
+                    reason: &event.reason,
+                    message: &event.message,
+                };
+                let symptom = Self::new(event.about.clone(), pointer, stage, said);
+                symptoms.push(Self {
+                    event: Some(event),
+                    ..symptom
+                });
+            }
+        }
+        // A report that only sums up another comes after it.
+        symptoms.sort_by_key(|symptom| {
+            (
+                symptom.stage,
+                symptom.stage == Stage::Image && !has_pull_cause(&symptom.message),
+            )
+        });
+        symptoms
+    }
+
+    fn new(about: Involved, pointer: String, stage: Stage, said: Said) -> Self {
+        Self {
+            about,
+            subject: None,
+            container: None,
+            event: None,
+            pointer,
+            stage,
+            reason: said.reason.into(),
+            message: said.message.into(),
+            exit_code: None,
+            was_out_of_memory: false,
+            restarts: 0,
+        }
+    }
+
+    fn of_whole_pod(subject: &'a Subject<'a>) -> Option<Self> {
+        let (stage, said) = match (
+            status::ended_by_cluster(subject.pod),
+            status::unscheduled(subject.pod),
+        ) {
+            (Some(said), _) => (Stage::Ended, said),
+            (_, Some(said)) if still_holds(Stage::Scheduling, subject.pod) => match said.reason {
+                "SchedulingGated" => return None,
+                // `describe` prints no reason, and an event may have it.
+                "" if subject
+                    .events
+                    .iter()
+                    .any(|event| event.failed_stage() == Some(Stage::Scheduling)) =>
+                {
+                    return None;
+                }
+                "" => (
+                    Stage::Scheduling,
+                    Said {
+                        reason: "PodScheduled is False",
+                        ..said
+                    },
+                ),
+                _ => (Stage::Scheduling, said),
+            },
+            _ => return None,
+        };
+        let symptom = Self::new(subject.name(), "/status".into(), stage, said);
+        Some(Self {
+            subject: Some(subject),
+            ..symptom
+        })
+    }
+
+    fn of_endless_init(subject: &'a Subject<'a>) -> Option<Self> {
+        let pod = subject.pod;
+        let statuses = pod
+            .containers()
+            .filter_map(|one| Some((one, ContainerStatus::of(pod, one)?)));
+        // One after which another has begun is a sidecar, which `describe` does not say.
+        let (container, status) = statuses
+            .filter(|(_, status)| status.waiting().reason != "PodInitializing")
+            .last()?;
+        if !container.is_init || pod.always_restarts(container) || status.is_ready() {
+            return None;
+        }
+        let started = status.running_since()?;
+        let run = (subject.now)()?
+            .duration_since(started)
+            .ok()
+            .filter(|&run| run > LONGEST_INIT)?;
+        let message = format!("it has run for at least {} minutes", run.as_secs() / 60);
+        let said = Said {
+            reason: "",
+            message: &message,
+        };
+        let symptom = Self::new(
+            subject.name(),
+            format!("{}/state", status.pointer),
+            Stage::Init,
+            said,
+        );
+        Some(Self {
+            subject: Some(subject),
+            container: Some(container),
+            ..symptom
+        })
+    }
+
+    fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
+        let status = ContainerStatus::of(subject.pod, container)?;
+        let stage = status.stopped_at()?;
+        if status.is_running() && !is_between_crashes(subject, &status) {
+            return None;
+        }
+        // kubelet stops a sidecar once the pod's other containers have ended.
+        let mut others = subject
+            .pod
+            .app_containers()
+            .map(|app| ContainerStatus::of(subject.pod, app));
+        if container.is_init
+            && others.all(|app| app.is_some_and(|app| app.has_ended()))
+            && status.has_ended()
+        {
+            return None;
+        }
+
+        let (waiting, end) = (status.waiting(), status.last_words());
+        // If it waits for something else, such as its image, then its last exit is not the cause.
+        let has_exited = matches!(waiting.reason, "" | "CrashLoopBackOff");
+        let takes_last_words = has_exited || waiting.message.is_empty() && stage == Stage::Start;
+        let said = Said {
+            reason: if waiting.reason.is_empty() {
+                end.reason
+            } else {
+                waiting.reason
+            },
+            message: if takes_last_words {
+                end.message
+            } else {
+                waiting.message
+            },
+        };
+        let pointer = format!("{}/state", status.pointer);
+        let mut symptom = Self::new(subject.name(), pointer, stage, said);
+        symptom.exit_code = status.exit_code().filter(|_| has_exited);
+        symptom.was_out_of_memory = has_exited && end.reason == "OOMKilled";
+        if let Some(event) = telling_event(subject, container, &symptom) {
+            symptom.message.clone_from(&event.message);
+            symptom.stage = event.failed_stage().unwrap_or(stage);
+        }
+        Some(Self {
+            subject: Some(subject),
+            container: Some(container),
+            restarts: status.restarts(),
+            ..symptom
+        })
+    }
+
+    /// Whether a probe has failed for longer than a slow start would explain.
+    pub fn is_lasting(&self) -> bool {
+        self.event
+            .is_some_and(|event| event.duration() >= PATIENCE.0 && event.count >= PATIENCE.1)
+    }
+
+    pub fn was_killed_for_a_probe(&self) -> bool {
+        let (Some(subject), Some(container)) = (self.subject, self.container) else {
+            return false;
+        };
+        subject
+            .events
+            .iter()
+            .any(|event| event.is_probe_kill(container.name))
+    }
+}
+
+/// Whether the pod's status leaves room for a failure that an event reported at this stage.
+fn still_holds(stage: Stage, pod: Pod) -> bool {
+    let statuses: Vec<ContainerStatus> = pod
+        .containers()
+        .filter_map(|container| ContainerStatus::of(pod, container))
+        .collect();
+    if status::is_well(pod) {
+        return false;
+    }
+    match stage {
+        Stage::Scheduling => status::lacks_node(pod),
+        Stage::Sandbox => !statuses.iter().any(ContainerStatus::is_running),
+        Stage::Probe => statuses
+            .iter()
+            .any(|status| status.is_running() && !status.is_ready()),
+        Stage::Unknown => true,
+        // A container's own status knows better.
+        _ => statuses.is_empty(),
+    }
+}
+
+/// Restarts also add up over months, through reboots of the node, so their number alone shows no loop.
+fn is_between_crashes(subject: &Subject, status: &ContainerStatus) -> bool {
+    let ended_soon = match status.length_of_last_run() {
+        Some(length) => length < HEALTHY_RUN,
+        None => subject
+            .events
+            .iter()
+            .any(|event| event.failed_stage() == Some(Stage::Exit)),
+    };
+    !status.is_ready() && status.restarts() >= RESTARTS_OF_A_LOOP && ended_soon
+}
+
+fn has_pull_cause(message: &str) -> bool {
+    !message.starts_with("Error: ") && !message.starts_with("Back-off")
+}
+
+/// The latest event that says more than the container's status does. `describe` prints no message for a waiting container.
+fn telling_event<'a>(
+    subject: &Subject<'a>,
+    container: Container,
+    symptom: &Symptom,
+) -> Option<&'a Event<'a>> {
+    let events = subject.events.iter().rev().copied();
+    let mut events = events.filter(|event| {
+        event
+            .container
+            .as_ref()
+            .is_none_or(|name| name == container.name)
+    });
+    let mounted = container
+        .mounts()
+        .filter_map(|mount| subject.pod.volume_of(mount)?.image());
+    let images = Vec::from_iter(mounted.chain([container.image()]));
+    match symptom.stage {
+        Stage::Image => events.find(|event| {
+            event.failed_stage() == Some(Stage::Image)
+                && has_pull_cause(&event.message)
+                && images.iter().any(|image| event.message.contains(image))
+        }),
+        // Runtimes differ on which of the two a fault belongs to.
+        Stage::Setup | Stage::Start if symptom.message.is_empty() => {
+            events.find(|event| matches!(event.failed_stage(), Some(Stage::Setup | Stage::Start)))
+        }
+        _ => None,
+    }
+}

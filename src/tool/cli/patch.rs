@@ -1,0 +1,58 @@
+//! `podinit patch`
+
+use std::fs::File;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use crate::base::diagnostic::{Context, ExitStatus, Result, bail_usage};
+use crate::base::input;
+use crate::base::output;
+use crate::node::cli::process_env;
+use crate::tool::k8s::Manifest;
+use crate::tool::patch::{self, Request};
+
+pub fn run(request: &Request) -> Result<ExitStatus> {
+    let path = request.file.as_deref().unwrap_or(Path::new("-"));
+    if request.file.is_none() && std::io::stdin().is_terminal() {
+        bail_usage!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
+    }
+    if input::is_stdin(path) && request.config.as_deref().is_some_and(input::is_stdin) {
+        bail_usage!(
+            "standard input can be read only once; give the manifest or the wiring file as a file"
+        );
+    }
+    let (name, text) = (input::input_name(path), input::read_document(path)?);
+    let manifest = Manifest::parse(&name, &text)?;
+    let patched = patch::run(&manifest, request, &process_env)?;
+    patched.warnings.iter().for_each(output::warn);
+    output::print(&patched.text)?;
+    Ok(ExitStatus::Success)
+}
+
+/// Looks for `patch --log-file` ahead of the parser, so that the parser's own errors reach the file.
+pub fn open_log_file() -> Result<()> {
+    let mut args = std::env::args_os().skip(1);
+    if args.next().is_none_or(|command| command != "patch") {
+        return Ok(());
+    }
+    while let Some(arg) = args.next() {
+        // This is the one flag whose value may look like a flag.
+        if arg == "--entrypoint" {
+            args.next();
+            continue;
+        }
+        let path = match arg.to_str().and_then(|arg| arg.strip_prefix("--log-file")) {
+            Some("") => args.next().map(PathBuf::from),
+            joined => joined
+                .and_then(|rest| rest.strip_prefix('='))
+                .map(PathBuf::from),
+        };
+        if let Some(path) = path {
+            let file = File::options().append(true).create(true).open(&path);
+            let _ = output::LOG_FILE.set(
+                file.with_context(|| format!("cannot open the --log-file {}", path.display()))?,
+            );
+        }
+    }
+    Ok(())
+}

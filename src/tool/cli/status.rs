@@ -1,0 +1,117 @@
+//! `podinit status`
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use crate::base::diagnostic::{ExitStatus, Result, bail_usage, failure};
+use crate::base::input;
+use crate::base::output;
+use crate::base::wording::{self, listing};
+use crate::tool::fleet::row::{self, Row};
+use crate::tool::fleet::{Expected, Fleet, parse_key};
+
+const EXAMPLE: &str = "Examples:
+  kubectl get pods -A -o json | podinit status
+
+Exit status: 0 if every pod has its address; 1 if one has none or an old one, or no pod has podinit in it; 2 if the
+input could not be read.";
+
+const HOW_TO_RUN: &str = "kubectl get pods -o yaml | podinit status";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct StatusArgs {
+    /// The output of `kubectl get pods -o json`, or of -o yaml, which is slower [default: stdin]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A wiring file, whose workloads must all have pods, and podinit in each
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The namespace of those workloads, where the input has several [default: any]
+    #[arg(long, short, value_name = "NAME", requires = "config")]
+    namespace: Option<String>,
+    /// Instead, print each Node of the input with its survey's answer under this key, for `kubectl apply --server-side`
+    #[arg(long, value_name = "KEY", value_parser = parse_key, conflicts_with_all = ["json", "config"])]
+    annotate: Option<String>,
+    /// Print the rows as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
+    if args.files.is_empty() && io::stdin().is_terminal() {
+        bail_usage!("no pods to show; run `{HOW_TO_RUN}`");
+    }
+    let paths = if args.files.is_empty() {
+        &vec!["-".into()]
+    } else {
+        &args.files
+    };
+    let fleet = Fleet::read(paths)
+        .map_err(|error| error.advise(HOW_TO_RUN).with_status(ExitStatus::Usage))?;
+    if let Some(key) = &args.annotate {
+        let annotated = fleet.annotate(key)?;
+        annotated.warnings.iter().for_each(output::warn);
+        let documents = Vec::from_iter(annotated.nodes.iter().map(crate::tool::yaml::to_document));
+        return output::print(&documents.join("---\n")).map(|()| ExitStatus::Success);
+    }
+    let expected = args
+        .config
+        .as_ref()
+        .map(|path| Expected::read(path, args.namespace.clone()));
+    let expected = expected
+        .transpose()
+        .map_err(|error| error.with_status(ExitStatus::Usage))?;
+    let rows = fleet.into_rows(&expected.unwrap_or_default())?;
+    if args.json {
+        output::print_json(&rows)?;
+    } else if !rows.is_empty() {
+        output::print(&table(&rows))?;
+    }
+    if rows.is_empty() {
+        return Err(failure!(
+            "no live pod in {} has podinit in it",
+            listing(paths.iter().map(|path| input::input_name(path)))
+        )
+        .advise("check kubectl's namespace and labels, and that the rollout has begun"));
+    }
+    row::warnings(&rows).iter().for_each(output::warn);
+    let without_address = rows.iter().filter(|row| row.lacks_address()).count();
+    if without_address == 0 {
+        return Ok(ExitStatus::Success);
+    }
+    output::say(&format!(
+        "no current address in {without_address} of {} pods",
+        rows.len()
+    ));
+    Ok(ExitStatus::Failure)
+}
+
+fn table(rows: &[Row]) -> String {
+    let headings = ["NAMESPACE", "POD", "NODE", "ADDRESS", "NIC", "STATE"].map(String::from);
+    let lines = [headings].into_iter().chain(rows.iter().map(cells));
+    // As in kubectl's tables, the namespace is shown only where there are several.
+    let mut namespaces = rows
+        .iter()
+        .map(|row| &row.namespace)
+        .filter(|name| !name.is_empty());
+    let has_one_namespace = namespaces
+        .next()
+        .is_none_or(|first| namespaces.all(|other| other == first));
+    let first = usize::from(has_one_namespace);
+    wording::table(&Vec::from_iter(lines.map(|line| line[first..].to_vec())))
+}
+
+fn cells(row: &Row) -> [String; 6] {
+    let address = match row.address {
+        Some(address) if row.is_in_doubt() => format!("{address}?"),
+        Some(address) => address.to_string(),
+        None => "-".into(),
+    };
+    let mut state = row.state.to_string();
+    if let Some(detail) = &row.detail {
+        state += &format!(": {detail}");
+    }
+    let [node, nic] = [&row.node, &row.nic].map(|cell| cell.as_deref().unwrap_or("-"));
+    [&row.namespace, &row.pod, node, &address, nic, &state].map(String::from)
+}

@@ -1,0 +1,147 @@
+//! The bodies of the fuzz targets. The tests replay the inputs that once broke them.
+
+use std::path::Path;
+
+use file_content::{Encoding, TextData};
+
+use crate::node::net::netlink::{decode, route};
+use crate::node::render::prepare::prepare;
+use crate::node::render::shell::{Cause, Piece, Refusal, assemble};
+use crate::tool::check::Checker;
+use crate::tool::k8s::{Manifest, Object, describe};
+use crate::tool::patch::emit::random_edits;
+use crate::tool::wiring::file;
+
+/// No datagram makes a decoder panic, or yields an address that is not in it.
+pub fn netlink(data: &[u8]) {
+    for payload in decode::messages(data)
+        .map(|message| message.payload)
+        .chain([data])
+    {
+        assert!(decode::link(payload).is_none_or(|link| !link.name.is_empty()));
+        assert!(
+            route::decode(payload).is_none_or(|entry| entry.route.hops.len() <= payload.len() / 8)
+        );
+        if let Some(address) = decode::address(payload) {
+            let octets = match address.ip() {
+                std::net::IpAddr::V4(ip) => ip.octets().to_vec(),
+                std::net::IpAddr::V6(ip) => ip.octets().to_vec(),
+            };
+            assert!(payload.windows(octets.len()).any(|window| window == octets));
+            assert!(address.subnet().prefix_len() == address.net.prefix_len());
+        }
+    }
+}
+
+/// NULs separate the author's text from values. Whatever a value holds, the script around it must
+/// read as it does around a harmless one.
+pub fn shell(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let _ = prepare("fuzz", &text);
+    let outcome = |value: &dyn Fn(&str) -> String| {
+        let parts: Vec<String> = text
+            .split('\0')
+            .enumerate()
+            .map(|(n, part)| if n % 2 == 1 { value(part) } else { part.into() })
+            .collect();
+        let pieces: Vec<Piece> = parts
+            .iter()
+            .enumerate()
+            .map(|(n, text)| Piece {
+                text,
+                value: (n % 2 == 1).then_some(n),
+                items: None,
+            })
+            .collect();
+        assemble(&pieces).err()
+    };
+    outcome(&str::to_owned);
+    let outcomes = [
+        outcome(&|value| format!("{value};")),
+        outcome(&|_| "a b".into()),
+    ];
+    // These depend on what the value holds.
+    let by_content = |refusal: &Refusal| {
+        matches!(
+            refusal.cause,
+            Cause::EndsHeredoc | Cause::LosesTabs | Cause::JoinsName
+        )
+    };
+    if !outcomes.iter().flatten().any(by_content) {
+        let [hostile, harmless] = outcomes.map(|refusal| Some(refusal?.value));
+        assert_eq!(hostile, harmless);
+    }
+}
+
+/// Whatever is read from the text is a manifest that every rule can judge, and CRLF changes nothing.
+pub fn describe(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let json = describe::to_json(&text);
+    assert_eq!(json, describe::to_json(&text.replace('\n', "\r\n")));
+    let Some(json) = json else {
+        return;
+    };
+    let json = utf8(json);
+    let manifest = Manifest::parse("fuzz", &json).unwrap();
+    let objects: Vec<Object> = manifest.objects().collect();
+    let mut checker = Checker::new(&objects, &[]);
+    for object in manifest.workloads() {
+        assert!(checker.check_workload(object, true).fixed.is_none());
+    }
+    checker.check_other_events(None);
+}
+
+/// No text makes the reader panic, and each refusal names the file.
+pub fn wiring(data: &[u8]) {
+    let text = utf8(String::from_utf8_lossy(data).into_owned());
+    let targets = file::parse("fuzz.yaml", &text, Path::new(""));
+    if let Err(error) = targets.and_then(|all| all.iter().try_for_each(|one| one.read(|_| Ok(()))))
+    {
+        assert!(error.message().contains("fuzz.yaml"), "{error}");
+    }
+}
+
+fn utf8(data: String) -> TextData {
+    TextData {
+        data,
+        encoding: Encoding::Utf8,
+    }
+}
+
+/// The first line chooses the edits; the rest is the manifest.
+pub fn manifest(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let (choices, text) = text.split_once('\n').unwrap_or_default();
+    let mut choices = choices.bytes();
+    let _ = random_edits::edit_at_random(text, &mut |below| {
+        usize::from(choices.next().unwrap_or(0)) % below
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn kept_inputs_pass() {
+        type FuzzBody = fn(&[u8]);
+        let targets: [(_, FuzzBody); 5] = [
+            ("describe", super::describe),
+            ("wiring", super::wiring),
+            ("netlink", super::netlink),
+            ("shell", super::shell),
+            ("manifest", super::manifest),
+        ];
+        for (name, target) in targets {
+            let folder = std::fs::read_dir(format!(
+                "{}/tests/data/fuzz/{name}",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .unwrap();
+            assert!(
+                folder
+                    .map(|entry| target(&std::fs::read(entry.unwrap().path()).unwrap()))
+                    .count()
+                    > 0
+            );
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What `kubectl describe` prints about a workload: its kind, which it does not name, and its counts of pods.
+
+use serde_json::{Value, json};
+
+use crate::tool::k8s::value::{field_mut, set};
+
+/// The first of its keys that is one of these tells its kind.
+const SIGNS: [(&str, &str); 6] = [
+    ("Desired Number of Nodes Scheduled", "DaemonSet"),
+    ("StrategyType", "Deployment"),
+    ("Update Strategy", "StatefulSet"),
+    ("Schedule", "CronJob"),
+    ("Parallelism", "Job"),
+    ("Pods Status", "ReplicaSet"),
+];
+
+/// Notes in `object` what one line above the pod template says.
+pub fn read(object: &mut Value, key: &str, value: &str) {
+    if let Some((_, kind)) = SIGNS.iter().find(|(sign, _)| *sign == key)
+        && object["kind"].is_null()
+    {
+        set(object, "kind", *kind);
+    }
+    let words = Vec::from_iter(value.split_whitespace());
+    let before = |unit: &str| {
+        words
+            .windows(2)
+            .find(|pair| pair[1] == unit)
+            .and_then(|pair| pair[0].parse::<u64>().ok())
+    };
+    let number = value.parse::<u64>().ok();
+    let fields = match key {
+        // Before the controller has seen it, it wants 0.
+        "Desired Number of Nodes Scheduled" => {
+            json!({ "desiredNumberScheduled": number, "observedGeneration": number.filter(|&wanted| wanted > 0) })
+        }
+        "Current Number of Nodes Scheduled" => json!({ "currentNumberScheduled": number }),
+        "Number of Nodes Scheduled with Up-to-date Pods" => {
+            json!({ "updatedNumberScheduled": number })
+        }
+        "Replicas" => {
+            set(field_mut(object, "spec"), "replicas", before("desired"));
+            json!({ "replicas": before("total"), "observedGeneration": before("total") })
+        }
+        "Pods Statuses" => {
+            json!({ "active": before("Active"), "succeeded": before("Succeeded"), "failed": before("Failed") })
+        }
+        "Start Time" => json!({ "startTime": value }),
+        "Completed At" => json!({ "conditions": [{ "type": "Complete", "status": "True" }] }),
+        "Suspend" => {
+            return set(
+                field_mut(object, "spec"),
+                "suspend",
+                value.eq_ignore_ascii_case("true"),
+            );
+        }
+        _ => return,
+    };
+    for (field, value) in fields.as_object().into_iter().flatten() {
+        set(field_mut(object, "status"), field, value.clone());
+    }
+}

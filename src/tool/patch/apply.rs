@@ -1,0 +1,177 @@
+//! Carrying out a plan on a pod, and recording what was done.
+
+use serde_json::{Value, json};
+
+use super::hand_edits;
+use crate::base::diagnostic::Result;
+use crate::tool::k8s::probe::pod_ip_probes;
+use crate::tool::k8s::{
+    Container, ContainerMut, EnvVar, Mount, Part, PodMut, Workload, expansion, name_of, named,
+};
+use crate::tool::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
+use crate::tool::wiring::{ANNOTATION, Change, Plan, Prober, Record, WiredContainer, empty_dir};
+
+/// The workload `bare` with the wiring in it.
+pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
+    let mut wired = bare.clone();
+    let mut pod = wired.pod_mut();
+    let mut record = Record::default();
+    for target in &plan.targets {
+        let Some(mut container) = pod.container(&target.name) else {
+            continue;
+        };
+        let mut done = WiredContainer::new(&target.name);
+        for change in &target.changes {
+            apply_change(change, &mut container, &mut done);
+        }
+        record.add(done);
+    }
+
+    if let Some(init) = &plan.init_container {
+        add_init_container(plan, init, &mut pod);
+    }
+    if let Some(copy) = &plan.env_copy
+        && let Some((source, mut init)) = bare
+            .pod()
+            .container(&copy.container)
+            .zip(pod.container(NAME))
+    {
+        copy.apply(source, &mut init);
+        record.env_copy = Some(copy.clone());
+    }
+    let mut volumes = plan.volumes.clone();
+    if pod
+        .view()
+        .container(NAME)
+        .is_some_and(Container::takes_secret)
+    {
+        volumes[0] = empty_dir(true);
+    }
+    pod.edit(Part::Volumes, |list| list.append(&mut volumes));
+    record.volumes = plan.volumes.iter().map(|one| name_of(one).into()).collect();
+    for secret in &plan.pull_secrets {
+        pod.edit(Part::PullSecrets, |list| {
+            if named(list, secret).is_none() {
+                list.push(json!({ "name": secret }));
+                record.pull_secrets.push(secret.clone());
+            }
+        });
+    }
+    record.config_map = plan.config_map.as_ref().map(|made| made.name.clone());
+    record.templates_hash = plan.templates_hash.clone();
+    record.note_blanks(bare.pod(), pod.view());
+    if plan.is_evictable {
+        let listed = bare.pod().metadata().annotation(SAFE_TO_EVICT);
+        pod.annotate(
+            SAFE_TO_EVICT,
+            &listed.map_or(NAME.into(), |listed| format!("{listed},{NAME}")),
+        );
+        record.evictable = true;
+    }
+    record.checksums = Some(hand_edits::checksums(&record, pod.view()));
+    pod.annotate(ANNOTATION, &serde_json::to_string(&record)?);
+    Ok(wired)
+}
+
+fn add_init_container(plan: &Plan, init: &Value, pod: &mut PodMut) {
+    pod.edit(Part::InitContainers, |list| {
+        // The targets are in the pod's order, so only the first can be the earliest init container.
+        let first = plan.targets.first().map(|target| target.name.as_str());
+        let position = list.iter().position(|init| Some(name_of(init)) == first);
+        list.insert(position.unwrap_or(list.len()), init.clone());
+    });
+    let view = pod.view();
+    let owner = plan.targets.first().filter(|_| plan.shares_user);
+    let user = owner.and_then(|owner| view.user_of(view.container(&owner.name)?));
+    let user = user.or(view.runs_as_root().then_some(IMAGE_USER));
+    if let Some((user, mut init)) = user.zip(pod.container(NAME)) {
+        init.set_user(user);
+    }
+}
+
+fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredContainer) {
+    match change {
+        Change::DeferReferences(names) => container.rewrite_words(|word| {
+            let deferred = expansion::defer(word, names);
+            if deferred != word {
+                done.rewritten.insert(deferred.clone(), word.into());
+            }
+            deferred
+        }),
+        Change::UseImageCommand {
+            entrypoint, cmd, ..
+        } => {
+            container.prepend(Part::Command, entrypoint);
+            done.entrypoint = entrypoint.clone();
+            if container.view().args().is_empty() && !cmd.is_empty() {
+                container.prepend(Part::Args, cmd);
+                done.args = cmd.clone();
+            }
+        }
+        Change::PrependToCommand(words) => {
+            container.prepend(Part::Command, words);
+            done.wrapper = words.clone();
+        }
+        Change::FollowProbes(prober) => follow_probes(prober, container, done),
+        Change::SetEnv(entry) => container.edit(Part::Env, |env| {
+            let replaced = set_env(entry, env);
+            done.env.insert(name_of(entry).into(), replaced.into());
+        }),
+        Change::AddEnvIfMissing(entry) => add_env_if_missing(entry, container, done),
+        Change::PassOnStop { entries, .. } => {
+            for entry in entries {
+                add_env_if_missing(entry, container, done);
+            }
+        }
+        Change::AddMount(mount) => container.edit(Part::Mounts, |list| {
+            list.push(mount.clone());
+            done.mounts.push(Mount(mount).path().into());
+        }),
+        Change::PlaceMount(mount) => container.edit(Part::Mounts, |list| {
+            let replaced = place_mount(mount, list);
+            done.placed.insert(Mount(mount).path().into(), replaced);
+        }),
+    }
+}
+
+fn add_env_if_missing(entry: &Value, container: &mut ContainerMut, done: &mut WiredContainer) {
+    container.edit(Part::Env, |env| {
+        if named(env, name_of(entry)).is_none() {
+            env.push(entry.clone());
+            done.env.insert(name_of(entry).into(), json!([]));
+        }
+    });
+}
+
+fn follow_probes(prober: &Prober, container: &mut ContainerMut, done: &mut WiredContainer) {
+    let probes = pod_ip_probes(container.view()).into_iter();
+    let commands = probes.map(|probe| (probe.field, probe.kind, prober.command(&probe)));
+    for (field, kind, command) in commands.collect::<Vec<_>>() {
+        let handler = container.make_exec_probe(field, kind, &command);
+        done.probes.insert(field.into(), handler);
+    }
+}
+
+/// Returns the mount that the new one replaced, or null.
+fn place_mount(new: &Value, mounts: &mut Vec<Value>) -> Value {
+    let path = Mount(new).path();
+    if let Some(old) = mounts.iter_mut().find(|old| Mount(old).is_at(path)) {
+        return std::mem::replace(old, new.clone());
+    }
+    mounts.push(new.clone());
+    Value::Null
+}
+
+/// Returns the entries that the new one replaced.
+fn set_env(new: &Value, env: &mut Vec<Value>) -> Vec<Value> {
+    let name = name_of(new).to_owned();
+    let old = env.iter_mut().filter(|entry| name_of(entry) == name);
+    let replaced = Vec::from_iter(old.map(|entry| std::mem::replace(entry, new.clone())));
+    if replaced.is_empty() {
+        // kubelet expands an entry from those above it.
+        let uses_it = |entry| EnvVar(entry).references().contains(&name);
+        let first_use = env.iter().position(uses_it);
+        env.insert(first_use.unwrap_or(env.len()), new.clone());
+    }
+    replaced
+}

@@ -1,0 +1,50 @@
+//! Flux's `postBuild` substitution, which turns `$$` into `$` and blanks `${NAME}` in the objects that it applies.
+
+use serde_json::Value;
+
+use crate::tool::k8s::{Object, Workload};
+use crate::tool::wiring::ANNOTATION;
+use crate::tool::wiring::layout::NAME;
+
+/// The annotation with which Flux leaves an object alone.
+pub const EXEMPTION: (&str, &str) = ("kustomize.toolkit.fluxcd.io/substitute", "disabled");
+
+pub fn would_change(text: &str) -> bool {
+    text.contains("$$") || text.contains("${")
+}
+
+/// The annotations for an object that is podinit's own.
+pub fn annotations_for(content: &Value) -> Option<Value> {
+    would_change(&content.to_string()).then(|| Value::from_iter([EXEMPTION]))
+}
+
+/// Exempts a workload whose wiring would be changed. If its own text may need the substitution, it gives a warning instead.
+pub fn protect(object: Object, before: &Workload, after: &mut Workload) -> Option<String> {
+    let pod = after.pod();
+    // Each `$` that podinit adds is doubled. The record has the words that went into the targets.
+    let mut added = Vec::from_iter(pod.metadata().annotation(ANNOTATION));
+    added.extend(
+        pod.container(NAME)
+            .into_iter()
+            .flat_map(|init| init.words()),
+    );
+    let probes = pod
+        .containers()
+        .flat_map(|one| one.probe_and_hook_commands());
+    let followed =
+        probes.filter(|(_, words)| words.first().is_some_and(|word| word.ends_with(NAME)));
+    added.extend(followed.flat_map(|(_, words)| words));
+    let (key, value) = EXEMPTION;
+    if !added.iter().any(|text| text.contains("$$"))
+        || before.metadata().annotation(key) == Some(value)
+    {
+        return None;
+    }
+    if would_change(&before.value().to_string()) {
+        return Some(format!(
+            "if a Flux Kustomization with postBuild applies {object}, it will break the $$ in its wiring; use --via env-file, or annotate it with {key}: {value}"
+        ));
+    }
+    after.annotate(key, value);
+    None
+}

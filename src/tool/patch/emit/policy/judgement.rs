@@ -1,0 +1,82 @@
+//! Whether a plan can be carried out on a pod, or on the template in a workload's update.
+
+use serde_json::{Value, json};
+
+use super::cel::{self, Variables};
+use super::obstacles::{self, Obstacle};
+use super::target::CelTarget;
+use crate::tool::wiring::Plan;
+use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME};
+
+pub struct Judgement<'p> {
+    pub variables: Variables,
+    pub targets: Vec<CelTarget<'p>>,
+    /// The expression for whether it has podinit's init container or image volume.
+    pub is_wired: String,
+    pub obstacles: Vec<Obstacle>,
+}
+
+impl<'p> Judgement<'p> {
+    /// `spec` is the expression for the pod's spec.
+    pub fn new(plan: &'p Plan, spec: &'p str) -> Self {
+        let mut variables = Variables::default();
+        let [init_containers, volumes] =
+            ["initContainers", "volumes"].map(|list| cel::items(spec, list));
+        let is_wired = variables.define(
+            "wired",
+            format!("{init_containers}.exists(c, c.name == '{NAME}') || {volumes}.exists(v, v.name == '{IMAGE_VOLUME}')"),
+        );
+        let targets = plan
+            .targets
+            .iter()
+            .map(|plan| CelTarget::new(plan, spec, &mut variables));
+        let targets: Vec<CelTarget> = targets.collect();
+        let mut obstacles: Vec<Obstacle> = targets.iter().map(obstacles::missing).collect();
+        for target in &targets {
+            for mut obstacle in obstacles::in_container(target, &mut variables) {
+                obstacle.condition = format!("!{is_wired} && {}", obstacle.condition);
+                obstacles.push(obstacle);
+            }
+        }
+        Self {
+            variables,
+            targets,
+            is_wired,
+            obstacles,
+        }
+    }
+
+    /// The fields of a policy that denies a pod which was not wired.
+    pub fn of_pod(&self) -> Value {
+        self.validations("podinit cannot wire this pod", "true")
+    }
+
+    /// The fields of a policy that denies an update whose pods would be denied. A template is not meant to be wired.
+    pub fn of_update(&self) -> Value {
+        self.validations(
+            "podinit could not wire the pods of this update",
+            &self.is_wired,
+        )
+    }
+
+    fn validations(&self, opening: &str, must_be_wired: &str) -> Value {
+        let validation = |condition: &str, reason: &str| {
+            // The API server takes a message of one line only.
+            let reason = reason.replace(['\n', '\r'], " ");
+            json!({ "expression": format!("!({condition})"), "message": format!("{opening}: {reason}") })
+        };
+        let mut all = Vec::from_iter(
+            self.obstacles
+                .iter()
+                .map(|one| validation(&one.condition, &one.reason)),
+        );
+        for target in &self.targets {
+            let leftover = obstacles::not_wired(target, &self.is_wired);
+            all.push(validation(
+                &format!("{must_be_wired} && {}", leftover.condition),
+                &leftover.reason,
+            ));
+        }
+        json!({ "variables": self.variables.to_value(), "validations": all })
+    }
+}

@@ -1,0 +1,193 @@
+//! Admission policies that wire a workload's pods as they are created.
+//!
+//! The mutating policy leaves alone a pod that it cannot wire, because an error in it would be shown
+//! with its whole expression. The validating policy beside it then denies that pod, with the reason.
+//! By then a controller has deleted the old pod, so a second one denies the workload's update itself.
+
+mod cel;
+mod env_copy;
+mod judgement;
+mod mutation;
+mod obstacles;
+mod probe;
+mod scope;
+mod target;
+
+use serde_json::{Value, json};
+
+use judgement::Judgement;
+use scope::{OtherWorkloads, PodScope};
+
+use super::flux;
+use crate::base::diagnostic::{Result, usage};
+use crate::tool::k8s::{Manifest, Object, Workload, merged, without_absent};
+use crate::tool::wiring::layout::NAME;
+use crate::tool::wiring::{ANNOTATION, Plan};
+
+const GROUP: &str = "admissionregistration.k8s.io";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum PolicyApi {
+    V1,
+    V1beta1,
+}
+
+pub struct Policies<'m> {
+    api: Option<PolicyApi>,
+    others: OtherWorkloads<'m>,
+}
+
+impl<'m> Policies<'m> {
+    pub fn new(manifest: &'m Manifest<'m>, api: Option<PolicyApi>) -> Self {
+        Self {
+            api,
+            others: OtherWorkloads::of(manifest),
+        }
+    }
+
+    /// The objects for one workload, in the order in which to apply them. `wired` is the workload with the plan applied.
+    pub fn objects(
+        &self,
+        workload: Object,
+        namespace: &str,
+        plan: &Plan,
+        wired: &Workload,
+    ) -> Result<Vec<Value>> {
+        if namespace.is_empty() {
+            return Err(
+                usage!("it names no namespace, and a policy is for one").advise("--namespace NAME")
+            );
+        }
+        let name = policy_name(NAME, namespace, workload);
+        let scope = self.others.scope(workload, wired, namespace)?;
+
+        let judgement = Judgement::new(plan, "object.spec");
+        let validating = judgement.of_pod();
+        let Judgement {
+            mut variables,
+            targets,
+            is_wired,
+            obstacles,
+        } = judgement;
+        let conditions = obstacles.into_iter().map(|obstacle| obstacle.condition);
+        let is_blocked = variables.define("blocked", format!("true in {}", cel::list(conditions)));
+        let record = wired
+            .pod()
+            .metadata()
+            .annotation(ANNOTATION)
+            .unwrap_or_default();
+        let operations = mutation::expression(plan, &targets, record, &mut variables);
+        let expression = format!("{is_wired} || {is_blocked} ? [] :\n{operations}\n");
+        let mutating = json!({
+            "reinvocationPolicy": "Never",
+            "variables": variables.to_value(),
+            "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }],
+        });
+
+        let mut objects = Vec::new();
+        if let Some(mut config_map) = plan.config_map.clone() {
+            // It is applied with the policy, and so is no Helm hook even if its workload is.
+            config_map.annotations = flux::annotations_for(&config_map.to_value(namespace));
+            objects.push(config_map.to_value(namespace));
+        }
+        let api = match self.api {
+            Some(PolicyApi::V1beta1) => "v1beta1",
+            Some(PolicyApi::V1) | None => "v1",
+        };
+        let bound = json!({ "policyName": name });
+        let [mutating, validating] =
+            [mutating, validating].map(|own| matching(namespace, &scope, own));
+        objects.extend([
+            object(api, "MutatingAdmissionPolicy", &name, mutating),
+            object(api, "MutatingAdmissionPolicyBinding", &name, bound),
+        ]);
+        objects.extend(denying(&name, validating));
+        // The template of a Pod or Job cannot change.
+        if workload.is_custom || !matches!(workload.kind, "Pod" | "Job") {
+            let name = policy_name(&format!("{NAME}-updates"), namespace, workload);
+            objects.extend(denying(&name, for_updates(workload, namespace, plan)));
+        }
+        Ok(objects)
+    }
+}
+
+/// Policies have no namespace, so the name holds the workload's. Neither that nor a kind can hold a dot.
+fn policy_name(prefix: &str, namespace: &str, workload: Object) -> String {
+    let whole = format!(
+        "{prefix}.{namespace}.{}.{}",
+        workload.kind.to_lowercase(),
+        workload.name()
+    );
+    let name: String = whole.chars().take(253).collect();
+    name.trim_end_matches(['-', '.']).into()
+}
+
+/// A policy's spec: the fields that say which requests it is for, and then its own.
+fn matching(namespace: &str, scope: &PodScope, own: Value) -> Value {
+    let (selector, conditions) = match scope {
+        PodScope::Labels(selector) => (Some(&selector.0), None),
+        PodScope::Condition(test) => (
+            None,
+            Some(json!([{ "name": "workload", "expression": test }])),
+        ),
+    };
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] });
+    policy_spec(namespace, rule, selector, conditions, own)
+}
+
+/// An update that leaves the pod template alone is not looked at, so that scaling and deleting always work.
+fn for_updates(workload: Object, namespace: &str, plan: &Plan) -> Value {
+    let template = workload.in_pod("").replace('/', ".");
+    // The kind's resource is known only to the server.
+    let rule = json!({
+        "apiGroups": [workload.group()], "apiVersions": ["*"], "operations": ["UPDATE"],
+        "resources": ["*"], "resourceNames": [workload.name()],
+    });
+    let kind = cel::string(workload.kind);
+    let is_changed =
+        format!("request.kind.kind == {kind} && object{template} != oldObject{template}");
+    let conditions = json!([{ "name": "template", "expression": is_changed }]);
+    let spec = format!("object{template}.spec");
+    policy_spec(
+        namespace,
+        rule,
+        None,
+        Some(conditions),
+        Judgement::new(plan, &spec).of_update(),
+    )
+}
+
+fn policy_spec(
+    namespace: &str,
+    rule: Value,
+    selector: Option<&Value>,
+    conditions: Option<Value>,
+    own: Value,
+) -> Value {
+    let spec = without_absent(json!({
+        "failurePolicy": "Fail",
+        "matchConstraints": {
+            "resourceRules": [rule],
+            "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": namespace } },
+            "objectSelector": selector,
+        },
+        "matchConditions": conditions,
+    }));
+    merged(spec, own)
+}
+
+fn denying(name: &str, spec: Value) -> [Value; 2] {
+    let binding = json!({ "policyName": name, "validationActions": ["Deny"] });
+    [
+        object("v1", "ValidatingAdmissionPolicy", name, spec),
+        object("v1", "ValidatingAdmissionPolicyBinding", name, binding),
+    ]
+}
+
+fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
+    let labels = json!({ "app.kubernetes.io/name": NAME });
+    let metadata = without_absent(
+        json!({ "name": name, "labels": labels, "annotations": flux::annotations_for(&spec) }),
+    );
+    json!({ "apiVersion": format!("{GROUP}/{version}"), "kind": kind, "metadata": metadata, "spec": spec })
+}

@@ -1,0 +1,92 @@
+//! Wiring podinit into a manifest's workloads, and taking it out again.
+
+pub mod emit;
+
+mod apply;
+mod hand_edits;
+mod krm;
+mod namespace;
+mod output;
+mod owner;
+mod registry;
+mod select;
+mod services;
+mod targets;
+mod undo;
+mod user_mounts;
+mod workload;
+
+use emit::Emit;
+pub use targets::Request;
+use targets::{Action, Target};
+use workload::Patcher;
+
+use crate::base::diagnostic::{Result, bail_usage};
+use crate::node::net::Environment;
+use crate::tool::k8s::Manifest;
+
+pub struct Output {
+    pub text: String,
+    pub warnings: Vec<String>,
+}
+
+/// Changes every target's workloads, or none.
+pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> Result<Output> {
+    // kustomize takes nothing but a ResourceList back.
+    let usual_form = if manifest.resource_list().is_some() {
+        Emit::Manifest
+    } else {
+        Emit::Strategic
+    };
+    let emit = request.emit.unwrap_or(usual_form);
+    if request.policy_api.is_some() && emit != Emit::Policy {
+        bail_usage!("--policy-api is only for --emit policy");
+    }
+    if request.namespace.is_some() && !matches!(emit, Emit::Policy | Emit::Kustomize) {
+        bail_usage!(
+            "--namespace is only for --emit policy and kustomize; to choose a workload by its namespace, use --workload NAMESPACE/KIND/NAME"
+        );
+    }
+    let targets = request.targets(manifest, environment)?;
+    let undoes = targets
+        .iter()
+        .any(|target| matches!(target.action, Action::Undo));
+    if undoes && emit == Emit::Kustomize {
+        bail_usage!("a kustomize patch needs no undo: delete it from the kustomization");
+    }
+    if undoes && emit == Emit::Policy {
+        bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
+    }
+    let mut patcher = Patcher::new(manifest);
+    let mut all = Vec::new();
+    for (workload, target) in select::assign(manifest, &targets)? {
+        all.push(
+            patcher
+                .patch(workload, &target.action)
+                .map_err(|error| target.locate(error))?,
+        );
+    }
+
+    let mut warnings = Vec::new();
+    for patched in &all {
+        let prefix = if all.len() > 1 {
+            format!("{}: ", patched.object)
+        } else {
+            String::new()
+        };
+        warnings.extend(
+            patched
+                .warnings
+                .iter()
+                .map(|warning| format!("{prefix}{warning}")),
+        );
+        if !undoes && !matches!(emit, Emit::Kustomize | Emit::Policy) {
+            warnings.extend(owner::live_patch(patched));
+        }
+        if emit != Emit::Policy {
+            warnings.extend(owner::update_strategy(patched));
+        }
+    }
+    let text = output::write(manifest, all, emit, request, &mut warnings)?;
+    Ok(Output { text, warnings })
+}

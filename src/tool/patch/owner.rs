@@ -1,0 +1,69 @@
+//! Warnings about changing a workload that someone else keeps up to date.
+
+use super::workload::Patched;
+use crate::tool::k8s::Workload;
+
+/// A live patch makes `kubectl` the owner of each field that it changes.
+const CONFLICT: &str = "will fail with a conflict";
+const REVERTS: &str = "will take this change back";
+const WAY_OUT: &str = "`podinit patch --undo` takes the patch out again";
+
+/// What a patch to the live object leads to, if something manages that object.
+pub fn live_patch(patched: &Patched) -> Option<String> {
+    if !patched.object.is_live() {
+        return None;
+    }
+    let (manager, outcome, route) = manager(&patched.after)?;
+    Some(format!(
+        "{manager} manages {}: after a live patch, its next update {outcome}. For wiring that lasts, use {route}; {WAY_OUT}",
+        patched.object
+    ))
+}
+
+pub fn update_strategy(patched: &Patched) -> Option<String> {
+    patched.after.updates_on_delete().then(|| {
+        format!(
+            "the update strategy of {} is OnDelete: running pods change only once you delete them",
+            patched.object
+        )
+    })
+}
+
+/// Who manages a workload, what their next update does to a patch, and the way that lasts.
+fn manager(workload: &Workload) -> Option<(String, String, &'static str)> {
+    let metadata = workload.metadata();
+    let has = |key| metadata.label(key).or(metadata.annotation(key)).is_some();
+    let managed_by = metadata.label("app.kubernetes.io/managed-by");
+    let operator = |name: String| {
+        let outcome = format!("{CONFLICT} if it uses server-side apply, and else {REVERTS}");
+        (name, outcome, "--emit policy")
+    };
+    Some(if let Some((kind, name)) = metadata.owner() {
+        operator(format!("its owner or operator, {kind}/{name},"))
+    } else if workload.pod().metadata().label("csm").is_some() {
+        // This operator sets no ownerReference on its DaemonSet.
+        operator("Dell's CSM Operator".into())
+    } else if has("argocd.argoproj.io/tracking-id") || has("argocd.argoproj.io/instance") {
+        ("Argo CD".into(), REVERTS.into(), "--emit kustomize")
+    } else if has("kustomize.toolkit.fluxcd.io/name") || has("helm.toolkit.fluxcd.io/name") {
+        let outcome = "may take this change back";
+        ("Flux".into(), outcome.into(), "--emit kustomize")
+    } else if has("meta.helm.sh/release-name") || managed_by == Some("Helm") {
+        let outcome = format!(
+            "{CONFLICT} under Helm 4 (--force-conflicts gets past it), and {REVERTS} under Helm 3"
+        );
+        ("Helm".into(), outcome, "the post-renderer")
+    } else if let Some(name) = metadata.applier() {
+        let route = "--emit manifest, kustomize or policy";
+        (
+            format!("server-side apply by {name}"),
+            CONFLICT.into(),
+            route,
+        )
+    } else if has("kubectl.kubernetes.io/last-applied-configuration") {
+        let route = "--emit manifest or kustomize on the source";
+        ("`kubectl apply`".into(), REVERTS.into(), route)
+    } else {
+        operator(format!("the operator or tool {}", managed_by?))
+    })
+}

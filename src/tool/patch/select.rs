@@ -1,0 +1,162 @@
+//! Which workloads of the input each target means.
+
+use std::collections::BTreeMap;
+
+use super::{Action, Target};
+use crate::base::diagnostic::{Result, failure};
+use crate::base::wording::{listing, suggestion};
+use crate::node::net::Selector;
+use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects, workload_kinds};
+use crate::tool::text::basename;
+use crate::tool::wiring::layout::holds_podinit;
+
+/// Each workload that a target matches, with that target, in the order of the input.
+pub fn assign<'m, 't>(
+    manifest: &'m Manifest<'m>,
+    targets: &'t [Target],
+) -> Result<Vec<(Object<'m>, &'t Target)>> {
+    let workloads = Workloads::of(manifest)?;
+    let mut assigned: BTreeMap<usize, &Target> = BTreeMap::new();
+    for target in targets {
+        for index in workloads
+            .matched_by(target)
+            .map_err(|error| target.locate(error))?
+        {
+            if let Some(earlier) = assigned.insert(index, target)
+                && !std::ptr::eq(earlier, target)
+            {
+                let (workload, other) = (
+                    workloads.all[index],
+                    earlier.origin.as_deref().unwrap_or_default(),
+                );
+                let error =
+                    failure!("{workload} is matched by this target and by the one at {other}");
+                return Err(target.locate(error.advise("narrow one of them, or merge the two")));
+            }
+        }
+    }
+    Ok(assigned
+        .into_iter()
+        .map(|(index, target)| (workloads.all[index], target))
+        .collect())
+}
+
+/// A workload is known by its position in `all`.
+struct Workloads<'m> {
+    file: &'m str,
+    all: Vec<Object<'m>>,
+    /// It keeps a wiring file with a target for each of many workloads linear.
+    by_name: BTreeMap<&'m str, Vec<usize>>,
+}
+
+impl<'m> Workloads<'m> {
+    fn of(manifest: &'m Manifest<'m>) -> Result<Self> {
+        manifest.require_objects()?;
+        let all: Vec<Object> = manifest.workloads().collect();
+        if all.is_empty() {
+            return Err(failure!(
+                "{} holds no workload; wanted a {}, or a custom kind with a pod at spec.template",
+                manifest.name,
+                listing(workload_kinds())
+            )
+            .saw(listing(&manifest.kinds)));
+        }
+        let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (index, workload) in all.iter().enumerate() {
+            for name in workload.names() {
+                by_name.entry(name).or_default().push(index);
+            }
+        }
+        Ok(Self {
+            file: manifest.name,
+            all,
+            by_name,
+        })
+    }
+
+    fn matched_by(&self, target: &Target) -> Result<Vec<usize>> {
+        if target.workloads.is_empty() {
+            return self.by_default(&target.action);
+        }
+        let mut matched = Vec::new();
+        for pattern in &target.workloads {
+            matched.extend(self.matching(pattern, &target.action)?);
+        }
+        Ok(matched)
+    }
+
+    fn by_default(&self, action: &Action) -> Result<Vec<usize>> {
+        let mut found: Vec<usize> = (0..self.all.len()).collect();
+        if !matches!(action, Action::Wire(_)) && self.narrow(&mut found, is_wired) {
+            return Ok(found);
+        }
+        if matches!(action, Action::SetImage(_)) {
+            return Err(Selector::missing()
+                .saw("--image alone changes only wiring that is there, and there is none"));
+        }
+        self.narrow(&mut found, |workload| {
+            workload.annotation("helm.sh/hook").is_none()
+        });
+        self.just_one(found)
+    }
+
+    fn matching(&self, pattern: &ObjectPattern, action: &Action) -> Result<Vec<usize>> {
+        let mut found = match pattern.exact_name() {
+            Some(name) => self.by_name.get(name).cloned().unwrap_or_default(),
+            None => (0..self.all.len()).collect(),
+        };
+        found.retain(|&index| pattern.matches(self.all[index]));
+        found.dedup();
+        if found.is_empty() {
+            let hint = suggestion(
+                basename(pattern.as_str()),
+                self.all.iter().map(Object::name),
+            );
+            let error = failure!("{} has no workload {}{hint}", self.file, pattern.as_str());
+            return Err(error.saw(list_objects(&self.all)));
+        }
+        if !pattern.is_glob() {
+            return self.just_one(found);
+        }
+        if !matches!(action, Action::Wire(_)) {
+            self.narrow(&mut found, is_wired);
+        }
+        Ok(found)
+    }
+
+    /// A built-in kind goes before a custom one, so that a command that names no kind keeps its meaning
+    /// when a chart adds a custom resource.
+    fn just_one(&self, mut found: Vec<usize>) -> Result<Vec<usize>> {
+        self.narrow(&mut found, |workload| !workload.is_custom);
+        if found.len() == 1 {
+            return Ok(found);
+        }
+        let candidates: Vec<Object> = found.iter().map(|&index| self.all[index]).collect();
+        Err(failure!("{} holds several workloads", self.file)
+            .saw(list_objects(&candidates))
+            .advise("--workload KIND/NAME for each one to change, or --workload '*' for all"))
+    }
+
+    /// Keeps only the workloads that pass `test`, unless none does. Says whether any did.
+    fn narrow(&self, found: &mut Vec<usize>, test: fn(Object) -> bool) -> bool {
+        let any_passes = found.iter().any(|&index| test(self.all[index]));
+        if any_passes {
+            found.retain(|&index| test(self.all[index]));
+        }
+        any_passes
+    }
+}
+
+/// Whether one of the workloads that these patterns match is wired. With no pattern, any counts.
+pub fn any_is_wired(manifest: &Manifest, patterns: &[ObjectPattern]) -> bool {
+    let is_meant =
+        |workload| patterns.is_empty() || patterns.iter().any(|one| one.matches(workload));
+    manifest
+        .workloads()
+        .any(|workload| is_meant(workload) && is_wired(workload))
+}
+
+/// A live pod is left out: it has its workload's wiring, and cannot change.
+fn is_wired(workload: Object) -> bool {
+    !workload.is_immutable() && holds_podinit(workload.workload().pod())
+}

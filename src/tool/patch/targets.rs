@@ -1,0 +1,133 @@
+//! What a run is to do, from flags or from a wiring file.
+
+use std::path::PathBuf;
+
+use super::emit::{Emit, PolicyApi};
+use super::{krm, select};
+use crate::base::diagnostic::{Diagnostic, Result, usage};
+use crate::node::net::Environment;
+use crate::tool::k8s::{Manifest, ObjectPattern, parse_object_name};
+use crate::tool::wiring::file::{self, FileTarget};
+use crate::tool::wiring::{Settings, WiringSpec};
+
+/// Some workloads, and what to do to them.
+pub struct Target {
+    /// With none, it means the one workload of the input, or for an undo or a new image, all that are wired.
+    pub workloads: Vec<ObjectPattern>,
+    pub action: Action,
+    /// `file:line`, if it comes from a wiring file.
+    pub origin: Option<String>,
+}
+
+pub enum Action {
+    Wire(Box<WiringSpec>),
+    /// Changes podinit's image, and nothing else.
+    SetImage(String),
+    Undo,
+}
+
+const EXAMPLE: &str = "Examples:
+  podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
+  kubectl get ds isilon-node -o yaml | podinit patch --undo > undo.patch";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Request {
+    /// The manifest, as YAML or JSON [default: stdin]
+    pub file: Option<PathBuf>,
+    /// A wiring file, which gives the flags for each workload
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// What to print [default: strategic; for a ResourceList, a ResourceList]
+    #[arg(long, value_name = "FORM")]
+    pub emit: Option<Emit>,
+    /// For --emit policy and kustomize: the namespace, in place of none or of `default`
+    #[arg(long, short, value_name = "NAME", value_parser = parse_object_name)]
+    pub namespace: Option<String>,
+    /// For --emit policy: v1beta1 on Kubernetes 1.34 and 1.35 [default: v1]
+    #[arg(long, value_name = "VERSION")]
+    pub policy_api: Option<PolicyApi>,
+    /// Also append messages here, as Helm discards a post-renderer's stderr
+    #[arg(long, value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+    /// Take the wiring out again; the wiring flags are ignored
+    #[arg(long)]
+    pub undo: bool,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+impl Request {
+    pub fn targets(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Target>> {
+        let function_config = manifest.function_config();
+        let has_file = self.config.is_some() || function_config.is_some();
+        if has_file && (self.settings.has_wiring() || !self.settings.workloads.is_empty()) {
+            let error =
+                usage!("beside a wiring file, --image is the only wiring flag that can be given");
+            return Err(error.advise("move the other flags into the file"));
+        }
+        let in_file = match (&self.config, function_config) {
+            (Some(path), _) => file::read(path)?,
+            (None, Some(config)) => krm::read_targets(manifest, config)?,
+            (None, None) => return Ok(vec![self.target_of_flags(manifest, environment)?]),
+        };
+        in_file
+            .iter()
+            .map(|target| self.target_in_file(target))
+            .collect()
+    }
+
+    /// `--image` alone changes only the image of wiring that is there, whatever `PODINIT_*` says.
+    fn target_of_flags(&self, manifest: &Manifest, environment: Environment) -> Result<Target> {
+        let settings = self.settings.clone();
+        if let Some(image) = &settings.image
+            && !self.undo
+            && !settings.has_wiring()
+            && (select::any_is_wired(manifest, &settings.workloads)
+                || settings.select.resolve(environment)?.selector.is_none())
+        {
+            return Ok(Target {
+                action: Action::SetImage(image.clone()),
+                workloads: settings.workloads,
+                origin: None,
+            });
+        }
+        self.target(settings, environment, None)
+    }
+
+    /// A wiring file says everything but the image, so that it gives the same result wherever it runs.
+    /// For that reason `PODINIT_*` variables are not read either.
+    fn target_in_file(&self, target: &FileTarget) -> Result<Target> {
+        target.read(|mut settings| {
+            settings.image = self.settings.image.clone().or(settings.image);
+            self.target(settings, &|_| None, Some(target.origin.clone()))
+        })
+    }
+
+    fn target(
+        &self,
+        settings: Settings,
+        environment: Environment,
+        origin: Option<String>,
+    ) -> Result<Target> {
+        Ok(Target {
+            workloads: settings.workloads.clone(),
+            action: if self.undo {
+                Action::Undo
+            } else {
+                Action::Wire(Box::new(WiringSpec::new(settings, environment)?))
+            },
+            origin,
+        })
+    }
+}
+
+impl Target {
+    /// Puts the target's place in its wiring file before an error.
+    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
+        match &self.origin {
+            Some(origin) => error.context(origin),
+            None => error,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Taking out of a pod what its record says was added.
+
+use serde_json::Value;
+
+use crate::base::diagnostic::{Diagnostic, Result, failure};
+use crate::tool::k8s::{
+    ContainerMut, EnvVar, Mount, Part, Pod, Workload, expansion, items, name_of, paths_in,
+};
+use crate::tool::wiring::existing::{Handover, render_job};
+use crate::tool::wiring::layout::{DIRECTORY, IMAGE_DIRECTORY, NAME, SAFE_TO_EVICT, is_wrapper};
+use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
+
+/// The workload `wired` without its wiring.
+pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
+    let mut bare = wired.clone();
+    let mut pod = bare.pod_mut();
+    for target in &record.containers {
+        if let Some(mut container) = pod.container(&target.name) {
+            undo_container(record, target, &mut container);
+        }
+    }
+    for (part, names) in [
+        (Part::InitContainers, &vec![NAME.to_owned()]),
+        (Part::Volumes, &record.volumes),
+        (Part::PullSecrets, &record.pull_secrets),
+    ] {
+        pod.shrink(part, record.blank_of(part), |list| {
+            list.retain(|item| !names.iter().any(|name| name == name_of(item)));
+        });
+    }
+    if let Some(listed) = wired
+        .pod()
+        .metadata()
+        .annotation(SAFE_TO_EVICT)
+        .filter(|_| record.evictable)
+    {
+        match Vec::from_iter(listed.split(',').filter(|&volume| volume != NAME)).as_slice() {
+            [] => pod.remove_annotation(SAFE_TO_EVICT, |_| None),
+            others => pod.annotate(SAFE_TO_EVICT, &others.join(",")),
+        }
+    }
+    pod.remove_annotation(ANNOTATION, |part| record.blank_of(part));
+
+    for container in bare.pod().containers() {
+        let is_target = record.container(container.name).is_some();
+        if is_target && container.words().any(is_wrapper)
+            || container.env().any(|entry| entry.reads_file_on(NAME))
+            || container
+                .mounts()
+                .any(|one| record.has_volume(one.volume()))
+        {
+            let directory = if record.has_volume(NAME) {
+                DIRECTORY
+            } else {
+                IMAGE_DIRECTORY
+            };
+            return Err(still_needs(container.name, directory));
+        }
+    }
+    Ok(bare)
+}
+
+/// Refuses a probe or hook that runs a hand-over file which the new wiring, if any, does not give it.
+pub fn refuse_orphans(new: Pod) -> Result<()> {
+    let written = render_job(new).and_then(|(spec, job)| Handover::of(&spec, &job));
+    for container in new.containers() {
+        let commands = container.probe_and_hook_commands();
+        let paths = commands.flat_map(|(_, words)| words).flat_map(paths_in);
+        for path in paths.filter(|path| is_wrapper(path)) {
+            let is_written = written.as_ref().is_some_and(|file| file.path == path);
+            // Another volume at podinit's path may bring the file by itself.
+            let volume = container.mount_of(path).map(|(mount, _)| mount.volume());
+            if volume.is_none_or(|volume| volume == NAME && !is_written) {
+                return Err(still_needs(container.name, path));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn still_needs(container: &str, path: &str) -> Diagnostic {
+    failure!("container {container} has changed since it was patched, and would still need {path}")
+        .advise("take that use out by hand first")
+}
+
+fn undo_container(record: &Record, target: &WiredContainer, container: &mut ContainerMut) {
+    // A probe that someone has replaced since is left as it is.
+    let followed = target.followed_probes(container.view()).into_iter();
+    for probe in Vec::from_iter(followed.map(|(probe, _)| probe)) {
+        container.restore_probe(probe, &target.probes[probe]);
+    }
+    let mut shrink = |part, change: &dyn Fn(&mut Vec<Value>)| {
+        container.shrink(part, record.blank_in(&target.name, part), change);
+    };
+    shrink(Part::Command, &|command| {
+        if target.wraps(command) {
+            command.drain(..target.wrapper.len());
+            if *command == target.entrypoint {
+                command.clear();
+            }
+        }
+    });
+    shrink(Part::Args, &|args| {
+        if *args == target.args {
+            args.clear();
+        }
+    });
+    shrink(Part::Env, &|env| undo_env(target, env));
+    shrink(Part::Mounts, &|mounts| undo_mounts(record, target, mounts));
+    // The wiring refuses `$$(NAME)` as plain text, so each one is a reference, even in a word that has been edited.
+    let names = target.exec_values().names();
+    container.rewrite_words(|word| expansion::resume(word, &names));
+}
+
+fn undo_mounts(record: &Record, target: &WiredContainer, mounts: &mut Vec<Value>) {
+    for mount in std::mem::take(mounts) {
+        if !record.has_volume(name_of(&mount)) {
+            mounts.push(mount);
+        } else if let Some(replaced) = target.placed.get(Mount(&mount).path())
+            && !replaced.is_null()
+        {
+            mounts.push(replaced.clone());
+        }
+    }
+}
+
+/// Each of podinit's entries gives way to the entry that it replaced, if there was one.
+fn undo_env(target: &WiredContainer, env: &mut Vec<Value>) {
+    for (name, replaced) in &target.env {
+        let mut replaced = items(replaced).iter();
+        for entry in std::mem::take(env) {
+            if name_of(&entry) == name && target.has_added(EnvVar(&entry)) {
+                env.extend(replaced.next().cloned());
+            } else {
+                env.push(entry);
+            }
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! One workload, wired or unwired.
+//!
+//! Patching again is undoing and then wiring, so earlier flags leave no trace and the same flags
+//! change nothing.
+
+use std::collections::BTreeMap;
+
+use super::registry::Inspector;
+use super::services::Services;
+use super::{Action, apply, hand_edits, undo, user_mounts};
+use crate::base::diagnostic::{Context, Result, bail, failure, usage};
+use crate::tool::k8s::{ConfigMaps, Manifest, Object, ObjectPattern, Volume, Workload};
+use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, holds_podinit};
+use crate::tool::wiring::{
+    self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, TargetPlan, Templates, WiringSpec,
+};
+
+pub struct Patched<'m> {
+    pub object: Object<'m>,
+    pub after: Workload,
+    /// It is none after an undo, and after a change of image alone.
+    pub wiring: Option<Wiring>,
+    /// The record of the wiring that was taken out.
+    pub earlier: Option<Record>,
+    pub warnings: Vec<String>,
+}
+
+/// The wiring of a workload as its owner wrote it, whatever wiring the input had before.
+pub struct Wiring {
+    pub plan: Plan,
+    pub bare: Workload,
+    pub wired: Workload,
+}
+
+impl Patched<'_> {
+    /// The ConfigMap of templates that podinit makes for it.
+    pub fn config_map(&self) -> Option<&GeneratedConfigMap> {
+        self.wiring.as_ref()?.plan.config_map.as_ref()
+    }
+
+    fn undo(&mut self) -> Result<()> {
+        let pod = self.after.pod();
+        let Some(record) = Record::read(pod)? else {
+            if holds_podinit(pod) {
+                bail!(
+                    "its {NAME} init container or image volume came without the {ANNOTATION} annotation; take it out by hand"
+                );
+            }
+            let warning = "it has no podinit wiring, so there is nothing to undo";
+            self.warnings.push(warning.into());
+            return Ok(());
+        };
+        for mount in user_mounts::find(&record, pod) {
+            let warning = format!("{mount} was added by hand, and goes with the wiring");
+            self.warnings.push(warning);
+        }
+        let bare = undo::undo(&record, &self.after)?;
+        self.earlier = Some(record);
+        self.replace_wiring(bare)
+    }
+
+    /// `new` has other wiring, or none. What the old wiring takes with it is named.
+    fn replace_wiring(&mut self, new: Workload) -> Result<()> {
+        if let Some(record) = &self.earlier {
+            undo::refuse_orphans(new.pod())?;
+            for part in hand_edits::lost(record, self.after.pod(), new.pod()) {
+                let warning = format!("{part} was edited after wiring, and that edit is lost");
+                self.warnings.push(warning);
+            }
+        }
+        self.after = new;
+        Ok(())
+    }
+
+    fn set_image(&mut self, image: &str) -> Result<()> {
+        let mut pod = self.after.pod_mut();
+        if pod
+            .view()
+            .volume(IMAGE_VOLUME)
+            .and_then(Volume::image)
+            .is_some()
+        {
+            pod.set_volume_image(IMAGE_VOLUME, image);
+            return Ok(());
+        }
+        let mut init = pod.container(NAME).ok_or_else(|| {
+            usage!(
+                "it is not wired, and --image alone only changes the image of wiring that is there"
+            )
+            .advise("add a selector, such as --nic NAME or --cidr NET")
+        })?;
+        init.set_image(image);
+        Ok(())
+    }
+}
+
+/// What the workloads of one run share.
+pub struct Patcher<'m> {
+    config_maps: ConfigMaps<'m>,
+    services: Services<'m>,
+    inspector: Inspector,
+    /// The first image to get each `--image-config` file, or each target's `--entrypoint`.
+    described: BTreeMap<String, String>,
+}
+
+impl<'m> Patcher<'m> {
+    pub fn new(manifest: &'m Manifest<'m>) -> Self {
+        Self {
+            config_maps: ConfigMaps::of(manifest.objects()),
+            services: Services::of(manifest),
+            inspector: Inspector::default(),
+            described: BTreeMap::new(),
+        }
+    }
+
+    pub fn patch(&mut self, object: Object<'m>, action: &Action) -> Result<Patched<'m>> {
+        if object.is_immutable() {
+            let (place, kind) = (object.at("/kind"), object.kind);
+            return Err(failure!(
+                "{place}: {object} is live, and a running {kind}'s containers cannot change"
+            )
+            .advise("patch its owner, or the manifest it was made from, and create it again"));
+        }
+        let mut patched = Patched {
+            object,
+            after: object.checked_workload()?,
+            wiring: None,
+            earlier: None,
+            warnings: Vec::new(),
+        };
+        let result = match action {
+            Action::Wire(spec) => self.wire(&mut patched, spec),
+            Action::SetImage(image) => patched.set_image(image),
+            Action::Undo => patched.undo(),
+        };
+        result.with_context(|| format!("{}: {object}", object.at(&object.in_pod("/spec"))))?;
+        Ok(patched)
+    }
+
+    /// `--entrypoint` and `--image-config` describe one image.
+    fn refuse_one_command_for_two_images(&mut self, spec: &WiringSpec, plan: &Plan) -> Result<()> {
+        let source = match &spec.settings.image_config {
+            Some(file) => file.display().to_string(),
+            None => spec
+                .settings
+                .workloads
+                .iter()
+                .map(ObjectPattern::as_str)
+                .collect(),
+        };
+        for image in plan
+            .targets
+            .iter()
+            .filter_map(TargetPlan::image_of_given_command)
+        {
+            let first = self.described.entry(source.clone()).or_insert(image.into());
+            if first != image {
+                let error = failure!(
+                    "containers with no command run different images, but only one entrypoint is given"
+                );
+                return Err(error
+                    .saw(format!("{first} and {image}"))
+                    .advise("--inspect-image in its place, or --via env-file"));
+            }
+        }
+        Ok(())
+    }
+
+    fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec) -> Result<()> {
+        let templates = Templates::find(spec, patched.object, &self.config_maps)?;
+        let before = patched.after.pod();
+        let mut bare = patched.after.clone();
+        let mut own_mounts = Vec::new();
+        patched.earlier = Record::read(before)?;
+        if let Some(record) = &patched.earlier {
+            own_mounts = user_mounts::find(record, before);
+            for mount in &own_mounts {
+                mount.take_out(&mut bare.pod_mut());
+            }
+            bare = undo::undo(record, &bare)?;
+        }
+        let mut image_commands = BTreeMap::new();
+        for container in wiring::images_to_inspect(spec, bare.pod())? {
+            let command = self.inspector.command(container, bare.pod())?;
+            image_commands.insert(container.name.into(), command);
+        }
+        let sources = Sources {
+            is_evictable: patched.object.kind != "DaemonSet",
+            templates,
+            image_commands,
+        };
+        let mut plan = wiring::plan(spec, &sources, bare.pod())?;
+        self.refuse_one_command_for_two_images(spec, &plan)?;
+        let wired = apply::apply(&plan, &bare)?;
+
+        let mut after = wired.clone();
+        for mount in &own_mounts {
+            mount.put_back(&mut after.pod_mut())?;
+        }
+        after.pod_mut().keep_defaults(before);
+        patched.warnings.append(&mut plan.warnings);
+        patched.warnings.extend(
+            self.services
+                .left_behind(patched.object, bare.pod(), spec, &plan),
+        );
+        patched.warnings.extend(wiring::from_trial(
+            spec,
+            sources.templates.as_ref(),
+            wired.pod(),
+        )?);
+        patched.wiring = Some(Wiring { plan, bare, wired });
+        patched.replace_wiring(after)
+    }
+}

@@ -1,0 +1,92 @@
+//! What a template takes from outside, as far as can be seen without running it.
+
+use std::collections::BTreeSet;
+
+use minijinja::Environment;
+
+use crate::node::render::load::Saved;
+use crate::node::render::prepare::prepare;
+use crate::node::render::template::{Neighbours, is_partial};
+use crate::node::render::{Template, Values, is_shell_name};
+
+impl Template {
+    /// Whether it uses a global value or function, rather than only holding that word.
+    pub fn uses_global(&self, name: &str) -> bool {
+        let paths = self.outside_names();
+        paths
+            .iter()
+            .any(|path| path.split('.').next() == Some(name))
+    }
+
+    /// The environment variables that it may read by name.
+    pub fn variables_read(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for path in self.outside_names() {
+            match path.split('.').collect::<Vec<_>>()[..] {
+                // The engine cannot see which variable `env["A"]` or `env.get("A")` asks for.
+                ["env"] | ["env", "get", ..] => names.extend(self.quoted_names()),
+                ["env", variable, ..] => drop(names.insert(variable.into())),
+                _ => {}
+            }
+        }
+        names
+    }
+
+    /// Whether it may read another variable than these, also under a name that it computes.
+    pub fn reads_env_beyond(&self, names: &[&str]) -> bool {
+        self.outside_names().iter().any(|path| {
+            let mut steps = path.split('.');
+            steps.next() == Some("env") && steps.next().is_none_or(|name| !names.contains(&name))
+        })
+    }
+
+    fn quoted_names(&self) -> impl Iterator<Item = String> {
+        let is_name = |word: &&str| is_shell_name(&word.replace(['.', '-'], "_"));
+        let between_quotes = self.texts().flat_map(|text| text.split(['"', '\'']));
+        between_quotes.filter(is_name).map(String::from)
+    }
+
+    /// Its own text, and that of the partials that were read with it.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let mut texts = vec![&*self.text];
+        if let Neighbours::Files(files) = &self.neighbours {
+            texts.extend(files.iter().filter_map(|(name, saved)| match saved {
+                Saved::Text(text) if is_partial(name) => Some(&**text),
+                _ => None,
+            }));
+        }
+        texts.into_iter()
+    }
+
+    /// The `#!` line that its output will begin with, if that is plain to see.
+    pub fn shebang(&self) -> Option<&str> {
+        let mut rest = self.text.trim_start();
+        while let Some(comment) = rest.strip_prefix("{#") {
+            rest = comment.split_once("#}")?.1.trim_start();
+        }
+        rest.strip_prefix("#!")?
+            .lines()
+            .next()
+            .filter(|line| !line.contains('{'))
+    }
+
+    /// What the engine finds it and its partials to take from outside, such as `ip` or `env.PORT`.
+    /// A template that does not compile takes nothing, and a dry run reports that.
+    pub(super) fn outside_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for text in self.texts() {
+            let source = prepare(&self.origin, text).unwrap_or_default();
+            if let Ok(template) = Environment::empty().template_from_str(&source) {
+                names.extend(template.undeclared_variables(true));
+            }
+        }
+        names
+    }
+}
+
+impl Values {
+    /// Whether a `--set` calls `file()`.
+    pub fn reads_files(&self) -> bool {
+        self.templates().any(|one| one.uses_global("file"))
+    }
+}

@@ -1,0 +1,135 @@
+//! podinit's init container and volumes.
+
+use serde_json::{Value, json};
+
+use super::layout::{self, DIRECTORY, IMAGE_VOLUME, NAME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME};
+use super::settings::{ContainerSettings, Seccomp};
+use super::{InputMount, Templates, WiringSpec, arguments};
+use crate::node::cli::Invocation;
+use crate::node::net::selector::FLAGS_ONLY;
+use crate::tool::k8s::without_absent;
+
+/// The variables that templates can count on, and the pod's field behind each.
+pub const POD_FIELDS: [(&str, &str); 4] = [
+    ("NODE_NAME", "spec.nodeName"),
+    ("POD_NAME", "metadata.name"),
+    ("POD_NAMESPACE", "metadata.namespace"),
+    ("HOST_IP", "status.hostIP"),
+];
+
+/// It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
+/// whole, so without it the same wiring would conflict with what the server has stored.
+pub fn field_entry(name: &str, field_path: &str) -> Value {
+    json!({ "name": name, "valueFrom": { "fieldRef": { "apiVersion": "v1", "fieldPath": field_path } } })
+}
+
+pub fn read_only_mount(volume: &str, path: &str) -> Value {
+    json!({ "name": volume, "mountPath": path, "readOnly": true })
+}
+
+pub fn writable_mount() -> Value {
+    json!({ "name": NAME, "mountPath": DIRECTORY })
+}
+
+pub fn template_mount() -> Value {
+    read_only_mount(TEMPLATE_VOLUME, TEMPLATE_DIRECTORY)
+}
+
+/// The mounts that `--mount` asks for.
+pub fn input_mounts(spec: &WiringSpec) -> impl Iterator<Item = Value> {
+    spec.settings
+        .mounts
+        .iter()
+        .enumerate()
+        .map(|(index, mount)| read_only_mount(&layout::input_volume(index), &mount.path))
+}
+
+/// What is rendered from a Secret stays in memory, as kubelet keeps the Secret itself.
+pub fn empty_dir(holds_secret: bool) -> Value {
+    without_absent(
+        json!({ "name": NAME, "emptyDir": { "medium": holds_secret.then_some("Memory") } }),
+    )
+}
+
+/// The emptyDir comes first.
+pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
+    // In the target, a template can read any Secret that the target can.
+    let holds_secret =
+        spec.renders_each_start() || spec.settings.mounts.iter().any(InputMount::is_secret);
+    let mut volumes = Vec::from_iter(spec.needs_empty_dir().then(|| empty_dir(holds_secret)));
+    if spec.settings.image_volume {
+        let image = json!({ "reference": spec.image, "pullPolicy": spec.settings.own_container.pull_policy });
+        volumes.push(without_absent(
+            json!({ "name": IMAGE_VOLUME, "image": image }),
+        ));
+    }
+    if let Some(templates) = templates {
+        volumes.push(
+            json!({ "name": TEMPLATE_VOLUME, "configMap": { "name": templates.config_map } }),
+        );
+    }
+    if !spec.settings.image_volume || spec.target_needs_inputs() {
+        let inputs = spec.settings.mounts.iter().enumerate();
+        volumes.extend(inputs.map(|(index, mount)| mount.volume(&layout::input_volume(index))));
+    }
+    volumes
+}
+
+pub fn container(spec: &WiringSpec, gets_copy: bool) -> Value {
+    let mut mounts = vec![writable_mount()];
+    if !spec.renders_each_start() {
+        mounts.extend(spec.templates.as_ref().map(|_| template_mount()));
+        mounts.extend(input_mounts(spec));
+    }
+
+    let mut env = Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path)));
+    // Beside a selector's flag, the variables are not read anyway.
+    if gets_copy && spec.query.selector.is_none() {
+        env.push(json!({ "name": FLAGS_ONLY, "value": "true" }));
+    }
+    let container = OwnContainer {
+        name: NAME,
+        image: &spec.image,
+        settings: &spec.settings.own_container,
+        invocation: arguments::for_init_container(spec),
+        env,
+        resources: spec.resources().to_value(),
+        mounts,
+    };
+    container.into_value()
+}
+
+/// A container of podinit's own image.
+pub struct OwnContainer<'a> {
+    pub name: &'a str,
+    pub image: &'a str,
+    pub settings: &'a ContainerSettings,
+    pub invocation: Invocation,
+    pub env: Vec<Value>,
+    pub resources: Value,
+    pub mounts: Vec<Value>,
+}
+
+impl OwnContainer<'_> {
+    /// With its seccomp profile, it meets the `restricted` level of Pod Security.
+    pub fn into_value(self) -> Value {
+        let is_confined = self.settings.seccomp != Some(Seccomp::None);
+        without_absent(json!({
+            "name": self.name,
+            "image": self.image,
+            "imagePullPolicy": self.settings.pull_policy,
+            "args": arguments::container_args(&self.invocation),
+            "env": self.env,
+            "resources": self.resources,
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "capabilities": { "drop": ["ALL"] },
+                "readOnlyRootFilesystem": true,
+                "runAsNonRoot": true,
+                "seccompProfile": is_confined.then(|| json!({ "type": "RuntimeDefault" })),
+            },
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "volumeMounts": self.mounts,
+        }))
+    }
+}

@@ -1,0 +1,228 @@
+//! The ConfigMap that brings templates into the pod.
+
+use data_encoding::BASE64;
+use serde_json::{Value, json};
+
+use super::template_files::{from_data, gather, templates_among};
+use super::{Settings, WiringSpec};
+use crate::base::diagnostic::{Result, bail, bail_usage, failure};
+use crate::base::input::{MIB, is_stdin};
+use crate::base::wording::{listing, suggestion};
+use crate::node::render::load::Saved;
+use crate::node::render::template::Files;
+use crate::node::render::{Template, Via};
+use crate::tool::k8s::{ConfigMaps, Object, is_blank, without_absent};
+
+pub enum TemplateSource {
+    /// A ConfigMap that the user keeps.
+    ConfigMap(String),
+    /// Files by name, for a ConfigMap that podinit makes.
+    Files(Files),
+}
+
+impl TemplateSource {
+    pub fn new(settings: &Settings) -> Result<Option<Self>> {
+        let paths = &settings.templates;
+        if paths.is_empty() {
+            return Ok(settings.configmap.clone().map(Self::ConfigMap));
+        }
+        if paths.iter().any(|path| is_stdin(path)) {
+            bail_usage!(
+                "a template needs a name to be a ConfigMap's key; give a file in place of -"
+            );
+        }
+        let files = gather(paths)?;
+        if let Some(name) = files.keys().find(|name| !is_config_map_key(name)) {
+            bail!(
+                "the template {name} cannot be a ConfigMap's key; keep templates in one folder, \
+                 and to letters, digits, - _ and ."
+            );
+        }
+        if files
+            .iter()
+            .map(|(name, saved)| name.len() + saved.bytes().len())
+            .sum::<usize>()
+            > MIB
+        {
+            bail!(
+                "the templates pass a ConfigMap's limit of 1 MiB; read large parts with file() and --mount"
+            );
+        }
+        Ok(Some(Self::Files(files)))
+    }
+}
+
+fn is_config_map_key(name: &str) -> bool {
+    name.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+/// The templates of one workload.
+pub struct Templates {
+    pub config_map: String,
+    /// The ConfigMap itself, if podinit makes it.
+    pub generated: Option<GeneratedConfigMap>,
+    /// None if the ConfigMap is the user's and is not in the input.
+    pub known: Option<Vec<Template>>,
+    /// A hash of the user's own ConfigMap, if that is in the input.
+    pub hash: Option<String>,
+}
+
+impl Templates {
+    /// Finds the templates that `spec` asks for, if it asks for any, and tries them.
+    pub fn find(
+        spec: &WiringSpec,
+        workload: Object,
+        config_maps: &ConfigMaps,
+    ) -> Result<Option<Self>> {
+        let (config_map, generated, files) = match &spec.templates {
+            None => return Ok(None),
+            Some(TemplateSource::ConfigMap(name)) => (
+                name.clone(),
+                None,
+                stored_files(config_maps, workload.namespace(), name)?,
+            ),
+            Some(TemplateSource::Files(files)) => {
+                let generated = GeneratedConfigMap::new(workload, files);
+                (generated.name.clone(), Some(generated), Some(files.clone()))
+            }
+        };
+        let known = files.clone().map(templates_among);
+        if let Some(templates) = &known {
+            if templates.is_empty() {
+                bail!("there is no template to write (names that begin with _ are only included)");
+            }
+            refuse_unknown_places(spec, templates)?;
+            spec.job(templates.clone()).dry_run(|_| true)?;
+        }
+        Ok(Some(Self {
+            hash: files
+                .as_ref()
+                .filter(|_| generated.is_none())
+                .map(content_hash),
+            config_map,
+            generated,
+            known,
+        }))
+    }
+
+    pub fn known(&self) -> impl Iterator<Item = &Template> {
+        self.known.iter().flatten()
+    }
+
+    /// The template that is written as `name`, if it is known.
+    pub fn written_as(&self, name: &str) -> Option<&Template> {
+        self.known().find(|template| template.output_name() == name)
+    }
+}
+
+/// A binary file is only hashed, so it stays in base64.
+fn stored_files(config_maps: &ConfigMaps, namespace: &str, name: &str) -> Result<Option<Files>> {
+    let Some(data) = config_maps.files(namespace, name) else {
+        return Ok(None);
+    };
+    let mut files = from_data(&data)?;
+    let encoded = config_maps.encoded_files(namespace, name).into_iter();
+    files.extend(encoded.map(|(name, bytes)| (name, Saved::Binary(bytes.into()))));
+    Ok(Some(files))
+}
+
+/// kubelet would make a directory for a `subPath` that is missing, and mount that.
+fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()> {
+    let mut names: Vec<&str> = templates.iter().map(Template::output_name).collect();
+    names.extend(spec.via.with_file().map(Via::file_name));
+    for file in spec
+        .settings
+        .places
+        .iter()
+        .filter_map(|place| place.file.as_deref())
+    {
+        if !names.contains(&file) {
+            let hint = suggestion(file, names.iter().copied());
+            return Err(
+                failure!("--place {file}: no file is rendered with that name{hint}")
+                    .saw(listing(names)),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The ConfigMap that `--template` makes.
+#[derive(Clone)]
+pub struct GeneratedConfigMap {
+    pub name: String,
+    files: Files,
+    pub annotations: Option<Value>,
+}
+
+/// The files for a ConfigMap's `data`, and those for its `binaryData`.
+fn by_kind(files: &Files) -> (Files, Files) {
+    let all = files.clone().into_iter();
+    all.partition(|(_, saved)| matches!(saved, Saved::Text(_)))
+}
+
+/// This is FNV-1a. A hash from `std::hash` may change with the compiler, and this must not.
+fn content_hash(files: &Files) -> String {
+    let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+    let (text, binary) = by_kind(files);
+    for (name, saved) in text.into_iter().chain(binary) {
+        for &byte in [name.as_bytes(), &[0], saved.bytes(), &[0]]
+            .into_iter()
+            .flatten()
+        {
+            hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        }
+    }
+    format!("{:010x}", hash >> 24)
+}
+
+/// The name ends in a hash of the content, so that a change rolls the pods.
+fn generated_name(workload: Object, files: &Files) -> String {
+    let owner: String = workload.name().chars().take(200).collect();
+    format!(
+        "{}-podinit-{}",
+        owner.trim_end_matches(['-', '.']),
+        content_hash(files)
+    )
+}
+
+impl GeneratedConfigMap {
+    fn new(workload: Object, files: &Files) -> Self {
+        // Helm creates a hook before the release's other objects, so its ConfigMap must be a hook too, and an earlier one.
+        let annotations = workload.annotation("helm.sh/hook").map(|hook| {
+            let weight = workload.annotation("helm.sh/hook-weight");
+            let weight = weight.and_then(|text| text.parse().ok()).unwrap_or(0_i64);
+            json!({
+                "helm.sh/hook": hook,
+                "helm.sh/hook-weight": weight.saturating_sub(1).to_string(),
+                "helm.sh/hook-delete-policy": workload.annotation("helm.sh/hook-delete-policy"),
+            })
+        });
+        Self {
+            name: generated_name(workload, files),
+            files: files.clone(),
+            annotations,
+        }
+    }
+
+    /// The object, for a namespace unless that is empty.
+    pub fn to_value(&self, namespace: &str) -> Value {
+        let (text, binary) = by_kind(&self.files);
+        let text = text
+            .iter()
+            .map(|(name, saved)| (name, String::from_utf8_lossy(saved.bytes())));
+        let binary = binary
+            .iter()
+            .map(|(name, saved)| (name, BASE64.encode(saved.bytes())));
+        let (text, binary) = (Value::from_iter(text), Value::from_iter(binary));
+        let namespace = (!namespace.is_empty()).then_some(namespace);
+        without_absent(json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": { "name": self.name, "namespace": namespace, "annotations": self.annotations },
+            "data": text,
+            "binaryData": (!is_blank(&binary)).then_some(binary),
+        }))
+    }
+}

@@ -1,0 +1,103 @@
+//! The entries of a map or list, each matched with the edit that applies to it.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::tool::yaml::{Edit, Segment, YamlNode};
+
+/// An entry of a map or an item of a list, as it stands in the text.
+pub struct OldEntry<'n> {
+    pub span: Range<usize>,
+    pub value: &'n YamlNode<'n>,
+    pub edit: Option<&'n Edit<'n>>,
+    pub inserted_before: Vec<NewEntry<'n>>,
+}
+
+/// An entry to add to a map, or, with no key, an item to add to a list.
+pub struct NewEntry<'n> {
+    pub key: Option<&'n str>,
+    pub value: &'n Value,
+}
+
+impl<'n> OldEntry<'n> {
+    fn new(first: &YamlNode, value: &'n YamlNode<'n>) -> Self {
+        Self {
+            span: first.lead as usize..value.end as usize,
+            value,
+            edit: None,
+            inserted_before: Vec::new(),
+        }
+    }
+
+    pub fn is_removed(&self) -> bool {
+        matches!(self.edit, Some(Edit::Remove(_)))
+    }
+}
+
+pub struct Entries<'n> {
+    pub old: Vec<OldEntry<'n>>,
+    pub appended: Vec<NewEntry<'n>>,
+}
+
+impl<'n> Entries<'n> {
+    /// None if the edits can be made only by writing the whole collection anew.
+    pub fn of(node: &'n YamlNode<'n>, edits: &'n [Edit<'n>]) -> Option<Self> {
+        let items = node.items().iter().map(|item| OldEntry::new(item, item));
+        let pairs = node
+            .entries()
+            .iter()
+            .map(|[key, value]| OldEntry::new(key, value));
+        let mut entries = Self {
+            old: items.chain(pairs).collect(),
+            appended: Vec::new(),
+        };
+        for edit in edits {
+            match *edit {
+                Edit::Insert(index, value) => {
+                    let new = NewEntry { key: None, value };
+                    match entries.old.get_mut(index) {
+                        Some(next) => next.inserted_before.push(new),
+                        None => entries.appended.push(new),
+                    }
+                }
+                Edit::Set(Segment::Index(index), _)
+                | Edit::Remove(Segment::Index(index))
+                | Edit::Within(Segment::Index(index), ..) => {
+                    entries.old.get_mut(index)?.edit = Some(edit)
+                }
+                Edit::Set(Segment::Key(key), value) | Edit::Within(Segment::Key(key), _, value) => {
+                    match own_position(node, key) {
+                        Some(index) => entries.old.get_mut(index)?.edit = Some(edit),
+                        // The key is new, or overrides one that `<<` merged in.
+                        None => entries.appended.push(NewEntry {
+                            key: Some(key),
+                            value,
+                        }),
+                    }
+                }
+                Edit::Remove(Segment::Key(key)) => {
+                    for (old, [name, value]) in entries.old.iter_mut().zip(node.entries()) {
+                        if name.is_merge_key()
+                            && value.merged().iter().any(|map| map.get(key).is_some())
+                        {
+                            return None;
+                        }
+                        if name.key() == key {
+                            old.edit = Some(edit);
+                        }
+                    }
+                }
+            }
+        }
+        Some(entries)
+    }
+}
+
+/// The position of the entry that gives `key` its value, unless that entry was merged in.
+fn own_position(map: &YamlNode, key: &str) -> Option<usize> {
+    let found = map.entry(key)?;
+    map.entries()
+        .iter()
+        .position(|entry| std::ptr::eq(entry, found))
+}
