@@ -108,10 +108,16 @@ pub enum LinkState {
     Dormant,
 }
 
+pub struct LinkFlags {
+    pub up: bool,
+    /// `IFF_LOWER_UP`. `IFF_RUNNING` can lag a second behind it.
+    pub carrier: bool,
+    pub dormant: bool,
+}
+
 impl LinkState {
-    /// `carrier` is `IFF_LOWER_UP`: `IFF_RUNNING` can lag a second behind it.
-    pub fn of(up: bool, carrier: bool, dormant: bool) -> Self {
-        match (up, carrier, dormant) {
+    pub fn from_flags(flags: LinkFlags) -> Self {
+        match (flags.up, flags.carrier, flags.dormant) {
             (false, ..) => Self::Down,
             (_, false, _) => Self::NoCarrier,
             (.., true) => Self::Dormant,

@@ -31,7 +31,7 @@ pub fn read() -> Result<Node> {
             );
             node.links.push(Link {
                 index,
-                state: LinkState::of(up, true, false),
+                state: if up { LinkState::Up } else { LinkState::Down },
                 loopback: matches!(interface.name.as_str(), "lo" | "lo0"),
                 name: interface.name,
                 ..Link::default()

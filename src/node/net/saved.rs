@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::node::{Address, Flags, Link, LinkState, Node, Reach};
+use super::node::{Address, Flags, Link, LinkFlags, LinkState, Node, Reach};
 use crate::base::diagnostic::{Result, bail, failure};
 
 const SAVE: &str = "save the output of `ip -d -j addr`";
@@ -132,7 +132,11 @@ impl SavedLink {
             mac: mac(&self.address),
             permanent_mac: mac(&self.linkinfo.info_slave_data.perm_hwaddr).or(mac(&self.permaddr)),
             mtu: self.mtu,
-            state: LinkState::of(self.has_flag("UP"), self.has_flag("LOWER_UP"), dormant),
+            state: LinkState::from_flags(LinkFlags {
+                up: self.has_flag("UP"),
+                carrier: self.has_flag("LOWER_UP"),
+                dormant,
+            }),
             loopback: self.has_flag("LOOPBACK"),
             tunnel: self.has_flag("POINTOPOINT"),
             master: master.and_then(|master| master.ifindex),

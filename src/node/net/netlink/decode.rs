@@ -4,34 +4,20 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use nix::libc;
+use nix::libc::{
+    self, IF_OPER_DORMANT, IFA_ADDRESS, IFA_LABEL, IFA_LOCAL, IFLA_ADDRESS, IFLA_ALT_IFNAME,
+    IFLA_IFNAME, IFLA_INFO_DATA, IFLA_INFO_KIND, IFLA_INFO_SLAVE_DATA, IFLA_INFO_SLAVE_KIND,
+    IFLA_LINK, IFLA_LINK_NETNSID, IFLA_LINKINFO, IFLA_MASTER, IFLA_MTU, IFLA_OPERSTATE,
+    IFLA_PERM_ADDRESS, IFLA_PROP_LIST,
+};
 
-use crate::node::net::node::{Address, Flags, Link, LinkState, Mac, Reach, subnet};
+use crate::node::net::node::{Address, Flags, Link, LinkFlags, LinkState, Mac, Reach, subnet};
 
 pub const HEADER: usize = 16;
-pub const IFLA_IFNAME: u16 = 3;
-pub const IFLA_EXT_MASK: u16 = 29;
-pub const IFLA_ALT_IFNAME: u16 = 53;
 
-const IFLA_ADDRESS: u16 = 1;
-const IFLA_MTU: u16 = 4;
-const IFLA_LINK: u16 = 5;
-const IFLA_MASTER: u16 = 10;
-const IFLA_OPERSTATE: u16 = 16;
-const IFLA_LINKINFO: u16 = 18;
-const IFLA_LINK_NETNSID: u16 = 37;
-const IFLA_PROP_LIST: u16 = 52;
-const IFLA_PERM_ADDRESS: u16 = 54;
-const IFLA_INFO_KIND: u16 = 1;
-const IFLA_INFO_DATA: u16 = 2;
-const IFLA_INFO_SLAVE_KIND: u16 = 4;
-const IFLA_INFO_SLAVE_DATA: u16 = 5;
+// The libc crate lacks these two.
 const IFLA_BOND_SLAVE_PERM_HWADDR: u16 = 4;
 const IFLA_VRF_TABLE: u16 = 1;
-const IF_OPER_DORMANT: u8 = 5;
-const IFA_ADDRESS: u16 = 1;
-const IFA_LOCAL: u16 = 2;
-const IFA_LABEL: u16 = 3;
 
 pub struct Message<'a> {
     pub kind: u16,
@@ -121,7 +107,7 @@ pub fn link(payload: &[u8]) -> Option<Link> {
             IFLA_LINK => link.parent = u32_at(value, 0),
             IFLA_LINKINFO => info = value,
             IFLA_PERM_ADDRESS => link.permanent_mac = Mac::new(value),
-            IFLA_OPERSTATE => dormant |= value == [IF_OPER_DORMANT],
+            IFLA_OPERSTATE => dormant |= value == [IF_OPER_DORMANT as u8],
             IFLA_LINK_NETNSID => link.leads_elsewhere = true,
             IFLA_PROP_LIST => {
                 let altnames = attributes(value).filter(|&(kind, _)| kind == IFLA_ALT_IFNAME);
@@ -130,7 +116,11 @@ pub fn link(payload: &[u8]) -> Option<Link> {
             _ => {}
         }
     }
-    link.state = LinkState::of(has(libc::IFF_UP), has(libc::IFF_LOWER_UP), dormant);
+    link.state = LinkState::from_flags(LinkFlags {
+        up: has(libc::IFF_UP),
+        carrier: has(libc::IFF_LOWER_UP),
+        dormant,
+    });
     link.parent = link.parent.filter(|_| !link.leads_elsewhere);
     let [kind, master_kind] =
         [IFLA_INFO_KIND, IFLA_INFO_SLAVE_KIND].map(|which| kind_in(info, which));
@@ -157,14 +147,14 @@ pub fn vrf_table(payload: &[u8]) -> Option<u32> {
 
 /// The parts of an address message that cost nothing to read, for passing over most of a long dump.
 #[derive(Clone, Copy)]
-pub struct Glimpse<'a> {
+pub struct AddressHeader<'a> {
     pub link: u32,
     pub net: IpNet,
     pub label: &'a [u8],
     peer: Option<IpAddr>,
 }
 
-impl Glimpse<'_> {
+impl AddressHeader<'_> {
     pub fn subnet(&self) -> IpNet {
         subnet(self.net, self.peer)
     }
@@ -174,7 +164,7 @@ impl Glimpse<'_> {
     }
 }
 
-pub fn glimpse(payload: &[u8]) -> Option<Glimpse<'_>> {
+pub fn address_header(payload: &[u8]) -> Option<AddressHeader<'_>> {
     let &[family, prefix] = payload.first_chunk()?;
     let (mut local, mut remote, mut label) = (None, None, &[][..]);
     for (kind, value) in attributes(payload.get(8..)?) {
@@ -190,7 +180,7 @@ pub fn glimpse(payload: &[u8]) -> Option<Glimpse<'_>> {
         }
     }
     let own = local.or(remote)?;
-    Some(Glimpse {
+    Some(AddressHeader {
         link: u32_at(payload, 4)?,
         net: IpNet::new(own, prefix).ok()?,
         label,
@@ -199,12 +189,12 @@ pub fn glimpse(payload: &[u8]) -> Option<Glimpse<'_>> {
 }
 
 pub fn address(payload: &[u8]) -> Option<Address> {
-    let Glimpse {
+    let AddressHeader {
         link,
         net,
         label,
         peer,
-    } = glimpse(payload)?;
+    } = address_header(payload)?;
     // The header's eight flag bits hold all that selection uses.
     let &[_family, _prefix, flags, scope] = payload.first_chunk()?;
     let own = net.addr();

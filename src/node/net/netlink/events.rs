@@ -8,13 +8,12 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::socket::{self, MsgFlags, NetlinkAddr};
 
-use super::decode::{self, Glimpse, Message};
+use super::decode::{self, AddressHeader, Message};
 use super::narrow::may_answer;
 use super::route;
 use crate::node::net::node::{Family, Link, Node, Route};
 use crate::node::net::selector::{RouteQuery, Selector};
 
-const RTNLGRP_NEXTHOP: u32 = 32;
 /// After this many, the rest of a flood is not worth sifting.
 const MOST_DATAGRAMS: usize = 2000;
 
@@ -30,7 +29,7 @@ impl Events {
             groups |= group(libc::RTNLGRP_IPV6_IFADDR);
         }
         if selector.route.is_some() {
-            groups |= group(RTNLGRP_NEXTHOP);
+            groups |= group(libc::RTNLGRP_NEXTHOP);
             groups |= match selector.family {
                 Family::V4 => group(libc::RTNLGRP_IPV4_ROUTE) | group(libc::RTNLGRP_IPV4_RULE),
                 Family::V6 => group(libc::RTNLGRP_IPV6_ROUTE) | group(libc::RTNLGRP_IPV6_RULE),
@@ -74,9 +73,8 @@ pub fn matters(event: &Message, selector: &Selector, node: &Node) -> bool {
         libc::RTM_NEWLINK | libc::RTM_DELLINK => {
             decode::link(payload).is_none_or(|link| link_matters(&link, selector, node))
         }
-        libc::RTM_NEWADDR | libc::RTM_DELADDR => {
-            decode::glimpse(payload).is_none_or(|address| address_matters(&address, selector, node))
-        }
+        libc::RTM_NEWADDR | libc::RTM_DELADDR => decode::address_header(payload)
+            .is_none_or(|address| address_matters(&address, selector, node)),
         libc::RTM_NEWROUTE | libc::RTM_DELROUTE => {
             route::decode(payload).is_none_or(|entry| route_matters(&entry, selector, node))
         }
@@ -103,7 +101,7 @@ fn link_matters(link: &Link, selector: &Selector, node: &Node) -> bool {
         && may_answer(selector, link)
 }
 
-fn address_matters(address: &Glimpse, selector: &Selector, node: &Node) -> bool {
+fn address_matters(address: &AddressHeader, selector: &Selector, node: &Node) -> bool {
     let ip = address.net.addr();
     let subnet = address.subnet();
     let mut suspects = node.addresses.iter().filter(|known| known.may_be_vip());

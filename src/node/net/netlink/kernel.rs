@@ -5,14 +5,13 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::libc;
 
-use super::decode::{self, Glimpse};
+use super::decode::{self, AddressHeader};
 use super::route;
 use super::socket::{Dump, Reading, Socket, attribute};
 use crate::base::diagnostic::{Context, Result};
 use crate::node::net::node::{Address, Family, Link, Node, Route};
 use crate::node::net::selector::Selector;
 
-const RTEXT_FILTER_SKIP_STATS: u32 = 8;
 /// The longest altname, less its terminator.
 const LONGEST_NAME: usize = 127;
 
@@ -29,8 +28,8 @@ pub fn family_byte(family: Family) -> u8 {
 pub(super) fn link_request(index: u32) -> Vec<u8> {
     let mut request = [0, index, 0, 0].map(u32::to_ne_bytes).concat();
     request.extend(attribute(
-        decode::IFLA_EXT_MASK,
-        &RTEXT_FILTER_SKIP_STATS.to_ne_bytes(),
+        libc::IFLA_EXT_MASK,
+        &libc::RTEXT_FILTER_SKIP_STATS.to_ne_bytes(),
     ));
     request
 }
@@ -97,9 +96,9 @@ impl Kernel {
         }
         // Either attribute finds names and altnames alike, but only the second takes a long one.
         let kind = if name.len() < libc::IFNAMSIZ {
-            decode::IFLA_IFNAME
+            libc::IFLA_IFNAME
         } else {
-            decode::IFLA_ALT_IFNAME
+            libc::IFLA_ALT_IFNAME
         };
         let request = [
             link_request(0),
@@ -121,10 +120,10 @@ impl Kernel {
         &mut self,
         family: Family,
         link: Option<u32>,
-        keep: &dyn Fn(&Glimpse) -> bool,
+        keep: &dyn Fn(&AddressHeader) -> bool,
     ) -> Reading<Vec<Address>> {
-        self.dump_addresses(family, link, &|glimpse, payload| {
-            if keep(glimpse) {
+        self.dump_addresses(family, link, &|header, payload| {
+            if keep(header) {
                 decode::address(payload)
             } else {
                 None
@@ -136,10 +135,10 @@ impl Kernel {
     pub fn holders(
         &mut self,
         family: Family,
-        fits: &dyn Fn(&Glimpse) -> bool,
+        fits: &dyn Fn(&AddressHeader) -> bool,
     ) -> Reading<Vec<u32>> {
-        self.dump_addresses(family, None, &|glimpse, _| {
-            fits(glimpse).then_some(glimpse.link)
+        self.dump_addresses(family, None, &|header, _| {
+            fits(header).then_some(header.link)
         })
     }
 
@@ -147,7 +146,7 @@ impl Kernel {
         &mut self,
         family: Family,
         link: Option<u32>,
-        item: &dyn Fn(&Glimpse, &[u8]) -> Option<T>,
+        item: &dyn Fn(&AddressHeader, &[u8]) -> Option<T>,
     ) -> Reading<Vec<T>> {
         let request = [
             [family_byte(family), 0, 0, 0],
@@ -160,12 +159,12 @@ impl Kernel {
             is_filtered: link.is_some(),
         };
         self.0.dump(&dump, &|payload| {
-            let glimpse = decode::glimpse(payload)?;
+            let header = decode::address_header(payload)?;
             // An old kernel ignores the link, and one without IPv6 answers with every family's addresses.
-            let was_asked_for = Family::of(glimpse.net.addr()) == family
-                && link.is_none_or(|index| index == glimpse.link);
+            let was_asked_for = Family::of(header.net.addr()) == family
+                && link.is_none_or(|index| index == header.link);
             if was_asked_for {
-                item(&glimpse, payload)
+                item(&header, payload)
             } else {
                 None
             }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::net::IpAddr;
 
 use super::Kernel;
-use super::decode::Glimpse;
+use super::decode::AddressHeader;
 use super::socket::Reading;
 use crate::node::net::node::{Family, Link, Node};
 use crate::node::net::select::{Verdict, select};
@@ -123,7 +123,7 @@ impl Reader<'_> {
     /// Adds these links, and those where the entry matches a label. Returns whether there are any.
     fn add_with_labels(&mut self, entry: &Name, mut links: Vec<Link>) -> Reading<bool> {
         let is_labelled =
-            |address: &Glimpse| entry.matches(&String::from_utf8_lossy(address.label));
+            |address: &AddressHeader| entry.matches(&String::from_utf8_lossy(address.label));
         let mut holders = self.kernel.holders(Family::V4, &is_labelled)?;
         holders.retain(|&index| links.iter().all(|link| link.index != index));
         links.extend(self.links_at(holders)?);
@@ -142,7 +142,7 @@ impl Reader<'_> {
         if sources.is_empty() {
             return Ok(());
         }
-        let is_source = |address: &Glimpse| sources.contains(&address.net.addr());
+        let is_source = |address: &AddressHeader| sources.contains(&address.net.addr());
         let holders = self.kernel.holders(self.selector.family, &is_source)?;
         self.add_links_at(holders)?;
         self.add_covering_subnets()
@@ -191,10 +191,10 @@ impl Reader<'_> {
         &mut self,
         family: Family,
         links: &HashSet<u32>,
-        keep: &dyn Fn(&Glimpse) -> bool,
+        keep: &dyn Fn(&AddressHeader) -> bool,
     ) -> Reading<()> {
         if links.len() > FEW_LINKS {
-            let keep = |address: &Glimpse| links.contains(&address.link) && keep(address);
+            let keep = |address: &AddressHeader| links.contains(&address.link) && keep(address);
             self.node
                 .addresses
                 .extend(self.kernel.addresses(family, None, &keep)?);
@@ -229,7 +229,7 @@ impl Reader<'_> {
         if suspects.is_empty() {
             return Ok(());
         }
-        let covers_a_suspect = |address: &Glimpse| {
+        let covers_a_suspect = |address: &AddressHeader| {
             let subnet = address.subnet();
             !address.is_host()
                 && suspects

@@ -4,7 +4,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 use nix::errno::Errno;
-use nix::libc;
+use nix::libc::{
+    self, RTA_DST, RTA_GATEWAY, RTA_MULTIPATH, RTA_OIF, RTA_PREFSRC, RTA_PRIORITY, RTA_TABLE,
+    RTM_F_CLONED,
+};
 
 use super::decode::{attribute_of, attributes, ip, records, short_length, u32_at, vrf_table};
 use super::kernel::{family_byte, link_request};
@@ -13,19 +16,12 @@ use crate::base::diagnostic::{Context, Result, bail};
 use crate::node::net::node::{Family, Hop, Route, RouteKind};
 use crate::node::net::selector::RouteQuery;
 
-const RTA_DST: u16 = 1;
-const RTA_OIF: u16 = 4;
-const RTA_GATEWAY: u16 = 5;
-const RTA_PRIORITY: u16 = 6;
-const RTA_PREFSRC: u16 = 7;
-const RTA_MULTIPATH: u16 = 9;
-const RTA_TABLE: u16 = 15;
+// The libc crate lacks these, at least for musl.
 const RTA_VIA: u16 = 18;
-const RTA_NH_ID: u16 = 30;
-const RTNH_F_DEAD: u8 = 1;
-const RTM_F_CLONED: u32 = 0x200;
 const RTM_F_LOOKUP_TABLE: u32 = 0x1000;
 const RTM_F_FIB_MATCH: u32 = 0x2000;
+const RTA_NH_ID: u16 = 30;
+const RTNH_F_DEAD: u8 = 1;
 const RTM_GETNEXTHOP: u16 = 106;
 const NHA_ID: u16 = 1;
 const NHA_GROUP: u16 = 2;
