@@ -44,6 +44,7 @@ fn server() -> (u16, Receiver<String>) {
                 "/long-stalls" => format!("HTTP/1.1 200 OK\r\n\r\n{}", "a".repeat(11_000)),
                 "/chunks-stalls" => format!("{CHUNKED}0\r\n\r\n"),
                 "/short-chunks" => CHUNKED.into(),
+                "/brackets" => redirect("/200?a[]=1|2"),
                 "/loop" => redirect("/loop"),
                 "/a/relative" => redirect("../503"),
                 "/own-host" => redirect(&format!("http://127.0.0.1:{port}/503")),
@@ -80,6 +81,7 @@ fn success_means_what_it_does_to_kubelet() {
         "/many",
         "/a/up",
         "/a/b/dots",
+        "/brackets",
     ] {
         assert_eq!(probe(port, &format!("--timeout 60 --path {path}")).ok(), "");
     }

@@ -2,7 +2,6 @@
 
 pub mod stop;
 
-mod connect;
 mod exec;
 #[cfg(target_os = "linux")]
 mod keep_report;

@@ -3,12 +3,12 @@
 //! A path or a header may hold a secret, so no message repeats one.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use socket2::{Domain, Socket, Type};
 
-use super::connect::connect;
 use super::response::Response;
 use crate::base::diagnostic::{Context, Result, bail, bail_usage, failure};
 use crate::node::net::{Nic, SelectArgs, parse_duration};
@@ -203,7 +203,7 @@ fn absolute(path: &str) -> String {
 }
 
 impl Destination {
-    /// Where a redirect leads. It is none for another host, which kubelet counts as a pass, and for HTTPS.
+    /// Where a redirect leads. Returns `None` for another host, which kubelet counts as a pass, and for HTTPS.
     fn follow(&self, location: &str) -> Option<Self> {
         let Some(rest) = location
             .strip_prefix("http://")
@@ -229,7 +229,7 @@ impl Destination {
         })
     }
 
-    /// The path that a relative reference stands for.
+    /// The path that a relative reference stands for. A strict URI parser would refuse `?a[]=1`, which kubelet follows.
     fn resolve(&self, reference: &str) -> String {
         let own = self.path.split('?').next().unwrap_or_default();
         if reference.starts_with('/') {
@@ -255,6 +255,25 @@ impl Destination {
         }
         format!("/{}{query}", parts.join("/"))
     }
+}
+
+/// Connects in the address's VRF, or in none if it has none. From elsewhere it may well be another host's address.
+fn connect(address: SocketAddr, vrf: Option<&str>, limit: Duration) -> io::Result<TcpStream> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    let vrf = vrf.map(str::as_bytes);
+    // Under `ip vrf exec`, every new socket starts in a VRF.
+    #[cfg(target_os = "linux")]
+    if socket.device().unwrap_or_default().as_deref() != vrf {
+        socket.bind_device(vrf).map_err(|error| {
+            io::Error::other(format!(
+                "cannot change the socket's VRF ({error}); add the capability NET_RAW"
+            ))
+        })?;
+    }
+    // Only Linux has VRFs.
+    debug_assert!(cfg!(target_os = "linux") || vrf.is_none());
+    socket.connect_timeout(&address.into(), limit)?;
+    Ok(socket.into())
 }
 
 struct Deadline {
