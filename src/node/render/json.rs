@@ -1,7 +1,8 @@
 //! JSON as a template's value, held compactly.
 //!
 //! As ordinary lists and maps, 1 MiB of small objects would take more than the init container's
-//! memory. So a document is one flat table, and a value is made only when a template asks for it.
+//! memory, as it does through minijinja's `serde` feature. So a document is one flat table,
+//! and a value is made only when a template asks for it.
 
 use std::fmt;
 use std::sync::Arc;
