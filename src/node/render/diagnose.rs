@@ -9,23 +9,6 @@ use crate::base::diagnostic::{Diagnostic, failure};
 use crate::base::wording::{clip, nearest, suggestion};
 use crate::node::net::Selector;
 
-/// The starts of minijinja's messages that name types only. Others may quote a value.
-const VALUE_FREE: [&str; 13] = [
-    "can only ",
-    "cannot calculate length ",
-    "cannot convert ",
-    "cannot get ",
-    "cannot join ",
-    "cannot perform ",
-    "cannot recurse ",
-    "range has too many ",
-    "recursion limit ",
-    "repeated s",
-    "sequence of wrong length ",
-    "tried to use ",
-    "value is not ",
-];
-
 /// The filters to suggest from; minijinja does not list its own.
 const FILTERS: &str = "hostport regex_search regex_replace b64encode b64decode sha256 fromjson tojson default safe trim \
     lower upper replace split lines join first last length int float string bool list items sort unique \
@@ -157,9 +140,11 @@ fn translate(error: &Error, env: &Environment) -> Diagnostic {
         ErrorKind::TemplateNotFound => failure!(
             "the file to include is not among this template's neighbours; keep it beside it, under a name that begins with _"
         ),
-        _ if VALUE_FREE.iter().any(|start| detail.starts_with(start)) => {
-            failure!("{kind}: {detail}")
-        }
+        // minijinja's own detail may quote a value.
+        ErrorKind::InvalidOperation => failure!(
+            "{kind}: a value does not fit its use, or includes and macros pass the recursion limit"
+        )
+        .advise("variables and files are text, so use `| int` for a number, and `~` to join"),
         _ => failure!("{kind}"),
     }
 }

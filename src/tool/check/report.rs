@@ -11,7 +11,13 @@ const BOLD: &str = "1";
 const BOLD_RED: &str = "1;31";
 const GREEN: &str = "32";
 
-pub fn text(findings: &[Finding], colour: bool) -> String {
+#[derive(Clone, Copy)]
+pub enum Colour {
+    On,
+    Off,
+}
+
+pub fn text(findings: &[Finding], colour: Colour) -> String {
     let mut report = String::new();
     for finding in findings {
         let (place, message) = place_and_message(finding);
@@ -42,12 +48,11 @@ fn place_and_message(finding: &Finding) -> (String, String) {
     }
 }
 
-fn paint(text: &str, code: &str, colour: bool) -> String {
+fn paint(text: &str, code: &str, colour: Colour) -> String {
     let text = without_controls(text);
-    if colour {
-        format!("\x1b[{code}m{text}\x1b[0m")
-    } else {
-        text
+    match colour {
+        Colour::On => format!("\x1b[{code}m{text}\x1b[0m"),
+        Colour::Off => text,
     }
 }
 

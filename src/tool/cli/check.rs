@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal};
 
 use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::output;
-use crate::tool::check::{self, CheckSpec, report};
+use crate::tool::check::report::{self, Colour};
+use crate::tool::check::{self, CheckSpec};
 
 const EXAMPLE: &str = "Examples:
   podinit check deploy/
@@ -43,23 +44,27 @@ pub fn run(args: &CheckArgs) -> Result<ExitStatus> {
     }
     let status = outcome.status();
     if args.spec.fix {
-        for line in report::text(&outcome.findings, wants_colour(&io::stderr())).lines() {
+        for line in report::text(&outcome.findings, colour_for(&io::stderr())).lines() {
             output::stderr(line);
         }
         output::print(&outcome.fixes?)?;
         return Ok(status);
     }
     match args.format {
-        ReportFormat::Text => output::print(&report::text(
-            &outcome.findings,
-            wants_colour(&io::stdout()),
-        ))?,
+        ReportFormat::Text => {
+            output::print(&report::text(&outcome.findings, colour_for(&io::stdout())))?
+        }
         ReportFormat::Json => output::print_json(&report::json(&outcome))?,
         ReportFormat::Sarif => output::print_json(&report::sarif(&outcome))?,
     }
     Ok(status)
 }
 
-fn wants_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+fn colour_for(stream: &impl IsTerminal) -> Colour {
+    let is_declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    if stream.is_terminal() && !is_declined {
+        Colour::On
+    } else {
+        Colour::Off
+    }
 }

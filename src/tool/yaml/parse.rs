@@ -1,6 +1,6 @@
 //! One document's text to a tree, or to the likeliest reason that it is not YAML.
 
-use granit_parser::Parser;
+use granit_parser::{ErrorKind, Parser};
 
 use super::build::{self, Builder};
 use super::node::YamlNode;
@@ -41,7 +41,7 @@ pub fn document<'t>(
                 Ok(()) => continue,
                 Err(message) => (span.start.line(), message),
             },
-            Err(error) if error.info().contains("limit") => {
+            Err(error) if *error.kind() == ErrorKind::RecursionLimitExceeded => {
                 (error.marker().line(), build::too_deep())
             }
             Err(error) => (

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches, ValueHint};
+use heck::ToLowerCamelCase;
 
 use super::field::Field;
 use crate::base::diagnostic::{Diagnostic, Result, failure};
@@ -22,27 +23,21 @@ static PARSER: LazyLock<Command> = LazyLock::new(|| {
 
 /// A flag's key, if it has one.
 pub fn key_of(flag: &Arg) -> Option<String> {
-    let key = camel_case(flag.get_long()?);
+    let key = flag.get_long()?.to_lower_camel_case();
     flag_of(&key).map(|_| key)
 }
 
 fn flag_of(key: &str) -> Option<&'static Arg> {
     let mut flags = PARSER.get_arguments();
-    flags.find(|flag| flag.get_long().is_some_and(|long| camel_case(long) == key))
-}
-
-fn camel_case(flag: &str) -> String {
-    let mut words = flag.split('-');
-    let mut key = words.next().unwrap_or_default().to_owned();
-    for word in words {
-        let (first, rest) = word.split_at_checked(1).unwrap_or_default();
-        key += &(first.to_uppercase() + rest);
-    }
-    key
+    flags.find(|flag| {
+        flag.get_long()
+            .is_some_and(|long| long.to_lower_camel_case() == key)
+    })
 }
 
 fn selector_key(field: &Field) -> Option<&'static Key> {
-    KEYS.iter().find(|key| camel_case(key.flag) == field.key)
+    KEYS.iter()
+        .find(|key| key.flag.to_lower_camel_case() == field.key)
 }
 
 fn selects(field: &Field) -> bool {
@@ -145,14 +140,11 @@ pub fn parse(words: &[Word]) -> Result<Settings> {
 /// The parser's error, with keys in place of flags.
 fn in_keys(error: &clap::Error) -> Diagnostic {
     let [key, other] = [ContextKind::InvalidArg, ContextKind::PriorArg].map(|kind| {
-        let usage = error.get(kind).map(ToString::to_string).unwrap_or_default();
-        camel_case(
-            usage
-                .trim_start_matches('-')
-                .split(' ')
-                .next()
-                .unwrap_or_default(),
-        )
+        let named = error.get(kind).map(ToString::to_string);
+        let mut flags = PARSER.get_arguments();
+        let flag = flags.find(|flag| Some(flag.to_string()) == named);
+        flag.and_then(key_of)
+            .unwrap_or_else(|| "another key".into())
     });
     let choices = error.get(ContextKind::ValidValue).map(ToString::to_string);
     match (error.kind(), error.source(), choices) {
