@@ -2,7 +2,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":1,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver","withheld":["X_CSI_NODE_IP"]},"checksums":"ca5e8a 87e511 359814 aee862 9e626f 99e282 0a1a58 a57996 f78827 3a36eb"}'
+        podinit/undo: '{"version":3,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver","withheld":["X_CSI_NODE_IP"]},"checksums":"ca5e8a 87e511 359814 aee862 9e626f 99e282 0a1a58 a57996 f78827 3a36eb"}'
     spec:
       containers:
         - name: driver

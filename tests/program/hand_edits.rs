@@ -24,8 +24,8 @@ fn edited(owner: &str, field: &str, value: Value) -> Value {
     wired
 }
 
-/// The same pod as 0.2 would have recorded it.
-fn as_released(mut wired: Value) -> Value {
+/// The same pod with a record of the earliest kind.
+fn without_checksums(mut wired: Value) -> Value {
     let annotation = &mut wired["metadata"]["annotations"]["podinit/undo"];
     let mut record: Value = serde_json::from_str(annotation.as_str().unwrap()).unwrap();
     record.as_object_mut().unwrap().remove("checksums").unwrap();
@@ -53,7 +53,7 @@ fn lost_edits(ran: &Ran) -> Vec<&str> {
 #[test]
 fn an_edited_argument_gets_its_reference_back() {
     let wired = edited(APP, "args", json!(["--listen=$$(IP):81", "$$(OTHER)"]));
-    for wired in [wired.clone(), as_released(wired)] {
+    for wired in [wired.clone(), without_checksums(wired)] {
         assert_eq!(
             patch(&wired, "--undo").json()["spec"]["containers"][0]["args"],
             json!(["--listen=$(IP):81", "$$(OTHER)"])
@@ -69,14 +69,14 @@ fn a_mount_is_kept_unless_patch_added_it() {
         .as_array_mut()
         .unwrap();
     mounts.push(json!({ "name": "podinit-mount-0", "mountPath": "/s", "readOnly": true }));
-    for wired in [wired.clone(), as_released(wired)] {
+    for wired in [wired.clone(), without_checksums(wired)] {
         assert_eq!(patch(&wired, FLAGS).json()["spec"], wired["spec"]);
     }
 
     let reading = format!("{FLAGS} --set 'A={{{{ file(\"/s/a\") }}}}'");
     let wired = patched(&Sandbox::new(), &original(), &reading);
     let plain = patched(&Sandbox::new(), &original(), FLAGS);
-    for wired in [wired.clone(), as_released(wired)] {
+    for wired in [wired.clone(), without_checksums(wired)] {
         assert_eq!(patch(&wired, FLAGS).json(), plain);
     }
 }
@@ -84,59 +84,51 @@ fn a_mount_is_kept_unless_patch_added_it() {
 #[test]
 fn an_edit_that_is_lost_is_named() {
     let probe = json!({ "command": ["/podinit/podinit", "probe", "--nic", "profile0", "--port", "80", "--path=/new"] });
-    // The last field says whether a record of 0.2 can show the edit too.
     let cases = [
         (
             format!("{APP}/livenessProbe"),
             "exec",
             probe,
             "the livenessProbe in container a",
-            true,
         ),
         (
             INIT.into(),
             "envFrom",
             json!([{ "secretRef": { "name": "s" } }]),
             "the envFrom of the init container",
-            true,
         ),
         (
             INIT.into(),
             "resources",
             json!({}),
             "the resources of the init container",
-            false,
         ),
         (
             INIT.into(),
             "imagePullPolicy",
             json!("Always"),
             "the imagePullPolicy of the init container",
-            false,
         ),
         (
             format!("{INIT}/volumeMounts/1"),
             "subPath",
             json!("a"),
             "the mount at /podinit-templates",
-            false,
         ),
         (
             format!("{APP}/volumeMounts/0"),
             "readOnly",
             json!(false),
             "the mount at /podinit in container a",
-            false,
         ),
         (
             "/spec/volumes/0".into(),
             "emptyDir",
             json!({ "sizeLimit": "1Mi" }),
             "volume podinit ",
-            false,
         ),
     ];
-    for (owner, field, value, name, shows_in_old_record) in cases {
+    for (owner, field, value, name) in cases {
         let wired = edited(&owner, field, value);
         for flags in [FLAGS, "--undo"] {
             let ran = patch(&wired, flags);
@@ -145,12 +137,6 @@ fn an_edit_that_is_lost_is_named() {
                 "{name}: {ran:?}"
             );
         }
-        let ran = patch(&as_released(wired), FLAGS);
-        assert_eq!(
-            lost_edits(&ran).len(),
-            usize::from(shows_in_old_record),
-            "{name}: {ran:?}"
-        );
     }
 }
 
@@ -173,8 +159,8 @@ fn new_flags_server_defaults_and_an_edit_that_stays_give_no_warning() {
         "--cidr 10.0.0.0/8 --var IP --via exec --probes follow --resources none --seccomp none";
     for wired in [
         stored.clone(),
-        as_released(stored),
-        as_released(with_policy),
+        without_checksums(stored),
+        without_checksums(with_policy),
     ] {
         for flags in [FLAGS, others, "--nic a --via env-file", "--undo"] {
             assert_eq!(lost_edits(&patch(&wired, flags)), [""; 0], "{flags}");

@@ -51,7 +51,7 @@ impl Survey {
     pub fn daemon_set(&self, environment: Environment) -> Result<Value> {
         let query = self.select.resolve(environment)?;
         query.required_selector()?;
-        // A DaemonSet's selector cannot change, so the survey with no name keeps the one that 0.2 gave it.
+        // A DaemonSet's selector cannot change, so a survey with no name must keep this one.
         let name = self.name.as_deref().filter(|&name| name != SURVEY);
         let labels =
             without_absent(json!({ LABEL.0: LABEL.1, "app.kubernetes.io/instance": name }));

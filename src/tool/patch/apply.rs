@@ -15,7 +15,7 @@ use crate::tool::wiring::{ANNOTATION, Change, Plan, Prober, Record, WiredContain
 pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
     let mut wired = bare.clone();
     let mut pod = wired.pod_mut();
-    let mut record = Record::default();
+    let mut record = Record::new();
     for target in &plan.targets {
         let Some(mut container) = pod.container(&target.name) else {
             continue;
@@ -24,7 +24,7 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
         for change in &target.changes {
             apply_change(change, &mut container, &mut done);
         }
-        record.add(done);
+        record.containers.push(done);
     }
 
     if let Some(init) = &plan.init_container {

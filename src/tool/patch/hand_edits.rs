@@ -11,18 +11,19 @@ use crate::tool::wiring::layout::NAME;
 
 /// Taking one of these out of the init container is an edit too.
 const ALWAYS_WRITTEN: [&str; 4] = ["args", "env", "resources", "securityContext"];
-const OF_INIT: &str = "of the init container";
 
 /// What the wiring has added to a pod, by the name of each part in messages.
 fn parts(record: &Record, pod: Pod) -> BTreeMap<String, Value> {
     let mut parts = BTreeMap::new();
     if let Some(init) = pod.container(NAME) {
-        parts.extend(ALWAYS_WRITTEN.map(|key| (format!("the {key} {OF_INIT}"), Value::Null)));
+        parts.extend(
+            ALWAYS_WRITTEN.map(|key| (format!("the {key} of the init container"), Value::Null)),
+        );
         // `--image` alone replaces the image, and mounts are parts of their own.
         let fields = init.fields_without_defaults().into_iter();
         let own = fields
             .filter(|(key, _)| !["name", "image", Part::Mounts.key()].contains(&key.as_str()));
-        parts.extend(own.map(|(key, value)| (format!("the {key} {OF_INIT}"), value)));
+        parts.extend(own.map(|(key, value)| (format!("the {key} of the init container"), value)));
     }
     for volume in pod.volumes().filter(|one| record.has_volume(one.name())) {
         parts.insert(
@@ -77,29 +78,14 @@ pub fn checksums(record: &Record, wired: Pod) -> String {
 
 /// The edited parts of `before` that are not the same in `after`, which may have new wiring or none.
 pub fn lost(record: &Record, before: Pod, after: Pod) -> Vec<String> {
-    let new = Record::read(after).ok().flatten();
-    let kept = new
-        .as_ref()
-        .map(|new| parts(new, after))
-        .unwrap_or_default();
-    let has_same_wrappers = new.is_some_and(|new| {
-        let mut pairs = record.containers.iter().zip(&new.containers);
-        pairs.all(|(old, new)| old.wrapper == new.wrapper)
-    });
+    let Some(written) = &record.checksums else {
+        return Vec::new();
+    };
+    let new_record = Record::read(after).ok().flatten();
+    let kept = new_record.map(|new| parts(&new, after)).unwrap_or_default();
     let mut lost = parts(record, before);
     lost.retain(|name, value| {
-        let is_edited = match &record.checksums {
-            Some(written) => !written.contains(&checksum(name, value)),
-            // For a record of 0.2, only what no change of flags would explain is certain.
-            None if name.contains("Probe in ") => has_same_wrappers && kept.contains_key(name),
-            None => {
-                !kept.is_empty()
-                    && name.ends_with(OF_INIT)
-                    && !kept.contains_key(name)
-                    && !name.contains("PullPolicy")
-            }
-        };
-        is_edited && kept.get(name) != Some(value)
+        !written.contains(&checksum(name, value)) && kept.get(name) != Some(value)
     });
     lost.into_keys().collect()
 }

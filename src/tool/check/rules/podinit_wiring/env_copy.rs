@@ -10,7 +10,7 @@ use crate::node::net::selector::FLAGS_ONLY;
 use crate::node::render::{Job, RenderSpec};
 use crate::tool::k8s::{Container, name_of, without_defaults};
 use crate::tool::wiring::Record;
-use crate::tool::wiring::env_copy::{EnvCopy, names_read, own_names};
+use crate::tool::wiring::env_copy::{names_read, own_names};
 
 pub fn check(
     subject: &Subject,
@@ -24,15 +24,7 @@ pub fn check(
         return None;
     }
     let are_unknown = !spec.templates.is_empty() && job.templates.is_empty();
-    let copy = match (&record.env_copy, record.containers.as_slice()) {
-        (Some(copy), _) => copy.clone(),
-        // 0.2 made no copy.
-        (None, [only]) if record.checksums.is_none() && !job.templates.is_empty() => EnvCopy {
-            container: only.name.clone(),
-            withheld: job.values.names(),
-        },
-        (None, _) => return None,
-    };
+    let copy = record.env_copy.as_ref()?;
     let (source, wired) = (
         subject.pod.container(&copy.container)?,
         record.container(&copy.container)?,

@@ -4,11 +4,13 @@
 //! pod template, so that `kubectl rollout undo` moves it together with the wiring that it describes.
 //! It holds what was added rather than the old command, so an undo never brings back an outdated one.
 
+mod migration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::env_copy::EnvCopy;
-use super::layout::{DIRECTORY, INPUT_VOLUME, MOUNTED_PROGRAM, NAME, TEMPLATE_VOLUME, is_wrapper};
+use super::layout::{NAME, is_wrapper};
 use crate::base::diagnostic::{Result, bail};
 use crate::node::cli::Invocation;
 use crate::node::render::Values;
@@ -17,8 +19,7 @@ use crate::tool::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank}
 use crate::tool::text::basename;
 
 pub const ANNOTATION: &str = "podinit/undo";
-/// The latest version. A record has the earliest version that can hold it, so that an older podinit
-/// refuses only a record that it would undo wrongly.
+/// The version that `patch` writes. [`migration`] brings an earlier record up to it.
 const VERSION: u64 = 3;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,7 +34,7 @@ pub struct Record {
     /// The ConfigMap that `--template` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map: Option<String>,
-    /// The emptyDir was added to the autoscaler's annotation. 0.2 leaves that behind, which does no harm.
+    /// The emptyDir was added to the autoscaler's annotation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub evictable: bool,
     /// Nothing reads this. It changes the pod template when the user's own ConfigMap changes.
@@ -46,7 +47,7 @@ pub struct Record {
     /// value. The key is the field's name, after `CONTAINER/` for a container's.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     blank: Map<String, Value>,
-    /// One for each part that was added, as it was written, to tell an edit by hand. 0.2 wrote none.
+    /// One for each part that was added, as it was written, to tell an edit by hand. The earliest records have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checksums: Option<String>,
 }
@@ -61,7 +62,7 @@ struct Versioned {
 #[derive(Default, Serialize, Deserialize)]
 pub struct WiredContainer {
     pub name: String,
-    /// The words that were put before its command. They run podinit from an image volume from version 3.
+    /// The words that were put before its command.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wrapper: Vec<String>,
     /// Its image's entrypoint, if it had no command of its own.
@@ -70,35 +71,30 @@ pub struct WiredContainer {
     /// Its image's `CMD`, if it had no args either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
-    /// Each word of its command or args that was rewritten, with the word as it was. Only 0.2
-    /// and earlier read this.
+    /// Each word of its command or args that was rewritten, with the word as it was. An undo
+    /// does not need it, but a `$$` here is what exempts the workload from Flux's substitution.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub rewritten: Map<String, Value>,
     /// Each variable that was set, with the list of entries that it replaced.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub env: Map<String, Value>,
-    /// The path of each mount that was added. 0.2 did not write this, and [`Record::read`] works it out.
+    /// The path of each mount that was added.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mounts: Vec<String>,
-    /// The path of each `--place`, with the mount that it replaced, or null. From version 2.
+    /// The path of each `--place`, with the mount that it replaced, or null.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub placed: Map<String, Value>,
-    /// Each probe that became `podinit probe`, with the handler that it had. From version 2.
+    /// Each probe that became `podinit probe`, with the handler that it had.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub probes: Map<String, Value>,
 }
 
 impl Record {
-    pub fn add(&mut self, container: WiredContainer) {
-        let needed = if container.wrapper.iter().any(|word| word == MOUNTED_PROGRAM) {
-            3
-        } else if container.placed.is_empty() && container.probes.is_empty() {
-            1
-        } else {
-            2
-        };
-        self.version = self.version.max(needed);
-        self.containers.push(container);
+    pub fn new() -> Self {
+        Self {
+            version: VERSION,
+            ..Self::default()
+        }
     }
 
     /// Notes the fields such as `volumes: []` that the wiring fills, so that an undo can write them back.
@@ -145,27 +141,6 @@ impl Record {
         self.containers.iter().find(|wired| wired.name == name)
     }
 
-    /// Fills in the mounts that 0.2 added without a record.
-    fn with_mounts(mut self, pod: Pod) -> Self {
-        let has_templates = self.has_volume(TEMPLATE_VOLUME);
-        let init_mounts = pod.container(NAME).into_iter().flat_map(Container::mounts);
-        let inputs = init_mounts.filter(|mount| mount.volume().starts_with(INPUT_VOLUME));
-        let inputs: Vec<String> = inputs.map(|mount| mount.path().into()).collect();
-        for wired in self
-            .containers
-            .iter_mut()
-            .filter(|_| self.checksums.is_none())
-        {
-            if !wired.wrapper.is_empty() || has_templates && wired.placed.is_empty() {
-                wired.mounts.push(DIRECTORY.into());
-            }
-            if wired.exec_values().reads_files() {
-                wired.mounts.extend_from_slice(&inputs);
-            }
-        }
-        self
-    }
-
     /// The record on a pod, if it has one.
     pub fn read(pod: Pod) -> Result<Option<Self>> {
         let Some(annotation) = pod.metadata().annotation(ANNOTATION) else {
@@ -180,7 +155,7 @@ impl Record {
             );
         }
         match Self::deserialize(&stored) {
-            Ok(record) if record.version > 0 => Ok(Some(record.with_mounts(pod))),
+            Ok(record) if record.version > 0 => Ok(Some(migration::migrate(record, pod))),
             _ => bail!(
                 "its {ANNOTATION} annotation is damaged; restore it, or take it and the wiring out by hand"
             ),
