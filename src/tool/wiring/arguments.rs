@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::layout::{self, DIRECTORY, PLACED, TEMPLATE_DIRECTORY};
+use super::spec::Rendering;
 use super::{Templates, WiringSpec};
 use crate::base::output::TERMINATION_LOG;
 use crate::node::cli::Invocation;
@@ -36,7 +37,7 @@ pub fn for_init_container(spec: &WiringSpec) -> Invocation {
         report: vec![TERMINATION_LOG.into()],
         ..RenderSpec::default()
     };
-    if spec.renders_each_start() {
+    if spec.rendering == Rendering::InTarget {
         // A `--set` too may read what only the target has.
         render.values.sets.clear();
         render.reserve = spec
@@ -63,10 +64,10 @@ pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
         ..ExecSpec::default()
     };
     // It waits for the look-ups that no init container has waited for.
-    if spec.renders_each_start() || spec.settings.image_volume {
+    if spec.rendering == Rendering::InTarget || spec.settings.image_volume {
         exec.select = spec.query.to_args();
     }
-    if spec.renders_each_start() {
+    if spec.rendering == Rendering::InTarget {
         exec.mode = spec.settings.mode;
         exec.templates.push(TEMPLATE_DIRECTORY.into());
         exec.copy_templates = copies(spec);

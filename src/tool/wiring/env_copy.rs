@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::init_container::POD_FIELDS;
 use super::layout::{NAME, PROGRAM};
 use super::requirement::stale_entries;
+use super::spec::Rendering;
 use super::{Templates, WiringSpec};
 use crate::base::diagnostic::{Result, failure};
 use crate::base::wording::listing;
@@ -34,7 +35,7 @@ pub fn own_names() -> [&'static str; 4] {
 pub fn is_wanted(spec: &WiringSpec) -> bool {
     let mut sets = spec.values.templates();
     let reads_env = spec.templates.is_some() || sets.any(|set| set.reads_env_beyond(&own_names()));
-    reads_env && !spec.renders_each_start() && !spec.settings.image_volume
+    reads_env && spec.rendering != Rendering::InTarget && !spec.settings.image_volume
 }
 
 /// The variables that these templates read by name, but for podinit's own.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::layout::{self, DIRECTORY, IMAGE_VOLUME, NAME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME};
 use super::settings::{ContainerSettings, Seccomp};
+use super::spec::Rendering;
 use super::{InputMount, Templates, WiringSpec, arguments};
 use crate::node::cli::Invocation;
 use crate::node::net::selector::FLAGS_ONLY;
@@ -54,8 +55,8 @@ pub fn empty_dir(holds_secret: bool) -> Value {
 /// The emptyDir comes first.
 pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     // In the target, a template can read any Secret that the target can.
-    let holds_secret =
-        spec.renders_each_start() || spec.settings.mounts.iter().any(InputMount::is_secret);
+    let holds_secret = spec.rendering == Rendering::InTarget
+        || spec.settings.mounts.iter().any(InputMount::is_secret);
     let mut volumes = Vec::from_iter(spec.needs_empty_dir().then(|| empty_dir(holds_secret)));
     if spec.settings.image_volume {
         let image = json!({ "reference": spec.image, "pullPolicy": spec.settings.own_container.pull_policy });
@@ -77,7 +78,7 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
 
 pub fn container(spec: &WiringSpec, gets_copy: bool) -> Value {
     let mut mounts = vec![writable_mount()];
-    if !spec.renders_each_start() {
+    if spec.rendering != Rendering::InTarget {
         mounts.extend(spec.templates.as_ref().map(|_| template_mount()));
         mounts.extend(input_mounts(spec));
     }

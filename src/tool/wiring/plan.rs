@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::env_copy::{self, EnvCopy};
 use super::layout::NAME;
 use super::requirement::Requirement;
+use super::spec::Rendering;
 use super::{
     GeneratedConfigMap, ImageCommand, Prober, Templates, WiringSpec, init_container, target,
     warnings,
@@ -133,7 +134,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
             .must_fit(pod, &earlier_sidecars(pod, &containers))?;
     }
 
-    if spec.renders_each_start() && containers.len() > 1 {
+    if spec.rendering == Rendering::InTarget && containers.len() > 1 {
         let error = failure!(
             "with --render each-start or --image-volume, several targets would write over each other's files"
         );

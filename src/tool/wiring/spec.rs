@@ -14,6 +14,16 @@ use crate::tool::text::overlap;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
+/// Where a pod's templates are rendered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rendering {
+    NoTemplates,
+    /// Once for the pod.
+    InInitContainer,
+    /// At each start of the container.
+    InTarget,
+}
+
 /// Settings that fit together, and what follows from them once their files are read.
 pub struct WiringSpec {
     pub settings: Settings,
@@ -21,6 +31,7 @@ pub struct WiringSpec {
     pub query: Query,
     pub values: Values,
     pub via: Via,
+    pub rendering: Rendering,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
     pub templates: Option<TemplateSource>,
@@ -34,7 +45,14 @@ impl WiringSpec {
         let mut query = settings.select.resolve(environment)?;
         query.wait.get_or_insert(DEFAULT_WAIT);
         let templates = TemplateSource::new(&settings)?;
+        let rendering = match settings.render {
+            Some(RenderTime::EachStart) => Rendering::InTarget,
+            _ if templates.is_none() => Rendering::NoTemplates,
+            _ if settings.image_volume => Rendering::InTarget,
+            _ => Rendering::InInitContainer,
+        };
         let spec = Self {
+            rendering,
             image,
             values: Values::new(&settings.values, &query, templates.is_some())?,
             query,
@@ -102,17 +120,22 @@ impl WiringSpec {
                 inputs.chain(places.iter().map(|place| &place.path)),
             )?;
         }
-        if self.renders_each_start() && (self.via != Via::Exec || self.templates.is_none()) {
+        if self.rendering == Rendering::InTarget
+            && (self.via != Via::Exec || self.templates.is_none())
+        {
             bail_usage!(
                 "--render each-start renders templates in the main container; give --via exec, and --template or --configmap"
             );
         }
-        if self.renders_each_start() && self.settings.env_from.is_some() {
+        if self.rendering == Rendering::InTarget && self.settings.env_from.is_some() {
             bail_usage!(
                 "with --render each-start, templates see their own container's variables; drop --env-from"
             );
         }
-        if self.via == Via::Exec && self.values.names().is_empty() && !self.renders_each_start() {
+        if self.via == Via::Exec
+            && self.values.names().is_empty()
+            && self.rendering != Rendering::InTarget
+        {
             bail_usage!(
                 "--via exec has no value to hand over; give a selector or --set, or use --via script"
             );
@@ -144,11 +167,6 @@ impl WiringSpec {
         self.settings.probes == Some(Probes::Follow)
     }
 
-    pub fn renders_each_start(&self) -> bool {
-        self.settings.render == Some(RenderTime::EachStart)
-            || self.settings.image_volume && self.templates.is_some()
-    }
-
     /// Whether anything is written to podinit's emptyDir.
     pub fn needs_empty_dir(&self) -> bool {
         !self.settings.image_volume || self.templates.is_some()
@@ -165,7 +183,7 @@ impl WiringSpec {
 
     /// Whether `file()` may run in the targets, which then need each `--mount`.
     pub fn target_needs_inputs(&self) -> bool {
-        self.renders_each_start() || self.via == Via::Exec && self.values.reads_files()
+        self.rendering == Rendering::InTarget || self.via == Via::Exec && self.values.reads_files()
     }
 
     /// The files that the init container only makes, because a target mounts each before it renders it.
@@ -174,13 +192,13 @@ impl WiringSpec {
             .settings
             .places
             .iter()
-            .filter(|_| self.renders_each_start());
+            .filter(|_| self.rendering == Rendering::InTarget);
         places.filter_map(|place| place.file.as_deref()).collect()
     }
 
     /// Whether the init container writes files for the targets that not everyone may read.
     pub fn writes_private_files(&self) -> bool {
-        let has_files = if self.renders_each_start() {
+        let has_files = if self.rendering == Rendering::InTarget {
             !self.reserved_files().is_empty()
         } else {
             self.templates.is_some() || self.via == Via::Script
@@ -217,7 +235,7 @@ impl WiringSpec {
             values: self.values.clone(),
             templates,
             handover: self.via.with_file(),
-            is_in_target: self.renders_each_start(),
+            is_in_target: self.rendering == Rendering::InTarget,
         }
     }
 }

@@ -8,6 +8,7 @@ use super::init_container::{
 use super::layout::{DIRECTORY, IMAGE_DIRECTORY, IMAGE_VOLUME, NAME};
 use super::plan::{Change, TargetPlan};
 use super::requirement::{Requirement, stale_entries};
+use super::spec::Rendering;
 use super::{Prober, Sources, Templates, WiringSpec, arguments, env_copy};
 use crate::base::diagnostic::{Result, bail, failure};
 use crate::node::render::{Template, Via};
@@ -139,7 +140,7 @@ fn wrap_command(
     if spec.settings.image_volume {
         add_mount(read_only_mount(IMAGE_VOLUME, IMAGE_DIRECTORY));
     }
-    if spec.renders_each_start() {
+    if spec.rendering == Rendering::InTarget {
         add_mount(writable_mount());
     } else if spec.needs_empty_dir() {
         add_mount(read_only_mount(NAME, DIRECTORY));
@@ -204,7 +205,7 @@ fn pass_on_stop(spec: &WiringSpec, sources: &Sources, pod: Pod, container: Conta
 
 /// Under `--via exec` the target renders `--set`, and perhaps the files, so it needs what those templates read.
 fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec, templates: Option<&Templates>) {
-    let files = templates.filter(|_| spec.renders_each_start());
+    let files = templates.filter(|_| spec.rendering == Rendering::InTarget);
     let rendered = files
         .into_iter()
         .flat_map(Templates::known)

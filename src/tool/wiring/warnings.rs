@@ -2,6 +2,7 @@
 
 use super::layout::NAME;
 use super::requirement::stale_entries;
+use super::spec::Rendering;
 use super::{Templates, WiringSpec, env_copy, probes};
 use crate::base::diagnostic::Result;
 use crate::base::wording::listing;
@@ -27,7 +28,7 @@ pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<
         }
         warnings.push(warning);
     }
-    if spec.settings.watch && !spec.renders_each_start() {
+    if spec.settings.watch && spec.rendering != Rendering::InTarget {
         warnings.push(
             "--watch restarts the container and not the pod, so rendered templates will keep the old address; --render each-start renders them again".into(),
         );
@@ -49,7 +50,9 @@ pub fn from_trial(
             .collect(),
     );
     // In the target, the image's own ENV may set any variable.
-    let init = wired.container(NAME).filter(|_| !spec.renders_each_start());
+    let init = wired
+        .container(NAME)
+        .filter(|_| spec.rendering != Rendering::InTarget);
     let doubts = job.dry_run(|name| init.is_none_or(|init| init.may_have(name)))?;
     let warning = |doubt| match doubt {
         Doubt::Unsupplied(error) => format!(
