@@ -20,7 +20,7 @@ pub enum ExitStatus {
     NotFound = 127,
 }
 
-/// It is boxed so that a `Result` stays small, which keeps the binary small too.
+/// An error. Its parts are boxed so that a `Result` stays small, which keeps the binary small too.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Diagnostic(Box<Parts>);
 

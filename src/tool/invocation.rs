@@ -14,7 +14,7 @@ use crate::node::render::{ValueArgs, Values};
 use crate::node::run::Probe;
 
 impl Invocation {
-    /// Reads the words after the program's name. It is none for `--help` and for a workstation's commands.
+    /// Reads the words after the program's name. Returns `None` for `--help` and for a workstation's commands.
     pub fn parse(words: &[String]) -> Result<Option<Self>> {
         // A cluster has thousands of pods with the same arguments.
         thread_local! {

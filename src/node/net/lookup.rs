@@ -92,7 +92,7 @@ impl Finder {
         surroundings: &Surroundings,
     ) -> Answer {
         let nics = chosen(selection, want)
-            .ok_or_else(|| Reasons::of(selection, surroundings).into_diagnostic());
+            .ok_or_else(|| Reasons::new(selection, surroundings).into_diagnostic());
         Answer {
             nics,
             nothing_fits: selection.nothing_fits(),

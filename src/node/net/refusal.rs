@@ -37,7 +37,7 @@ pub fn awaited(selection: &Selection) -> String {
             return "no address fits".into();
         }
     }
-    let refusal = Reasons::of(selection, &Surroundings::default());
+    let refusal = Reasons::new(selection, &Surroundings::default());
     refusal.seen.into_iter().next().unwrap_or_default()
 }
 
@@ -49,7 +49,7 @@ pub struct Reasons {
 }
 
 impl Reasons {
-    pub fn of(selection: &Selection, surroundings: &Surroundings) -> Self {
+    pub fn new(selection: &Selection, surroundings: &Surroundings) -> Self {
         let selector = selection.selector;
         let headline = format!("no usable {} address for {selector}", selector.family);
         let mut refusal = Self {

@@ -9,7 +9,7 @@ use super::selector::Selector;
 pub fn holders<'a>(node: &'a Node, selector: &Selector, link: &'a Link) -> Vec<&'a Link> {
     let fits = |address: &&Address| {
         let ip = address.ip();
-        Family::of(ip) == selector.family && selector.fits_cidr(ip) && !address.is_link_local()
+        Family::from_ip(ip) == selector.family && selector.fits_cidr(ip) && !address.is_link_local()
     };
     let holding: HashSet<u32> = node
         .addresses

@@ -143,7 +143,7 @@ impl<'a> Watcher<'a> {
             return Ok(false);
         };
         let ip = self.current.ip();
-        let held = kernel.addresses(Family::of(ip), Some(link.index), &|address| {
+        let held = kernel.addresses(Family::from_ip(ip), Some(link.index), &|address| {
             address.net.addr() == ip
         })?;
         Ok(!held.is_empty())

@@ -41,7 +41,7 @@ impl Response {
     }
 }
 
-/// It is none until enough of the final response is there.
+/// Returns `None` until enough of the final response is there.
 fn parse(mut received: &[u8], is_closed: bool) -> Result<Option<Response>> {
     loop {
         let lines = received.iter().filter(|&&byte| byte == b'\n').count();

@@ -67,7 +67,7 @@ impl<'m> Checker<'m> {
                 .filter_map(Event::deleted_pod)
                 .map(String::from)
                 .collect(),
-            config_maps: ConfigMaps::of(objects.iter().copied()),
+            config_maps: ConfigMaps::new(objects.iter().copied()),
             nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
             namespaces: objects
                 .iter()
@@ -120,7 +120,7 @@ impl<'m> Checker<'m> {
         } else {
             faults_in_spec(&subject)
         };
-        let mut symptoms = Symptom::of(&subject);
+        let mut symptoms = Symptom::all_in(&subject);
         // A Deployment and its ReplicaSet have one fault between them.
         symptoms.retain(|symptom| {
             symptom.stage != Stage::Creation || self.without_pods.insert(subject.name().story())
@@ -148,7 +148,7 @@ impl<'m> Checker<'m> {
 
     /// The key of a pod's or a workload's history. Events in a table may lack their namespace.
     fn claim_history(&mut self, object: Object) -> Option<Involved> {
-        let exact = Involved::of(object).story();
+        let exact = Involved::from_object(object).story();
         let keys = [
             exact.clone(),
             Involved {

@@ -23,7 +23,7 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn name(&self) -> Involved {
-        Involved::of(self.object)
+        Involved::from_object(self.object)
     }
 
     /// Whether kubelet starts this container again even after exit 0.

@@ -17,9 +17,9 @@ pub struct Annotated {
     pub warnings: Vec<String>,
 }
 
-/// It is for all of `nodes`, or fails: a node that is left out would keep an old address in silence.
+/// Annotates all of `nodes`, or fails: a node that is left out would keep an old address in silence.
 pub fn annotate(key: &str, nodes: &[Value], pods: &[LivePod]) -> Result<Annotated> {
-    let mut nodes = Vec::from_iter(nodes.iter().map(Metadata::of));
+    let mut nodes = Vec::from_iter(nodes.iter().map(Metadata::from_object));
     nodes.retain(|node| {
         !node.uid().is_empty()
             && node
@@ -83,7 +83,7 @@ fn answers(pods: &[LivePod]) -> BTreeMap<&str, BTreeSet<IpAddr>> {
     let mut answers: BTreeMap<&str, BTreeSet<IpAddr>> = BTreeMap::new();
     for pod in pods
         .iter()
-        .filter(|pod| pod.is_survey && pod.is_witness && pod.row.state == State::Ok)
+        .filter(|pod| pod.is_survey && pod.is_current && pod.row.state == State::Ok)
     {
         if let (Some(node), Some(address)) = (&pod.row.node, pod.row.address) {
             answers.entry(node).or_default().insert(address);

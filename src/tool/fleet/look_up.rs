@@ -39,7 +39,7 @@ pub enum Holder {
     },
     /// `podinit exec` from an image volume, with the earliest start among those that run.
     Mounted(SystemTime),
-    /// A survey that stays. It is none if its status has lost the answer.
+    /// A survey that stays. `None` if its status has lost the answer.
     Watcher(Option<History>),
 }
 
@@ -52,7 +52,7 @@ pub struct History {
     pub before_until: Option<SystemTime>,
 }
 
-/// The selector's words, and whether there are templates. It is none unless the arguments alone say what is selected.
+/// The selector's words, and whether there are templates. Returns `None` unless the arguments alone say what is selected.
 fn selected(pod: Pod, call: Call) -> Option<(Vec<String>, bool)> {
     // Any other pod has links of its own.
     if !call.is_certain || !pod.has_host_network() {
@@ -74,21 +74,29 @@ fn selected(pod: Pod, call: Call) -> Option<(Vec<String>, bool)> {
 }
 
 fn earliest_start(pod: Pod, containers: &[Container]) -> Option<SystemTime> {
-    let start = |&container| ContainerStatus::of(pod, container)?.running_since();
+    let start = |&container| ContainerStatus::find(pod, container)?.running_since();
     containers.iter().filter_map(start).min()
 }
 
 impl LookUp {
-    /// `takers` are the containers that take what `init` wrote, and `report` is what it said.
-    pub fn of(pod: Pod, init: Container, report: &Report, takers: &[Container]) -> Option<Self> {
-        let (selector, has_files) = selected(pod, Call::of(init)?)?;
-        let first = answer(&ContainerStatus::of(pod, init)?, report)?;
+    /// `receivers` are the containers that take what `init` wrote, and `report` is what it said.
+    pub fn new(
+        pod: Pod,
+        init: Container,
+        report: &Report,
+        receivers: &[Container],
+    ) -> Option<Self> {
+        let (selector, has_files) = selected(pod, Call::from_command(init)?)?;
+        let first = answer(&ContainerStatus::find(pod, init)?, report)?;
         let holder = if let Some(watcher) = watcher(pod) {
             Holder::Watcher(
-                ContainerStatus::of(pod, watcher).and_then(|status| History::of(&status, first)),
+                ContainerStatus::find(pod, watcher)
+                    .and_then(|status| History::read(&status, first)),
             )
-        } else if !takers.is_empty() && takers.iter().all(|&taker| looks_up_itself(taker)) {
-            let started = earliest_start(pod, takers);
+        } else if !receivers.is_empty()
+            && receivers.iter().all(|&receiver| looks_up_itself(receiver))
+        {
+            let started = earliest_start(pod, receivers);
             Holder::Exec {
                 first,
                 started,
@@ -101,13 +109,13 @@ impl LookUp {
     }
 
     /// For containers that run podinit from an image volume, if they all have one selector.
-    pub fn of_mounted(pod: Pod, takers: &[Container]) -> Option<Self> {
-        let mut selectors = takers.iter().map(|&taker| {
-            let call = Call::new(taker, &exec_words(taker)?[1..]);
+    pub fn of_mounted(pod: Pod, receivers: &[Container]) -> Option<Self> {
+        let mut selectors = receivers.iter().map(|&receiver| {
+            let call = Call::new(receiver, &exec_words(receiver)?[1..]);
             Some(selected(pod, call)?.0)
         });
         let selector = selectors.next()??;
-        let holder = Holder::Mounted(earliest_start(pod, takers)?);
+        let holder = Holder::Mounted(earliest_start(pod, receivers)?);
         selectors
             .all(|other| other.as_ref() == Some(&selector))
             .then_some(Self { selector, holder })
@@ -130,11 +138,11 @@ pub fn is_up(pod: Pod) -> bool {
     status::is_well(pod)
         && pod
             .app_containers()
-            .all(|one| ContainerStatus::of(pod, one).is_some_and(|status| status.is_running()))
+            .all(|one| ContainerStatus::find(pod, one).is_some_and(|status| status.is_running()))
 }
 
 impl History {
-    fn of(watcher: &ContainerStatus, first: Answer) -> Option<Self> {
+    fn read(watcher: &ContainerStatus, first: Answer) -> Option<Self> {
         let ended = watcher.ended_at();
         // After a reboot, the init container has looked again.
         if watcher.restarts() == 0 && ended.is_none() || ended? < first.at {

@@ -5,7 +5,7 @@ use super::row::{Row, State};
 use super::survey;
 use crate::base::wording::{clip, listing};
 use crate::node::render::report::Report;
-use crate::tool::k8s::status::{self, ContainerStatus, Said, Stage};
+use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
 use crate::tool::k8s::{Container, Object, Pod, Volume};
 use crate::tool::wiring::existing::{
     Handover, LoggedError, looks_up_itself, mounted_image, render_job, renderer,
@@ -15,10 +15,10 @@ use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
 
 pub struct LivePod {
     pub row: Row,
-    /// It is none unless the pod has looked at its node's links with a known selector.
+    /// `None` unless the pod has looked at its node's links with a known selector.
     pub look_up: Option<LookUp>,
     /// Its look-up can be held against other pods.
-    pub is_witness: bool,
+    pub is_current: bool,
     /// The kind and name of its workload.
     pub maker: Option<(String, String)>,
     pub is_survey: bool,
@@ -55,7 +55,7 @@ impl LivePod {
                 ..Row::default()
             },
             look_up: None,
-            is_witness: !survey::is_own(pod) || is_up(pod),
+            is_current: !survey::is_own(pod) || is_up(pod),
             maker: status::maker(pod).map(|(kind, name)| (kind.into(), name.into())),
             is_survey: survey::is_own(pod),
             has_podinit: image.is_some() || pod.metadata().annotation(ANNOTATION).is_some(),
@@ -77,44 +77,44 @@ impl LivePod {
     }
 
     fn read_mounted(&mut self, pod: Pod, mounted: Vec<Container>) -> Judged {
-        let takers = recorded_takers(pod)
+        let receivers = recorded_receivers(pod)
             .unwrap_or(Ok(mounted))
             .map_err(|reason| (State::Lost, reason))?;
-        if takers.is_empty() {
+        if receivers.is_empty() {
             return Err((State::Lost, "no container runs podinit".into()));
         }
-        for &taker in &takers {
-            let status = container_status(pod, taker)?;
-            if status.is_running() || has_done_its_work(taker, &status) {
+        for &receiver in &receivers {
+            let status = container_status(pod, receiver)?;
+            if status.is_running() || has_done_its_work(receiver, &status) {
                 continue;
             }
             // An exit that is not podinit's own is that of the program, which had its address.
             let is_programs_end = status.stopped_at() == Some(Stage::Exit)
-                && LoggedError::parse(taker, status.last_words().message).is_none();
-            return match failure(taker, &status) {
-                _ if is_programs_end => Ok(not_running(taker)),
+                && LoggedError::parse(receiver, status.last_words().message).is_none();
+            return match failure(receiver, &status) {
+                _ if is_programs_end => Ok(not_running(receiver)),
                 Some(cause) => Err((State::Failed, cause)),
                 None => Err((
                     State::Waiting,
-                    format!("container {} has not started", taker.name),
+                    format!("container {} has not started", receiver.name),
                 )),
             };
         }
-        self.look_up = LookUp::of_mounted(pod, &takers);
+        self.look_up = LookUp::of_mounted(pod, &receivers);
         Ok((State::Unreported, Some("its log has the address".into())))
     }
 
     fn read_address(&mut self, pod: Pod, init: Container) -> Judged {
         let report = read_report(pod, init)?;
-        let takers = takers(pod, init).map_err(|reason| (State::Lost, reason))?;
+        let receivers = receivers(pod, init).map_err(|reason| (State::Lost, reason))?;
         (self.row.address, self.row.nic) = report.found.first().cloned().unzip();
-        self.look_up = LookUp::of(pod, init, &report, &takers);
+        self.look_up = LookUp::new(pod, init, &report, &receivers);
         let Some(LookUp {
             holder: Holder::Watcher(history),
             ..
         }) = &self.look_up
         else {
-            return Ok(judge(pod, init, &takers, &report));
+            return Ok(judge(pod, init, &receivers, &report));
         };
         let Some(History { now, .. }) = history else {
             self.row.address = None;
@@ -125,7 +125,7 @@ impl LivePod {
             ));
         };
         (self.row.address, self.row.nic) = (Some(now.address), Some(now.nic.clone()));
-        Ok(if self.is_witness {
+        Ok(if self.is_current {
             (State::Ok, None)
         } else {
             (
@@ -144,7 +144,7 @@ fn container_status<'v>(
     if let Some(cause) = status::ended_by_cluster(pod) {
         return Err((State::Failed, in_one_line(cause)));
     }
-    ContainerStatus::of(pod, container).ok_or_else(|| {
+    ContainerStatus::find(pod, container).ok_or_else(|| {
         let detail = status::unscheduled(pod).map_or("the pod has not started".into(), in_one_line);
         (State::Waiting, detail)
     })
@@ -188,7 +188,7 @@ fn not_running(container: Container) -> (State, Option<String>) {
     )
 }
 
-fn in_one_line(Said { reason, message }: Said) -> String {
+fn in_one_line(StatusMessage { reason, message }: StatusMessage) -> String {
     if message.is_empty() {
         reason.into()
     } else {
@@ -200,13 +200,13 @@ fn in_one_line(Said { reason, message }: Said) -> String {
 fn judge(
     pod: Pod,
     init: Container,
-    takers: &[Container],
+    receivers: &[Container],
     report: &Report,
 ) -> (State, Option<String>) {
-    let reported_at = ContainerStatus::of(pod, init).and_then(|status| status.ended_at());
-    for &container in takers {
+    let reported_at = ContainerStatus::find(pod, init).and_then(|status| status.ended_at());
+    for &container in receivers {
         let name = container.name;
-        let status = match ContainerStatus::of(pod, container) {
+        let status = match ContainerStatus::find(pod, container) {
             Some(status) if has_done_its_work(container, &status) => continue,
             Some(status) if status.is_running() => status,
             _ => return not_running(container),
@@ -244,34 +244,34 @@ fn judge(
 }
 
 /// The containers that take what the init container wrote, or how that was lost.
-fn takers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, String> {
+fn receivers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, String> {
     let others = pod
         .containers()
         .filter(|container| container.name != init.name);
     if survey::is_own(pod) {
         return Ok(Vec::new());
     }
-    if let Some(takers) = recorded_takers(pod) {
-        return takers;
+    if let Some(receivers) = recorded_receivers(pod) {
+        return receivers;
     }
-    let Some(handover) = render_job(pod).and_then(|(spec, job)| Handover::of(&spec, &job)) else {
+    let Some(handover) = render_job(pod).and_then(|(spec, job)| Handover::new(&spec, &job)) else {
         return Ok(others.collect());
     };
     let volume = init
         .mount_of(&handover.path)
         .map_or("", |(mount, _)| mount.volume());
-    let takers: Vec<Container> = others
+    let receivers: Vec<Container> = others
         .filter(|&container| handover.may_reach(container, volume))
         .collect();
-    if takers.is_empty() {
+    if receivers.is_empty() {
         return Err(format!("no container uses {}", handover.path));
     }
-    Ok(takers)
+    Ok(receivers)
 }
 
 /// The same for a pod that `patch` has wired.
-fn recorded_takers(pod: Pod<'_>) -> Option<Result<Vec<Container<'_>>, String>> {
-    let taker = |wired: &WiredContainer| {
+fn recorded_receivers(pod: Pod<'_>) -> Option<Result<Vec<Container<'_>>, String>> {
+    let receiver = |wired: &WiredContainer| {
         let takes_it = |&one: &Container| wired.is_intact(one) && wired.lost_place(one).is_none();
         pod.container(&wired.name).filter(takes_it).ok_or_else(|| {
             format!(
@@ -285,7 +285,7 @@ fn recorded_takers(pod: Pod<'_>) -> Option<Result<Vec<Container<'_>>, String>> {
             .ok()??
             .containers
             .iter()
-            .map(taker)
+            .map(receiver)
             .collect(),
     )
 }

@@ -33,9 +33,9 @@ impl<'a> Evidence<'a> {
     /// The answer that has replaced `held`. A survey takes seconds to report, so a newer look-up can overrule it.
     fn successor(&self, held: &Answer) -> Option<&'a Answer> {
         let newest = self.newest?;
-        let witness = self.survey.map_or(newest, |survey| &survey.now);
-        let differs = witness.address != held.address && newest.address != held.address;
-        (differs && witness.at > held.at).then_some(witness)
+        let latest = self.survey.map_or(newest, |survey| &survey.now);
+        let differs = latest.address != held.address && newest.address != held.address;
+        (differs && latest.at > held.at).then_some(latest)
     }
 }
 
@@ -45,7 +45,7 @@ pub fn mark(pods: &mut [LivePod]) {
     for LivePod {
         row,
         look_up,
-        is_witness,
+        is_current,
         maker,
         ..
     } in pods
@@ -53,7 +53,7 @@ pub fn mark(pods: &mut [LivePod]) {
         let Some(look_up) = look_up else { continue };
         let key = (row.node.clone(), &look_up.selector);
         let known = evidence.entry(key.clone()).or_default();
-        if *is_witness {
+        if *is_current {
             known.add(look_up);
         }
         rows.push((row, &*look_up, key, maker.is_some()));

@@ -23,7 +23,7 @@ pub struct ConfigFile<'v> {
 }
 
 impl<'m> ConfigMaps<'m> {
-    pub fn of(objects: impl Iterator<Item = Object<'m>>) -> Self {
+    pub fn new(objects: impl Iterator<Item = Object<'m>>) -> Self {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for object in objects.filter(|object| object.kind == "ConfigMap") {
             by_name.entry(object.name()).or_default().push(object);
@@ -40,7 +40,7 @@ impl<'m> ConfigMaps<'m> {
             .find(|map| map.namespace() == namespace)
     }
 
-    /// It is none if the input has no ConfigMap of that name, or several that could be meant.
+    /// Returns `None` if the input has no ConfigMap of that name, or several that could be meant.
     fn meant(&self, namespace: &str, name: &str) -> Option<Value> {
         let mut candidates = self.by_name.get(name)?.clone();
         candidates.retain(|map| {
@@ -178,7 +178,9 @@ impl Object<'_> {
     ) -> Value {
         let mut list = self.value();
         edit_list(&mut list, "items", |items| {
-            items.retain(|item| item["kind"] != "ConfigMap" || !is_outdated(Metadata::of(item)));
+            items.retain(|item| {
+                item["kind"] != "ConfigMap" || !is_outdated(Metadata::from_object(item))
+            });
             items.extend(new);
         });
         list

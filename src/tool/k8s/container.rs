@@ -191,7 +191,7 @@ impl<'v> EnvVar<'v> {
         name_of(self.0)
     }
 
-    /// It is none if the value comes from elsewhere.
+    /// Returns `None` if the value comes from elsewhere.
     pub fn value(self) -> Option<&'v str> {
         self.0["valueFrom"]
             .is_null()

@@ -1,12 +1,12 @@
 //! What a live workload's status says of the pods that it should have made.
 
 use super::Workload;
-use super::status::Said;
+use super::status::StatusMessage;
 use super::value::items;
 
 pub enum Creation<'v> {
     /// Its own condition says so.
-    Fails(Said<'v>),
+    Fails(StatusMessage<'v>),
     /// It wants pods, and has none.
     HasNone,
     /// It has all that it wants, whatever older events say.
@@ -22,7 +22,7 @@ pub fn creation<'v>(kind: &str, workload: &'v Workload) -> Creation<'v> {
             .find(|one| one["type"] == kind && one["status"] == "True")
     };
     if let Some(failure) = holds("ReplicaFailure") {
-        return Creation::Fails(Said::of(failure));
+        return Creation::Fails(StatusMessage::from_state(failure));
     }
     let count = |field: &str| status[field].as_u64().unwrap_or_default();
     let (wanted, made) = match kind {

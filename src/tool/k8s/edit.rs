@@ -150,7 +150,7 @@ impl PodMut<'_> {
 pub struct ContainerMut<'v>(&'v mut Value);
 
 impl ContainerMut<'_> {
-    /// It does not know its place in the pod.
+    /// A view for reading its fields. `is_init` and `pointer` are wrong in it, as it is cut off from its pod.
     pub fn view(&self) -> Container<'_> {
         Container {
             value: self.0,

@@ -15,12 +15,12 @@ use super::value::text;
 pub struct Involved {
     pub kind: String,
     pub name: String,
-    /// It is empty where the input does not say.
+    /// Empty where the input does not say.
     pub namespace: String,
 }
 
 impl Involved {
-    pub fn of(object: Object) -> Self {
+    pub fn from_object(object: Object) -> Self {
         Self {
             kind: object.kind.into(),
             name: object.name().into(),
@@ -44,7 +44,7 @@ pub struct Event<'m> {
     pub about: Involved,
     /// That of the object that it is about.
     pub uid: String,
-    /// It is none if the event is about the whole pod, or does not say.
+    /// `None` if the event is about the whole pod, or does not say.
     pub container: Option<String>,
     pub reason: String,
     pub message: String,
@@ -101,7 +101,7 @@ impl<'m> Event<'m> {
             .unwrap_or_default()
     }
 
-    /// The stage that it reports a failure in. It is none for news of progress.
+    /// The stage that it reports a failure in. Returns `None` for news of progress.
     pub fn failed_stage(&self) -> Option<Stage> {
         let is_about_image = [
             "pull image",

@@ -43,7 +43,7 @@ impl<'m> Object<'m> {
             .0
     }
 
-    /// It is empty if the object names none.
+    /// The namespace, or an empty text if the object names none.
     pub fn namespace(&self) -> &'m str {
         self.metadata("namespace").unwrap_or_default()
     }

@@ -15,7 +15,7 @@ pub struct PodIpProbe<'v> {
     pub kind: &'static str,
     /// The value of that key.
     handler: &'v Value,
-    /// It is none if the container has no port of the name that the probe gives.
+    /// `None` if the container has no port of the name that the probe gives.
     pub port: Option<u16>,
     pub timeout_seconds: u64,
 }

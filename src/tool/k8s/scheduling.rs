@@ -32,7 +32,7 @@ pub struct ClusterNode(pub Value);
 
 impl ClusterNode {
     pub fn name(&self) -> &str {
-        Metadata::of(&self.0).name()
+        Metadata::from_object(&self.0).name()
     }
 
     pub fn kubelet_version(&self) -> &str {
@@ -44,7 +44,7 @@ impl ClusterNode {
         if let Some(name) = pod.node_name() {
             return self.name() == name;
         }
-        let metadata = Metadata::of(&self.0);
+        let metadata = Metadata::from_object(&self.0);
         affinity_terms(pod).is_empty()
             && node_selector(pod).all(|(key, wanted)| metadata.label(key) == Some(wanted))
     }

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::value::{is_blank, items, pairs, push, text};
 use super::{Metadata, Workload};
 
-/// It has `matchLabels`, `matchExpressions` or both.
+/// A label selector, with `matchLabels`, `matchExpressions` or both.
 pub struct LabelSelector(pub Value);
 
 impl LabelSelector {
-    /// A workload's selector. It is none if that would select every pod.
-    pub fn of(workload: &Workload) -> Option<Self> {
+    /// A workload's selector. Returns `None` if that would select every pod.
+    pub fn from_workload(workload: &Workload) -> Option<Self> {
         let selector = &workload.value["spec"]["selector"];
         if ["matchLabels", "matchExpressions"]
             .iter()

@@ -50,13 +50,13 @@ pub fn is_well(pod: Pod) -> bool {
 }
 
 /// A cluster's word for a state, such as `Evicted`, and its message. Either may be empty.
-pub struct Said<'v> {
+pub struct StatusMessage<'v> {
     pub reason: &'v str,
     pub message: &'v str,
 }
 
-impl<'v> Said<'v> {
-    pub(super) fn of(state: &'v Value) -> Self {
+impl<'v> StatusMessage<'v> {
+    pub(super) fn from_state(state: &'v Value) -> Self {
         Self {
             reason: text(&state["reason"]),
             message: text(&state["message"]),
@@ -65,15 +65,15 @@ impl<'v> Said<'v> {
 }
 
 /// Why the pod as a whole was evicted or rejected, if it was.
-pub fn ended_by_cluster(pod: Pod<'_>) -> Option<Said<'_>> {
-    let said = Said::of(&pod.0["status"]);
+pub fn ended_by_cluster(pod: Pod<'_>) -> Option<StatusMessage<'_>> {
+    let said = StatusMessage::from_state(&pod.0["status"]);
     (phase(pod) == "Failed" && !said.reason.is_empty()).then_some(said)
 }
 
 /// What the scheduler has said, if it has not placed the pod.
-pub fn unscheduled(pod: Pod<'_>) -> Option<Said<'_>> {
+pub fn unscheduled(pod: Pod<'_>) -> Option<StatusMessage<'_>> {
     let condition = condition(pod, "PodScheduled");
-    (condition["status"] == "False").then(|| Said::of(condition))
+    (condition["status"] == "False").then(|| StatusMessage::from_state(condition))
 }
 
 /// With a nominated node, other pods are making room for it.
@@ -85,7 +85,7 @@ pub fn pod_ip(pod: Pod<'_>) -> &str {
     text(&pod.0["status"]["podIP"])
 }
 
-/// It is null if the pod has none of that type.
+/// The pod's condition of this type, or null.
 fn condition<'v>(pod: Pod<'v>, kind: &str) -> &'v Value {
     let mut conditions = items(&pod.0["status"]["conditions"]).iter();
     conditions
@@ -126,7 +126,7 @@ pub struct ContainerStatus<'v> {
 }
 
 impl<'v> ContainerStatus<'v> {
-    pub fn of(pod: Pod<'v>, container: Container) -> Option<Self> {
+    pub fn find(pod: Pod<'v>, container: Container) -> Option<Self> {
         let list = if container.is_init {
             "initContainerStatuses"
         } else {
@@ -156,9 +156,9 @@ impl<'v> ContainerStatus<'v> {
         self.value["restartCount"].as_u64().unwrap_or_default()
     }
 
-    /// It is empty if the container does not wait.
-    pub fn waiting(&self) -> Said<'v> {
-        Said::of(&self.value["state"]["waiting"])
+    /// Why the container waits. Both parts are empty if it does not.
+    pub fn waiting(&self) -> StatusMessage<'v> {
+        StatusMessage::from_state(&self.value["state"]["waiting"])
     }
 
     /// The stage at which it is stuck, or at which it last ended. An exit with status 0 counts too.
@@ -189,8 +189,8 @@ impl<'v> ContainerStatus<'v> {
         self.termination()["exitCode"].as_i64()
     }
 
-    pub fn last_words(&self) -> Said<'v> {
-        Said::of(self.termination())
+    pub fn last_words(&self) -> StatusMessage<'v> {
+        StatusMessage::from_state(self.termination())
     }
 
     /// When it last ended.

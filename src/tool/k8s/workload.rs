@@ -62,11 +62,11 @@ pub struct Metadata<'v>(pub(super) &'v Value);
 
 impl<'v> Metadata<'v> {
     /// That of any whole object.
-    pub fn of(object: &'v Value) -> Self {
+    pub fn from_object(object: &'v Value) -> Self {
         Self(&object["metadata"])
     }
 
-    /// It is empty if the server is to generate one.
+    /// The name, or an empty text if the server is to generate one.
     pub fn name(self) -> &'v str {
         name_of(self.0)
     }

@@ -2,8 +2,12 @@
 
 use crate::tool::k8s::Object;
 
-/// It is empty if neither the object nor `--namespace` names one.
-pub fn of<'a>(object: Object<'a>, given: Option<&'a str>, warnings: &mut Vec<String>) -> &'a str {
+/// Returns an empty text if neither the object nor `--namespace` names one.
+pub fn choose<'a>(
+    object: Object<'a>,
+    given: Option<&'a str>,
+    warnings: &mut Vec<String>,
+) -> &'a str {
     let own = object.namespace();
     let Some(given) = given else {
         return own;

@@ -59,7 +59,7 @@ fn policies<'m>(
                 "the policy for {workload} knows one image's entrypoint, so the next upgrade of that image will be denied; --via env-file follows any image"
             ));
         }
-        let namespace = namespace::of(workload, request.namespace.as_deref(), warnings);
+        let namespace = namespace::choose(workload, request.namespace.as_deref(), warnings);
         let objects = policies
             .objects(workload, namespace, &wiring.plan, &wiring.wired)
             .with_context(|| format!("{}: {workload}", workload.at("/kind")))?;
@@ -97,7 +97,7 @@ fn kustomize_patches(
                 patched.object, copy.container
             ));
         }
-        let namespace = namespace::of(patched.object, request.namespace.as_deref(), warnings);
+        let namespace = namespace::choose(patched.object, request.namespace.as_deref(), warnings);
         documents.push(emit::kustomize_patch(
             patched.object,
             namespace,
@@ -137,8 +137,8 @@ fn edited_manifest<'m>(
     all: Vec<Patched<'m>>,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
-    let existing = ConfigMaps::of(manifest.objects());
-    let changes = ConfigMapChanges::of(&all, &existing);
+    let existing = ConfigMaps::new(manifest.objects());
+    let changes = ConfigMapChanges::new(&all, &existing);
     let mut edited = EditedManifest::new(manifest);
     for patched in all {
         edited.change(patched.object, patched.after.into_value());
@@ -171,7 +171,7 @@ struct ConfigMapChanges<'m> {
 }
 
 impl<'m> ConfigMapChanges<'m> {
-    fn of(all: &[Patched<'m>], existing: &ConfigMaps) -> Self {
+    fn new(all: &[Patched<'m>], existing: &ConfigMaps) -> Self {
         let mut changes = Self::default();
         // Two workloads of different kinds may share a name, and then a ConfigMap too.
         let mut in_use = BTreeSet::new();

@@ -15,7 +15,7 @@ pub fn assign<'m, 't>(
     manifest: &'m Manifest<'m>,
     targets: &'t [Target],
 ) -> Result<Vec<(Object<'m>, &'t Target)>> {
-    let workloads = Workloads::of(manifest)?;
+    let workloads = Workloads::new(manifest)?;
     let mut assigned: BTreeMap<usize, &Target> = BTreeMap::new();
     for target in targets {
         for index in workloads
@@ -45,12 +45,12 @@ pub fn assign<'m, 't>(
 struct Workloads<'m> {
     file: &'m str,
     all: Vec<Object<'m>>,
-    /// It keeps a wiring file with a target for each of many workloads linear.
+    /// An index, so that a wiring file with a target for each of many workloads takes linear time.
     by_name: BTreeMap<&'m str, Vec<usize>>,
 }
 
 impl<'m> Workloads<'m> {
-    fn of(manifest: &'m Manifest<'m>) -> Result<Self> {
+    fn new(manifest: &'m Manifest<'m>) -> Result<Self> {
         manifest.require_objects()?;
         let all: Vec<Object> = manifest.workloads().collect();
         if all.is_empty() {

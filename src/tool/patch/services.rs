@@ -6,7 +6,7 @@ use crate::tool::wiring::{Plan, WiringSpec, listens_on};
 pub struct Services<'m>(Vec<(Object<'m>, Service)>);
 
 impl<'m> Services<'m> {
-    pub fn of(manifest: &'m Manifest<'m>) -> Self {
+    pub fn new(manifest: &'m Manifest<'m>) -> Self {
         let all = manifest.objects();
         let services = all.filter(|object| object.kind == "Service" && !object.is_workload());
         Self(

@@ -62,7 +62,7 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
 
 /// Refuses a probe or hook that runs a hand-over file which the new wiring, if any, does not give it.
 pub fn refuse_orphans(new: Pod) -> Result<()> {
-    let written = render_job(new).and_then(|(spec, job)| Handover::of(&spec, &job));
+    let written = render_job(new).and_then(|(spec, job)| Handover::new(&spec, &job));
     for container in new.containers() {
         let commands = container.probe_and_hook_commands();
         let paths = commands.flat_map(|(_, words)| words).flat_map(paths_in);

@@ -18,7 +18,7 @@ use crate::tool::wiring::{
 pub struct Patched<'m> {
     pub object: Object<'m>,
     pub after: Workload,
-    /// It is none after an undo, and after a change of image alone.
+    /// `None` after an undo, and after a change of image alone.
     pub wiring: Option<Wiring>,
     /// The record of the wiring that was taken out.
     pub earlier: Option<Record>,
@@ -106,8 +106,8 @@ pub struct Patcher<'m> {
 impl<'m> Patcher<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
         Self {
-            config_maps: ConfigMaps::of(manifest.objects()),
-            services: Services::of(manifest),
+            config_maps: ConfigMaps::new(manifest.objects()),
+            services: Services::new(manifest),
             inspector: Inspector::default(),
             described: BTreeMap::new(),
         }

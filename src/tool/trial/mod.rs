@@ -172,7 +172,7 @@ impl Template {
     }
 
     /// The text that it gives on every node, with a stand-in for each part that depends on the node.
-    /// It is none if a statement or white space control could leave some of the text out.
+    /// Returns `None` if a statement or white space control could leave some of the text out.
     fn certain_text(&self, rendered: Option<String>) -> Option<String> {
         if self.outside_names().is_empty() {
             return rendered;

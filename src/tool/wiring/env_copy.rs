@@ -47,7 +47,7 @@ pub fn names_read<'t>(templates: impl Iterator<Item = &'t Template>) -> BTreeSet
 }
 
 impl EnvCopy {
-    /// It is none if no copy is wanted, or there are several targets and the user chose none.
+    /// Returns `None` if no copy is wanted, or there are several targets and the user chose none.
     pub fn plan(
         spec: &WiringSpec,
         templates: Option<&Templates>,

@@ -15,7 +15,7 @@ use crate::tool::k8s::status::ContainerStatus;
 use crate::tool::k8s::{Container, EnvVar, Pod, expansion};
 use crate::tool::text::basename;
 
-/// The arguments of a container that runs podinit. It is none for any other container.
+/// The arguments of a container that runs podinit. Returns `None` for any other container.
 pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
     let mut words = container.words();
     let is_podinit = if container.command().is_empty() {
@@ -58,12 +58,12 @@ pub fn renderer(pod: Pod<'_>) -> Option<Container<'_>> {
 
 /// What that init container is asked to do, if podinit accepts its arguments.
 pub fn render_job(pod: Pod) -> Option<(RenderSpec, Job)> {
-    Call::of(renderer(pod)?)?.render().ok()?
+    Call::from_command(renderer(pod)?)?.render().ok()?
 }
 
 /// What the `podinit exec` that a container begins with is asked to do, if podinit accepts its arguments.
 pub fn exec_job(container: Container) -> Option<(ExecSpec, Job)> {
-    let call = Call::of(container)?;
+    let call = Call::from_command(container)?;
     let Invocation::Exec(spec) = Invocation::parse(&call.words).ok()?? else {
         return None;
     };
@@ -73,7 +73,7 @@ pub fn exec_job(container: Container) -> Option<(ExecSpec, Job)> {
 
 /// The first address that a live pod's init container has reported.
 pub fn reported_address(pod: Pod) -> Option<IpAddr> {
-    let status = ContainerStatus::of(pod, renderer(pod)?)?;
+    let status = ContainerStatus::find(pod, renderer(pod)?)?;
     let (address, _) = *Report::parse(status.last_words().message)?.found.first()?;
     Some(address)
 }
@@ -125,7 +125,7 @@ pub struct Call<'v> {
 }
 
 impl<'v> Call<'v> {
-    pub fn of(container: Container<'v>) -> Option<Self> {
+    pub fn from_command(container: Container<'v>) -> Option<Self> {
         Some(Self::new(container, &podinit_args(container)?))
     }
 
@@ -167,7 +167,7 @@ impl<'v> Call<'v> {
         move |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into())
     }
 
-    /// What it asks `render` to do. It is none for valid arguments of another command.
+    /// What it asks `render` to do. Returns `None` for valid arguments of another command.
     pub fn render(&self) -> Result<Option<(RenderSpec, Job)>> {
         let environment = self.environment();
         match Invocation::parse(&self.words)? {
@@ -192,7 +192,7 @@ pub struct Handover {
 }
 
 impl Handover {
-    pub fn of(spec: &RenderSpec, job: &Job) -> Option<Self> {
+    pub fn new(spec: &RenderSpec, job: &Job) -> Option<Self> {
         let file_name = spec.via.file_name();
         let path = match &spec.output_dir {
             Some(directory) => directory.join(file_name),

@@ -18,7 +18,7 @@ pub const POD_FIELDS: [(&str, &str); 4] = [
     ("HOST_IP", "status.hostIP"),
 ];
 
-/// It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
+/// An env entry that takes a field of the pod. It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
 /// whole, so without it the same wiring would conflict with what the server has stored.
 pub fn field_entry(name: &str, field_path: &str) -> Value {
     json!({ "name": name, "valueFrom": { "fieldRef": { "apiVersion": "v1", "fieldPath": field_path } } })

@@ -13,7 +13,7 @@ pub enum Segment<'v> {
 }
 
 impl Segment<'_> {
-    /// It is null if `parent` has no such child.
+    /// The child of `parent` that this segment names, or null.
     pub fn child_of(self, parent: &Value) -> &Value {
         match self {
             Self::Key(key) => &parent[key],

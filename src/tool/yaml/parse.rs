@@ -6,10 +6,10 @@ use super::build::{self, Builder};
 use super::node::YamlNode;
 use crate::base::diagnostic::{Diagnostic, failure};
 
-/// It never quotes the input, which may hold secrets.
+/// A syntax error never quotes the input, which may hold secrets.
 pub struct SyntaxError {
     line: usize,
-    /// It is none if the text is a Go template that was not rendered.
+    /// `None` if the text is a Go template that was not rendered.
     message: Option<String>,
 }
 

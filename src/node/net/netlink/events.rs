@@ -120,7 +120,7 @@ fn address_matters(address: &AddressHeader, selector: &Selector, node: &Node) ->
     let label = String::from_utf8_lossy(address.label);
     let is_labelled = selector.spec.nic.iter().any(|entry| entry.matches(&label));
     let has_exact_name = selector.spec.nic.iter().any(|one| one.exact().is_some());
-    let fits = Family::of(ip) == selector.family && selector.fits_cidr(ip);
+    let fits = Family::from_ip(ip) == selector.family && selector.fits_cidr(ip);
     match node.links.iter().find(|link| link.index == address.link) {
         // Even on such a link, an alias can change which `--nic` entry decides.
         Some(link) if !may_answer(selector, link) && !has_exact_name => {

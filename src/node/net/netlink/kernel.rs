@@ -161,7 +161,7 @@ impl Kernel {
         self.0.dump(&dump, &|payload| {
             let header = decode::address_header(payload)?;
             // An old kernel ignores the link, and one without IPv6 answers with every family's addresses.
-            let was_asked_for = Family::of(header.net.addr()) == family
+            let was_asked_for = Family::from_ip(header.net.addr()) == family
                 && link.is_none_or(|index| index == header.link);
             if was_asked_for {
                 item(&header, payload)

@@ -59,7 +59,7 @@ impl RouteEntry {
     pub fn is_default(&self, family: Family) -> bool {
         !self.is_conditional
             && self.destination.is_some_and(|network| {
-                network.prefix_len() == 0 && Family::of(network.addr()) == family
+                network.prefix_len() == 0 && Family::from_ip(network.addr()) == family
             })
     }
 
@@ -239,7 +239,7 @@ fn route_to(
 fn serves_others(socket: &mut Socket, table: u32, destination: IpAddr) -> Result<bool> {
     let nearby = IpNet::new(destination, 8)?;
     for other in UNRELATED {
-        if Family::of(other) == Family::of(destination)
+        if Family::from_ip(other) == Family::from_ip(destination)
             && !nearby.contains(&other)
             && matching_entry(socket, other, None)?.is_some_and(|entry| entry.table == table)
         {
@@ -260,7 +260,7 @@ fn matching_entry(
         IpAddr::V6(ip) => (RTM_F_FIB_MATCH, ip.octets().to_vec()),
     };
     let mut request = vec![0; 8];
-    request[0] = family_byte(Family::of(destination));
+    request[0] = family_byte(Family::from_ip(destination));
     request[1] = (octets.len() * 8) as u8;
     request.extend(flags.to_ne_bytes());
     request.extend(attribute(RTA_DST, &octets));

@@ -25,7 +25,7 @@ impl<'a> Judge<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
         Self {
             scope,
-            subnets: Subnets::of(scope),
+            subnets: Subnets::new(scope),
         }
     }
 
@@ -33,7 +33,7 @@ impl<'a> Judge<'a> {
     pub fn verdict(&self, link: &Link, address: &Address) -> Verdict {
         let selector = self.scope.selector;
         let ip = address.ip();
-        if Family::of(ip) != selector.family {
+        if Family::from_ip(ip) != selector.family {
             Verdict::OtherFamily
         } else if !selector.fits_cidr(ip) {
             Verdict::OutsideCidr
@@ -148,7 +148,7 @@ struct Subnets {
 
 impl Subnets {
     /// A virtual router's subnets are left out, so that no answer depends on which node has the VIP.
-    fn of(scope: &Scope) -> Self {
+    fn new(scope: &Scope) -> Self {
         let links = scope.node.links.iter().filter(|link| !link.is_vrrp());
         let links: HashMap<u32, &Link> = links.map(|link| (link.index, link)).collect();
         let mut subnets = Self::default();

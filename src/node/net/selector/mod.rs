@@ -91,7 +91,7 @@ impl Selector {
 fn family_of(spec: &SelectorSpec) -> Result<Family> {
     let cidr_has_v4 = spec.cidr.iter().any(|network| network.addr().is_ipv4());
     let cidr_has_v6 = spec.cidr.iter().any(|network| network.addr().is_ipv6());
-    let routed = spec.route_to.map(Family::of);
+    let routed = spec.route_to.map(Family::from_ip);
     let family = match spec.family.or(routed) {
         Some(family) => family,
         None if cidr_has_v4 && cidr_has_v6 => {

@@ -95,7 +95,7 @@ impl Code {
                     special_value: Some(value),
                 }) = self.test.take()
                 {
-                    return Err(Cause::Special("in a [[ ]] that compares numbers").of(value));
+                    return Err(Cause::Special("in a [[ ]] that compares numbers").for_value(value));
                 }
             }
             word if is_command && LEADING.contains(&word) => self.past_command_name = false,

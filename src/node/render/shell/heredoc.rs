@@ -64,7 +64,7 @@ impl Heredoc {
             Some(value)
                 if c == '\t' && self.strips_tabs && self.line.bytes().all(|byte| byte == b'\t') =>
             {
-                Step::Refused(Cause::LosesTabs.of(value))
+                Step::Refused(Cause::LosesTabs.for_value(value))
             }
             _ => self.read_line(c, is_nested),
         };
@@ -79,7 +79,7 @@ impl Heredoc {
             let at_risk = !c.is_ascii() && self.is_start_of_delimiter();
             self.line.push(c);
             return match self.value {
-                Some(value) if at_risk => Step::Refused(Cause::EndsHeredoc.of(value)),
+                Some(value) if at_risk => Step::Refused(Cause::EndsHeredoc.for_value(value)),
                 _ => Step::More,
             };
         }
@@ -101,7 +101,7 @@ impl Heredoc {
         let may_end = is_nested && rest.is_some_and(|rest| rest.contains(')'))
             || joined.is_some_and(|joined| ends || joined + line == self.delimiter);
         match self.value.take() {
-            Some(value) if ends || may_end => Step::Refused(Cause::EndsHeredoc.of(value)),
+            Some(value) if ends || may_end => Step::Refused(Cause::EndsHeredoc.for_value(value)),
             _ if may_end => Step::Doubtful,
             _ if ends => Step::Done,
             _ => Step::More,

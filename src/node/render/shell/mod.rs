@@ -110,7 +110,7 @@ pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
     writer.lexer.feed("\n", None)?;
     match writer.first_special {
         // Either the script is broken, or it was misread and so were the quotes around its values.
-        Some(value) if !writer.lexer.is_balanced() => Err(Cause::Unclosed.of(value)),
+        Some(value) if !writer.lexer.is_balanced() => Err(Cause::Unclosed.for_value(value)),
         _ => Ok(writer.script),
     }
 }
@@ -154,7 +154,7 @@ impl Writer {
 
     fn write_value(&mut self, value: usize, text: &str, following: &str) -> Result<(), Refusal> {
         if text.contains('\0') {
-            return Err(Cause::Nul.of(value));
+            return Err(Cause::Nul.for_value(value));
         }
         let place = self.lexer.place(value, !is_inert(text));
         let written = match place {
@@ -177,15 +177,17 @@ impl Writer {
             Spot::Unquotable(_) | Spot::Unclear if is_inert(text) => text.into(),
             // With nothing there, the `$` or `\` would take the author's next character instead.
             Spot::Prefixed(_) if is_inert(text) && !text.is_empty() => text.into(),
-            Spot::Comment => return Err(Cause::InComment.of(value)),
+            Spot::Comment => return Err(Cause::InComment.for_value(value)),
             Spot::HeredocExpansion => {
-                return Err(Cause::Special("in a here-document's $( ) or ${ }").of(value));
+                return Err(Cause::Special("in a here-document's $( ) or ${ }").for_value(value));
             }
             Spot::Unclear => {
-                return Err(Cause::AfterUnclear(self.unclear_at.unwrap_or_default()).of(value));
+                return Err(
+                    Cause::AfterUnclear(self.unclear_at.unwrap_or_default()).for_value(value)
+                );
             }
             Spot::Unquotable(name) | Spot::Prefixed(name) => {
-                return Err(Cause::Special(name).of(value));
+                return Err(Cause::Special(name).for_value(value));
             }
         };
         match place {
@@ -220,7 +222,7 @@ impl Writer {
             Some(true) if before.ends_with('$') => Ok(()),
             None if !ends_in_variable => Ok(()),
             // The name is broken over lines, or it is not known how the shell reads it.
-            _ => Err(Cause::JoinsName.of(value)),
+            _ => Err(Cause::JoinsName.for_value(value)),
         }
     }
 }

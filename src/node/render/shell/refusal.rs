@@ -25,7 +25,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn of(self, value: usize) -> Refusal {
+    pub fn for_value(self, value: usize) -> Refusal {
         Refusal { value, cause: self }
     }
 

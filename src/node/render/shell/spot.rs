@@ -94,7 +94,7 @@ impl Lexer {
             && matches!(self.pending, Pending::Nothing | Pending::Parenthesis)
     }
 
-    /// Whether the last characters were a `$name`. It is none if that is not known.
+    /// Whether the last characters were a `$name`. Returns `None` if that is not known.
     pub fn is_in_variable_name(&self) -> Option<bool> {
         match self.stack.last() {
             _ if self.lost => None,

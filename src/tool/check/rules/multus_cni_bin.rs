@@ -29,7 +29,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
         .app_containers()
         .filter(|&container| is_thick(container));
     containers
-        .filter_map(|container| Daemon::of(subject, container).fault())
+        .filter_map(|container| Daemon::new(subject, container).fault())
         .collect()
 }
 
@@ -48,7 +48,7 @@ fn is_thick(container: Container) -> bool {
 struct Daemon<'a> {
     pod: Pod<'a>,
     container: Container<'a>,
-    /// It is none if the input does not hold the daemon's configuration.
+    /// `None` if the input does not hold the daemon's configuration.
     config: Option<DaemonConfig>,
 }
 
@@ -61,7 +61,7 @@ struct DaemonConfig {
 }
 
 impl<'a> Daemon<'a> {
-    fn of(subject: &Subject<'a>, container: Container<'a>) -> Self {
+    fn new(subject: &Subject<'a>, container: Container<'a>) -> Self {
         let volumes = container
             .mounts()
             .filter_map(|mount| subject.pod.volume_of(mount));
@@ -197,7 +197,7 @@ impl<'a> Daemon<'a> {
         })
     }
 
-    /// It is none if the user has named another directory, or if a path or name is taken.
+    /// Returns `None` if the user has named another directory, or if a path or name is taken.
     fn repair(&self, directory: &str) -> Option<Repair> {
         if self
             .configured()

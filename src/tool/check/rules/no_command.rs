@@ -101,7 +101,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
         && !symptom.was_out_of_memory;
     // A Job's sidecar ends with its pod, and a container that runs again may have been stopped from outside.
     let is_stopped = status::phase(subject.pod) != "Failed"
-        && ContainerStatus::of(subject.pod, container).is_some_and(|status| !status.is_running());
+        && ContainerStatus::find(subject.pod, container).is_some_and(|status| !status.is_running());
     if !ends_by_itself || !was_restarted || !is_stopped || !subject.always_restarts(container) {
         return None;
     }

@@ -26,10 +26,10 @@ fn check(subject: &Subject) -> Vec<Fault> {
     let mut executions = Vec::new();
     for container in subject.pod.containers() {
         if !container.command().is_empty() {
-            executions.extend(Execution::of(container, "/command", container.words()));
+            executions.extend(Execution::new(container, "/command", container.words()));
         }
         for (field, command) in container.probe_and_hook_commands() {
-            executions.extend(Execution::of(container, field, command.into_iter()));
+            executions.extend(Execution::new(container, field, command.into_iter()));
         }
     }
     let mut faults = Vec::new();
@@ -75,7 +75,7 @@ fn in_decimal(mode: u64) -> String {
 
 impl<'v> Execution<'v> {
     /// The file that a command executes first.
-    fn of(
+    fn new(
         container: Container<'v>,
         field: &'static str,
         mut words: impl Iterator<Item = &'v str>,

@@ -9,7 +9,7 @@ pub use text::quote;
 use super::subject::Subject;
 use crate::tool::k8s::controller::{self, Creation};
 use crate::tool::k8s::event::{self, Event, Involved};
-use crate::tool::k8s::status::{self, ContainerStatus, Said, Stage};
+use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
 use crate::tool::k8s::{Container, Pod};
 
 /// A crash loop has at least this many restarts.
@@ -41,7 +41,7 @@ pub struct Symptom<'a> {
 }
 
 impl<'a> Symptom<'a> {
-    pub fn of(subject: &'a Subject<'a>) -> Vec<Self> {
+    pub fn all_in(subject: &'a Subject<'a>) -> Vec<Self> {
         match subject.object.kind {
             "Pod" => Self::of_pod(subject),
             _ => Vec::from_iter(Self::of_workload(subject)),
@@ -62,7 +62,7 @@ impl<'a> Symptom<'a> {
             Creation::Unknown => in_events(),
             Creation::Fails(said) if !said.message.is_empty() => Some(in_status(said)),
             Creation::Fails(said) => in_events().or(Some(in_status(said))),
-            Creation::HasNone => in_events().or(Some(in_status(Said {
+            Creation::HasNone => in_events().or(Some(in_status(StatusMessage {
                 reason: "it has none",
                 message: "",
             }))),
@@ -98,7 +98,7 @@ impl<'a> Symptom<'a> {
         for (event, stage) in event::unresolved(history) {
             if event.about.kind == "Pod" || stage == Stage::Creation {
                 let pointer = format!("/{}", event.message_field);
-                let said = Said {
+                let said = StatusMessage {
                     reason: &event.reason,
                     message: &event.message,
                 };
@@ -119,7 +119,7 @@ impl<'a> Symptom<'a> {
         symptoms
     }
 
-    fn new(about: Involved, pointer: String, stage: Stage, said: Said) -> Self {
+    fn new(about: Involved, pointer: String, stage: Stage, said: StatusMessage) -> Self {
         Self {
             about,
             subject: None,
@@ -153,7 +153,7 @@ impl<'a> Symptom<'a> {
                 }
                 "" => (
                     Stage::Scheduling,
-                    Said {
+                    StatusMessage {
                         reason: "PodScheduled is False",
                         ..said
                     },
@@ -173,7 +173,7 @@ impl<'a> Symptom<'a> {
         let pod = subject.pod;
         let statuses = pod
             .containers()
-            .filter_map(|one| Some((one, ContainerStatus::of(pod, one)?)));
+            .filter_map(|one| Some((one, ContainerStatus::find(pod, one)?)));
         // One after which another has begun is a sidecar, which `describe` does not say.
         let (container, status) = statuses
             .filter(|(_, status)| status.waiting().reason != "PodInitializing")
@@ -187,7 +187,7 @@ impl<'a> Symptom<'a> {
             .ok()
             .filter(|&run| run > LONGEST_INIT)?;
         let message = format!("it has run for at least {} minutes", run.as_secs() / 60);
-        let said = Said {
+        let said = StatusMessage {
             reason: "",
             message: &message,
         };
@@ -205,7 +205,7 @@ impl<'a> Symptom<'a> {
     }
 
     fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
-        let status = ContainerStatus::of(subject.pod, container)?;
+        let status = ContainerStatus::find(subject.pod, container)?;
         let stage = status.stopped_at()?;
         if status.is_running() && !is_between_crashes(subject, &status) {
             return None;
@@ -214,7 +214,7 @@ impl<'a> Symptom<'a> {
         let mut others = subject
             .pod
             .app_containers()
-            .map(|app| ContainerStatus::of(subject.pod, app));
+            .map(|app| ContainerStatus::find(subject.pod, app));
         if container.is_init
             && others.all(|app| app.is_some_and(|app| app.has_ended()))
             && status.has_ended()
@@ -226,7 +226,7 @@ impl<'a> Symptom<'a> {
         // If it waits for something else, such as its image, then its last exit is not the cause.
         let has_exited = matches!(waiting.reason, "" | "CrashLoopBackOff");
         let takes_last_words = has_exited || waiting.message.is_empty() && stage == Stage::Start;
-        let said = Said {
+        let said = StatusMessage {
             reason: if waiting.reason.is_empty() {
                 end.reason
             } else {
@@ -275,7 +275,7 @@ impl<'a> Symptom<'a> {
 fn still_holds(stage: Stage, pod: Pod) -> bool {
     let statuses: Vec<ContainerStatus> = pod
         .containers()
-        .filter_map(|container| ContainerStatus::of(pod, container))
+        .filter_map(|container| ContainerStatus::find(pod, container))
         .collect();
     if status::is_well(pod) {
         return false;

@@ -54,7 +54,7 @@ impl Symptom<'_> {
         let status = self
             .subject
             .zip(self.container)
-            .and_then(|(subject, container)| ContainerStatus::of(subject.pod, container));
+            .and_then(|(subject, container)| ContainerStatus::find(subject.pod, container));
         if self.stage != Stage::Init && !status.is_some_and(|status| status.has_ended()) {
             words += " --previous";
         }

@@ -27,12 +27,12 @@ pub fn now() -> SystemTime {
 const NOISE: &str = "\x1b\\[[0-9;]*m|[\x7f-\u{9f}\u{feff}\u{fffe}\u{ffff}]";
 
 /// The pods, workloads and events in `text` as JSON, each on the line where it began, so that line numbers carry
-/// over. It is none if the text holds none.
+/// over. Returns `None` if the text holds none.
 ///
 /// A pod has its status, but only a part of its spec. What is not understood becomes an object with no kind.
 pub fn to_json(text: &str) -> Option<String> {
     let text = Regex::new(NOISE).ok()?.replace_all(text, "");
-    let mut lines = Lines::of(&text);
+    let mut lines = Lines::new(&text);
     let mut objects = Vec::new();
     let mut description = Description::default();
     while let Some(line) = lines.next() {
@@ -105,7 +105,7 @@ struct Lines<'t> {
 }
 
 impl<'t> Lines<'t> {
-    fn of(text: &'t str) -> Self {
+    fn new(text: &'t str) -> Self {
         let mut rest = Vec::new();
         for (index, whole) in text.lines().enumerate() {
             // `>` quotes a line in Markdown and in mail.

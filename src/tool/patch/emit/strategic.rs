@@ -19,7 +19,7 @@ pub fn strategic_patch(object: Object, after: &Value) -> Result<String> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Kubectl,
-    /// It does not know `$setElementOrder`, and would copy that into the object.
+    /// kustomize does not know `$setElementOrder`, and would copy that into the object.
     Kustomize,
 }
 

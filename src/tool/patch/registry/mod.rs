@@ -53,7 +53,7 @@ impl Platform {
     }
 }
 
-/// It keeps every answer, so that nothing is asked twice in a run.
+/// Asks registries about images, and keeps every answer, so that nothing is asked twice in a run.
 #[derive(Default)]
 pub struct Inspector(BTreeMap<(Question, String), String>);
 

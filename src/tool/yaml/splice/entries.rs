@@ -42,7 +42,7 @@ pub struct Entries<'n> {
 
 impl<'n> Entries<'n> {
     /// None if the edits can be made only by writing the whole collection anew.
-    pub fn of(node: &'n YamlNode<'n>, edits: &'n [Edit<'n>]) -> Option<Self> {
+    pub fn new(node: &'n YamlNode<'n>, edits: &'n [Edit<'n>]) -> Option<Self> {
         let items = node.items().iter().map(|item| OldEntry::new(item, item));
         let pairs = node
             .entries()

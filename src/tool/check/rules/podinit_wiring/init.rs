@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Fault, Subject, env_copy, env_file, handover};
+use super::{Fault, Subject, env_drift, env_file, handover};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::clip;
 use crate::node::render::{Job, RenderSpec, Template, Via, shell};
@@ -27,13 +27,13 @@ pub fn check(
     };
     let tried = try_templates(subject, init, &spec.templates, &mut job);
     let mut faults = Vec::from_iter(will_fail(init, args, tried));
-    if let Some(handover) = Handover::of(&spec, &job) {
+    if let Some(handover) = Handover::new(&spec, &job) {
         faults.extend(handover::check(subject, init, &handover, record));
         faults.extend(entrypoint_without_exec(
             subject, init, &spec, &job, &handover,
         ));
     }
-    faults.extend(record.and_then(|record| env_copy::check(subject, init, &spec, &job, record)));
+    faults.extend(record.and_then(|record| env_drift::check(subject, init, &spec, &job, record)));
     faults.extend(env_file::check(subject, init, &job));
     faults
 }
@@ -42,7 +42,7 @@ pub fn check(
 pub fn exec_templates(subject: &Subject, container: Container) -> Option<Fault> {
     let (spec, mut job) = exec_job(container).filter(|(spec, _)| !spec.templates.is_empty())?;
     let tried = try_templates(subject, container, &spec.templates, &mut job);
-    will_fail(container, &Call::of(container)?, tried)
+    will_fail(container, &Call::from_command(container)?, tried)
 }
 
 fn will_fail(container: Container, args: &Call, tried: Result<()>) -> Option<Fault> {
@@ -60,7 +60,7 @@ pub fn refused_arguments(container: Container) -> Vec<Fault> {
     } else {
         "/args"
     };
-    let mut calls = Vec::from_iter(Call::of(container).map(|call| (field, call)));
+    let mut calls = Vec::from_iter(Call::from_command(container).map(|call| (field, call)));
     for (field, command) in container.probe_and_hook_commands() {
         if let [program, args @ ..] = command.as_slice()
             && basename(program) == NAME

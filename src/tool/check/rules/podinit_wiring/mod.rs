@@ -1,6 +1,6 @@
 //! podinit's own wiring, as upgrades and edits have left it.
 
-mod env_copy;
+mod env_drift;
 mod env_file;
 mod handover;
 mod image_volume;
@@ -44,7 +44,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
     };
     let mut has_writer = false;
     for container in subject.pod.init_containers() {
-        let Some(args) = Call::of(container) else {
+        let Some(args) = Call::from_command(container) else {
             continue;
         };
         // An init container that is itself a target runs `podinit exec`, and writes nothing.

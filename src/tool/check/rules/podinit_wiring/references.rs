@@ -48,7 +48,7 @@ fn wrapper_of(subject: &Subject, container: Container) -> Option<(Via, Vec<Strin
         return Some((Via::Exec, job.values.names()));
     }
     let (spec, job) = render_job(subject.pod).filter(|(spec, _)| spec.via == Via::Script)?;
-    let script = Handover::of(&spec, &job)?.path;
+    let script = Handover::new(&spec, &job)?.path;
     let runs_it = container.paths_in_command().any(|path| path == script);
     runs_it.then(|| (Via::Script, job.values.names()))
 }

@@ -5,7 +5,7 @@
 //! By then a controller has deleted the old pod, so a second one denies the workload's update itself.
 
 mod cel;
-mod env_copy;
+mod copied_env;
 mod judgement;
 mod mutation;
 mod obstacles;
@@ -41,7 +41,7 @@ impl<'m> Policies<'m> {
     pub fn new(manifest: &'m Manifest<'m>, api: Option<PolicyApi>) -> Self {
         Self {
             api,
-            others: OtherWorkloads::of(manifest),
+            others: OtherWorkloads::new(manifest),
         }
     }
 

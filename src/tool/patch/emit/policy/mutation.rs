@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::cel::{self, Variables};
-use super::env_copy;
+use super::copied_env;
 use super::probe::ProbeSlot;
 use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
@@ -159,7 +159,7 @@ fn add_init_container(
     ];
     if let Some(copy) = &plan.env_copy {
         let source = targets.iter().find(|one| one.plan.name == copy.container);
-        groups.extend(source.map(|source| env_copy::operations(copy, source, &init, variables)));
+        groups.extend(source.map(|source| copied_env::operations(copy, source, &init, variables)));
     }
     groups
 }

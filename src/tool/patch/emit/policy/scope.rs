@@ -16,7 +16,7 @@ pub enum PodScope {
 /// one of them selects, and that one's policy must leave the others' pods alone.
 pub struct OtherWorkloads<'m> {
     all: Vec<OtherWorkload<'m>>,
-    /// The positions in `all` of those with a label. It keeps a run over many workloads linear.
+    /// The positions in `all` of those with a label. This index keeps a run over many workloads linear.
     by_label: BTreeMap<(String, String), Vec<usize>>,
 }
 
@@ -26,7 +26,7 @@ struct OtherWorkload<'m> {
 }
 
 impl<'m> OtherWorkloads<'m> {
-    pub fn of(manifest: &'m Manifest<'m>) -> Self {
+    pub fn new(manifest: &'m Manifest<'m>) -> Self {
         let (mut all, mut by_label) = (Vec::new(), BTreeMap::<_, Vec<usize>>::new());
         for object in manifest.workloads() {
             let workload = object.workload();
@@ -88,7 +88,7 @@ impl<'m> OtherWorkloads<'m> {
             }
             _ => {}
         }
-        let Some(mut selector) = LabelSelector::of(workload) else {
+        let Some(mut selector) = LabelSelector::from_workload(workload) else {
             return Err(failure!(
                 "it has no selector and its pods no labels, so a policy would match every pod"
             )
@@ -96,7 +96,7 @@ impl<'m> OtherWorkloads<'m> {
         };
         for other in self.matched_by(&selector, object, namespace) {
             // A label that the other selects by is the least likely to change.
-            let theirs = LabelSelector::of(&other.workload);
+            let theirs = LabelSelector::from_workload(&other.workload);
             let selected = theirs.iter().flat_map(LabelSelector::required_labels);
             let mut labels = selected.chain(other.workload.pod().metadata().labels());
             let own = workload.pod().metadata();
