@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 
 use crate::harness::Space;
 use crate::policy::{DRY_RUN, POLICY, admitted, demanding_pod};
+use crate::support::pods::named_pod;
 
 /// A pod that has none of the lists that wiring adds to.
 fn plain_pod(name: &str) -> Value {
     let containers = ["bare", "app"].map(|name| json!({ "name": name, "image": "app" }));
-    json!({
-        "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
-        "spec": { "initContainers": [{ "name": "setup", "image": "app" }], "containers": containers },
-    })
+    named_pod(
+        name,
+        json!({ "initContainers": [{ "name": "setup", "image": "app" }], "containers": containers }),
+    )
 }
 
 fn wirings() -> Vec<String> {

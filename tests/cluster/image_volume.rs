@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Space, eventually};
 use crate::policy::{POLICY, admitted};
+use crate::support::pods::{host_ip, workload};
 
 const PATCH: &str = "podinit patch --image $IMAGE --var NODE_IP --via exec --image-volume";
 
@@ -13,15 +14,11 @@ const PATCH: &str = "podinit patch --image $IMAGE --var NODE_IP --via exec --ima
 fn stateful_set(name: &str, node: &str) -> Value {
     let app = json!({
         "name": "app", "image": "busybox:1.37", "command": ["httpd", "-f", "-p", "$(NODE_IP):0"],
-        "env": [{ "name": "NODE_IP", "valueFrom": { "fieldRef": { "fieldPath": "status.hostIP" } } }],
+        "env": [host_ip("NODE_IP")],
         "securityContext": { "runAsUser": 1000, "readOnlyRootFilesystem": true },
     });
     let spec = json!({ "nodeName": node, "hostNetwork": true, "terminationGracePeriodSeconds": 1, "containers": [app] });
-    let labels = json!({ "app": name });
-    json!({
-        "apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": { "name": name },
-        "spec": { "selector": { "matchLabels": labels }, "template": { "metadata": { "labels": labels }, "spec": spec } },
-    })
+    workload("StatefulSet", name, spec)
 }
 
 fn apply(space: &Space, workload: &Value, flags: &str) {

@@ -3,14 +3,15 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Space, eventually};
+use crate::support::pods::named_pod;
 use crate::support::repository;
 
 /// Starts a pod that renders `template`. The ConfigMap comes later, so that `patch` cannot try it first.
 fn start(space: &Space, name: &str, template: &str, flags: &str) {
-    let pod = json!({
-        "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
-        "spec": { "restartPolicy": "Never", "containers": [{ "name": "app", "image": "busybox:1.37", "command": ["cat", "/podinit/t"] }] },
-    });
+    let pod = named_pod(
+        name,
+        json!({ "restartPolicy": "Never", "containers": [{ "name": "app", "image": "busybox:1.37", "command": ["cat", "/podinit/t"] }] }),
+    );
     let patch = format!(
         "podinit patch pod.json --image $IMAGE --nic lo --configmap {name} {flags} --emit manifest"
     );

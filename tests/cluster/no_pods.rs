@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Space, eventually};
+use crate::support::pods::named_pod;
 
 /// Each finding as `OBJECT MESSAGE REMEDY`.
 fn findings(space: &Space, kubectl: &str) -> Vec<String> {
@@ -109,8 +110,7 @@ fn an_init_container_that_never_ends_is_found_by_the_inputs_clock() {
     let mut sidecar = idle("sidecar");
     sidecar["restartPolicy"] = "Always".into();
     let spec = json!({ "terminationGracePeriodSeconds": 1, "initContainers": [sidecar, idle("wait")], "containers": [idle("app")] });
-    let pod =
-        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "stuck" }, "spec": spec });
+    let pod = named_pod("stuck", spec);
     space.write_pod(&pod).run("kubectl create -f pod.json").ok();
     space.run("kubectl wait pod/stuck --for 'jsonpath={.status.initContainerStatuses[1].state.running}' --timeout 3m").ok();
     let (as_yaml, as_text) = ("get pods,events -o yaml", "describe pod stuck");

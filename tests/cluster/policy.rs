@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{NODES, Space, eventually};
+use crate::support::pods::{container, named_pod, pod_of};
 
 pub const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
 pub const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
@@ -27,17 +28,15 @@ pub fn demanding_pod(name: &str) -> Value {
         "readinessProbe": { "httpGet": { "port": "web", "httpHeaders": [{ "name": "A", "value": "$(A)" }] } },
         "startupProbe": { "httpGet": { "host": "localhost", "port": 443, "scheme": "HTTPS" } },
     });
-    json!({
-        "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name },
-        "spec": {
-            "securityContext": { "runAsUser": 0 },
-            "terminationGracePeriodSeconds": 300,
-            "imagePullSecrets": [{ "name": "own" }],
-            "initContainers": [{ "name": "first", "image": "app" }, { "name": "setup", "image": "app" }],
-            "containers": [{ "name": "bare", "image": "app" }, app],
-            "volumes": [{ "name": "config", "configMap": { "name": "c" } }, { "name": "data", "emptyDir": {} }],
-        },
-    })
+    let spec = json!({
+        "securityContext": { "runAsUser": 0 },
+        "terminationGracePeriodSeconds": 300,
+        "imagePullSecrets": [{ "name": "own" }],
+        "initContainers": [{ "name": "first", "image": "app" }, { "name": "setup", "image": "app" }],
+        "containers": [{ "name": "bare", "image": "app" }, app],
+        "volumes": [{ "name": "config", "configMap": { "name": "c" } }, { "name": "data", "emptyDir": {} }],
+    });
+    named_pod(name, spec)
 }
 
 /// Waits until both policies act on the pod in `file`, and returns it as it would be stored.
@@ -134,9 +133,7 @@ fn outlasts_its_owner(via: &str) {
             "kubectl get daemonset demo -o yaml | podinit patch {flags} | kubectl create -f -"
         ))
         .ok();
-    let template = &workload["spec"]["template"];
-    let mut pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": template["metadata"], "spec": template["spec"] });
-    pod["metadata"]["name"] = "sample".into();
+    let mut pod = pod_of(&workload);
     admitted(space.write_pod(&pod), "pod.json");
     space.run("kubectl delete pods -l app=demo").ok();
     space.assert_storage_address("demo", "NODE_IP");
@@ -230,8 +227,7 @@ fn a_workload_that_no_longer_fits_its_policy_can_be_labelled_and_its_denials_are
     let demo = "examples/demo/daemonset.yaml";
     space.run(&format!("podinit patch {demo} --image $IMAGE --nic ens33 --var NODE_IP {POLICY} | kubectl create -f -")).ok();
     let spec = json!({ "containers": [{ "name": "app", "image": "a", "command": ["a"] }] });
-    let metadata = json!({ "name": "sample", "labels": { "app": "demo" } });
-    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec });
+    let pod = named_pod("demo", spec);
     let mut wired = admitted(space.write_pod(&pod), "pod.json");
 
     // A webhook, such as a secret injector, puts its own wrapper in front.
@@ -286,15 +282,12 @@ fn the_jobs_of_a_cron_job_are_wired() {
             "{create} | podinit patch --image $IMAGE --nic lo {POLICY} | kubectl create -f -"
         ))
         .ok();
-    let metadata =
-        json!({ "name": "sample", "labels": { "batch.kubernetes.io/job-name": "nightly-1" } });
-    let spec = json!({ "containers": [{ "name": "nightly", "image": "a", "command": ["a"] }] });
-    admitted(
-        space.write_pod(
-            &json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec }),
-        ),
-        "pod.json",
+    let mut pod = named_pod(
+        "sample",
+        json!({ "containers": [container("nightly", json!({}))] }),
     );
+    pod["metadata"]["labels"] = json!({ "batch.kubernetes.io/job-name": "nightly-1" });
+    admitted(space.write_pod(&pod), "pod.json");
     space.run("kubectl create job nightly-2 --from cronjob/nightly; kubectl wait job/nightly-2 --for condition=Complete --timeout 120s").ok();
     assert_eq!(space.run("kubectl logs job/nightly-2").ok(), "127.0.0.1\n");
 }

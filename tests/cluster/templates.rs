@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Space, eventually};
 use crate::policy::{POLICY, admitted};
+use crate::support::pods::named_pod;
 
 const TEMPLATE: &str =
     "rendered {{ ip }} {{ env.PORT or 7000 }} {{ env.URL }} {{ env.DB_PASSWORD }} {{ env.MEMORY }}";
@@ -25,7 +26,7 @@ fn pod(name: &str) -> Value {
         "securityContext": { "runAsUser": 1000 },
     });
     let spec = json!({ "nodeName": "node-a", "hostNetwork": true, "terminationGracePeriodSeconds": 1, "containers": [app] });
-    json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": name, "labels": { "app": name } }, "spec": spec })
+    named_pod(name, spec)
 }
 
 fn space_with_secret() -> Space {

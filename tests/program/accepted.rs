@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::patch::{patched, pod};
+use crate::patch::patched;
 use crate::support::Sandbox;
+use crate::support::pods::pod;
 
 fn init_container(flags: &str) -> Value {
     let before = pod(json!({ "containers": [{ "name": "app", "command": ["/app"] }] }));

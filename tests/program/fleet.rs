@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::patch::{patched, pod};
+use crate::patch::patched;
+use crate::support::pods::pod;
 use crate::support::{Ran, Sandbox};
 
 /// A wired pod on node `name` whose init container reported `message`, and whose container runs.

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::fixtures::data;
 use crate::kustomize::{assert_kustomize_agrees, has_kustomize};
-use crate::patch::{assert_forms_agree, patched, pod};
+use crate::patch::{assert_forms_agree, patched};
 use crate::support::Sandbox;
+use crate::support::pods::pod;
 
 const FOLLOW: &str = "--nic ens33 --var IP --via exec --watch --probes follow";
 

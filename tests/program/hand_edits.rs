@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::patch::{patched, pod};
+use crate::patch::patched;
+use crate::support::pods::pod;
 use crate::support::{Ran, Sandbox};
 
 const FLAGS: &str =

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::fixtures::data;
 use crate::support::Sandbox;
+use crate::support::pods::named_pod;
 
 const MOUNTED: &str = "--nic ens33 --via exec --image-volume";
 
@@ -24,7 +25,7 @@ fn quietly(workload: &Value, flags: &str) -> Value {
 fn bare() -> Value {
     let probe = json!({ "tcpSocket": { "port": 80 } });
     let app = json!({ "name": "app", "image": "a", "command": ["/app", "$(X_NODE_IP)"], "livenessProbe": probe });
-    json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "a" }, "spec": { "hostNetwork": true, "containers": [app] } })
+    named_pod("a", json!({ "hostNetwork": true, "containers": [app] }))
 }
 
 fn wired(image: &str) -> Value {

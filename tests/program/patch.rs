@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::fixtures::{data, each_case, files_in, judge};
+use crate::support::pods::{self, container, pod};
 use crate::support::{Sandbox, prerequisite};
 
 pub const VIAS: [&str; 4] = ["script", "exec", "env-file", "env-file-1.34"];
@@ -211,10 +212,6 @@ fn bombs_are_refused() {
         .fails(1, &["256 MiB"]);
 }
 
-pub fn pod(spec: Value) -> Value {
-    json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "test" }, "spec": spec })
-}
-
 pub fn patched(sandbox: &Sandbox, object: &Value, flags: &str) -> Value {
     sandbox
         .write("in.json", object.to_string())
@@ -289,7 +286,7 @@ fn an_images_entrypoint_and_cmd_are_kept() {
 #[test]
 fn the_init_container_goes_before_its_target_and_fixes_a_user_only_over_root() {
     let sandbox = Sandbox::new();
-    let container = |name: &str| json!({ "name": name, "command": ["/app"] });
+    let container = |name| container(name, json!({}));
     let mut before = pod(
         json!({ "initContainers": [container("a"), container("b")], "containers": [container("c")] }),
     );
@@ -440,7 +437,8 @@ fn it_warns_of_what_would_disappoint() {
     let warnings = |pointer: &str, key: &str, value: Value| {
         let app = json!({ "name": "app", "command": ["/app"], "env": [{ "name": "X_NODE_IP" }], "resources": { "requests": { "cpu": 1 } } });
         let spec = json!({ "hostNetwork": true, "containers": [app] });
-        let mut object = json!({ "kind": "DaemonSet", "metadata": { "name": "a", "uid": "1" }, "spec": { "template": { "spec": spec } } });
+        let mut object = pods::workload("DaemonSet", "a", spec);
+        object["metadata"]["uid"] = "1".into();
         object.pointer_mut(pointer).unwrap()[key] = value;
         let ran = sandbox
             .write("in", object.to_string())
@@ -644,7 +642,7 @@ fn a_large_input_does_not_count_against_a_templates_memory() {
 #[test]
 fn a_warning_sends_no_codes_to_the_terminal() {
     let app = json!({ "name": "app", "command": ["/app"], "env": [{ "name": "a\u{1b}[2J" }] });
-    let pod = json!({ "kind": "Pod", "spec": { "containers": [app] } });
+    let pod = pod(json!({ "containers": [app] }));
     let ran = Sandbox::new()
         .write("in", pod.to_string())
         .run("podinit patch in --image i --nic a");

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{data, with_node};
-use crate::patch::{assert_forms_agree, has_kubectl, patched, pod};
+use crate::patch::{assert_forms_agree, has_kubectl, patched};
 use crate::support::Sandbox;
+use crate::support::pods::pod;
 
 const TEMPLATE: &str = "--nic ens33 --template app.conf.j2";
 

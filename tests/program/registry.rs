@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::patch::pod;
+use crate::support::pods::pod;
 use crate::support::{Ran, Sandbox, prerequisite};
 
 const TOOLS: [&str; 2] = ["crane", "skopeo"];

@@ -4,17 +4,19 @@ use serde_json::{Value, json};
 
 use crate::patch::{has_kubectl, read, workload};
 use crate::support::Sandbox;
+use crate::support::pods;
 
 pub const WIRE: &str = "podinit patch in --image p:1 --nic ens33";
 
 pub fn object(api_version: &str, kind: &str, name: &str) -> Value {
-    let app = json!({ "name": "app", "image": "app", "command": ["/app"], "resources": { "limits": { "cpu": 1 } } });
-    let labels = json!({ "app": name });
-    let template = json!({ "metadata": { "labels": labels }, "spec": { "hostNetwork": true, "containers": [app] } });
-    json!({
-        "apiVersion": api_version, "kind": kind, "metadata": { "name": name },
-        "spec": { "selector": { "matchLabels": labels }, "template": template },
-    })
+    let app = pods::container("app", json!({ "resources": { "limits": { "cpu": 1 } } }));
+    let mut object = pods::workload(
+        kind,
+        name,
+        json!({ "hostNetwork": true, "containers": [app] }),
+    );
+    object["apiVersion"] = api_version.into();
+    object
 }
 
 #[test]

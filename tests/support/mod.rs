@@ -1,6 +1,7 @@
 //! What both test binaries use: a scratch folder in which to run shell commands.
 #![allow(dead_code)]
 
+pub mod pods;
 #[path = "../../src/base/prerequisite.rs"]
 pub mod prerequisite;
 
