@@ -148,7 +148,6 @@ fn refuse(limit: &str) -> ! {
 struct Counting;
 
 #[cfg_attr(not(fuzzing), global_allocator)]
-#[cfg_attr(fuzzing, allow(dead_code))]
 static ALLOCATOR: Counting = Counting;
 
 /// What a block really takes: the static build's allocator adds a header, and rounds a small one up.
