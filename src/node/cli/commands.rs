@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{finder, process_env};
 use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::output;
-use crate::node::net::{Nic, Query, Selector, Want};
+use crate::node::net::{LookUp, Query, Selector, Want};
 use crate::node::render::{self, Job, Process, RenderSpec, Rendered, Via};
 use crate::node::run::{ExecSpec, Probe, ProbeSpec, Program};
 
@@ -37,6 +37,9 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     let (query, mut job) = spec.resolve(&process_env)?;
     job.templates = render::load::templates(&spec.templates)?;
     let rendered = run(&job, &query, spec.from.as_deref())?;
+    if spec.watch && rendered.look_ups.is_empty() {
+        return Err(Selector::missing().context("--watch has nothing to watch"));
+    }
     let program = Program::new(&spec.command, &rendered.variables)?;
     for directory in spec.output_dir.iter().chain(&spec.copy_templates) {
         render::overwrite(directory, &rendered, spec.mode)?;
@@ -47,26 +50,25 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     for note in &rendered.notes {
         output::say(note);
     }
-    match (&query.selector, rendered.nic) {
-        (Some(selector), Some(nic)) if spec.watch => watch(program, selector, nic),
-        _ => Err(program.exec()),
+    if !spec.watch {
+        return Err(program.exec());
     }
+    watch(program, &rendered.look_ups)
 }
 
 #[cfg(target_os = "linux")]
-fn watch(program: Program, selector: &Selector, nic: Nic) -> Result<ExitStatus> {
+fn watch(program: Program, look_ups: &[LookUp]) -> Result<ExitStatus> {
     let stop = crate::node::run::stop::Stop::new(&process_env)?;
     std::process::exit(crate::node::run::supervise(
         program,
-        selector,
-        nic,
+        look_ups,
         &stop,
         output::say_unless_full,
     )?)
 }
 
 #[cfg(not(target_os = "linux"))]
-fn watch(_: Program, _: &Selector, _: Nic) -> Result<ExitStatus> {
+fn watch(_: Program, _: &[LookUp]) -> Result<ExitStatus> {
     crate::base::diagnostic::bail!("--watch needs Linux; leave it out here")
 }
 

@@ -8,7 +8,7 @@ use super::{finder, process_env};
 use crate::base::diagnostic::{Diagnostic, ExitStatus, Result};
 use crate::base::output;
 use crate::base::wording::table;
-use crate::node::net::{self, FleetRow, Nic, NicFields, SelectArgs, Selector, Want};
+use crate::node::net::{self, FleetRow, LookUp, Nic, NicFields, SelectArgs, Want};
 
 const EXAMPLE: &str = "Examples:
   podinit ip --nic ens33
@@ -63,10 +63,10 @@ pub fn run(args: &IpSpec) -> Result<ExitStatus> {
     if args.watch
         && let Some(nic) = nics.first()
     {
-        return watch(selector, nic.clone(), args.json);
+        return watch(args, LookUp::one(selector, nic.clone()));
     }
     if args.json {
-        output::print_json(&JsonAnswer::new(&nics, args.all))?;
+        output::print_json(&JsonAnswer::new(&nics, args))?;
     } else {
         let lines = nics.iter().map(|nic| format!("{}\n", nic.ip()));
         output::print(&lines.collect::<String>())?;
@@ -76,27 +76,29 @@ pub fn run(args: &IpSpec) -> Result<ExitStatus> {
 
 /// Ends when nobody reads the output any more.
 #[cfg(target_os = "linux")]
-fn watch(selector: &Selector, mut nic: Nic, as_json: bool) -> Result<ExitStatus> {
-    let hold = std::time::Duration::ZERO;
-    let mut watcher = net::Watcher::new(selector, nic.clone(), hold, output::say)?;
+fn watch(args: &IpSpec, look_up: LookUp) -> Result<ExitStatus> {
+    let (mut nics, look_ups) = (look_up.nics.clone(), [look_up]);
+    let mut watcher = net::Watcher::new(&look_ups, std::time::Duration::ZERO, output::say)?;
     loop {
-        let line = if as_json {
-            serde_json::to_string(&nic.fields())?
-        } else {
-            nic.ip().to_string()
-        };
-        if !output::print_line(&line)? {
-            return Ok(ExitStatus::Success);
+        for nic in &nics {
+            let line = if args.json {
+                serde_json::to_string(&nic.fields())?
+            } else {
+                nic.ip().to_string()
+            };
+            if !output::print_line(&line)? {
+                return Ok(ExitStatus::Success);
+            }
         }
-        match watcher.next_change(None)? {
-            Some(next) => nic = next,
-            None => return Ok(ExitStatus::Success),
-        }
+        nics = watcher
+            .next_change(None)?
+            .map(|change| change.new)
+            .unwrap_or_default();
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn watch(_: &Selector, _: Nic, _: bool) -> Result<ExitStatus> {
+fn watch(_: &IpSpec, _: LookUp) -> Result<ExitStatus> {
     crate::base::diagnostic::bail!("--watch needs Linux; leave it out here")
 }
 
@@ -108,9 +110,9 @@ enum JsonAnswer {
 }
 
 impl JsonAnswer {
-    fn new(nics: &[Nic], all: bool) -> Self {
+    fn new(nics: &[Nic], args: &IpSpec) -> Self {
         match nics {
-            [nic] if !all => Self::One(nic.fields()),
+            [nic] if !args.all => Self::One(nic.fields()),
             _ => Self::All(nics.iter().map(Nic::fields).collect()),
         }
     }
@@ -125,12 +127,12 @@ struct JsonRow<'a> {
 }
 
 impl<'a> JsonRow<'a> {
-    fn new(row: &'a FleetRow, all: bool) -> Self {
+    fn new(row: &'a FleetRow, args: &IpSpec) -> Self {
         let nics = row.answer.nics.as_ref();
         Self {
             node: &row.node,
             file: row.file.display().to_string(),
-            result: nics.ok().map(|nics| JsonAnswer::new(nics, all)),
+            result: nics.ok().map(|nics| JsonAnswer::new(nics, args)),
             error: nics.err().map(Diagnostic::to_string),
         }
     }
@@ -143,7 +145,7 @@ fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
         }
     }
     if args.json {
-        let rows = rows.iter().map(|row| JsonRow::new(row, args.all));
+        let rows = rows.iter().map(|row| JsonRow::new(row, args));
         output::print_json(&rows.collect::<Vec<_>>())?;
     } else {
         output::print(&table(&Vec::from_iter(rows.iter().map(cells))))?;

@@ -52,7 +52,7 @@ impl Finder {
                 (self.announce)(&format!("waiting up to {wait} for {selector} ({awaits})"));
                 has_announced = true;
             }
-            monitor.wait(self.time_left(), None)?;
+            Monitor::wait(&mut [monitor], self.time_left(), None)?;
         }
         let selection = select(monitor.read_last()?, selector);
         Ok(self.answer(&selection, want, &Surroundings::default()))

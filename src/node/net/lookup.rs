@@ -23,6 +23,24 @@ pub enum Want {
     InUse,
 }
 
+/// A question that was asked, with the addresses that it gave. An optional one may have given none.
+#[derive(Clone)]
+pub struct LookUp {
+    pub selector: Selector,
+    pub want: Want,
+    pub nics: Vec<Nic>,
+}
+
+impl LookUp {
+    pub fn one(selector: &Selector, nic: Nic) -> Self {
+        Self {
+            selector: selector.clone(),
+            want: Want::One,
+            nics: vec![nic],
+        }
+    }
+}
+
 pub struct Answer {
     /// At least one address, best first; or why there is none.
     pub nics: Result<Vec<Nic>>,

@@ -20,13 +20,10 @@ mod stack;
 mod watch;
 
 pub use fleet::{FleetRow, ask_fleet};
-pub use lookup::{Answer, Finder, Want};
+pub use lookup::{Answer, Finder, LookUp, Want};
 pub use nic::{Nic, NicFields};
 pub use selector::{
     Arity, Environment, KEYS, Query, SelectArgs, Selector, Written, parse_duration,
 };
 #[cfg(target_os = "linux")]
-pub use watch::Watcher;
-
-/// How long a different address must last before a container is ended for it.
-pub const HOLD: std::time::Duration = std::time::Duration::from_secs(5);
+pub use watch::{HOLD, Watcher};

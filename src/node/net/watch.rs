@@ -1,151 +1,221 @@
-//! Following a selector's answer while a program runs.
+//! Following the answers of look-ups while a program runs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+use std::net::IpAddr;
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant, SystemTime};
 
 use ipnet::IpNet;
 
+use super::lookup::{LookUp, Want, chosen};
 use super::netlink::{Monitor, ReadError, Woken};
 use super::nic::Nic;
 use super::node::{Family, LinkState};
 use super::refusal::awaited;
 use super::select::select;
-use super::selector::Selector;
 use crate::base::diagnostic::Result;
+use crate::base::wording::listing;
+
+/// How long a different address must last before a container is ended for it.
+pub const HOLD: Duration = Duration::from_secs(5);
 
 pub struct Watcher<'a> {
-    monitor: Monitor<'a>,
-    selector: &'a Selector,
-    current: Nic,
-    /// How long another address must be the answer before that counts.
+    followed: Vec<Followed<'a>>,
+    /// How long another answer must last before it counts.
     hold: Duration,
-    /// The other address that the selector gives now, and since when.
-    successor: Option<(Nic, Instant)>,
+}
+
+/// One look-up's new answer.
+pub struct Change {
+    pub old: Vec<Nic>,
+    pub new: Vec<Nic>,
+    /// When a reading first failed to give the old answer.
+    pub lost_at: Option<SystemTime>,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let new = listing(self.new.iter().map(Nic::to_string));
+        write!(
+            f,
+            "the address changed from {} to {new}",
+            list_ips(&self.old)
+        )
+    }
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(look_ups: &'a [LookUp], hold: Duration, announce: fn(&str)) -> Result<Self> {
+        let mut followed = Vec::new();
+        for look_up in look_ups {
+            let mut one = Followed {
+                monitor: Monitor::subscribed(&look_up.selector)?,
+                look_up,
+                current: look_up.nics.clone(),
+                successor: None,
+                announce,
+                has_answer: !look_up.nics.is_empty(),
+                lost_at: None,
+                vips: HashSet::new(),
+            };
+            // The first reading shows the VIPs, while the current address is still beside them.
+            one.read();
+            followed.push(one);
+        }
+        Ok(Self { followed, hold })
+    }
+
+    /// A change that has been seen, whether or not it has lasted.
+    pub fn early_change(&mut self) -> Option<Change> {
+        self.followed.iter_mut().find_map(Followed::take_change)
+    }
+
+    /// Waits for a change that lasts. Returns `None` as soon as the `other` file can be read.
+    pub fn next_change(&mut self, other: Option<BorrowedFd>) -> Result<Option<Change>> {
+        loop {
+            let time_left = |one: &Followed| match &one.successor {
+                Some((_, since)) => self.hold.saturating_sub(since.elapsed()),
+                None => Duration::MAX,
+            };
+            let limit = self
+                .followed
+                .iter()
+                .map(time_left)
+                .min()
+                .unwrap_or(Duration::MAX);
+            let mut monitors = Vec::from_iter(self.followed.iter_mut().map(|one| &mut one.monitor));
+            if Monitor::wait(&mut monitors, limit, other)? == Woken::OtherFile {
+                return Ok(None);
+            }
+            for one in &mut self.followed {
+                if one.monitor.is_due() || time_left(one).is_zero() {
+                    one.read();
+                    if time_left(one).is_zero() {
+                        return Ok(one.take_change());
+                    }
+                }
+            }
+        }
+    }
+}
+
+struct Followed<'a> {
+    monitor: Monitor<'a>,
+    look_up: &'a LookUp,
+    current: Vec<Nic>,
+    /// The other answer that the selector gives now, and since when.
+    successor: Option<(Vec<Nic>, Instant)>,
     /// Told when the selector stops giving an answer, and when it gives the old one again.
     announce: fn(&str),
     has_answer: bool,
-    /// When a reading first failed to give the current address, if none has given it since.
-    pub lost_at: Option<SystemTime>,
+    /// When a reading first failed to give the current answer, if none has given it since.
+    lost_at: Option<SystemTime>,
     /// Each address that was ever judged a VIP. Once it is alone on its NIC, nothing else shows that.
     vips: HashSet<IpNet>,
 }
 
-impl<'a> Watcher<'a> {
-    pub fn new(
-        selector: &'a Selector,
-        current: Nic,
-        hold: Duration,
-        announce: fn(&str),
-    ) -> Result<Self> {
-        let mut watcher = Self {
-            monitor: Monitor::subscribed(selector)?,
-            selector,
-            current,
-            hold,
-            successor: None,
-            announce,
-            has_answer: true,
-            lost_at: None,
-            vips: HashSet::new(),
-        };
-        // The first reading shows the VIPs, while the current address is still beside them.
-        watcher.successor = watcher.other_answer().map(|nic| (nic, Instant::now()));
-        Ok(watcher)
+impl Followed<'_> {
+    fn take_change(&mut self) -> Option<Change> {
+        let (new, _) = self.successor.take()?;
+        self.has_answer = true;
+        let old = std::mem::replace(&mut self.current, new.clone());
+        Some(Change {
+            old,
+            new,
+            lost_at: self.lost_at.take(),
+        })
     }
 
-    /// The other address that the selector gives, which has yet to last.
-    pub fn successor(&self) -> Option<Nic> {
-        self.successor.as_ref().map(|(nic, _)| nic.clone())
-    }
-
-    /// Returns the address that has taken over, or none as soon as the `other` file can be read.
-    pub fn next_change(&mut self, other: Option<BorrowedFd>) -> Result<Option<Nic>> {
-        loop {
-            let limit = match &self.successor {
-                Some((_, since)) => self.hold.saturating_sub(since.elapsed()),
-                None => Duration::MAX,
-            };
-            if self.monitor.wait(limit, other)? == Woken::OtherFile {
-                return Ok(None);
-            }
-            self.successor = match (self.other_answer(), self.successor.take()) {
-                (Some(nic), Some((earlier, since))) if nic.ip() == earlier.ip() => {
-                    Some((nic, since))
-                }
-                (Some(nic), _) => Some((nic, Instant::now())),
-                (None, _) => None,
-            };
-            if let Some((nic, _)) = self
-                .successor
-                .take_if(|(_, since)| since.elapsed() >= self.hold)
-            {
-                self.current = nic.clone();
-                self.has_answer = true;
-                return Ok(Some(nic));
-            }
-        }
-    }
-
-    /// What the selector gives now, if that is a different address.
-    fn other_answer(&mut self) -> Option<Nic> {
-        let answer = match self.monitor.read() {
-            Ok(node) => {
-                let selection = select(node, self.selector);
-                self.vips.extend(selection.vips());
-                match selection.winner().map(|winner| winner.nic()) {
-                    Some(nic) if self.vips.contains(&nic.net) && nic.ip() != self.current.ip() => {
-                        Err(format!("{} is a VIP", nic.ip()))
-                    }
-                    answer => answer.ok_or_else(|| awaited(&selection)),
-                }
-            }
-            Err(ReadError::Unsteady) => return None,
-            // A program that runs well is not ended because the node cannot be read.
-            Err(ReadError::Failed(error)) => Err(error.message().to_owned()),
-        };
+    /// Reads the node, and notes whether the selector gives another answer.
+    fn read(&mut self) {
+        // An unsteady reading says nothing, so a successor keeps the time that it has lasted.
+        let Some(answer) = self.answer() else { return };
         let is_current = answer
             .as_ref()
-            .is_ok_and(|nic| nic.ip() == self.current.ip());
+            .is_ok_and(|nics| ips(nics) == ips(&self.current));
         self.lost_at = (!is_current).then(|| self.lost_at.unwrap_or_else(SystemTime::now));
+        let (selector, earlier) = (&self.look_up.selector, self.successor.take());
         match answer {
-            Ok(nic) if is_current => {
-                if !self.has_answer {
-                    (self.announce)(&format!("{} gives {nic} again", self.selector));
+            Ok(nics) if is_current => {
+                if !std::mem::replace(&mut self.has_answer, true) {
+                    let nics = listing(nics.iter().map(Nic::to_string));
+                    (self.announce)(&format!("{selector} gives {nics} again"));
                 }
-                self.has_answer = true;
-                self.current = nic;
-                None
+                self.current = nics;
             }
-            Ok(_) if self.only_lost_its_carrier().unwrap_or(true) => None,
-            Ok(nic) => Some(nic),
+            Ok(nics) if self.has_only_lost_a_carrier(&nics) => {}
+            Ok(nics) => {
+                let same = earlier.filter(|(earlier, _)| ips(earlier) == ips(&nics));
+                self.successor = Some((nics, same.map_or(Instant::now(), |(_, since)| since)));
+            }
             Err(reason) => {
-                if self.has_answer {
-                    let (selector, ip) = (self.selector, self.current.ip());
+                if std::mem::replace(&mut self.has_answer, false) {
+                    let kept = list_ips(&self.current);
                     (self.announce)(&format!(
-                        "{selector} gives no address now ({reason}); keeping {ip}"
+                        "{selector} gives no address now ({reason}); keeping {kept}"
                     ));
                 }
-                self.has_answer = false;
-                None
             }
         }
     }
 
-    /// Whether the current address is still there, on a link with no carrier. A selector that fits
-    /// two NICs gives the other one meanwhile.
-    fn only_lost_its_carrier(&mut self) -> Result<bool, ReadError> {
-        let kernel = &mut self.monitor.kernel;
-        let link = kernel.link_named(&self.current.name)?;
-        let Some(link) =
-            link.filter(|link| matches!(link.state, LinkState::NoCarrier | LinkState::Dormant))
-        else {
-            return Ok(false);
+    /// What the selector gives now, or why it gives nothing. Returns `None` for an unsteady reading.
+    fn answer(&mut self) -> Option<Result<Vec<Nic>, String>> {
+        let selection = match self.monitor.read() {
+            Ok(node) => select(node, &self.look_up.selector),
+            Err(ReadError::Unsteady) => return None,
+            // A program that runs well is not ended because the node cannot be read.
+            Err(ReadError::Failed(error)) => return Some(Err(error.message().to_owned())),
         };
-        let ip = self.current.ip();
-        let held = kernel.addresses(Family::from_ip(ip), Some(link.index), &|address| {
-            address.net.addr() == ip
-        })?;
-        Ok(!held.is_empty())
+        self.vips.extend(selection.vips());
+        let Some(mut nics) = chosen(&selection, self.look_up.want) else {
+            return Some(Err(awaited(&selection)));
+        };
+        // A VIP that comes or goes does not change a list of addresses.
+        if self.look_up.want == Want::All {
+            self.current.retain(|nic| !self.vips.contains(&nic.net));
+        }
+        let (found, current) = (list_ips(&nics), ips(&self.current));
+        nics.retain(|nic| !self.vips.contains(&nic.net) || current.contains(&nic.ip()));
+        Some(if nics.is_empty() {
+            Err(format!("{found} is a VIP"))
+        } else {
+            Ok(nics)
+        })
     }
+
+    /// Whether each address that `found` lacks is still there, on a link with no carrier. A selector
+    /// that fits two NICs gives the other one meanwhile.
+    fn has_only_lost_a_carrier(&mut self, found: &[Nic]) -> bool {
+        let kernel = &mut self.monitor.kernel;
+        let mut is_held = |nic: &Nic| -> Result<bool, ReadError> {
+            let link = kernel.link_named(&nic.name)?;
+            let Some(link) =
+                link.filter(|link| matches!(link.state, LinkState::NoCarrier | LinkState::Dormant))
+            else {
+                return Ok(false);
+            };
+            let (ip, index) = (nic.ip(), Some(link.index));
+            let held = kernel.addresses(Family::from_ip(ip), index, &|address| {
+                address.net.addr() == ip
+            })?;
+            Ok(!held.is_empty())
+        };
+        let found = ips(found);
+        let mut missing = self
+            .current
+            .iter()
+            .filter(|nic| !found.contains(&nic.ip()))
+            .peekable();
+        missing.peek().is_some() && missing.all(|nic| is_held(nic).unwrap_or(true))
+    }
+}
+
+fn ips(nics: &[Nic]) -> BTreeSet<IpAddr> {
+    nics.iter().map(Nic::ip).collect()
+}
+
+fn list_ips(nics: &[Nic]) -> String {
+    listing(nics.iter().map(|nic| nic.ip().to_string()))
 }

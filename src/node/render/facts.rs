@@ -14,7 +14,7 @@ use super::{Host, guard, json, lock, report};
 use crate::base::diagnostic::{Context, Result, failure, usage};
 use crate::base::input;
 use crate::base::wording::{listing, parse_switch, suggestion};
-use crate::node::net::{Arity, KEYS, Nic, Selector, Want, Written};
+use crate::node::net::{Arity, KEYS, LookUp, Nic, Selector, Want, Written};
 
 /// Reading the kernel costs about as much time as this many instructions.
 const LOOKUP_FUEL: u64 = 50_000;
@@ -33,6 +33,8 @@ pub struct Facts {
     answers: Mutex<BTreeMap<String, Value>>,
     /// What the report says of the look-ups in templates.
     notes: Mutex<Vec<String>>,
+    /// Those that templates have made.
+    pub look_ups: Mutex<Vec<LookUp>>,
 }
 
 impl Facts {
@@ -43,6 +45,7 @@ impl Facts {
             nic: None,
             answers: Mutex::default(),
             notes: Mutex::default(),
+            look_ups: Mutex::default(),
         };
         if let Some(selector) = selector {
             facts.nic = facts.find(selector, Want::One, Need::Required)?.pop();
@@ -63,7 +66,7 @@ impl Facts {
     fn note(&self, selector: &Selector, found: &[Nic]) {
         self.add_notes(match found.first() {
             None => Some(report::fallback_note(selector)),
-            Some(nic) => self.nic.is_none().then(|| report::found_note(nic)),
+            Some(nic) => (self.nic.as_ref() != Some(nic)).then(|| report::found_note(nic)),
         });
         self.add_notes(found.iter().filter_map(Nic::vrf_note));
     }
@@ -121,7 +124,13 @@ impl Facts {
             state.consume_fuel(LOOKUP_FUEL)?;
             let found = self.find(&selector, want, need).map_err(bad_value)?;
             self.note(&selector, &found);
-            Ok(found.iter().map(nic_value).collect())
+            let value = found.iter().map(nic_value).collect();
+            lock(&self.look_ups).push(LookUp {
+                selector,
+                want,
+                nics: found,
+            });
+            Ok(value)
         })
     }
 

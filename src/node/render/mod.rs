@@ -36,7 +36,7 @@ pub use values::{ValueArgs, Values, is_shell_name};
 
 use crate::base::diagnostic::{Result, bail, bail_usage};
 use crate::base::input::MIB;
-use crate::node::net::{Nic, Selector};
+use crate::node::net::{LookUp, Nic, Selector};
 
 pub const OUTPUT_LIMIT: usize = 8 * MIB;
 
@@ -71,6 +71,8 @@ pub struct Rendered {
     pub files: Vec<File>,
     /// What to report about the look-ups in templates.
     pub notes: Vec<String>,
+    /// Every look-up of the run, the selector's first.
+    pub look_ups: Vec<LookUp>,
 }
 
 impl Job {
@@ -121,7 +123,12 @@ impl Job {
             let name = template.output_name().into();
             files.push(File { name, content });
         }
+        let selected = self.selector.as_ref().zip(facts.nic.clone());
+        let mut look_ups =
+            Vec::from_iter(selected.map(|(selector, nic)| LookUp::one(selector, nic)));
+        look_ups.append(&mut lock(&facts.look_ups));
         Ok(Rendered {
+            look_ups,
             nic: facts.nic.clone(),
             notes: facts.notes(),
             variables,

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, bail_usage, failure};
 use crate::base::input::is_stdin;
-use crate::node::net::{Environment, Query, SelectArgs, Selector};
+use crate::node::net::{Environment, Query, SelectArgs};
 use crate::node::render::{Job, ValueArgs, Values, Via, parse_mode};
 
 const EXAMPLE: &str = "Examples:
@@ -26,7 +26,7 @@ pub struct ExecSpec {
     /// The program and its arguments; $(NAME) of a handed-over variable is replaced in them
     #[arg(last = true, required = true)]
     pub command: Vec<OsString>,
-    /// Stay as the command's parent, and end it once the address has changed
+    /// Stay as the command's parent, and end it once an address that was looked up has changed
     #[arg(long, conflicts_with = "from")]
     pub watch: bool,
     /// A template to render first: a file or a folder; repeatable
@@ -53,9 +53,6 @@ pub struct ExecSpec {
 impl ExecSpec {
     pub fn resolve(&self, environment: Environment) -> Result<(Query, Job)> {
         let query = self.select.resolve(environment)?;
-        if self.watch && query.selector.is_none() {
-            return Err(Selector::missing().context("--watch has nothing to watch"));
-        }
         if self.templates.iter().any(|path| is_stdin(path)) {
             bail_usage!("standard input belongs to the command; give --template a file");
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::base::diagnostic::{ExitStatus, Result, failure};
 use crate::base::input::{MIB, read_bytes};
-use crate::node::net::{HOLD, Nic, Selector, Watcher};
+use crate::node::net::{HOLD, LookUp, Nic, Selector, Watcher};
 use crate::node::render::report::{Report, ReportFiles, change_line};
 
 /// Runs for as long as the report is true.
@@ -18,21 +18,21 @@ pub fn keep_report(selector: &Selector, paths: &[PathBuf], say: fn(&str)) -> Res
     ReportFiles::open(paths)?.write(&line)?;
     say(&reported.to_string());
 
-    let mut watcher = Watcher::new(selector, reported.clone(), HOLD, say)?;
+    let look_ups = [LookUp::one(selector, reported.clone())];
+    let mut watcher = Watcher::new(&look_ups, HOLD, say)?;
     // To run on after a change that came while it was down would vouch for the old address.
-    let at_once = watcher.successor();
-    let was_seen = at_once.is_none();
-    if let Some(new) = if was_seen {
-        watcher.next_change(None)?
-    } else {
-        at_once
-    } {
-        let since = SystemTime::now() - if was_seen { HOLD } else { Duration::ZERO };
-        let until = watcher.lost_at.filter(|_| was_seen);
-        ReportFiles::open(paths)?.write(&change_line(&new, since, &reported, until))?;
+    let (change, age) = match watcher.early_change() {
+        Some(change) => (Some(change), Duration::ZERO),
+        None => (watcher.next_change(None)?, HOLD),
+    };
+    if let Some(change) = change
+        && let Some(new) = change.new.first()
+    {
+        let until = change.lost_at.filter(|_| !age.is_zero());
+        let line = change_line(new, SystemTime::now() - age, &reported, until);
+        ReportFiles::open(paths)?.write(&line)?;
         say(&format!(
-            "the address changed from {} to {new}; ending, so that the pod's status shows that",
-            reported.ip()
+            "{change}; ending, so that the pod's status shows that"
         ));
     }
     Ok(ExitStatus::AddressChanged)

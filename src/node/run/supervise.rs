@@ -16,32 +16,25 @@ use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use super::Program;
 use super::stop::Stop;
 use crate::base::diagnostic::{Context, ExitStatus, Result};
-use crate::node::net::{HOLD, Nic, Selector, Watcher};
+use crate::node::net::{HOLD, LookUp, Watcher};
 
 /// How long a killed program may take to go, as when it waits for a disk.
 const AFTER_KILL: Duration = Duration::from_secs(30);
 
 /// Runs the program, and returns the status to exit with.
-pub fn supervise(
-    program: Program,
-    selector: &Selector,
-    nic: Nic,
-    stop: &Stop,
-    say: fn(&str),
-) -> Result<i32> {
-    let old = nic.ip();
-    let mut watcher = Watcher::new(selector, nic, HOLD, say)?;
+pub fn supervise(program: Program, look_ups: &[LookUp], stop: &Stop, say: fn(&str)) -> Result<i32> {
+    let mut watcher = Watcher::new(look_ups, HOLD, say)?;
     let child = Child::start(program)?;
-    let new = loop {
+    let change = loop {
         if let Some(status) = child.handle_signals()? {
             return Ok(status);
         }
-        if let Some(new) = watcher.next_change(Some(child.signals.as_fd()))? {
-            break new;
+        if let Some(change) = watcher.next_change(Some(child.signals.as_fd()))? {
+            break change;
         }
     };
     say(&format!(
-        "the address changed from {old} to {new}; ending the command, so that it starts again with that"
+        "{change}; ending the command, so that it starts again with that"
     ));
     child.send(stop.signal);
     if !child.ends_within(stop.grace)? {

@@ -93,26 +93,47 @@ impl<'a> Monitor<'a> {
         Ok(&self.node)
     }
 
-    /// Sleeps until there is a reason to read, for at most `limit`.
-    pub fn wait(&mut self, limit: Duration, other: Option<BorrowedFd>) -> Result<Woken> {
+    pub fn is_due(&self) -> bool {
+        Instant::now() >= self.next_reading
+    }
+
+    /// Sleeps until one of the monitors has a reason to read, for at most `limit`.
+    pub fn wait(
+        monitors: &mut [&mut Self],
+        limit: Duration,
+        other: Option<BorrowedFd>,
+    ) -> Result<Woken> {
         let end = Instant::now() + limit.min(RECHECK);
         loop {
             let now = Instant::now();
-            let mut wake = self.next_reading.min(end);
+            let readings = monitors.iter().map(|monitor| monitor.next_reading);
+            let mut wake = readings.fold(end, Instant::min);
             if now >= wake {
                 return Ok(Woken::TimeToRead);
             }
-            let mut events = self.events.as_ref();
-            if now < self.deaf_until {
-                events = None;
-                wake = wake.min(self.deaf_until);
+            let mut files = Vec::new();
+            for monitor in monitors.iter() {
+                let is_deaf = now < monitor.deaf_until;
+                if is_deaf {
+                    wake = wake.min(monitor.deaf_until);
+                }
+                files.push(
+                    monitor
+                        .events
+                        .as_ref()
+                        .filter(|_| !is_deaf)
+                        .map(AsFd::as_fd),
+                );
             }
-            let [has_events, has_other] = readable([events.map(AsFd::as_fd), other], wake - now)?;
-            if has_other {
+            files.push(other);
+            let mut are_readable = readable(&files, wake - now)?;
+            if are_readable.pop() == Some(true) {
                 return Ok(Woken::OtherFile);
             }
-            if has_events {
-                self.sift_events();
+            for (monitor, has_events) in monitors.iter_mut().zip(are_readable) {
+                if has_events {
+                    monitor.sift_events();
+                }
             }
         }
     }
@@ -128,7 +149,7 @@ impl<'a> Monitor<'a> {
     }
 }
 
-fn readable(files: [Option<BorrowedFd>; 2], limit: Duration) -> Result<[bool; 2]> {
+fn readable(files: &[Option<BorrowedFd>], limit: Duration) -> Result<Vec<bool>> {
     let mut polled: Vec<PollFd> = files
         .iter()
         .flatten()
@@ -142,7 +163,8 @@ fn readable(files: [Option<BorrowedFd>; 2], limit: Duration) -> Result<[bool; 2]
         Err(error) => return Err(error).context("cannot wait for netlink events"),
     }
     let mut results = polled.iter().map(|file| file.any().unwrap_or(true));
-    Ok(files.map(|file| file.is_some() && results.next() == Some(true)))
+    let is_readable = |file: &Option<_>| file.is_some() && results.next() == Some(true);
+    Ok(files.iter().map(is_readable).collect())
 }
 
 /// Holds readings to a small share of a core when changes that matter never stop. Each one earns a
