@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::fixtures::{Host, data, each_case, judge, strings, with_node};
 use crate::support::Sandbox;
+use crate::support::prerequisite;
 
 /// Real `ip -j addr` output for each case of addresses.toml that needs no routes.
 const STORED_NODES: &str = "address-nodes.jsonl";
@@ -290,6 +291,36 @@ fn look_ups_stay_right_while_links_and_addresses_come_and_go() {
         .ok();
     assert_eq!(ran.ok(), wanted.repeat(50));
     assert!(host.read("rounds").len() > 3);
+}
+
+/// The address is the last entry of a full batch, and one that comes and goes before it pushes it over the edge.
+#[test]
+fn repeated_dumps_do_not_all_skip_the_same_address() {
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
+    if !prerequisite::runs("strace", &["strace", "-o", "/dev/null", "true"]) {
+        return;
+    }
+    let vip = |n: usize| {
+        format!(
+            "addr add 10.9.{}.{}/32 dev san0\n",
+            n / 250 + 1,
+            n % 250 + 1
+        )
+    };
+    host.ip(&String::from_iter((0..404).map(vip)));
+    host.ip("addr add 10.9.0.5/16 dev san0");
+    host.ip(&String::from_iter((404..440).map(vip)));
+    let churn = "addr add 10.200.0.1/32 dev san0 scope link\naddr del 10.200.0.1/32 dev san0\n";
+    let ran = host.write("churn", churn.repeat(300)).run(
+        "(while [ ! -e stop ]; do ip -batch churn; done) &
+         trap 'touch stop; wait' EXIT
+         for _ in {1..250}; do
+           strace -o /dev/null -e trace=recvfrom -e inject=recvfrom:delay_enter=500 podinit ip --nic san0 --cidr 10.9.0.0/16
+         done",
+    );
+    assert_eq!(ran.ok(), "10.9.0.5\n".repeat(250));
 }
 
 #[test]

@@ -80,15 +80,30 @@ fn every_look_up_of_the_run_is_followed() {
     let six = "addr del fd00::7/64 dev san0\naddr add fd00::8/64 dev san0 nodad";
     let other = "addr add 198.51.100.7/24 dev san1";
     let cases = [
-        ("find_ip(nic='san0', family=6)", six, "from fd00::7 to fd00::8"),
-        ("find_ip(nic='san0', family=6)", RENUMBER, "from 192.0.2.7 to 192.0.2.8"),
+        (
+            "find_ip(nic='san0', family=6)",
+            six,
+            "from fd00::7 to fd00::8",
+        ),
+        (
+            "find_ip(nic='san0', family=6)",
+            RENUMBER,
+            "from 192.0.2.7 to 192.0.2.8",
+        ),
         ("find_ips(nic='san*')", other, "198.51.100.7 on san1"),
-        ("find_ip(cidr='198.51.100.0/24', optional=true) or 1", other, "from none to 198.51.100.7"),
+        (
+            "find_ip(cidr='198.51.100.0/24', optional=true) or 1",
+            other,
+            "from none to 198.51.100.7",
+        ),
     ];
     let started = cases.map(|(look_up, change, said)| {
         let host = host()?;
         host.ip("addr add fd00::7/64 dev san0 nodad");
-        let running = watching(&host, &format!("--nic san0 --set \"B={{{{ {look_up} }}}}\""));
+        let running = watching(
+            &host,
+            &format!("--nic san0 --set \"B={{{{ {look_up} }}}}\""),
+        );
         host.ip(change);
         Some((host, running, said))
     });
@@ -104,12 +119,16 @@ fn an_unsteady_reading_does_not_start_the_wait_again() {
     let Some(host) = host() else { return };
     let vip = |n: usize| format!("10.77.{}.{}/32 dev san0\n", n / 250, n % 250 + 1);
     host.ip("addr add 10.77.255.1/16 dev san1");
-    host.ip(&String::from_iter((0..1500).map(|n| format!("addr add {}", vip(n)))));
+    host.ip(&String::from_iter(
+        (0..1500).map(|n| format!("addr add {}", vip(n))),
+    ));
     let running = watching(&host, "--nic san0");
     host.ip("addr del 192.0.2.7/24 dev san0\naddr add 192.0.2.8/24 dev san0");
-    let [del, add] = ["del", "add"].map(|verb| String::from_iter((0..1500).map(|n| format!("addr {verb} {}", vip(n)))));
+    let [del, add] = ["del", "add"]
+        .map(|verb| String::from_iter((0..1500).map(|n| format!("addr {verb} {}", vip(n)))));
     host.write("churn", del + &add);
-    let churn = "sleep 2; for _ in {1..2000}; do ip -batch churn; grep -q changed log && exit; done; false";
+    let churn =
+        "sleep 2; for _ in {1..2000}; do ip -batch churn; grep -q changed log && exit; done; false";
     host.run(churn).ok();
     assert_eq!(running.status(), Some(75));
 }

@@ -83,6 +83,8 @@ pub struct Socket {
     fd: OwnedFd,
     sequence: u32,
     buffer: Vec<u8>,
+    /// How large a datagram the kernel is let send in a long dump.
+    batch: usize,
     /// With none, a dump is taken as it comes.
     pub patience: Option<Duration>,
 }
@@ -101,6 +103,7 @@ impl Socket {
             fd,
             sequence: 0,
             buffer: Vec::new(),
+            batch: LARGEST_BATCH,
             patience: Some(PATIENCE),
         })
     }
@@ -130,7 +133,7 @@ impl Socket {
         loop {
             // The kernel fills as large a buffer as it has seen, which pays only in a long dump.
             let length = self.receive(if exchange.datagrams > 1 {
-                LARGEST_BATCH
+                self.batch
             } else {
                 0
             })?;
@@ -181,8 +184,8 @@ impl Socket {
     ///
     /// A change can make a dump skip entries. The kernel flags such a dump whatever the change was
     /// about, and older kernels never flag a filtered one. So a doubtful result counts once the next
-    /// few dumps give the same items. One is not enough: batches end at the same entries each time, so a
-    /// change that repeats can skip the same one twice.
+    /// few dumps give the same items. An entry is skipped where a batch ends, so each of those dumps
+    /// has batches of another size. Otherwise a change that repeats could skip the same entry in all.
     pub fn dump<T: PartialEq>(
         &mut self,
         dump: &Dump,
@@ -218,7 +221,23 @@ impl Socket {
                 return Err(ReadError::Unsteady);
             }
             previous = Some(items);
+            self.use_batches_of(LARGEST_BATCH - (tries - 1) % 8 * 1500)?;
         }
+    }
+
+    /// The kernel fills the largest buffer that a socket has ever offered, so this takes a new socket.
+    fn use_batches_of(&mut self, size: usize) -> Result<()> {
+        *self = Self {
+            buffer: vec![0; size],
+            batch: size,
+            patience: self.patience,
+            ..Self::open()?
+        };
+        // Reading this answer shows the kernel the buffer before it makes the first batch.
+        let asked = self.exchange(libc::NLMSG_NOOP as u16, libc::NLM_F_ACK, &[], &mut |_| ());
+        asked
+            .map(drop)
+            .context("cannot talk to the kernel through netlink")
     }
 
     /// Returns whether it is sure to have skipped nothing.
