@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{FromArgMatches, Subcommand};
 
 use crate::base::diagnostic::{Result, bail};
-use crate::node::cli::{Invocation, WORKSTATION_COMMANDS};
+use crate::node::cli::{Invocation, WORKSTATION_COMMANDS, pairs};
 use crate::node::net::{Environment, Query, SelectArgs};
 use crate::node::render::{ValueArgs, Values};
 use crate::node::run::Probe;
@@ -38,6 +38,7 @@ impl Invocation {
         let parser = clap::Command::new("podinit").version(env!("CARGO_PKG_VERSION"));
         let parser = Self::augment_subcommands(parser).no_binary_name(true);
         let matches = parser.try_get_matches_from(words);
+        matches.iter().try_for_each(pairs::refuse)?;
         let error = match matches.and_then(|matches| Self::from_arg_matches(&matches)) {
             Ok(invocation) => return Ok(Some(invocation)),
             Err(help) if !help.use_stderr() => return Ok(None),
@@ -63,6 +64,7 @@ impl Invocation {
         let select = match self {
             Self::Render(spec) => return spec.resolve(environment).map(drop),
             Self::Exec(spec) => return spec.resolve(environment).map(drop),
+            Self::Env(_) | Self::RequireEnv(_) => return Ok(()),
             Self::Ip(spec) => &spec.select,
             Self::Probe(spec) => Probe::new(spec).map(|_| &spec.select)?,
         };
@@ -70,7 +72,7 @@ impl Invocation {
     }
 
     /// The words that [`Self::parse`] reads as this value, for the flags that podinit puts into pods.
-    /// Those of `exec` end at its `--`.
+    /// Those of `exec` and `env` end at their `--`.
     pub fn to_words(&self) -> Vec<String> {
         let mut words = Words::default();
         match self {
@@ -80,6 +82,12 @@ impl Invocation {
                 words.paths("--template", &spec.templates);
                 words.paths("--copy-templates", &spec.copy_templates);
                 words.paths("--reserve", &spec.reserve);
+                words
+                    .0
+                    .extend(spec.plain_script.then(|| "--plain-script".into()));
+                words
+                    .0
+                    .extend(spec.placeholders.then(|| "--placeholders".into()));
                 words.each("--via", [spec.via]);
                 words.paths("--output-dir", &spec.output_dir);
                 words.paths("--report", &spec.report);
@@ -91,7 +99,21 @@ impl Invocation {
                 words.paths("--copy-templates", &spec.copy_templates);
                 words.paths("--output-dir", &spec.output_dir);
                 words.0.extend(spec.watch.then(|| "--watch".into()));
+                words.paths("--through", &spec.through);
+                words
+                    .0
+                    .extend(spec.placeholders.then(|| "--placeholders".into()));
                 words.0.push("--".into());
+            }
+            Self::Env(spec) => {
+                words.0.push("env".into());
+                words.0.extend(spec.probe.then(|| "--probe".into()));
+                words.0.push("--".into());
+            }
+            Self::RequireEnv(spec) => {
+                words.0.push("require-env".into());
+                words.each("--via", [spec.via]);
+                words.0.extend_from_slice(&spec.names);
             }
             Self::Ip(spec) => {
                 words.begin("ip", &spec.select, &ValueArgs::default());

@@ -136,7 +136,17 @@ fn each_commands_help_has_examples_that_run() {
     host.run("for _ in {1..100}; do ss -ltn | grep -q :9100 && exit; sleep 0.1; done; false")
         .ok();
     for command in [
-        "", "render", "exec", "ip", "probe", "patch", "check", "survey", "status",
+        "",
+        "render",
+        "exec",
+        "env",
+        "ip",
+        "probe",
+        "require-env",
+        "patch",
+        "check",
+        "survey",
+        "status",
     ] {
         let help = host.run(&format!("podinit {command} --help")).ok();
         let examples: Vec<&str> = help

@@ -1,6 +1,6 @@
 //! `podinit exec`
 
-use crate::fixtures::with_node;
+use crate::fixtures::{Host, with_node};
 
 const EXEC: &str = "podinit exec --from node.json --nic ens33";
 
@@ -108,4 +108,89 @@ fn a_refusal_reaches_the_termination_log_and_a_success_leaves_it_alone() {
         refused.stdout.contains("no usable") && refused.stdout == refused.stderr,
         "{refused:?}"
     );
+}
+
+const PLACEHOLDERS: &str = "IP='<podinit:IP>' URL='a://<podinit:IP>:1'";
+
+#[test]
+fn placeholders_are_filled_in_the_arguments_and_the_environment() {
+    let ran = with_node().run(&format!(
+        "{PLACEHOLDERS} OPTS='<podinit:OPTS>' PODINIT_OLD_OPTS='-b <podinit:IP>' podinit exec --from node.json \
+         --nic ens33 --var IP --set 'OPTS={{{{ env.OPTS }}}} {{{{ env.URL }}}}' --placeholders -- \
+         sh -c 'echo $IP $URL $OPTS \"$@\"; ! env | grep -i podinit[_:]' - '[<podinit:IP>]' '$(IP)' '<podinit:OTHER>'"
+    ));
+    assert_eq!(
+        ran.ok(),
+        "10.91.0.11 a://10.91.0.11:1 -b 10.91.0.11 a://10.91.0.11:1 [10.91.0.11] $(IP) <podinit:OTHER>\n"
+    );
+}
+
+#[test]
+fn a_set_never_reads_a_placeholder() {
+    with_node()
+        .run("L='<podinit:B>' podinit exec --set 'A={{ env.L }}' --set B=b --placeholders -- true")
+        .fails(1, &["built from B", "before"]);
+}
+
+#[test]
+fn a_probe_or_hook_gets_the_address_in_use_and_runs_even_without_one() {
+    let Some(host) = Host::new(&["san0"]) else {
+        return;
+    };
+    let env = |command: &str| {
+        host.run(&format!(
+            r#"{PLACEHOLDERS} PODINIT_VALUES='["--nic","san0","--var","IP"]' podinit env {command}"#
+        ))
+    };
+    let without = env("printenv URL");
+    assert!(
+        without.stderr.contains("no usable IPv4 address"),
+        "{without:?}"
+    );
+    assert_eq!(without.ok(), "a://<podinit:IP>:1\n");
+
+    host.ip("addr add 192.0.2.7/24 dev san0\nlink set vethfar0 down");
+    let without_carrier = env("sh -c 'echo $URL $0' '<podinit:IP>'");
+    assert_eq!(without_carrier.stderr, "");
+    assert_eq!(without_carrier.ok(), "a://192.0.2.7:1 192.0.2.7\n");
+
+    host.ip("link set vethfar0 up\naddr add 198.51.100.7/24 dev san0");
+    for (held, status) in [("192.0.2.7", 0), ("198.51.100.7", 0), ("192.0.2.9", 1)] {
+        assert_eq!(
+            env(&format!("--probe -- test '<podinit:IP>' = {held}")).status,
+            status
+        );
+    }
+    assert_eq!(env("printenv IP").ok(), "<podinit:IP>\n");
+}
+
+#[test]
+fn selectors_and_variables_in_pairs_are_refused_with_the_set_that_was_meant() {
+    let sandbox = with_node();
+    for (start, end) in [("render", ""), ("exec", "-- true"), ("patch --image i", "")] {
+        for pairs in [
+            "--nic ens33 --var A --nic eth0 --var B",
+            "--var A --nic ens33 --var B --nic eth0",
+        ] {
+            sandbox
+                .run(&format!("podinit {start} {pairs} {end}"))
+                .fails(2, &[r#"--set 'B={{ find_ip(nic="eth0") }}'"#]);
+        }
+    }
+    let one_address =
+        "podinit exec --from node.json --var A --nic ens33 --family 4 --var B -- printenv A B";
+    assert_eq!(sandbox.run(one_address).ok(), "10.91.0.11\n10.91.0.11\n");
+}
+
+#[test]
+fn an_empty_or_quoted_variable_of_an_env_file_stops_the_pod() {
+    let require = |value: &str, via: &str| {
+        with_node().run(&format!(
+            "A=1 B={value} podinit require-env --via {via} A B"
+        ))
+    };
+    require("10.0.0.1", "env-file").ok();
+    require("\"'a'\"", "env-file-1.34").ok();
+    require("", "env-file-1.34").fails(1, &["B is empty", "EnvFiles"]);
+    require("\"'10.0.0.1'\"", "env-file").fails(1, &["B has kept its quotes", "env-file-1.34"]);
 }

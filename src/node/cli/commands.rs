@@ -28,7 +28,7 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
 }
 
 fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<Rendered> {
-    job.placeholder_warnings().iter().for_each(output::warn);
+    job.envsubst_warnings().iter().for_each(output::warn);
     job.run(Arc::new(Process(finder(query, from)?)))
 }
 
@@ -40,9 +40,13 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     if spec.watch && rendered.look_ups.is_empty() {
         return Err(Selector::missing().context("--watch has nothing to watch"));
     }
-    let program = Program::new(&spec.command, &rendered.variables)?;
+    let mut program = Program::new(&spec.command, &rendered.variables, spec.syntax())?;
     for directory in spec.output_dir.iter().chain(&spec.copy_templates) {
         render::overwrite(directory, &rendered, spec.mode)?;
+    }
+    // The script may be among the files that have just been written.
+    if spec.through.is_some() {
+        program = Program::new(&spec.whole_command()?, &rendered.variables, spec.syntax())?;
     }
     if let Some(nic) = &rendered.nic {
         output::say(&nic.to_string());

@@ -2,18 +2,19 @@
 
 mod commands;
 mod ip;
+pub mod pairs;
 
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use ip::IpSpec;
 
 use crate::base::diagnostic::{ExitStatus, Result, usage};
 use crate::base::output;
 use crate::node::net::{Finder, Query};
 use crate::node::render::{RenderSpec, guard};
-use crate::node::run::{ExecSpec, ProbeSpec};
+use crate::node::run::{EnvSpec, ExecSpec, ProbeSpec, RequireEnvSpec};
 
 /// The commands that only the full build has. Nothing about a pod depends on their arguments.
 pub const WORKSTATION_COMMANDS: [&str; 4] = ["patch", "check", "survey", "status"];
@@ -40,10 +41,14 @@ pub enum Invocation {
     Render(RenderSpec),
     /// Run a command with the address in its environment
     Exec(ExecSpec),
+    /// Run a probe, a hook or a shell with the values of a wired container
+    Env(EnvSpec),
     /// Print the selected address, or explain the choice
     Ip(IpSpec),
     /// Try a server at the selected address, as kubelet's probes do at the pod's
     Probe(ProbeSpec),
+    /// Fail unless kubelet has read these variables from the env file
+    RequireEnv(RequireEnvSpec),
 }
 
 impl Invocation {
@@ -51,6 +56,8 @@ impl Invocation {
         match self {
             Self::Render(spec) => commands::render(spec),
             Self::Exec(spec) => commands::exec(spec).inspect_err(output::leave_in_status),
+            Self::Env(spec) => spec.run(&process_env, output::say),
+            Self::RequireEnv(spec) => spec.run(&process_env).map(|()| ExitStatus::Success),
             Self::Ip(spec) => ip::run(spec),
             Self::Probe(spec) => commands::probe(spec),
         }
@@ -80,7 +87,9 @@ pub fn dispatch() -> Result<ExitStatus> {
 
 /// Gives the process's command to `run`, or prints the help or the parser's error.
 pub fn parse_and_run<C: Subcommand>(run: fn(&C) -> Result<ExitStatus>) -> Result<ExitStatus> {
-    match Cli::<C>::try_parse() {
+    let matches = Cli::<C>::command().try_get_matches();
+    matches.iter().try_for_each(pairs::refuse)?;
+    match matches.and_then(|matches| Cli::<C>::from_arg_matches(&matches)) {
         Ok(cli) => run(&cli.command),
         Err(error) if error.use_stderr() => {
             output::stderr(error.to_string().trim_end());

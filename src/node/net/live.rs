@@ -82,6 +82,9 @@ impl Finder {
 fn surroundings() -> Surroundings {
     Surroundings {
         in_pod: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
-        host_ip: std::env::var("HOST_IP").ok().and_then(|ip| ip.parse().ok()),
+        // The first is there where `patch` has copied a container's variables, which may have another HOST_IP.
+        host_ip: ["PODINIT_POD_HOST_IP", "HOST_IP"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok()?.parse().ok()),
     }
 }

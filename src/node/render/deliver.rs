@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::report::ReportFiles;
 use super::write::{Staged, cannot_write, create_folder, in_place, reserve};
-use super::{Content, RenderSpec, Rendered};
+use super::{Content, PLAIN_SCRIPT, RenderSpec, Rendered};
 use crate::base::diagnostic::Result;
 
 /// Writes a file's content to standard output.
@@ -43,7 +43,7 @@ fn write_files(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<V
     for file in &rendered.files {
         if let Some(directory) = &spec.output_dir {
             let mut directories = vec![directory];
-            if file.name != spec.via.file_name() {
+            if ![spec.via.file_name(), PLAIN_SCRIPT].contains(&file.name.as_str()) {
                 directories.extend(&spec.copy_templates);
             }
             for directory in directories {

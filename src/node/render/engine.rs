@@ -8,6 +8,7 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, Undef
 
 use super::Template;
 use super::diagnose::{self, bad_template, bad_value};
+use super::env::Variables;
 use super::facts::Facts;
 use super::marks::{self, Marks};
 use super::prepare::prepare;
@@ -23,7 +24,7 @@ const FUEL: u64 = 25_000_000;
 pub struct Engine<'a> {
     template: &'a Template,
     facts: &'a Arc<Facts>,
-    variables: &'a [(String, String)],
+    variables: &'a Variables,
 }
 
 /// How one run of a template treats its values. Most templates take only the first.
@@ -51,11 +52,7 @@ pub fn compile(template: &Template) -> Result<()> {
 }
 
 impl Template {
-    pub fn engine<'a>(
-        &'a self,
-        facts: &'a Arc<Facts>,
-        variables: &'a [(String, String)],
-    ) -> Engine<'a> {
+    pub fn engine<'a>(&'a self, facts: &'a Arc<Facts>, variables: &'a Variables) -> Engine<'a> {
         Engine {
             template: self,
             facts,

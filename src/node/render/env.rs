@@ -1,6 +1,5 @@
 //! The environment, as the map `env` of a template.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::sync::Arc;
@@ -10,11 +9,23 @@ use minijinja::value::{Enumerator, Object};
 
 use super::Host;
 use super::diagnose::bad_value;
-use crate::base::diagnostic::failure;
+use super::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
+use crate::base::diagnostic::{Result, failure};
+
+/// The variables that one template sees, in `vars` and in `env`.
+#[derive(Default, Clone)]
+pub struct Variables {
+    /// Those that have their values, in order.
+    pub known: Vec<(String, String)>,
+    /// The names of those that a later `--set` gives.
+    pub pending: Vec<String>,
+    /// Whether `env` has the known ones in place of the host's. A `--set` reads the values that they replace.
+    pub are_in_env: bool,
+}
 
 pub struct Env {
     pub host: Arc<dyn Host>,
-    pub handed_over: BTreeMap<String, String>,
+    pub variables: Variables,
     /// What a variable that is not set gives, if not the usual undefined value.
     pub unset: Option<Value>,
 }
@@ -26,26 +37,61 @@ impl fmt::Debug for Env {
     }
 }
 
+impl Env {
+    fn replacements(&self) -> impl Iterator<Item = &(String, String)> {
+        self.variables
+            .known
+            .iter()
+            .filter(|_| self.variables.are_in_env)
+    }
+
+    fn filled(&self, value: &OsString) -> Result<String> {
+        let Ok(value) = Syntax::Placeholder
+            .fill(value, &self.variables.known)
+            .into_string()
+        else {
+            return Err(failure!(
+                "the environment variable is not UTF-8 text; encode it as base64"
+            ));
+        };
+        let mut pending = self.variables.pending.iter();
+        match pending.find(|name| value.contains(&Syntax::Placeholder.write(name))) {
+            Some(name) => Err(failure!(
+                "this variable is built from {name}, which has no value yet"
+            )
+            .advise(format!(
+                "give the --set for {name} before the one that reads this"
+            ))),
+            None => Ok(value),
+        }
+    }
+}
+
 impl Object for Env {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let name = key.as_str()?;
-        let handed_over = self.handed_over.get(name).map(OsString::from);
-        let Some(value) = handed_over.or_else(|| self.host.variable(name)) else {
-            return self.unset.clone();
-        };
-        let not_text = |_| {
-            bad_value(failure!(
-                "the environment variable is not UTF-8 text; encode it as base64"
-            ))
-            .into()
-        };
-        Some(value.into_string().map_or_else(not_text, Value::from))
+        if let Some((_, value)) = self.replacements().find(|(known, _)| known == name) {
+            return Some(value.into());
+        }
+        let mut spellings = [POD_FIELD_PREFIX, REPLACED_PREFIX, ""].into_iter();
+        match spellings.find_map(|prefix| self.host.variable(&format!("{prefix}{name}"))) {
+            Some(value) => Some(
+                self.filled(&value)
+                    .map_or_else(|error| bad_value(error).into(), Value::from),
+            ),
+            None => self.unset.clone(),
+        }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let mut names = self.host.variable_names();
-        names.retain(|name| !self.handed_over.contains_key(name));
-        names.extend(self.handed_over.keys().cloned());
-        Enumerator::Values(names.into_iter().map(Value::from).collect())
+        let mut names = Vec::new();
+        let replacements = self.replacements().map(|(name, _)| name.clone());
+        for name in self.host.variable_names().into_iter().chain(replacements) {
+            let name = name.strip_prefix(POD_FIELD_PREFIX).unwrap_or(&name);
+            if !name.starts_with(REPLACED_PREFIX) && !names.contains(&Value::from(name)) {
+                names.push(name.into());
+            }
+        }
+        Enumerator::Values(names)
     }
 }

@@ -9,7 +9,7 @@ use minijinja::{Environment, Error, State, Value};
 
 use super::binary::Binary;
 use super::diagnose::{bad_template, bad_value};
-use super::env::Env;
+use super::env::{Env, Variables};
 use super::{Host, guard, json, lock, report};
 use crate::base::diagnostic::{Context, Result, failure, usage};
 use crate::base::input;
@@ -26,8 +26,6 @@ const OPTIONAL: &str = "optional";
 
 pub struct Facts {
     host: Arc<dyn Host>,
-    /// What `env` gives in place of the process's own variables.
-    pub handed_over: Mutex<BTreeMap<String, String>>,
     pub nic: Option<Nic>,
     /// Answers are kept, so that every file of one run tells the same story.
     answers: Mutex<BTreeMap<String, Value>>,
@@ -38,20 +36,15 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn new(host: Arc<dyn Host>, selector: Option<&Selector>) -> Result<Self> {
-        let mut facts = Self {
+    /// `nic` is what the run's own selector gave.
+    pub fn new(host: Arc<dyn Host>, nic: Option<Nic>) -> Self {
+        Self {
             host,
-            handed_over: Mutex::default(),
-            nic: None,
+            notes: Mutex::new(Vec::from_iter(nic.as_ref().and_then(Nic::vrf_note))),
+            nic,
             answers: Mutex::default(),
-            notes: Mutex::default(),
             look_ups: Mutex::default(),
-        };
-        if let Some(selector) = selector {
-            facts.nic = facts.find(selector, Want::One, Need::Required)?.pop();
-            facts.add_notes(facts.nic.iter().filter_map(Nic::vrf_note));
         }
-        Ok(facts)
     }
 
     /// An optional look-up gives an empty list on a node that has no such link or address.
@@ -185,19 +178,19 @@ impl Facts {
     pub fn install(
         self: &Arc<Self>,
         env: &mut Environment,
-        variables: &[(String, String)],
+        variables: &Variables,
         unset: Option<Value>,
     ) {
         if let Some(nic) = &self.nic {
             env.add_global("ip", nic.ip().to_string());
             env.add_global("nic", nic_value(nic));
         }
-        let vars = variables.iter().map(|(k, v)| (k.into(), v.into()));
+        let vars = variables.known.iter().map(|(k, v)| (k.into(), v.into()));
         let vars: BTreeMap<Value, Value> = vars.collect();
         env.add_global("vars", Value::from_object(vars));
         let process_env = Env {
             host: self.host.clone(),
-            handed_over: lock(&self.handed_over).clone(),
+            variables: variables.clone(),
             unset,
         };
         env.add_global("env", Value::from_object(process_env));

@@ -4,7 +4,8 @@ mod binary;
 mod deliver;
 pub mod diagnose;
 mod engine;
-mod env;
+pub mod env;
+mod envsubst;
 pub mod facts;
 mod filters;
 pub mod guard;
@@ -13,7 +14,7 @@ mod host;
 mod json;
 pub mod load;
 mod marks;
-mod placeholders;
+pub mod placeholder;
 pub mod prepare;
 pub mod report;
 pub mod shell;
@@ -27,6 +28,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use deliver::{deliver, overwrite};
+use env::Variables;
 use facts::Facts;
 pub use handover::Via;
 pub use host::{Host, Process};
@@ -36,19 +38,26 @@ pub use values::{ValueArgs, Values, is_shell_name};
 
 use crate::base::diagnostic::{Result, bail, bail_usage};
 use crate::base::input::MIB;
-use crate::node::net::{LookUp, Nic, Selector};
+use crate::node::net::{LookUp, Nic, Selector, Want};
 
 pub const OUTPUT_LIMIT: usize = 8 * MIB;
 
+/// The built-in script once more, for probes and hooks, which must not run a user's own `entrypoint.sh`.
+/// No template is written with a name that begins with `_`.
+pub const PLAIN_SCRIPT: &str = "_values.sh";
+
 /// Everything that one run renders.
+#[derive(Default)]
 pub struct Job {
     pub selector: Option<Selector>,
     pub values: Values,
     pub templates: Vec<Template>,
     /// The hand-over file to add, unless a template takes its name.
     pub handover: Option<Via>,
-    /// It runs where the variables are handed over, so in a file `env` has their new values.
-    pub is_in_target: bool,
+    /// Adds [`PLAIN_SCRIPT`].
+    pub adds_plain_script: bool,
+    /// In a file, `env` has the new values of the handed-over variables.
+    pub replaces_env: bool,
 }
 
 pub struct File {
@@ -76,30 +85,40 @@ pub struct Rendered {
 }
 
 impl Job {
-    /// Renders everything in memory.
+    /// Looks the address up, and renders everything in memory.
     pub fn run(&self, host: Arc<dyn Host>) -> Result<Rendered> {
         guard::begin_job();
         self.validate()?;
-        let facts = Arc::new(Facts::new(host, self.selector.as_ref())?);
-        let mut variables = Vec::new();
+        let nic = match &self.selector {
+            Some(selector) => host.find(selector, Want::One)?.nics?.pop(),
+            None => None,
+        };
+        self.render(host, nic)
+    }
+
+    /// Renders everything in memory, with `nic` as the selector's answer.
+    pub fn render(&self, host: Arc<dyn Host>, nic: Option<Nic>) -> Result<Rendered> {
+        let facts = Arc::new(Facts::new(host, nic));
+        let mut variables = Variables {
+            pending: self.values.names(),
+            ..Variables::default()
+        };
         for (name, template) in self.values.iter() {
             let value = match (template, &facts.nic) {
                 (Some(template), _) => template.engine(&facts, &variables).render(OUTPUT_LIMIT)?,
                 (None, Some(nic)) => nic.ip().to_string(),
                 (None, None) => return Err(Selector::missing()),
             };
-            variables.push((name.to_owned(), value));
+            variables.pending.retain(|pending| pending != name);
+            variables.known.push((name.to_owned(), value));
         }
-
-        if self.is_in_target {
-            lock(&facts.handed_over).extend(variables.iter().cloned());
-        }
+        variables.are_in_env = self.replaces_env;
 
         let mut files = Vec::new();
         let mut room = OUTPUT_LIMIT;
         let mut built_in = None;
         if let Some(via) = self.built_in_handover() {
-            for (name, value) in &variables {
+            for (name, value) in &variables.known {
                 via.check_value(name, value)?;
             }
             built_in = via.template();
@@ -110,7 +129,12 @@ impl Job {
                 });
             }
         }
-        for template in built_in.iter().chain(&self.templates) {
+        let plain_script = Via::Script.template().filter(|_| self.adds_plain_script);
+        let plain_script = plain_script.map(|script| Template {
+            name: PLAIN_SCRIPT.into(),
+            ..script
+        });
+        for template in built_in.iter().chain(&plain_script).chain(&self.templates) {
             let content = match &template.binary {
                 Some(bytes) => Content::Copy(bytes.clone()),
                 None => {
@@ -131,7 +155,7 @@ impl Job {
             look_ups,
             nic: facts.nic.clone(),
             notes: facts.notes(),
-            variables,
+            variables: variables.known,
             files,
         })
     }

@@ -33,6 +33,12 @@ pub struct RenderSpec {
     /// Make this file, empty, for `podinit exec` to write in a container that mounts it alone; repeatable
     #[arg(long, value_name = "NAME", requires = "output_dir")]
     pub reserve: Vec<PathBuf>,
+    /// Write the built-in script as _values.sh too, for probes and hooks beside your own entrypoint.sh
+    #[arg(long, requires = "output_dir")]
+    pub plain_script: bool,
+    /// Give templates the new values in `env`, also in place of each <podinit:NAME> there
+    #[arg(long)]
+    pub placeholders: bool,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,
@@ -62,16 +68,20 @@ impl RenderSpec {
         if self.via == Via::None && self.templates.is_empty() {
             bail_usage!("--via none writes only templates; give --template");
         }
+        let values = Values::new(&self.values, &query)?;
         // Copying the binary is work of its own, and the main container may bring its own selector.
-        let has_other_work = !self.templates.is_empty() || self.via == Via::Exec;
+        if self.templates.is_empty() && self.via != Via::Exec {
+            values.require_any()?;
+        }
         // A single output takes the template if there is one, and then has no room for the hand-over file.
         let has_room = self.output_dir.is_some() || self.templates.is_empty();
         let job = Job {
             selector: query.selector.clone(),
-            values: Values::new(&self.values, &query, has_other_work)?,
+            values,
             templates: Vec::new(),
             handover: self.via.with_file().filter(|_| has_room),
-            is_in_target: false,
+            adds_plain_script: self.plain_script,
+            replaces_env: self.placeholders,
         };
         Ok((query, job))
     }

@@ -2,7 +2,7 @@
 
 use super::Template;
 use crate::base::diagnostic::{Result, bail_usage};
-use crate::node::net::Query;
+use crate::node::net::{Query, Selector};
 
 const DEFAULT_VARIABLE: &str = "X_NODE_IP";
 
@@ -34,9 +34,8 @@ struct Variable {
 pub struct Values(Vec<Variable>);
 
 impl Values {
-    /// With no `--var`, the address goes to the default variable. That one is left out if there is
-    /// no selector, and the run has a `--set` or other work to do.
-    pub fn new(args: &ValueArgs, query: &Query, has_other_work: bool) -> Result<Self> {
+    /// With a selector and no `--var`, the address goes to the default variable.
+    pub fn new(args: &ValueArgs, query: &Query) -> Result<Self> {
         let ValueArgs { vars, sets } = args;
         let mut values = Self::default();
         for name in vars {
@@ -53,12 +52,20 @@ impl Values {
             };
             values.push("--set", name, Some(Template::value(name, text)))?;
         }
-        let wants_address = query.selector.is_some() || sets.is_empty() && !has_other_work;
-        if wants_address && vars.is_empty() && !values.contains(DEFAULT_VARIABLE) {
+        if query.selector.is_some() && vars.is_empty() && !values.contains(DEFAULT_VARIABLE) {
             values.push("--var", DEFAULT_VARIABLE, None)?;
             values.0.rotate_right(1);
         }
         Ok(values)
+    }
+
+    /// For a run that has no other work. If it has no value either, it lacks a selector.
+    pub fn require_any(&self) -> Result<()> {
+        if self.0.is_empty() {
+            Err(Selector::missing())
+        } else {
+            Ok(())
+        }
     }
 
     fn push(&mut self, flag: &str, name: &str, template: Option<Template>) -> Result<()> {

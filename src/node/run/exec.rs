@@ -2,14 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, bail_usage, failure};
+use super::LOOK_UP_FLAGS;
+use crate::base::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail_usage, failure};
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
+use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
 use crate::node::render::{Job, ValueArgs, Values, Via, parse_mode};
 
 const EXAMPLE: &str = "Examples:
@@ -26,6 +27,12 @@ pub struct ExecSpec {
     /// The program and its arguments; $(NAME) of a handed-over variable is replaced in them
     #[arg(last = true, required = true)]
     pub command: Vec<OsString>,
+    /// Replace <podinit:NAME>, in the arguments and the environment, and not $(NAME)
+    #[arg(long)]
+    pub placeholders: bool,
+    /// Start the command through this shell script, if there is such a file
+    #[arg(long, value_name = "FILE")]
+    pub through: Option<PathBuf>,
     /// Stay as the command's parent, and end it once an address that was looked up has changed
     #[arg(long, conflicts_with = "from")]
     pub watch: bool,
@@ -51,20 +58,55 @@ pub struct ExecSpec {
 }
 
 impl ExecSpec {
+    pub fn syntax(&self) -> Syntax {
+        if self.placeholders {
+            Syntax::Placeholder
+        } else {
+            Syntax::Reference
+        }
+    }
+
+    /// The command, after the script of `--through` and its interpreter.
+    pub fn whole_command(&self) -> Result<Vec<OsString>> {
+        let Some(script) = self.through.as_ref().filter(|script| script.exists()) else {
+            return Ok(self.command.clone());
+        };
+        let text = std::fs::read_to_string(script)
+            .with_context(|| format!("cannot read {}", script.display()))?;
+        let shebang = text.strip_prefix("#!").and_then(|rest| rest.lines().next());
+        let words = interpreter(shebang)
+            .map(OsString::from)
+            .chain([script.into()]);
+        Ok(words.chain(self.command.clone()).collect())
+    }
+
     pub fn resolve(&self, environment: Environment) -> Result<(Query, Job)> {
         let query = self.select.resolve(environment)?;
         if self.templates.iter().any(|path| is_stdin(path)) {
             bail_usage!("standard input belongs to the command; give --template a file");
         }
+        let values = Values::new(&self.values, &query)?;
+        if self.templates.is_empty() && !self.placeholders {
+            values.require_any()?;
+        }
         let job = Job {
             selector: query.selector.clone(),
-            values: Values::new(&self.values, &query, !self.templates.is_empty())?,
+            values,
             templates: Vec::new(),
             handover: None,
-            is_in_target: true,
+            adds_plain_script: false,
+            replaces_env: true,
         };
         Ok((query, job))
     }
+}
+
+/// The words that run a script with this `#!` line. The kernel too passes all that follows the program as one argument.
+pub fn interpreter(shebang: Option<&str>) -> impl Iterator<Item = &str> {
+    let line = shebang.map(str::trim).filter(|line| !line.is_empty());
+    line.unwrap_or("/bin/sh")
+        .splitn(2, [' ', '\t'])
+        .map(str::trim)
 }
 
 pub struct Program {
@@ -74,17 +116,24 @@ pub struct Program {
 }
 
 impl Program {
-    /// The command in `words`, with the variables in its environment and in place of each `$(NAME)`.
-    pub fn new(words: &[OsString], variables: &[(String, String)]) -> Result<Self> {
+    /// The command in `words`, with the variables in its environment and wherever it refers to them.
+    pub fn new(words: &[OsString], variables: &[(String, String)], syntax: Syntax) -> Result<Self> {
         let Some((name, arguments)) = words.split_first() else {
             bail_usage!("no command follows --")
         };
-        let mut command = Command::new(substitute(name, variables));
-        command.args(
-            arguments
-                .iter()
-                .map(|argument| substitute(argument, variables)),
-        );
+        let mut command = Command::new(syntax.fill(name, variables));
+        command.args(arguments.iter().map(|word| syntax.fill(word, variables)));
+        for (name, value) in std::env::vars_os().filter(|_| syntax == Syntax::Placeholder) {
+            if name == LOOK_UP_FLAGS
+                || name
+                    .as_encoded_bytes()
+                    .starts_with(REPLACED_PREFIX.as_bytes())
+            {
+                command.env_remove(name);
+            } else {
+                command.env(name, syntax.fill(&value, variables));
+            }
+        }
         for (name, value) in variables {
             Via::Exec.check_value(name, value)?;
             command.env(name, value);
@@ -102,6 +151,11 @@ impl Program {
             Ok(child) => Ok(child.id()),
             Err(error) => Err(cannot_run(&self.name, &error)),
         }
+    }
+
+    /// Runs the program as a child, and says whether it succeeded.
+    pub fn succeeds(mut self) -> bool {
+        self.command.status().is_ok_and(|status| status.success())
     }
 
     /// Becomes the program, and so returns only if that could not be started.
@@ -128,32 +182,4 @@ fn cannot_run(program: &OsStr, error: &io::Error) -> Diagnostic {
     failure!("cannot run {}: {error}", program.display())
         .advise(advice)
         .with_status(status)
-}
-
-/// It makes one pass, so a value is never searched for references. kubelet has already dealt with `$$`.
-fn substitute(argument: &OsStr, variables: &[(String, String)]) -> OsString {
-    let mut result = Vec::new();
-    let mut rest = argument.as_bytes();
-    while let Some((&byte, after_byte)) = rest.split_first() {
-        if let Some((value, after_reference)) = leading_reference(rest, variables) {
-            result.extend_from_slice(value.as_bytes());
-            rest = after_reference;
-        } else {
-            result.push(byte);
-            rest = after_byte;
-        }
-    }
-    OsString::from_vec(result)
-}
-
-/// If `text` begins with `$(NAME)` of one of the variables: its value, and the text after that.
-fn leading_reference<'a>(
-    text: &'a [u8],
-    variables: &'a [(String, String)],
-) -> Option<(&'a str, &'a [u8])> {
-    let inner = text.strip_prefix(b"$(")?;
-    variables.iter().find_map(|(name, value)| {
-        let after = inner.strip_prefix(name.as_bytes())?.strip_prefix(b")")?;
-        Some((value.as_str(), after))
-    })
 }

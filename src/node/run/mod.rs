@@ -2,17 +2,24 @@
 
 pub mod stop;
 
-mod exec;
+mod env;
+pub mod exec;
 #[cfg(target_os = "linux")]
 mod keep_report;
 mod probe;
+mod require_env;
 mod response;
 #[cfg(target_os = "linux")]
 mod supervise;
 
+pub use env::EnvSpec;
 pub use exec::{ExecSpec, Program};
 #[cfg(target_os = "linux")]
 pub use keep_report::keep_report;
 pub use probe::{Probe, ProbeSpec};
+pub use require_env::RequireEnvSpec;
 #[cfg(target_os = "linux")]
 pub use supervise::supervise;
+
+/// The variable in which `patch` leaves the flags of a container's look-up for `podinit env`, as a JSON list.
+pub const LOOK_UP_FLAGS: &str = "PODINIT_VALUES";

@@ -14,7 +14,7 @@ Data goes to stdout, and messages to stderr. Unless a command says otherwise, th
 1 for could not be done, and 2 for bad usage. An error fits the 2,048 bytes and 80 lines that kubelet copies
 into a pod's status.
 
-The slim image has `render`, `exec`, `ip` and `probe`.
+The slim image has `render`, `exec`, `env`, `ip`, `probe` and `require-env`.
 ";
 
 #[test]

@@ -16,6 +16,7 @@ use nix::unistd::{self, ForkResult};
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::{Context, Diagnostic, Result, bail};
+use crate::node::render::env::Variables;
 use crate::node::render::facts::Facts;
 use crate::node::render::prepare::literal_stretches;
 use crate::node::render::{Host, Job, OUTPUT_LIMIT, Template, ValueArgs, Via, guard};
@@ -119,8 +120,12 @@ impl Job {
         let host = Arc::new(StandIns {
             lacking: lacking.clone(),
         });
-        let facts = Arc::new(Facts::new(host, self.selector.as_ref())?);
-        let (mut variables, mut doubts) = (Vec::new(), Vec::new());
+        let nic = match &self.selector {
+            Some(selector) => host.find(selector, Want::One)?.nics?.pop(),
+            None => None,
+        };
+        let facts = Arc::new(Facts::new(host, nic));
+        let (mut variables, mut doubts) = (Variables::default(), Vec::new());
         for (name, template) in self.values.iter() {
             if let Some(template) = template {
                 let rendered = template.dry_run(&facts, &variables, &lacking, &mut doubts)?;
@@ -130,7 +135,7 @@ impl Job {
                     via.check_value(name, &certain)?;
                 }
             }
-            variables.push((name.to_owned(), STAND_IN.to_owned()));
+            variables.known.push((name.to_owned(), STAND_IN.to_owned()));
         }
         for template in &self.templates {
             template.dry_run(&facts, &variables, &lacking, &mut doubts)?;
@@ -144,7 +149,7 @@ impl Template {
     fn dry_run(
         &self,
         facts: &Arc<Facts>,
-        variables: &[(String, String)],
+        variables: &Variables,
         lacking: &BTreeSet<String>,
         doubts: &mut Vec<Doubt>,
     ) -> Result<Option<String>> {

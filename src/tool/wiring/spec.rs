@@ -54,7 +54,7 @@ impl WiringSpec {
         let spec = Self {
             rendering,
             image,
-            values: Values::new(&settings.values, &query, templates.is_some())?,
+            values: Values::new(&settings.values, &query)?,
             query,
             via: settings.via.unwrap_or_default(),
             image_command: ImageCommand::given(&settings)?,
@@ -63,6 +63,9 @@ impl WiringSpec {
         };
         if spec.settings.image_volume {
             spec.refuse_what_needs_an_init_container()?;
+        }
+        if spec.templates.is_none() {
+            spec.values.require_any()?;
         }
         spec.refuse_misfits()?;
         spec.job(Vec::new()).dry_run(|_| true)?;
@@ -235,7 +238,8 @@ impl WiringSpec {
             values: self.values.clone(),
             templates,
             handover: self.via.with_file(),
-            is_in_target: self.rendering == Rendering::InTarget,
+            adds_plain_script: false,
+            replaces_env: self.rendering == Rendering::InTarget,
         }
     }
 }

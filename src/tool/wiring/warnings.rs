@@ -67,7 +67,7 @@ pub fn from_trial(
     Ok(doubts
         .into_iter()
         .map(warning)
-        .chain(job.placeholder_warnings())
+        .chain(job.envsubst_warnings())
         .collect())
 }
 

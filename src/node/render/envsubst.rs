@@ -5,7 +5,7 @@ use super::{Job, Template, is_shell_name, shell};
 
 impl Job {
     /// A warning for each template that seems to be written for such a tool.
-    pub fn placeholder_warnings(&self) -> Vec<String> {
+    pub fn envsubst_warnings(&self) -> Vec<String> {
         let variables = self.values.names();
         let warnings = self
             .templates

@@ -1,0 +1,91 @@
+//! `podinit env`: the container's values for a probe, a hook or a shell beside its program.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Parser;
+
+use super::{LOOK_UP_FLAGS, Program};
+use crate::base::diagnostic::{ExitStatus, Result, failure};
+use crate::node::net::{Environment, Finder, SelectArgs, Want};
+use crate::node::render::placeholder::Syntax;
+use crate::node::render::{Host, Job, Process, ValueArgs, Values};
+
+const EXAMPLE: &str = "Examples:
+  PODINIT_VALUES='[\"--nic\", \"ens33\"]' podinit env printenv X_NODE_IP
+
+In a pod that `patch` has wired, that variable is set: `kubectl exec -it POD -- /podinit/podinit env sh`.
+
+Exit status: the command's. If the look-up fails, podinit says so, and the command runs with the placeholders.";
+
+#[derive(clap::Args, Default, Clone)]
+#[command(after_help = EXAMPLE)]
+pub struct EnvSpec {
+    /// Where several addresses tie, try the command with each until it succeeds
+    #[arg(long)]
+    pub probe: bool,
+    /// The program and its arguments
+    #[arg(trailing_var_arg = true, required = true)]
+    pub command: Vec<OsString>,
+}
+
+/// What [`LOOK_UP_FLAGS`] holds.
+#[derive(Parser)]
+#[command(no_binary_name = true)]
+struct Flags {
+    #[command(flatten)]
+    select: SelectArgs,
+    #[command(flatten)]
+    values: ValueArgs,
+}
+
+type Variables = Vec<(String, String)>;
+
+impl EnvSpec {
+    /// Returns only after a probe that succeeded as a child, or if the command could not be started.
+    pub fn run(&self, environment: Environment, say: fn(&str)) -> Result<ExitStatus> {
+        // A hook must run whatever the node's state, and so must a probe that does not use the address.
+        let mut choices = self.look_up(environment).unwrap_or_else(|error| {
+            say(&format!(
+                "the command gets placeholders and no values: {}",
+                error.message()
+            ));
+            Vec::new()
+        });
+        let program =
+            |variables: Variables| Program::new(&self.command, &variables, Syntax::Placeholder);
+        let last = choices.pop().unwrap_or_default();
+        for variables in choices {
+            if program(variables)?.succeeds() {
+                return Ok(ExitStatus::Success);
+            }
+        }
+        Err(program(last)?.exec())
+    }
+
+    /// The variables, for each address that the running program may have been given.
+    fn look_up(&self, environment: Environment) -> Result<Vec<Variables>> {
+        let words = environment(LOOK_UP_FLAGS).and_then(|text| serde_json::from_str(&text).ok());
+        let flags = words.and_then(|words: Vec<String>| Flags::try_parse_from(words).ok());
+        let flags = flags.ok_or_else(|| {
+            failure!("{LOOK_UP_FLAGS} is missing or damaged; run `podinit patch` again")
+        })?;
+        let query = flags.select.resolve(environment)?;
+        let job = Job {
+            values: Values::new(&flags.values, &query)?,
+            selector: query.selector,
+            ..Job::default()
+        };
+        let host = Arc::new(Process(Finder::live(Duration::ZERO, |_| ())));
+        let in_use = match &job.selector {
+            Some(selector) => host.find(selector, Want::InUse)?.nics?,
+            None => Vec::new(),
+        };
+        if in_use.is_empty() || in_use.len() > 1 && !self.probe {
+            return Ok(vec![job.run(host)?.variables]);
+        }
+        let with = |nic| Ok(job.render(host.clone(), Some(nic))?.variables);
+        in_use.into_iter().map(with).collect()
+    }
+}

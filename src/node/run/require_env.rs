@@ -1,0 +1,44 @@
+//! `podinit require-env`: stops a pod whose kubelet has not read the env file as it was meant.
+
+use crate::base::diagnostic::{Result, failure};
+use crate::node::net::Environment;
+use crate::node::render::Via;
+
+const EXAMPLE: &str = "Examples:
+  NODE_IP=10.91.0.11 podinit require-env --via env-file NODE_IP";
+
+#[derive(clap::Args, Clone)]
+#[command(after_help = EXAMPLE)]
+pub struct RequireEnvSpec {
+    /// The format of the env file
+    #[arg(long, value_name = "HOW")]
+    pub via: Via,
+    /// The variables that come from it
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+}
+
+impl RequireEnvSpec {
+    /// Neither format can carry an empty value, and `env-file` none with a quote. So both are kubelet's doing.
+    pub fn run(&self, environment: Environment) -> Result<()> {
+        for name in &self.names {
+            let value = environment(name).unwrap_or_default();
+            if value.is_empty() {
+                return Err(failure!(
+                    "{name} is empty, as this node's kubelet does not read env files"
+                )
+                .advise(
+                    "run `podinit patch` again without --via, or turn on the EnvFiles feature gate",
+                ));
+            }
+            if self.via == Via::EnvFile && value.starts_with('\'') {
+                return Err(
+                    failure!("{name} has kept its quotes, as it does on Kubernetes 1.34").advise(
+                        "run `podinit patch` again without --via, or with --via env-file-1.34",
+                    ),
+                );
+            }
+        }
+        Ok(())
+    }
+}
