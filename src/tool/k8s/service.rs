@@ -1,21 +1,23 @@
 //! The ports of a pod that a Service leads to.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::Value;
 
 use super::probe::port_number;
-use super::value::{is_blank, items};
-use super::{Container, LabelSelector, Pod};
+use super::value::{items, pairs};
+use super::{Container, Pod};
 
 pub struct Service(pub Value);
 
 impl Service {
-    /// The ports of `container` that it sends traffic to, at the pod's IP.
+    /// The labels that it selects, by key.
+    pub fn selector(&self) -> BTreeMap<&str, &str> {
+        pairs(&self.0["spec"]["selector"]).collect()
+    }
+
+    /// For a pod that it selects, the ports of `container` that it sends traffic to, at the pod's IP.
     pub fn ports_of(&self, pod: Pod, container: Container) -> Vec<u16> {
-        let labels = &self.0["spec"]["selector"];
-        let selector = LabelSelector(json!({ "matchLabels": labels }));
-        if is_blank(labels) || !selector.matches(pod.metadata()) {
-            return Vec::new();
-        }
         let lists = |one: Container, port: u16| {
             let mut ports = items(&one.value["ports"]).iter();
             ports.any(|listed| listed["containerPort"] == port)
