@@ -16,3 +16,173 @@ spec:
     - kustomize:
         patches:
           - patch: |
+              apiVersion: apps/v1
+              kind: DaemonSet
+              metadata:
+                name: demo
+              spec:
+                template:
+                  metadata:
+                    annotations:
+                      podinit/undo: '{"version":4,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/entrypoint.sh"],"hook":["/bin/sh","/podinit/entrypoint.sh"]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b 058908 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
+                  spec:
+                    containers:
+                      - name: app
+                        command:
+                          - /bin/sh
+                          - /podinit/entrypoint.sh
+                          - sh
+                          - -c
+                          - 'echo "NODE_IP is $NODE_IP"; exec sleep 86400'
+                        volumeMounts:
+                          - name: podinit
+                            mountPath: /podinit
+                            readOnly: true
+                    initContainers:
+                      - name: podinit
+                        image: registry.example/podinit:0.3.0
+                        args:
+                          - render
+                          - --cidr
+                          - 10.91.0.0/24
+                          - --var
+                          - NODE_IP
+                          - --wait
+                          - 60s
+                          - --via
+                          - script
+                          - --output-dir
+                          - /podinit
+                          - --report
+                          - /dev/termination-log
+                        env:
+                          - name: NODE_NAME
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: spec.nodeName
+                          - name: POD_NAME
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: metadata.name
+                          - name: POD_NAMESPACE
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: metadata.namespace
+                          - name: HOST_IP
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: status.hostIP
+                        resources:
+                          requests:
+                            cpu: 100m
+                            memory: 32Mi
+                          limits:
+                            cpu: 100m
+                            memory: 32Mi
+                        securityContext:
+                          allowPrivilegeEscalation: false
+                          capabilities:
+                            drop:
+                              - ALL
+                          readOnlyRootFilesystem: true
+                          runAsNonRoot: true
+                          seccompProfile:
+                            type: RuntimeDefault
+                        terminationMessagePolicy: FallbackToLogsOnError
+                        volumeMounts:
+                          - name: podinit
+                            mountPath: /podinit
+                    volumes:
+                      - name: podinit
+                        emptyDir: {}
+              ---
+              apiVersion: apps/v1
+              kind: StatefulSet
+              metadata:
+                name: demo-store
+              spec:
+                template:
+                  metadata:
+                    annotations:
+                      cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit
+                      podinit/undo: '{"version":4,"containers":[{"name":"store","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/entrypoint.sh"],"hook":["/bin/sh","/podinit/entrypoint.sh"]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"51a9dc 058908 aee862 ffcecd 99e282 0a1a58 a57996 f78827"}'
+                  spec:
+                    containers:
+                      - name: store
+                        command:
+                          - /bin/sh
+                          - /podinit/entrypoint.sh
+                          - sh
+                          - -c
+                          - 'echo "PEER is $PEER"; exec sleep 86400'
+                        volumeMounts:
+                          - name: podinit
+                            mountPath: /podinit
+                            readOnly: true
+                    initContainers:
+                      - name: podinit
+                        image: registry.example/podinit:0.3.0
+                        args:
+                          - render
+                          - --cidr
+                          - 10.91.0.0/24
+                          - --var
+                          - X_NODE_IP
+                          - --set
+                          - "PEER={{ ip | hostport(2380) }}"
+                          - --wait
+                          - 60s
+                          - --via
+                          - script
+                          - --output-dir
+                          - /podinit
+                          - --report
+                          - /dev/termination-log
+                        env:
+                          - name: NODE_NAME
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: spec.nodeName
+                          - name: POD_NAME
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: metadata.name
+                          - name: POD_NAMESPACE
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: metadata.namespace
+                          - name: HOST_IP
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: status.hostIP
+                        resources:
+                          requests:
+                            cpu: 100m
+                            memory: 32Mi
+                          limits:
+                            cpu: 100m
+                            memory: 32Mi
+                        securityContext:
+                          allowPrivilegeEscalation: false
+                          capabilities:
+                            drop:
+                              - ALL
+                          readOnlyRootFilesystem: true
+                          runAsNonRoot: true
+                          seccompProfile:
+                            type: RuntimeDefault
+                        terminationMessagePolicy: FallbackToLogsOnError
+                        volumeMounts:
+                          - name: podinit
+                            mountPath: /podinit
+                    volumes:
+                      - name: podinit
+                        emptyDir: {}

@@ -2,7 +2,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":3,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver","withheld":["X_CSI_NODE_IP"]},"checksums":"ca5e8a 87e511 359814 aee862 9e626f 99e282 0a1a58 a57996 f78827 3a36eb"}'
+        podinit/undo: '{"version":4,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/_values.sh"],"hook":["/bin/sh","/podinit/_values.sh"]},"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver"},"checksums":"78c0cc b9f5ba 359814 aee862 9e626f 99e282 0a1a58 a57996 f78827 3a36eb"}'
     spec:
       containers:
         - name: driver
@@ -40,6 +40,8 @@ spec:
             - 60s
             - --template
             - /podinit-templates
+            - --plain-script
+            - --placeholders
             - --via
             - script
             - --output-dir
@@ -49,22 +51,24 @@ spec:
           env:
             - name: X_CSI_MODE
               value: node
-            - name: NODE_NAME
+            - name: X_CSI_NODE_IP
+              value: "<podinit:X_CSI_NODE_IP>"
+            - name: PODINIT_POD_NODE_NAME
               valueFrom:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: spec.nodeName
-            - name: POD_NAME
+            - name: PODINIT_POD_POD_NAME
               valueFrom:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: metadata.name
-            - name: POD_NAMESPACE
+            - name: PODINIT_POD_POD_NAMESPACE
               valueFrom:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: metadata.namespace
-            - name: HOST_IP
+            - name: PODINIT_POD_HOST_IP
               valueFrom:
                 fieldRef:
                   apiVersion: v1

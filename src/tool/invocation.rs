@@ -138,6 +138,13 @@ impl Invocation {
 }
 
 impl Query {
+    /// The flags that look these values up, without waiting.
+    pub fn flags_with(&self, values: &Values) -> Vec<String> {
+        let mut words = Words::default();
+        words.begin("", &self.without_wait(), &values.to_args());
+        words.0.split_off(1)
+    }
+
     /// The flags that ask the same, wherever they are run.
     pub fn to_args(&self) -> SelectArgs {
         let wait = self.wait.map(|wait| match wait.subsec_nanos() {

@@ -27,3 +27,14 @@ pub fn has_word(text: &str, word: &str) -> bool {
             && !text[at + word.len()..].starts_with(is_name_character)
     })
 }
+
+/// The text before and after the first `$(NAME)`, `${NAME}` or `$NAME`.
+pub fn split_at_reference<'t>(text: &'t str, name: &str) -> Option<(&'t str, &'t str)> {
+    text.match_indices('$').find_map(|(at, _)| {
+        let rest = &text[at + 1..];
+        let after = rest.trim_start_matches(['(', '{']).strip_prefix(name)?;
+        let is_whole = !after.starts_with(is_name_character)
+            && (after.starts_with(')') || !rest.starts_with('('));
+        is_whole.then(|| (&text[..at], after.strip_prefix([')', '}']).unwrap_or(after)))
+    })
+}

@@ -117,7 +117,7 @@ fn placeholders_are_filled_in_the_arguments_and_the_environment() {
     let ran = with_node().run(&format!(
         "{PLACEHOLDERS} OPTS='<podinit:OPTS>' PODINIT_OLD_OPTS='-b <podinit:IP>' podinit exec --from node.json \
          --nic ens33 --var IP --set 'OPTS={{{{ env.OPTS }}}} {{{{ env.URL }}}}' --placeholders -- \
-         sh -c 'echo $IP $URL $OPTS \"$@\"; ! env | grep -i podinit[_:]' - '[<podinit:IP>]' '$(IP)' '<podinit:OTHER>'"
+         sh -c 'echo $IP $URL $OPTS \"$@\"; ! env | grep -e PODINIT_ -e .podinit:[A-Z]' - '[<podinit:IP>]' '$(IP)' '<podinit:OTHER>'"
     ));
     assert_eq!(
         ran.ok(),

@@ -196,6 +196,24 @@ fn a_survey_that_stays_passes_check() {
 }
 
 #[test]
+fn a_new_image_reaches_each_container_of_a_survey_and_of_an_env_file() {
+    let env_file = "podinit patch examples/demo/daemonset.yaml --image old:1 --nic a --via env-file --emit manifest";
+    for first in ["podinit survey --image old:1 --nic a --watch", env_file] {
+        let text = Sandbox::new()
+            .with_examples()
+            .run(&format!(
+                "{first} | podinit patch --image new:2 --emit manifest"
+            ))
+            .ok();
+        assert_eq!(
+            (text.matches("new:2").count(), text.matches("old:1").count()),
+            (2, 0),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn a_webhook_that_wraps_the_command_loses_nothing() {
     let sandbox = Sandbox::new();
     let mut pod = live("a", "", "10.91.0.11 on ens33; wrote x");

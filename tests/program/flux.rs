@@ -103,7 +103,8 @@ fn a_patch_in_a_kustomization_and_a_policy_are_left_alone() {
         sandbox.write("in", workload(arg)).run(&script).ok();
         let objects = Value::from(built(&sandbox)).to_string();
         assert!(objects.contains("initContainers") && objects.contains("echo ${HOME}"));
-        assert_eq!(objects.contains("\"--peer=$$(X_NODE_IP)\""), via == "exec");
+        assert!(objects.contains(&format!("\"{arg}\"")));
+        assert_eq!(objects.contains("\"<podinit:X_NODE_IP>\""), via == "exec");
     }
 }
 

@@ -61,12 +61,12 @@ fn probes_of_the_pods_ip_become_podinit_probe() {
     assert!(
         app["command"]
             .to_string()
-            .contains(r#""--watch","--","/app""#)
+            .contains(r#""--watch","--placeholders","--","/app""#)
     );
 
     assert_eq!(patched(&sandbox, &wired, FOLLOW), wired);
     assert_eq!(patched(&sandbox, &wired, "--undo"), server());
-    let kept = patched(&sandbox, &wired, "--nic ens33 --var IP --via exec");
+    let kept = patched(&sandbox, &wired, "--nic ens33 --var IP --probes keep");
     assert_eq!(
         kept["spec"]["containers"][0]["livenessProbe"],
         server()["spec"]["containers"][0]["livenessProbe"]
@@ -133,7 +133,9 @@ fn what_cannot_follow_is_refused_with_the_reason() {
     }
     for flag in ["--watch", "--probes follow"] {
         sandbox
-            .run(&format!("podinit patch in --image p:1 --nic a {flag}"))
+            .run(&format!(
+                "podinit patch in --image p:1 --nic a --via script {flag}"
+            ))
             .fails(2, &[flag, "--via exec"]);
         sandbox
             .run(&format!(
@@ -144,7 +146,7 @@ fn what_cannot_follow_is_refused_with_the_reason() {
 }
 
 #[test]
-fn the_warning_is_for_probes_that_the_new_address_would_break() {
+fn the_probes_that_the_new_address_would_break_are_followed_or_warned_of() {
     let sandbox = Sandbox::new();
     let exec = json!({ "exec": { "command": ["true"] } });
     let cases = [
@@ -164,17 +166,37 @@ fn the_warning_is_for_probes_that_the_new_address_would_break() {
         ),
         (json!({ "command": ["/app"] }), false),
         (
+            json!({ "command": ["/app", "--bind=$(B)"], "env": [{ "name": "A", "value": "$(IP)" }, { "name": "B", "value": "$(A)" }] }),
+            true,
+        ),
+        (
             json!({ "livenessProbe": exec, "readinessProbe": exec }),
             false,
         ),
     ];
     for (changes, warns) in cases {
         sandbox.write("in", server_with(&changes).to_string());
-        let ran = sandbox.run("podinit patch in --image p:1 --nic ens33 --var IP --via exec");
-        assert_eq!(ran.status, 0, "{ran:?}");
-        assert_eq!(ran.stderr.contains("probe"), warns, "{changes}: {ran:?}");
+        let patch = "podinit patch in --image p:1 --nic ens33 --var IP";
+        let kept = sandbox.run(&format!("{patch} --probes keep"));
+        assert_eq!(
+            kept.warnings().contains("probe"),
+            warns,
+            "{changes}: {kept:?}"
+        );
+        let ran = sandbox.run(patch);
+        assert!(!ran.warnings().contains("probe"), "{changes}: {ran:?}");
+        assert_eq!(ran.ok().contains("- probe\n"), warns, "{changes}");
     }
-    sandbox.write("in", server().to_string());
-    let ran = sandbox.run(&format!("podinit patch in --image p:1 {FOLLOW}"));
-    assert!(ran.status == 0 && !ran.stderr.contains("probe"), "{ran:?}");
+    let mixed = json!({ "livenessProbe": { "grpc": { "port": 9100 } }, "startupProbe": { "tcpSocket": { "port": 1 } } });
+    let ran = sandbox
+        .write("in", server_with(&mixed).to_string())
+        .run("podinit patch in --image p:1 --nic ens33 --var IP");
+    assert!(
+        ran.stderr.contains("follow the address: readinessProbe\n"),
+        "{ran:?}"
+    );
+    assert!(
+        ran.warnings().contains("sends its livenessProbe to") && ran.warnings().contains("gRPC"),
+        "{ran:?}"
+    );
 }

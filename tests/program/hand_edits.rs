@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::fixtures::data;
 use crate::patch::patched;
 use crate::support::pods::pod;
 use crate::support::{Ran, Sandbox};
@@ -52,14 +53,15 @@ fn lost_edits(ran: &Ran) -> Vec<&str> {
 }
 
 #[test]
-fn an_edited_argument_gets_its_reference_back() {
-    let wired = edited(APP, "args", json!(["--listen=$$(IP):81", "$$(OTHER)"]));
-    for wired in [wired.clone(), without_checksums(wired)] {
+fn an_edited_argument_of_a_stored_workload_gets_its_reference_back() {
+    let mut wired: Value =
+        serde_json::from_slice(&std::fs::read(data("stored/v1-exec.json")).unwrap()).unwrap();
+    wired["spec"]["containers"][0]["args"] = json!(["--listen=$$(IP):81", "$$(OTHER)"]);
+    for flags in ["--undo", "--nic a --var IP --container own"] {
         assert_eq!(
-            patch(&wired, "--undo").json()["spec"]["containers"][0]["args"],
+            patch(&wired, flags).json()["spec"]["containers"][0]["args"],
             json!(["--listen=$(IP):81", "$$(OTHER)"])
         );
-        assert_eq!(patch(&wired, FLAGS).json()["spec"], wired["spec"]);
     }
 }
 
@@ -188,7 +190,8 @@ fn a_probe_or_hook_that_runs_podinit_is_never_left_without_it() {
     let hook = json!({ "preStop": runs(json!(["sh", "-c", "/podinit/podinit ip --nic a"])) });
     for (field, value) in [("readinessProbe", probe), ("lifecycle", hook)] {
         let wired = edited(APP, field, value);
-        assert_eq!(patch(&wired, FLAGS).json(), wired);
+        let again = patch(&wired, FLAGS).json();
+        assert_eq!(patch(&again, FLAGS).json(), again);
         for flags in [
             "--undo",
             "--nic a --var B --via script",

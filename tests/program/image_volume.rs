@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::fixtures::data;
 use crate::support::Sandbox;
-use crate::support::pods::named_pod;
+use crate::support::pods::pod;
 
 const MOUNTED: &str = "--nic ens33 --via exec --image-volume";
 
@@ -12,7 +12,7 @@ fn patch(workload: &Value, flags: &str) -> (Value, String) {
     let sandbox = Sandbox::new();
     sandbox.write("in.json", workload.to_string());
     let ran = sandbox.run(&format!("podinit patch in.json --emit manifest {flags}"));
-    let warnings = ran.stderr.clone();
+    let warnings = ran.warnings();
     (ran.json(), warnings)
 }
 
@@ -25,7 +25,9 @@ fn quietly(workload: &Value, flags: &str) -> Value {
 fn bare() -> Value {
     let probe = json!({ "tcpSocket": { "port": 80 } });
     let app = json!({ "name": "app", "image": "a", "command": ["/app", "$(X_NODE_IP)"], "livenessProbe": probe });
-    named_pod("a", json!({ "hostNetwork": true, "containers": [app] }))
+    let mut pod = pod(json!({ "hostNetwork": true, "containers": [app] }));
+    pod["metadata"]["name"] = "a".into();
+    pod
 }
 
 fn wired(image: &str) -> Value {
@@ -93,7 +95,7 @@ fn check_explains_a_probe_that_goes_to_the_pods_ip() {
     for (argument, events) in [("--listen=$(X_NODE_IP):80", vec![]), ("serve", refusals)] {
         let mut pod = bare();
         pod["spec"]["containers"][0]["args"] = json!([argument]);
-        let (mut pod, _) = patch(&pod, &format!("--image p:1 {MOUNTED}"));
+        let (mut pod, _) = patch(&pod, &format!("--image p:1 {MOUNTED} --probes keep"));
         let app = json!({
             "name": "app", "restartCount": 3,
             "state": { "waiting": { "reason": "CrashLoopBackOff" } }, "lastState": { "terminated": { "exitCode": 137 } },

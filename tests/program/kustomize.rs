@@ -170,7 +170,7 @@ fn as_a_function_it_wires_renamed_workloads_and_adds_their_config_map() {
         );
     let build = "kustomize build --enable-alpha-plugins --enable-exec";
     let built = sandbox.run(&format!("{build} | tee built")).ok();
-    assert_eq!(built.matches("image: p:1").count(), 3, "{built}");
+    assert_eq!(built.matches("- render\n").count(), 3, "{built}");
     assert_eq!(
         built.matches("name: prod-node-podinit-").count(),
         2,

@@ -5,6 +5,7 @@ mod annotate;
 mod check;
 mod describe;
 mod docs;
+mod every_use;
 mod exec;
 mod fixtures;
 mod fleet;

@@ -242,15 +242,16 @@ fn exec_gets_flags_and_references_past_kubelet() {
         "IP",
         "--set",
         "N={{ env.NODE_NAME }}{{ file(\"/s/k\") }}",
+        "--placeholders",
         "--",
         "/app",
     ];
     assert_eq!(
         [&app["command"], &app["args"]],
-        [&json!(command), &json!(["$$(IP):$(PORT)"])]
+        [&json!(command), &json!(["$(IP):$(PORT)"])]
     );
     assert_eq!(
-        [&app["env"][0]["name"], &app["volumeMounts"][1]["mountPath"]],
+        [&app["env"][2]["name"], &app["volumeMounts"][1]["mountPath"]],
         ["NODE_NAME", "/s"]
     );
     assert_eq!(patched(&sandbox, &after, "--undo"), before);
@@ -312,11 +313,11 @@ fn a_changed_template_renames_its_config_map_and_brings_its_own_interpreter() {
     let sandbox = Sandbox::new().with_examples();
     let patch = "podinit patch --image $IMAGE --nic a --template entrypoint.sh --emit manifest";
     let first = sandbox
-        .write("entrypoint.sh", "#!/bin/bash\n")
+        .write("entrypoint.sh", "#!/bin/bash\nexec \"$@\"\n")
         .run(&format!("{patch} examples/demo/daemonset.yaml"))
         .ok();
     let second = sandbox
-        .write("entrypoint.sh", "#!/bin/bash\n:\n")
+        .write("entrypoint.sh", "#!/bin/bash\n:\nexec \"$@\"\n")
         .write("first", &first)
         .run(&format!("{patch} first"))
         .ok();
@@ -445,13 +446,10 @@ fn it_warns_of_what_would_disappoint() {
             .write("log", "")
             .run("podinit patch in --image i --nic a --log-file log");
         assert_eq!((ran.status, &sandbox.read("log")), (0, &ran.stderr));
-        ran.stderr
+        ran.warnings()
     };
     const APP: &str = "/spec/template/spec/containers/0";
-    let ready = json!({ "exec": { "command": ["sh", "-c", "test -e /ready$X_NODE_IP6"] } });
-    assert_eq!(warnings(APP, "readinessProbe", ready), "");
     let cases = [
-        (APP, "image", json!("gcr.io/distroless/static"), "no shell"),
         (
             "/metadata",
             "labels",
@@ -508,30 +506,6 @@ fn it_warns_of_what_would_disappoint() {
         ),
         (
             APP,
-            "livenessProbe",
-            json!({ "exec": { "command": ["sh", "-c", "ping $X_NODE_IP"] } }),
-            "livenessProbe",
-        ),
-        (
-            APP,
-            "lifecycle",
-            json!({ "preStop": { "exec": { "command": ["$X_NODE_IP"] } } }),
-            "preStop hook",
-        ),
-        (
-            APP,
-            "env",
-            json!([{ "name": "node.name", "value": "a" }]),
-            "drop node.name",
-        ),
-        (
-            APP,
-            "env",
-            json!([{ "name": "URL", "value": "$(X_NODE_IP)" }]),
-            "builds URL",
-        ),
-        (
-            APP,
             "env",
             json!([{ "name": "IP", "valueFrom": { "fieldRef": { "fieldPath": "status.hostIP" } } }]),
             "--var IP",
@@ -577,7 +551,7 @@ fn exec_is_given_the_pod_fields_that_its_templates_read() {
         let flags = format!("--via exec --set 'A={template}'");
         let after = patched(&Sandbox::new(), &before, &flags);
         let env = after["spec"]["containers"][0]["env"].as_array().unwrap();
-        assert!(env.len() == 1 && env[0]["name"] == wanted, "{env:?}");
+        assert!(env.len() == 3 && env[1]["name"] == wanted, "{env:?}");
     }
 }
 
@@ -646,5 +620,5 @@ fn a_warning_sends_no_codes_to_the_terminal() {
     let ran = Sandbox::new()
         .write("in", pod.to_string())
         .run("podinit patch in --image i --nic a");
-    assert!(ran.stderr.contains("may drop a [2J"), "{ran:?}");
+    assert!(ran.stderr.contains("the variable a [2J"), "{ran:?}");
 }

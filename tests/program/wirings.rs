@@ -44,7 +44,10 @@ fn each_wiring_gives_its_pod_and_its_warnings() {
             return judge(case, ran);
         }
         assert!(!ran.stderr.contains("hunter2"), "{ran:?}");
-        assert_says(&ran.stderr, &case["warns"]);
+        assert_says(&ran.warnings(), &case["warns"]);
+        for word in strings(&case["says"]) {
+            assert!(ran.stderr.contains(word), "no {word:?} in {}", ran.stderr);
+        }
         let wired = ran.ok();
         let unquoted = wired.replace(['"', '\\'], "");
         for word in strings(&case["holds"]) {
@@ -58,7 +61,8 @@ fn each_wiring_gives_its_pod_and_its_warnings() {
         assert_eq!(sandbox.run(&format!("{patch} wired")).ok(), wired);
         let undone = sandbox.run("podinit patch wired --undo --emit manifest");
         assert_eq!(undone.stderr, "");
-        assert!(!undone.ok().contains("podinit"));
+        let mentions = |text: String| text.matches("podinit").count();
+        assert_eq!(mentions(undone.ok()), mentions(input(case)));
         let edit = case["then"].as_str().unwrap_or_default();
         let checked = sandbox.run(&format!("sed -z '{edit}' wired | podinit check"));
         assert_says(&checked.stdout, &case["finds"]);

@@ -4,6 +4,7 @@
 pub mod pods;
 #[path = "../../src/base/prerequisite.rs"]
 pub mod prerequisite;
+pub mod random_pods;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -51,6 +52,14 @@ impl Ran {
             self.script, self.stdout, self.stderr
         );
         self.stdout
+    }
+
+    /// What it said, less the lines in which `patch` tells what each container gets.
+    pub fn warnings(&self) -> String {
+        let lines = self.stderr.split_inclusive('\n');
+        lines
+            .filter(|line| line.contains("warning: ") || !line.contains(" gets "))
+            .collect()
     }
 
     #[track_caller]

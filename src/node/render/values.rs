@@ -23,15 +23,15 @@ pub struct ValueArgs {
 }
 
 #[derive(Clone)]
-struct Variable {
-    name: String,
+pub struct Variable {
+    pub name: String,
     /// With none, the variable takes the selected address.
-    template: Option<Template>,
+    pub template: Option<Template>,
 }
 
 /// The variables, in the order in which they get their values.
 #[derive(Default, Clone)]
-pub struct Values(Vec<Variable>);
+pub struct Values(pub Vec<Variable>);
 
 impl Values {
     /// With a selector and no `--var`, the address goes to the default variable.

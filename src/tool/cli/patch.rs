@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::base::diagnostic::{Context, ExitStatus, Result, bail_usage};
 use crate::base::input;
 use crate::base::output;
+use crate::base::wording::without_controls;
 use crate::node::cli::process_env;
 use crate::tool::k8s::Manifest;
 use crate::tool::patch::{self, Request};
@@ -24,6 +25,9 @@ pub fn run(request: &Request) -> Result<ExitStatus> {
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;
     let patched = patch::run(&manifest, request, &process_env)?;
+    for line in &patched.summary {
+        output::say(&without_controls(line));
+    }
     patched.warnings.iter().for_each(output::warn);
     output::print(&patched.text)?;
     Ok(ExitStatus::Success)

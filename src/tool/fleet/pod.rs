@@ -10,7 +10,7 @@ use crate::tool::k8s::{Container, Object, Pod, Volume};
 use crate::tool::wiring::existing::{
     Handover, LoggedError, looks_up_itself, mounted_image, render_job, renderer,
 };
-use crate::tool::wiring::layout::IMAGE_VOLUME;
+use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_VOLUME};
 use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
 
 pub struct LivePod {
@@ -106,6 +106,12 @@ impl LivePod {
 
     fn read_address(&mut self, pod: Pod, init: Container) -> Judged {
         let report = read_report(pod, init)?;
+        if let Some(verifier) = pod.container(ENV_VERIFIER)
+            && let Some(status) = ContainerStatus::find(pod, verifier)
+            && let Some(cause) = failure(verifier, &status)
+        {
+            return Err((State::Failed, cause));
+        }
         let receivers = receivers(pod, init).map_err(|reason| (State::Lost, reason))?;
         (self.row.address, self.row.nic) = report.found.first().cloned().unzip();
         self.look_up = LookUp::new(pod, init, &report, &receivers);
@@ -272,7 +278,8 @@ fn receivers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>
 /// The same for a pod that `patch` has wired.
 fn recorded_receivers(pod: Pod<'_>) -> Option<Result<Vec<Container<'_>>, String>> {
     let receiver = |wired: &WiredContainer| {
-        let takes_it = |&one: &Container| wired.is_intact(one) && wired.lost_place(one).is_none();
+        let takes_it =
+            |&one: &Container| wired.lost_field(one).is_none() && wired.lost_place(one).is_none();
         pod.container(&wired.name).filter(takes_it).ok_or_else(|| {
             format!(
                 "container {} no longer takes the address; run `podinit patch` again",

@@ -102,7 +102,7 @@ impl Survey {
             "tolerations": [{ "operator": "Exists" }],
             "initContainers": [self.container(NAME, report)],
             "containers": [watcher],
-            "volumes": self.watch.then(|| [empty_dir(false)]),
+            "volumes": self.watch.then(|| [empty_dir()]),
             "imagePullSecrets": Value::from_iter(secrets.map(|name| json!({ "name": name }))),
         })
     }

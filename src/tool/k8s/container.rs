@@ -1,7 +1,10 @@
 //! A container, with its variables and mounts, and the volumes behind those.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
+use super::probe::Handler;
 use super::value::{items, name_of, text};
 use super::{Part, Quantity, expansion};
 use crate::tool::text::{below, is_same};
@@ -18,8 +21,9 @@ pub struct Container<'v> {
 }
 
 impl<'v> Container<'v> {
-    pub(super) fn all(list: &'v Value, is_init: bool) -> impl Iterator<Item = Self> {
-        let all = items(list).iter().enumerate();
+    pub(super) fn all(spec: &'v Value, list: Part) -> impl Iterator<Item = Self> {
+        let is_init = list == Part::InitContainers;
+        let all = items(&spec[list.key()]).iter().enumerate();
         all.map(move |(index, value)| Self {
             value,
             name: name_of(value),
@@ -28,13 +32,18 @@ impl<'v> Container<'v> {
         })
     }
 
+    /// The pod's list that it is in.
+    pub fn list(self) -> Part {
+        if self.is_init {
+            Part::InitContainers
+        } else {
+            Part::Containers
+        }
+    }
+
     /// Its JSON pointer below the pod.
     pub fn pointer(self) -> String {
-        format!(
-            "/spec/{}/{}",
-            Part::containers(self.is_init).key(),
-            self.index
-        )
+        format!("/spec/{}/{}", self.list().key(), self.index)
     }
 
     /// One of its parts, as it is written.
@@ -160,19 +169,45 @@ impl<'v> Container<'v> {
         self.words().flat_map(paths_in)
     }
 
-    /// The commands of its probes and hooks, each with its field's JSON pointer.
-    pub fn probe_and_hook_commands(self) -> impl Iterator<Item = (&'static str, Vec<&'v str>)> {
-        const FIELDS: [&str; 5] = [
-            "/livenessProbe",
-            "/readinessProbe",
-            "/startupProbe",
-            "/lifecycle/postStart",
-            "/lifecycle/preStop",
-        ];
-        FIELDS.into_iter().filter_map(move |field| {
-            let command = self.value.pointer(field)?["exec"]["command"].as_array()?;
-            Some((field, command.iter().map(text).collect()))
+    /// The commands of its probes and hooks.
+    pub fn handlers(self) -> impl Iterator<Item = (Handler, Vec<&'v str>)> {
+        Handler::ALL.into_iter().filter_map(move |handler| {
+            let command = self.value.pointer(handler.pointer)?["exec"]["command"].as_array()?;
+            Some((handler, command.iter().map(text).collect()))
         })
+    }
+
+    /// The words of its probes' commands, in which kubelet expands `$(NAME)`. It does not in a hook's.
+    pub fn probe_words(self) -> impl Iterator<Item = &'v str> {
+        let probes = self.handlers().filter(|(handler, _)| handler.is_probe());
+        probes.flat_map(|(_, words)| words)
+    }
+
+    /// Its command, args, env values and probes' commands.
+    pub fn expanded_texts(self) -> impl Iterator<Item = &'v str> {
+        self.words()
+            .chain(self.env().filter_map(EnvVar::value))
+            .chain(self.probe_words())
+    }
+
+    /// Its variables as kubelet builds them, on top of `earlier` ones. `given` may supply an entry's value;
+    /// an entry with a `valueFrom` is otherwise left out.
+    pub fn variables(
+        self,
+        mut earlier: BTreeMap<String, String>,
+        mut given: impl FnMut(EnvVar<'v>) -> Option<String>,
+    ) -> BTreeMap<String, String> {
+        for entry in self.env() {
+            let own = || {
+                Some(expansion::expand(entry.value()?, |name| {
+                    earlier.get(name).cloned()
+                }))
+            };
+            if let Some(value) = given(entry).or_else(own) {
+                earlier.insert(entry.name().into(), value);
+            }
+        }
+        earlier
     }
 }
 
@@ -198,29 +233,24 @@ impl<'v> EnvVar<'v> {
             .then(|| text(&self.0["value"]))
     }
 
-    /// The names in the `$(NAME)`s of its value.
-    pub fn references(self) -> Vec<String> {
-        expansion::references(text(&self.0["value"]))
-    }
-
     /// The field of the pod that it takes, such as `status.hostIP`.
     pub fn pod_field(self) -> Option<&'v str> {
         self.0["valueFrom"]["fieldRef"]["fieldPath"].as_str()
     }
 
-    /// The same entry for another container than `owner`, with `rename` applied to its name and references.
-    pub fn moved_from(self, owner: &str, rename: impl Fn(&str) -> Option<String>) -> Value {
+    /// The same entry for another container than `owner`.
+    pub fn moved_from(self, owner: &str) -> Value {
         let mut entry = self.0.clone();
-        if let Some(name) = rename(self.name()) {
-            entry["name"] = name.into();
-        }
-        if let Some(value) = self.0["value"].as_str() {
-            entry["value"] = expansion::rename(value, rename).into();
-        }
         let resource = &self.0["valueFrom"]["resourceFieldRef"];
         if resource.is_object() && text(&resource["containerName"]).is_empty() {
             entry["valueFrom"]["resourceFieldRef"]["containerName"] = owner.into();
         }
+        entry
+    }
+
+    pub fn renamed(self, name: &str) -> Value {
+        let mut entry = self.0.clone();
+        entry["name"] = name.into();
         entry
     }
 
@@ -249,6 +279,10 @@ impl<'v> Mount<'v> {
 
     pub fn sub_path(self) -> &'v str {
         text(&self.0["subPath"])
+    }
+
+    pub fn sub_path_expression(self) -> &'v str {
+        text(&self.0["subPathExpr"])
     }
 }
 

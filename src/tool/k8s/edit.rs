@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::probe::Handler;
 use super::value::{edit_list, field_mut, is_blank, name_of, remove, replace, set};
 use super::{Container, Pod};
 
@@ -22,14 +23,6 @@ pub enum Part {
 }
 
 impl Part {
-    pub fn containers(is_init: bool) -> Self {
-        if is_init {
-            Self::InitContainers
-        } else {
-            Self::Containers
-        }
-    }
-
     /// The field that it is inside, if any, and its own key.
     fn path(self) -> (Option<&'static str>, &'static str) {
         match self {
@@ -188,6 +181,19 @@ impl ContainerMut<'_> {
             for word in words.into_iter().flatten() {
                 *word = rewrite(super::text(word)).into();
             }
+        }
+    }
+
+    /// Changes the command of a probe or hook, if it has one.
+    pub fn edit_handler(&mut self, handler: Handler, change: impl FnOnce(&mut Vec<Value>)) {
+        let command = self
+            .0
+            .pointer_mut(&format!("{}/exec/command", handler.pointer));
+        if let Some(command) = command
+            .and_then(Value::as_array_mut)
+            .filter(|words| !words.is_empty())
+        {
+            change(command);
         }
     }
 

@@ -6,11 +6,6 @@ pub fn escape_all(words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Strin
     words.map(|word| word.as_ref().replace('$', "$$")).collect()
 }
 
-/// Expands `text`, leaving a reference as it stands where `lookup` has no value.
-pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Option<String>) -> String {
-    rewrite(text, "$", &mut lookup)
-}
-
 /// The names that `text` refers to.
 pub fn references(text: &str) -> Vec<String> {
     let mut names = Vec::new();
@@ -21,22 +16,8 @@ pub fn references(text: &str) -> Vec<String> {
     names
 }
 
-/// Escapes the references to these names, so that they reach the program unexpanded.
-pub fn defer(text: &str, names: &[String]) -> String {
-    rewrite(text, "$$", &mut |name| {
-        names.contains(&name.into()).then(|| format!("$$({name})"))
-    })
-}
-
-/// Gives a reference the name that `new_name` has for it, if any.
-pub fn rename(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
-    rewrite(text, "$$", &mut |name| {
-        Some(format!("$({})", new_name(name)?))
-    })
-}
-
-/// The opposite of [`defer`].
-pub fn resume(text: &str, names: &[String]) -> String {
+/// Turns each `$$(NAME)` of these names back into a reference.
+pub fn unescape(text: &str, names: &[String]) -> String {
     let mut pieces = text.split("$$");
     let mut result = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -47,12 +28,8 @@ pub fn resume(text: &str, names: &[String]) -> String {
     result
 }
 
-/// Writes each `$$` as `double_dollar`, and each reference as `lookup` says.
-fn rewrite(
-    text: &str,
-    double_dollar: &str,
-    lookup: &mut dyn FnMut(&str) -> Option<String>,
-) -> String {
+/// Expands `text`, leaving a reference as it stands where `lookup` has no value.
+pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Option<String>) -> String {
     let mut result = String::new();
     let mut rest = text;
     // Once a search for `)` has failed it is not repeated, so that a long run of `$(` stays linear.
@@ -61,7 +38,7 @@ fn rewrite(
         result += before;
         rest = after;
         if let Some(after) = rest.strip_prefix('$') {
-            result += double_dollar;
+            result.push('$');
             rest = after;
             continue;
         }
@@ -90,9 +67,8 @@ mod tests {
             "1 $(A) $1 $(B) $A $() $(A $"
         );
         assert_eq!(expand(&escape_all(["$(A) $$ $"])[0], lookup), "$(A) $$ $");
-        assert_eq!(defer("$(A) $$ $(B)", &["A".into()]), "$$(A) $$ $(B)");
         assert_eq!(
-            resume("$$(A) $$$$(A) $$$(A) $$(B)", &["A".into()]),
+            unescape("$$(A) $$$$(A) $$$(A) $$(B)", &["A".into()]),
             "$(A) $$$(A) $$$(A) $$(B)"
         );
     }

@@ -29,11 +29,11 @@ impl<'v> Pod<'v> {
     }
 
     pub fn init_containers(self) -> impl Iterator<Item = Container<'v>> {
-        Container::all(&self.spec()["initContainers"], true)
+        Container::all(self.spec(), Part::InitContainers)
     }
 
     pub fn app_containers(self) -> impl Iterator<Item = Container<'v>> {
-        Container::all(&self.spec()["containers"], false)
+        Container::all(self.spec(), Part::Containers)
     }
 
     pub fn container(self, name: &str) -> Option<Container<'v>> {

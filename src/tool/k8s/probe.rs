@@ -1,11 +1,47 @@
-//! The probes that kubelet sends over the network.
+//! Probes and hooks.
 
 use serde_json::Value;
 
 use super::Container;
 use super::value::{items, name_of, named, text};
+use crate::tool::text::basename;
 
 pub const PROBE_FIELDS: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+
+/// A field of a container that may run a command beside its program: a probe or a hook.
+#[derive(Clone, Copy)]
+pub struct Handler {
+    /// The JSON pointer below the container.
+    pub pointer: &'static str,
+}
+
+impl Handler {
+    pub const ALL: [Self; 5] = [
+        Self {
+            pointer: "/livenessProbe",
+        },
+        Self {
+            pointer: "/readinessProbe",
+        },
+        Self {
+            pointer: "/startupProbe",
+        },
+        Self {
+            pointer: "/lifecycle/postStart",
+        },
+        Self {
+            pointer: "/lifecycle/preStop",
+        },
+    ];
+
+    pub fn name(self) -> &'static str {
+        basename(self.pointer)
+    }
+
+    pub fn is_probe(self) -> bool {
+        PROBE_FIELDS.contains(&self.name())
+    }
+}
 
 /// A probe that names no host, and so goes to the pod's IP.
 pub struct PodIpProbe<'v> {

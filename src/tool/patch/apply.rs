@@ -4,18 +4,20 @@ use serde_json::{Value, json};
 
 use super::hand_edits;
 use crate::base::diagnostic::Result;
-use crate::tool::k8s::probe::pod_ip_probes;
-use crate::tool::k8s::{
-    Container, ContainerMut, EnvVar, Mount, Part, PodMut, Workload, expansion, name_of, named,
+use crate::tool::k8s::probe::{Handler, pod_ip_probes};
+use crate::tool::k8s::{Container, ContainerMut, Mount, Part, PodMut, Workload, name_of, named};
+use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_USER, NAME, SAFE_TO_EVICT};
+use crate::tool::wiring::placeholders::is_placeholder;
+use crate::tool::wiring::{
+    ANNOTATION, Change, CopySource, Plan, Prober, Record, WiredContainer, empty_dir_in_memory,
 };
-use crate::tool::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
-use crate::tool::wiring::{ANNOTATION, Change, Plan, Prober, Record, WiredContainer, empty_dir};
 
-/// The workload `bare` with the wiring in it.
-pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
+/// The workload `bare` with the wiring in it. `own_mounts` is for [`Record::own_mounts`].
+pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Workload> {
     let mut wired = bare.clone();
     let mut pod = wired.pod_mut();
     let mut record = Record::new();
+    record.own_mounts = own_mounts;
     for target in &plan.targets {
         let Some(mut container) = pod.container(&target.name) else {
             continue;
@@ -27,9 +29,10 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
         record.containers.push(done);
     }
 
-    if let Some(init) = &plan.init_container {
-        add_init_container(plan, init, &mut pod);
+    if !plan.init_containers.is_empty() {
+        add_init_containers(plan, &mut pod);
     }
+    record.env_verifier = named(&plan.init_containers, ENV_VERIFIER).is_some();
     if let Some(copy) = &plan.env_copy
         && let Some((source, mut init)) = bare
             .pod()
@@ -37,7 +40,9 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
             .zip(pod.container(NAME))
     {
         copy.apply(source, &mut init);
-        record.env_copy = Some(copy.clone());
+        record.env_copy = Some(CopySource {
+            container: copy.container.clone(),
+        });
     }
     let mut volumes = plan.volumes.clone();
     if pod
@@ -45,7 +50,7 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
         .container(NAME)
         .is_some_and(Container::takes_secret)
     {
-        volumes[0] = empty_dir(true);
+        volumes[0] = empty_dir_in_memory();
     }
     pod.edit(Part::Volumes, |list| list.append(&mut volumes));
     record.volumes = plan.volumes.iter().map(|one| name_of(one).into()).collect();
@@ -73,31 +78,32 @@ pub fn apply(plan: &Plan, bare: &Workload) -> Result<Workload> {
     Ok(wired)
 }
 
-fn add_init_container(plan: &Plan, init: &Value, pod: &mut PodMut) {
+fn add_init_containers(plan: &Plan, pod: &mut PodMut) {
     pod.edit(Part::InitContainers, |list| {
         // The targets are in the pod's order, so only the first can be the earliest init container.
         let first = plan.targets.first().map(|target| target.name.as_str());
-        let position = list.iter().position(|init| Some(name_of(init)) == first);
-        list.insert(position.unwrap_or(list.len()), init.clone());
+        let position = list
+            .iter()
+            .position(|init| Some(name_of(init)) == first)
+            .unwrap_or(list.len());
+        list.splice(position..position, plan.init_containers.clone());
     });
     let view = pod.view();
-    let owner = plan.targets.first().filter(|_| plan.shares_user);
-    let user = owner.and_then(|owner| view.user_of(view.container(&owner.name)?));
+    let owner = plan
+        .files_owner
+        .as_ref()
+        .and_then(|name| view.container(name));
+    let user = owner.and_then(|owner| view.user_of(owner));
     let user = user.or(view.runs_as_root().then_some(IMAGE_USER));
-    if let Some((user, mut init)) = user.zip(pod.container(NAME)) {
-        init.set_user(user);
+    for init in &plan.init_containers {
+        if let Some((user, mut init)) = user.zip(pod.container(name_of(init))) {
+            init.set_user(user);
+        }
     }
 }
 
 fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredContainer) {
     match change {
-        Change::DeferReferences(names) => container.rewrite_words(|word| {
-            let deferred = expansion::defer(word, names);
-            if deferred != word {
-                done.rewritten.insert(deferred.clone(), word.into());
-            }
-            deferred
-        }),
         Change::UseImageCommand {
             entrypoint, cmd, ..
         } => {
@@ -113,10 +119,26 @@ fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredC
             done.wrapper = words.clone();
         }
         Change::FollowProbes(prober) => follow_probes(prober, container, done),
-        Change::SetEnv(entry) => container.edit(Part::Env, |env| {
-            let replaced = set_env(entry, env);
-            done.env.insert(name_of(entry).into(), replaced.into());
-        }),
+        Change::WrapHandlers(wrappers) => {
+            for handler in Handler::ALL {
+                let words = wrappers
+                    .before(handler)
+                    .iter()
+                    .map(|word| word.as_str().into());
+                container.edit_handler(handler, |command| drop(command.splice(..0, words)));
+            }
+            done.handlers = Some(wrappers.clone());
+        }
+        Change::SetEnv(entries) => {
+            container.edit(Part::Env, |env| {
+                let replaced = entries.apply(env).into_iter();
+                done.env
+                    .extend(replaced.map(|(name, old)| (name, old.into())));
+            });
+            let is_new =
+                |name: &&String| container.view().variable(name).is_some_and(is_placeholder);
+            done.placeholders = done.env.keys().filter(is_new).cloned().collect();
+        }
         Change::AddEnvIfMissing(entry) => add_env_if_missing(entry, container, done),
         Change::PassOnStop { entries, .. } => {
             for entry in entries {
@@ -144,7 +166,9 @@ fn add_env_if_missing(entry: &Value, container: &mut ContainerMut, done: &mut Wi
 }
 
 fn follow_probes(prober: &Prober, container: &mut ContainerMut, done: &mut WiredContainer) {
-    let probes = pod_ip_probes(container.view()).into_iter();
+    let probes = pod_ip_probes(container.view())
+        .into_iter()
+        .filter(|probe| !prober.kept.contains(&probe.field));
     let commands = probes.map(|probe| (probe.field, probe.kind, prober.command(&probe)));
     for (field, kind, command) in commands.collect::<Vec<_>>() {
         let handler = container.make_exec_probe(field, kind, &command);
@@ -160,18 +184,4 @@ fn place_mount(new: &Value, mounts: &mut Vec<Value>) -> Value {
     }
     mounts.push(new.clone());
     Value::Null
-}
-
-/// Returns the entries that the new one replaced.
-fn set_env(new: &Value, env: &mut Vec<Value>) -> Vec<Value> {
-    let name = name_of(new).to_owned();
-    let old = env.iter_mut().filter(|entry| name_of(entry) == name);
-    let replaced = Vec::from_iter(old.map(|entry| std::mem::replace(entry, new.clone())));
-    if replaced.is_empty() {
-        // kubelet expands an entry from those above it.
-        let uses_it = |entry| EnvVar(entry).references().contains(&name);
-        let first_use = env.iter().position(uses_it);
-        env.insert(first_use.unwrap_or(env.len()), new.clone());
-    }
-    replaced
 }

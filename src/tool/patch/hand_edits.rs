@@ -15,15 +15,22 @@ const ALWAYS_WRITTEN: [&str; 4] = ["args", "env", "resources", "securityContext"
 /// What the wiring has added to a pod, by the name of each part in messages.
 fn parts(record: &Record, pod: Pod) -> BTreeMap<String, Value> {
     let mut parts = BTreeMap::new();
-    if let Some(init) = pod.container(NAME) {
-        parts.extend(
-            ALWAYS_WRITTEN.map(|key| (format!("the {key} of the init container"), Value::Null)),
-        );
+    for init in record
+        .init_containers()
+        .iter()
+        .filter_map(|name| pod.container(name))
+    {
+        let owner = if init.name == NAME {
+            "the init container"
+        } else {
+            init.name
+        };
+        parts.extend(ALWAYS_WRITTEN.map(|key| (format!("the {key} of {owner}"), Value::Null)));
         // `--image` alone replaces the image, and mounts are parts of their own.
         let fields = init.fields_without_defaults().into_iter();
         let own = fields
             .filter(|(key, _)| !["name", "image", Part::Mounts.key()].contains(&key.as_str()));
-        parts.extend(own.map(|(key, value)| (format!("the {key} of the init container"), value)));
+        parts.extend(own.map(|(key, value)| (format!("the {key} of {owner}"), value)));
     }
     for volume in pod.volumes().filter(|one| record.has_volume(one.name())) {
         parts.insert(

@@ -24,9 +24,12 @@ use workload::Patcher;
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::Environment;
 use crate::tool::k8s::Manifest;
+use crate::tool::wiring::Lifetime;
 
 pub struct Output {
     pub text: String,
+    /// What each container gets.
+    pub summary: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -57,7 +60,14 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
     if undoes && emit == Emit::Policy {
         bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
     }
-    let mut patcher = Patcher::new(manifest);
+    let mut patcher = Patcher::new(
+        manifest,
+        if emit == Emit::Policy {
+            Lifetime::EveryNewPod
+        } else {
+            Lifetime::ThisManifest
+        },
+    );
     let mut all = Vec::new();
     for (workload, target) in select::assign(manifest, &targets)? {
         all.push(
@@ -67,13 +77,18 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         );
     }
 
-    let mut warnings = Vec::new();
+    let (mut summary, mut warnings) = (Vec::new(), Vec::new());
     for patched in &all {
         let prefix = if all.len() > 1 {
             format!("{}: ", patched.object)
         } else {
             String::new()
         };
+        let lines = patched
+            .wiring
+            .iter()
+            .flat_map(|wiring| &wiring.plan.summary);
+        summary.extend(lines.map(|line| format!("{prefix}{line}")));
         warnings.extend(
             patched
                 .warnings
@@ -88,5 +103,9 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         }
     }
     let text = output::write(manifest, all, emit, request, &mut warnings)?;
-    Ok(Output { text, warnings })
+    Ok(Output {
+        text,
+        summary,
+        warnings,
+    })
 }

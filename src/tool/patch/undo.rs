@@ -3,11 +3,14 @@
 use serde_json::Value;
 
 use crate::base::diagnostic::{Diagnostic, Result, failure};
+use crate::tool::k8s::probe::Handler;
 use crate::tool::k8s::{
     ContainerMut, EnvVar, Mount, Part, Pod, Workload, expansion, items, name_of, paths_in,
 };
 use crate::tool::wiring::existing::{Handover, render_job};
-use crate::tool::wiring::layout::{DIRECTORY, IMAGE_DIRECTORY, NAME, SAFE_TO_EVICT, is_wrapper};
+use crate::tool::wiring::layout::{
+    DIRECTORY, IMAGE_DIRECTORY, NAME, PLAIN_SCRIPT_PATH, SAFE_TO_EVICT, is_wrapper,
+};
 use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
 
 /// The workload `wired` without its wiring.
@@ -20,7 +23,7 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
         }
     }
     for (part, names) in [
-        (Part::InitContainers, &vec![NAME.to_owned()]),
+        (Part::InitContainers, &record.init_containers()),
         (Part::Volumes, &record.volumes),
         (Part::PullSecrets, &record.pull_secrets),
     ] {
@@ -62,12 +65,16 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
 
 /// Refuses a probe or hook that runs a hand-over file which the new wiring, if any, does not give it.
 pub fn refuse_orphans(new: Pod) -> Result<()> {
-    let written = render_job(new).and_then(|(spec, job)| Handover::new(&spec, &job));
+    let mut written = Vec::new();
+    if let Some((spec, job)) = render_job(new) {
+        written.extend(Handover::new(&spec, &job).map(|file| file.path));
+        written.extend(spec.plain_script.then(|| PLAIN_SCRIPT_PATH.into()));
+    }
     for container in new.containers() {
-        let commands = container.probe_and_hook_commands();
+        let commands = container.handlers();
         let paths = commands.flat_map(|(_, words)| words).flat_map(paths_in);
         for path in paths.filter(|path| is_wrapper(path)) {
-            let is_written = written.as_ref().is_some_and(|file| file.path == path);
+            let is_written = written.contains(&path.into());
             // Another volume at podinit's path may bring the file by itself.
             let volume = container.mount_of(path).map(|(mount, _)| mount.volume());
             if volume.is_none_or(|volume| volume == NAME && !is_written) {
@@ -107,9 +114,23 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Cont
     });
     shrink(Part::Env, &|env| undo_env(target, env));
     shrink(Part::Mounts, &|mounts| undo_mounts(record, target, mounts));
-    // The wiring refuses `$$(NAME)` as plain text, so each one is a reference, even in a word that has been edited.
-    let names = target.exec_values().names();
-    container.rewrite_words(|word| expansion::resume(word, &names));
+    // Such wiring refused `$$(NAME)` as plain text, so each one is a reference, even in a word that has been edited.
+    container.rewrite_words(|word| expansion::unescape(word, &target.escaped));
+    for (wrappers, handler) in target
+        .handlers
+        .iter()
+        .flat_map(|wrappers| Handler::ALL.map(|one| (wrappers, one)))
+    {
+        let wrapper = wrappers.before(handler);
+        container.edit_handler(handler, |command| {
+            if command
+                .get(..wrapper.len())
+                .is_some_and(|start| start == wrapper)
+            {
+                command.drain(..wrapper.len());
+            }
+        });
+    }
 }
 
 fn undo_mounts(record: &Record, target: &WiredContainer, mounts: &mut Vec<Value>) {

@@ -15,6 +15,17 @@ pub struct UserMount {
     mount: Value,
 }
 
+/// In a pod that is not wired yet, the mounts that wait for podinit's volume.
+pub fn awaiting_volume(pod: Pod) -> Vec<UserMount> {
+    let mut record = Record::new();
+    record
+        .volumes
+        .extend(pod.volume(NAME).is_none().then(|| NAME.into()));
+    let mut found = find(&record, pod);
+    found.retain(|mount| mount.container != NAME);
+    found
+}
+
 pub fn find(record: &Record, pod: Pod) -> Vec<UserMount> {
     let mut found = Vec::new();
     for container in pod.containers() {
@@ -38,6 +49,19 @@ pub fn find(record: &Record, pod: Pod) -> Vec<UserMount> {
 }
 
 impl UserMount {
+    /// How the record lists it.
+    pub fn key(&self) -> String {
+        format!("{}:{}", self.container, Mount(&self.mount).path())
+    }
+
+    pub fn restore(&self, pod: &mut PodMut) {
+        if let Some(mut container) = pod.container(&self.container) {
+            container.edit(Part::Mounts, |list| {
+                list.insert(self.index.min(list.len()), self.mount.clone())
+            });
+        }
+    }
+
     pub fn take_out(&self, pod: &mut PodMut) {
         if let Some(mut container) = pod.container(&self.container) {
             container.shrink(Part::Mounts, None, |list| {
@@ -50,16 +74,14 @@ impl UserMount {
     pub fn put_back(&self, pod: &mut PodMut) -> Result<()> {
         let own = Mount(&self.mount);
         let has_volume = pod.view().volume_of(own).is_some();
-        let Some(mut container) = pod.container(&self.container) else {
+        let Some(container) = pod.container(&self.container) else {
             return Ok(());
         };
         let there = container.view().mounts().find(|new| new.is_at(own.path()));
         match there.map(|new| new.volume() == own.volume()) {
             // The new wiring has taken this mount over, as `--place` does.
             Some(true) => {}
-            None if has_volume => container.edit(Part::Mounts, |list| {
-                list.insert(self.index.min(list.len()), self.mount.clone());
-            }),
+            None if has_volume => self.restore(pod),
             _ => {
                 let error =
                     failure!("the new wiring has no room for {self}, which was added by hand");

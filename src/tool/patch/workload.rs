@@ -7,12 +7,14 @@ use std::collections::BTreeMap;
 
 use super::registry::Inspector;
 use super::services::Services;
+use super::user_mounts::UserMount;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::base::diagnostic::{Context, Result, bail, failure, usage};
 use crate::tool::k8s::{ConfigMaps, Manifest, Object, ObjectPattern, Volume, Workload};
-use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, holds_podinit};
+use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
 use crate::tool::wiring::{
-    self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, TargetPlan, Templates, WiringSpec,
+    self, ANNOTATION, GeneratedConfigMap, Lifetime, Plan, Record, Sources, TargetPlan, Targets,
+    Templates, WiringSpec,
 };
 
 pub struct Patched<'m> {
@@ -50,11 +52,17 @@ impl Patched<'_> {
             self.warnings.push(warning.into());
             return Ok(());
         };
-        for mount in user_mounts::find(&record, pod) {
-            let warning = format!("{mount} was added by hand, and goes with the wiring");
-            self.warnings.push(warning);
+        let mounts = user_mounts::find(&record, pod);
+        let mut bare = without_wiring(&self.after, Some(&record), &mounts)?;
+        for mount in mounts {
+            if record.own_mounts.contains(&mount.key()) {
+                mount.restore(&mut bare.pod_mut());
+            } else {
+                self.warnings.push(format!(
+                    "{mount} was added by hand, and goes with the wiring"
+                ));
+            }
         }
-        let bare = undo::undo(&record, &self.after)?;
         self.earlier = Some(record);
         self.replace_wiring(bare)
     }
@@ -83,14 +91,39 @@ impl Patched<'_> {
             pod.set_volume_image(IMAGE_VOLUME, image);
             return Ok(());
         }
-        let mut init = pod.container(NAME).ok_or_else(|| {
+        let init = pod.view().container(NAME).ok_or_else(|| {
             usage!(
                 "it is not wired, and --image alone only changes the image of wiring that is there"
             )
             .advise("add a selector, such as --nic NAME or --cidr NET")
         })?;
-        init.set_image(image);
+        // A survey has a second container of the same image, and so has wiring by env file.
+        let own = pod.view().containers().filter(|one| {
+            one.image() == init.image()
+                && (one.name == NAME || one.command().iter().all(|word| word == PROGRAM))
+        });
+        for name in Vec::from_iter(own.map(|one| one.name.to_owned())) {
+            if let Some(mut container) = pod.container(&name) {
+                container.set_image(image);
+            }
+        }
         Ok(())
+    }
+}
+
+/// The workload as its owner wrote it, less the user's own mounts of podinit's volumes.
+fn without_wiring(
+    workload: &Workload,
+    record: Option<&Record>,
+    mounts: &[UserMount],
+) -> Result<Workload> {
+    let mut bare = workload.clone();
+    for mount in mounts {
+        mount.take_out(&mut bare.pod_mut());
+    }
+    match record {
+        Some(record) => undo::undo(record, &bare),
+        None => Ok(bare),
     }
 }
 
@@ -99,16 +132,18 @@ pub struct Patcher<'m> {
     config_maps: ConfigMaps<'m>,
     services: Services<'m>,
     inspector: Inspector,
+    lifetime: Lifetime,
     /// The first image to get each `--image-config` file, or each target's `--entrypoint`.
     described: BTreeMap<String, String>,
 }
 
 impl<'m> Patcher<'m> {
-    pub fn new(manifest: &'m Manifest<'m>) -> Self {
+    pub fn new(manifest: &'m Manifest<'m>, lifetime: Lifetime) -> Self {
         Self {
             config_maps: ConfigMaps::new(manifest.objects()),
             services: Services::new(manifest),
             inspector: Inspector::default(),
+            lifetime,
             described: BTreeMap::new(),
         }
     }
@@ -169,18 +204,20 @@ impl<'m> Patcher<'m> {
     fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec) -> Result<()> {
         let templates = Templates::find(spec, patched.object, &self.config_maps)?;
         let before = patched.after.pod();
-        let mut bare = patched.after.clone();
-        let mut own_mounts = Vec::new();
         patched.earlier = Record::read(before)?;
-        if let Some(record) = &patched.earlier {
-            own_mounts = user_mounts::find(record, before);
-            for mount in &own_mounts {
-                mount.take_out(&mut bare.pod_mut());
-            }
-            bare = undo::undo(record, &bare)?;
-        }
+        let own_mounts = match &patched.earlier {
+            Some(record) => user_mounts::find(record, before),
+            None => user_mounts::awaiting_volume(before),
+        };
+        let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
+
+        let targets = Targets::choose(spec, bare.pod())?;
+        let spec = &spec.for_pod(&targets, templates.as_ref(), self.lifetime)?;
+        templates
+            .iter()
+            .try_for_each(|templates| templates.check(spec))?;
         let mut image_commands = BTreeMap::new();
-        for container in wiring::images_to_inspect(spec, bare.pod())? {
+        for container in wiring::images_to_inspect(spec, &targets) {
             let command = self.inspector.command(container, bare.pod())?;
             image_commands.insert(container.name.into(), command);
         }
@@ -189,9 +226,16 @@ impl<'m> Patcher<'m> {
             templates,
             image_commands,
         };
-        let mut plan = wiring::plan(spec, &sources, bare.pod())?;
+        let mut plan = wiring::plan(spec, &sources, bare.pod(), &targets)?;
         self.refuse_one_command_for_two_images(spec, &plan)?;
-        let wired = apply::apply(&plan, &bare)?;
+        let mut original_mounts = Vec::from_iter(own_mounts.iter().map(UserMount::key));
+        original_mounts.retain(|key| {
+            patched
+                .earlier
+                .as_ref()
+                .is_none_or(|record| record.own_mounts.contains(key))
+        });
+        let wired = apply::apply(&plan, &bare, original_mounts)?;
 
         let mut after = wired.clone();
         for mount in &own_mounts {

@@ -48,7 +48,7 @@ impl Host for StandIns {
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {
-        (!self.lacking.contains(name)).then(|| STAND_IN.into())
+        (!self.lacking.contains(name) && !name.starts_with("PODINIT_")).then(|| STAND_IN.into())
     }
 
     fn variable_names(&self) -> Vec<String> {

@@ -7,7 +7,8 @@ use minijinja::Environment;
 use crate::node::render::load::Saved;
 use crate::node::render::prepare::prepare;
 use crate::node::render::template::{Neighbours, is_partial};
-use crate::node::render::{Template, Values, is_shell_name};
+use crate::node::render::{Template, Values, is_shell_name, shell};
+use crate::tool::text::has_word;
 
 impl Template {
     /// Whether it uses a global value or function, rather than only holding that word.
@@ -16,6 +17,17 @@ impl Template {
         paths
             .iter()
             .any(|path| path.split('.').next() == Some(name))
+    }
+
+    pub fn uses_selected_address(&self) -> bool {
+        self.uses_global("ip") || self.uses_global("nic")
+    }
+
+    /// Whether it makes look-ups of its own.
+    pub fn looks_up(&self) -> bool {
+        ["find_ip", "find_ips", "find_nic"]
+            .iter()
+            .any(|name| self.uses_global(name))
     }
 
     /// The environment variables that it may read by name.
@@ -70,6 +82,21 @@ impl Template {
             .filter(|line| !line.contains('{'))
     }
 
+    /// Whether it is a shell script that plainly does not end by becoming another program.
+    pub fn never_execs(&self) -> bool {
+        let is_shell = self.shebang().is_none() || shell::is_script("", &self.text);
+        let mut code = self
+            .text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with('#'));
+        let may_exec = |line| {
+            ["exec", "include", "import", "extends"]
+                .iter()
+                .any(|word| has_word(line, word))
+        };
+        is_shell && !code.any(may_exec)
+    }
+
     /// What the engine finds it and its partials to take from outside, such as `ip` or `env.PORT`.
     /// A template that does not compile takes nothing, and a dry run reports that.
     pub(super) fn outside_names(&self) -> BTreeSet<String> {
@@ -85,6 +112,22 @@ impl Template {
 }
 
 impl Values {
+    /// The `--var`s, and the `--set`s that pass `test`, with the earlier ones that those may read in `vars`.
+    pub fn keeping(&self, test: impl Fn(&str, &Template) -> bool) -> Self {
+        let (mut kept, mut are_earlier_ones_read) = (Vec::new(), false);
+        for variable in self.0.iter().rev() {
+            let template = variable.template.as_ref();
+            if are_earlier_ones_read
+                || template.is_none_or(|template| test(&variable.name, template))
+            {
+                are_earlier_ones_read |=
+                    template.is_some_and(|template| template.uses_global("vars"));
+                kept.insert(0, variable.clone());
+            }
+        }
+        Self(kept)
+    }
+
     /// Whether a `--set` calls `file()`.
     pub fn reads_files(&self) -> bool {
         self.templates().any(|one| one.uses_global("file"))

@@ -2,14 +2,21 @@
 
 use std::path::PathBuf;
 
-use super::layout::{self, DIRECTORY, PLACED, TEMPLATE_DIRECTORY};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::env_copy::{self, EnvCopy};
+use super::layout::{self, DIRECTORY, PLACED, PLAIN_SCRIPT_PATH, TEMPLATE_DIRECTORY};
 use super::spec::Rendering;
+use super::targets::{Role, Target};
 use super::{Templates, WiringSpec};
 use crate::base::output::TERMINATION_LOG;
 use crate::node::cli::Invocation;
-use crate::node::render::{RenderSpec, Via};
-use crate::node::run::ExecSpec;
+use crate::node::render::{RenderSpec, Template, Values, Via};
+use crate::node::run::exec::interpreter;
+use crate::node::run::{EnvSpec, ExecSpec, LOOK_UP_FLAGS};
 use crate::tool::k8s::expansion;
+use crate::tool::k8s::probe::Handler;
 
 /// The `args` of a container of podinit's own image.
 pub fn container_args(invocation: &Invocation) -> Vec<String> {
@@ -28,46 +35,84 @@ fn copies(spec: &WiringSpec) -> Option<PathBuf> {
     needs_copies.then(|| format!("{DIRECTORY}/{PLACED}").into())
 }
 
-pub fn for_init_container(spec: &WiringSpec) -> Invocation {
+/// The variables that the init container works out. Under `exec` it leaves those to the targets that only they can,
+/// unless it renders templates that may read them.
+pub fn init_values(spec: &WiringSpec, templates: Option<&Templates>) -> Values {
+    let reads_vars = |templates: &Templates| {
+        templates.known.is_none() || templates.known().any(|one| one.uses_global("vars"))
+    };
+    let needs_all = spec.via != Via::Exec
+        || spec.rendering == Rendering::InInitContainer && templates.is_some_and(reads_vars);
+    spec.values.keeping(|_, set| {
+        needs_all || !(env_copy::depends_on_container(set) || set.uses_global("vars"))
+    })
+}
+
+pub fn for_init_container(
+    spec: &WiringSpec,
+    templates: Option<&Templates>,
+    copy: Option<&EnvCopy>,
+) -> Invocation {
     let mut render = RenderSpec {
         select: spec.query.to_args(),
-        values: spec.values.to_args(),
+        values: init_values(spec, templates).to_args(),
         via: spec.via,
         output_dir: Some(DIRECTORY.into()),
         report: vec![TERMINATION_LOG.into()],
+        plain_script: spec.needs_plain_script(),
+        placeholders: !spec.handed_over().is_empty()
+            && (copy.is_some() || spec.rendering == Rendering::InInitContainer),
         ..RenderSpec::default()
     };
-    if spec.rendering == Rendering::InTarget {
-        // A `--set` too may read what only the target has.
-        render.values.sets.clear();
-        render.reserve = spec
-            .reserved_files()
-            .into_iter()
-            .map(PathBuf::from)
-            .collect();
-    } else {
-        render.mode = spec.settings.mode;
-        render
-            .templates
-            .extend(spec.templates.as_ref().map(|_| TEMPLATE_DIRECTORY.into()));
-        render.copy_templates = copies(spec);
+    match spec.rendering {
+        Rendering::NoTemplates => render.mode = spec.settings.mode,
+        Rendering::InInitContainer => {
+            render.mode = spec.settings.mode;
+            render.templates.push(TEMPLATE_DIRECTORY.into());
+            render.copy_templates = copies(spec);
+        }
+        Rendering::InTarget => render
+            .reserve
+            .extend(spec.reserved_files().iter().map(PathBuf::from)),
     }
     Invocation::Render(render)
 }
 
 /// The words that go before a container's command under `--via exec`.
-pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
+pub fn exec_wrapper(
+    spec: &WiringSpec,
+    templates: Option<&Templates>,
+    target: Target,
+) -> Vec<String> {
+    let values = target.values(spec);
+    let is_main = target.role == Role::Main;
+    let renders = is_main && spec.rendering == Rendering::InTarget;
+    // It waits for the look-ups that no init container has waited for.
+    let is_own_look_up = |(name, set): (&str, Option<&Template>)| {
+        set.is_some_and(Template::looks_up)
+            && !init_values(spec, templates).names().contains(&name.into())
+    };
+    let waits = renders || spec.settings.image_volume || values.iter().any(is_own_look_up);
+    let may_look_up =
+        renders || spec.query.selector.is_some() || values.templates().any(Template::looks_up);
+    // Where podinit has chosen `exec`, the user still counts on their own script.
+    let has_own_script =
+        |templates: &Templates| templates.known.is_none() || templates.own_script().is_some();
+    let runs_script =
+        is_main && spec.settings.via.is_none() && templates.is_some_and(has_own_script);
     let mut exec = ExecSpec {
-        select: spec.query.without_wait(),
-        values: spec.values.to_args(),
-        watch: spec.settings.watch,
+        select: if waits {
+            spec.query.to_args()
+        } else {
+            spec.query.without_wait()
+        },
+        values: values.to_args(),
+        watch: spec.settings.watch && may_look_up,
+        through: runs_script.then(|| layout::handover_path(Via::Script).into()),
+        placeholders: true,
         ..ExecSpec::default()
     };
-    // It waits for the look-ups that no init container has waited for.
-    if spec.rendering == Rendering::InTarget || spec.settings.image_volume {
-        exec.select = spec.query.to_args();
-    }
-    if spec.rendering == Rendering::InTarget {
+    if renders {
         exec.mode = spec.settings.mode;
         exec.templates.push(TEMPLATE_DIRECTORY.into());
         exec.copy_templates = copies(spec);
@@ -76,18 +121,59 @@ pub fn exec_wrapper(spec: &WiringSpec) -> Vec<String> {
     command_in_target(&spec.program(), &Invocation::Exec(exec))
 }
 
+/// The words that go before the commands of a container's probes and hooks. They hold no `$`, because kubelet
+/// expands that in a probe and not in a hook.
+#[derive(Default, Clone, Serialize, Deserialize)]
+pub struct HandlerWrappers {
+    pub probe: Vec<String>,
+    pub hook: Vec<String>,
+}
+
+impl HandlerWrappers {
+    pub fn new(spec: &WiringSpec) -> Self {
+        let words = |env| match spec.via {
+            Via::Exec => command_in_target(&spec.program(), &Invocation::Env(env)),
+            _ => plain_script_wrapper(spec),
+        };
+        Self {
+            probe: words(EnvSpec {
+                probe: true,
+                ..EnvSpec::default()
+            }),
+            hook: words(EnvSpec::default()),
+        }
+    }
+
+    pub fn before(&self, handler: Handler) -> &[String] {
+        if handler.is_probe() {
+            &self.probe
+        } else {
+            &self.hook
+        }
+    }
+}
+
+/// The env entry in which `podinit env` finds the flags of a container's look-up.
+pub fn look_up_flags(spec: &WiringSpec, values: &Values) -> Value {
+    let flags = Value::from(spec.query.flags_with(values)).to_string();
+    json!({ "name": LOOK_UP_FLAGS, "value": expansion::escape_all([flags]).concat() })
+}
+
+/// The words that run the built-in script, whatever the templates are.
+pub fn plain_script_wrapper(spec: &WiringSpec) -> Vec<String> {
+    let script = if spec.needs_plain_script() {
+        PLAIN_SCRIPT_PATH.into()
+    } else {
+        layout::handover_path(Via::Script)
+    };
+    vec!["/bin/sh".into(), script]
+}
+
 /// The words that go before a command under `--via script`. The script is given to its interpreter, so that a noexec volume works.
 pub fn script_wrapper(templates: Option<&Templates>) -> Vec<String> {
-    let own_script = templates.and_then(|templates| templates.written_as(Via::Script.file_name()));
-    let interpreter = match own_script
-        .and_then(|script| script.shebang())
-        .map(str::trim)
-    {
-        None | Some("") => "/bin/sh",
-        Some(shebang) => shebang,
-    };
-    // The kernel too passes all that follows the interpreter as one argument.
+    let shebang = templates
+        .and_then(Templates::own_script)
+        .and_then(Template::shebang);
     let script = layout::handover_path(Via::Script);
-    let words = interpreter.splitn(2, [' ', '\t']).map(str::trim);
-    expansion::escape_all(words.chain([script.as_str()]))
+    expansion::escape_all(interpreter(shebang).chain([script.as_str()]))
 }

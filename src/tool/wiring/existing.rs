@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::layout::NAME;
+use super::layout::{ENV_VERIFIER, NAME};
 use crate::base::diagnostic::Result;
 use crate::base::wording::{clip, listing};
 use crate::node::cli::Invocation;
@@ -46,7 +46,8 @@ pub fn mounted_image<'v>(pod: Pod<'v>, container: Container<'v>) -> Option<&'v s
 }
 
 pub fn has_own_image(container: Container) -> bool {
-    container.is_init && container.name == NAME || Image::parse(container.image()).name() == NAME
+    container.is_init && [NAME, ENV_VERIFIER].contains(&container.name)
+        || Image::parse(container.image()).name() == NAME
 }
 
 /// The init container that runs `podinit render`.

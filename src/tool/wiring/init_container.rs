@@ -2,13 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::layout::{self, DIRECTORY, IMAGE_VOLUME, NAME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME};
+use super::env_copy::EnvCopy;
+use super::layout::{
+    self, DIRECTORY, ENV_VERIFIER, IMAGE_VOLUME, NAME, PROGRAM, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME,
+};
+use super::placeholders::NewEntries;
 use super::settings::{ContainerSettings, Seccomp};
 use super::spec::Rendering;
 use super::{InputMount, Templates, WiringSpec, arguments};
 use crate::node::cli::Invocation;
 use crate::node::net::selector::FLAGS_ONLY;
-use crate::tool::k8s::without_absent;
+use crate::node::render::Via;
+use crate::node::render::placeholder::POD_FIELD_PREFIX;
+use crate::node::run::RequireEnvSpec;
+use crate::tool::k8s::{merged, without_absent};
 
 /// The variables that templates can count on, and the pod's field behind each.
 pub const POD_FIELDS: [(&str, &str); 4] = [
@@ -45,11 +52,13 @@ pub fn input_mounts(spec: &WiringSpec) -> impl Iterator<Item = Value> {
         .map(|(index, mount)| read_only_mount(&layout::input_volume(index), &mount.path))
 }
 
+pub fn empty_dir() -> Value {
+    json!({ "name": NAME, "emptyDir": {} })
+}
+
 /// What is rendered from a Secret stays in memory, as kubelet keeps the Secret itself.
-pub fn empty_dir(holds_secret: bool) -> Value {
-    without_absent(
-        json!({ "name": NAME, "emptyDir": { "medium": holds_secret.then_some("Memory") } }),
-    )
+pub fn empty_dir_in_memory() -> Value {
+    json!({ "name": NAME, "emptyDir": { "medium": "Memory" } })
 }
 
 /// The emptyDir comes first.
@@ -57,7 +66,12 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     // In the target, a template can read any Secret that the target can.
     let holds_secret = spec.rendering == Rendering::InTarget
         || spec.settings.mounts.iter().any(InputMount::is_secret);
-    let mut volumes = Vec::from_iter(spec.needs_empty_dir().then(|| empty_dir(holds_secret)));
+    let own = if holds_secret {
+        empty_dir_in_memory()
+    } else {
+        empty_dir()
+    };
+    let mut volumes = Vec::from_iter(spec.needs_empty_dir().then_some(own));
     if spec.settings.image_volume {
         let image = json!({ "reference": spec.image, "pullPolicy": spec.settings.own_container.pull_policy });
         volumes.push(without_absent(
@@ -76,28 +90,63 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     volumes
 }
 
-pub fn container(spec: &WiringSpec, gets_copy: bool) -> Value {
+/// podinit's init containers, in order. An image volume needs none.
+pub fn containers(
+    spec: &WiringSpec,
+    templates: Option<&Templates>,
+    copy: Option<&EnvCopy>,
+) -> Vec<Value> {
+    if spec.settings.image_volume {
+        return Vec::new();
+    }
     let mut mounts = vec![writable_mount()];
     if spec.rendering != Rendering::InTarget {
-        mounts.extend(spec.templates.as_ref().map(|_| template_mount()));
+        mounts.extend(templates.map(|_| template_mount()));
         mounts.extend(input_mounts(spec));
     }
-
-    let mut env = Vec::from(POD_FIELDS.map(|(name, path)| field_entry(name, path)));
+    // Beside a copy, the target's own variables keep their names, as its other entries may refer to them.
+    let prefix = copy.map_or("", |_| POD_FIELD_PREFIX);
+    let mut env =
+        Vec::from(POD_FIELDS.map(|(name, path)| field_entry(&format!("{prefix}{name}"), path)));
     // Beside a selector's flag, the variables are not read anyway.
-    if gets_copy && spec.query.selector.is_none() {
+    if copy.is_some() && spec.query.selector.is_none() {
         env.push(json!({ "name": FLAGS_ONLY, "value": "true" }));
     }
-    let container = OwnContainer {
-        name: NAME,
-        image: &spec.image,
-        settings: &spec.settings.own_container,
-        invocation: arguments::for_init_container(spec),
-        env,
-        resources: spec.resources().to_value(),
-        mounts,
+    let own = |name, invocation, env, mounts| {
+        let (image, settings) = (&spec.image, &spec.settings.own_container);
+        let resources = spec.resources().to_value();
+        OwnContainer {
+            name,
+            image,
+            settings,
+            invocation,
+            env,
+            resources,
+            mounts,
+        }
+        .into_value()
     };
-    container.into_value()
+    let mut all = vec![own(
+        NAME,
+        arguments::for_init_container(spec, templates, copy),
+        env,
+        mounts,
+    )];
+
+    let (via, names) = (spec.via, spec.handed_over());
+    if matches!(via, Via::EnvFile | Via::EnvFile134) && !names.is_empty() {
+        // The runtime finds the image's entrypoint on PATH.
+        let command = json!({ "command": names.contains(&"PATH".into()).then_some([PROGRAM]) });
+        let env = NewEntries::from_env_file(&spec.values, via).replacing;
+        let verifier = own(
+            ENV_VERIFIER,
+            Invocation::RequireEnv(RequireEnvSpec { via, names }),
+            env,
+            Vec::new(),
+        );
+        all.push(merged(verifier, without_absent(command)));
+    }
+    all
 }
 
 /// A container of podinit's own image.

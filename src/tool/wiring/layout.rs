@@ -6,6 +6,8 @@ use crate::tool::text::is_same;
 
 /// The name of both the init container and its emptyDir.
 pub const NAME: &str = "podinit";
+/// The init container that reads an env file's variables back, right after podinit's.
+pub const ENV_VERIFIER: &str = "podinit-env";
 /// Where that emptyDir is mounted.
 pub const DIRECTORY: &str = "/podinit";
 /// The directory in that emptyDir for `--place DIR`. No template is written with a name that begins with `_`.
@@ -37,8 +39,12 @@ pub fn handover_path(via: Via) -> String {
     format!("{DIRECTORY}/{}", via.file_name())
 }
 
+/// Where a container has the built-in script, beside templates that may bring another `entrypoint.sh`.
+pub const PLAIN_SCRIPT_PATH: &str = "/podinit/_values.sh";
+
 /// The files that can go before a container's command.
-pub const WRAPPERS: [&str; 3] = [
+pub const WRAPPERS: [&str; 4] = [
+    PLAIN_SCRIPT_PATH,
     "/podinit/entrypoint.sh",
     "/podinit/podinit",
     MOUNTED_PROGRAM,

@@ -1,7 +1,7 @@
 //! How podinit is wired into a pod: what the user asks for, and the changes that it takes.
 //!
-//! [`Settings`] come from flags or from a wiring file, and become a checked [`WiringSpec`]. [`plan`] turns that into a
-//! [`Plan`] for one pod, and changes nothing itself. A [`Record`] stores what a plan did.
+//! [`Settings`] come from flags or from a wiring file, and become a checked [`WiringSpec`]. For one pod, [`Targets`] are
+//! chosen and the defaults worked out. [`plan`] then gives a [`Plan`], and changes nothing itself. A [`Record`] stores what a plan did.
 
 pub mod env_copy;
 pub mod existing;
@@ -10,10 +10,13 @@ pub mod layout;
 pub mod template_files;
 
 mod arguments;
+mod defaults;
 mod image_command;
 mod init_container;
 mod input_mount;
+mod misfits;
 mod place;
+pub mod placeholders;
 mod plan;
 mod probes;
 mod record;
@@ -21,21 +24,24 @@ mod requirement;
 mod resources;
 mod settings;
 mod spec;
-mod target;
+mod target_plan;
+mod targets;
 mod templates;
 mod warnings;
 
+pub use arguments::HandlerWrappers;
 pub use image_command::ImageCommand;
-pub use init_container::{OwnContainer, POD_FIELDS, empty_dir, writable_mount};
+pub use init_container::{OwnContainer, empty_dir, empty_dir_in_memory, writable_mount};
 pub use input_mount::InputMount;
 pub use place::Place;
-pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};
+pub use plan::{Change, Lifetime, Plan, Sources, TargetPlan, images_to_inspect, plan};
 pub use probes::{Prober, listens_on};
-pub use record::{ANNOTATION, Record, WiredContainer};
-pub use requirement::Requirement;
+pub use record::{ANNOTATION, CopySource, Record, WiredContainer};
+pub use requirement::{Requirement, lacks_shell, reference};
 pub use resources::Resources;
 pub use settings::{ContainerSettings, Settings, parse_image};
 pub use spec::WiringSpec;
-pub use templates::{GeneratedConfigMap, Templates};
+pub use targets::Targets;
+pub use templates::{GeneratedConfigMap, NEVER_EXECS, Templates};
 
 pub use warnings::from_trial;

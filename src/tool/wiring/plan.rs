@@ -1,45 +1,60 @@
 //! The changes that wire podinit into one pod. They name containers, and never positions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::arguments::HandlerWrappers;
 use super::env_copy::{self, EnvCopy};
 use super::layout::NAME;
+use super::placeholders::NewEntries;
 use super::requirement::Requirement;
 use super::spec::Rendering;
 use super::{
-    GeneratedConfigMap, ImageCommand, Prober, Templates, WiringSpec, init_container, target,
-    warnings,
+    GeneratedConfigMap, ImageCommand, Prober, Targets, Templates, WiringSpec, init_container,
+    target_plan, warnings,
 };
-use crate::base::diagnostic::{Context, Diagnostic, Result, bail, failure};
-use crate::base::wording::{listing, suggestion};
-use crate::tool::k8s::{Container, Pod, name_of, scheduling};
+use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
+use crate::node::render::Via;
+use crate::tool::k8s::{Container, Part, Pod, name_of};
 
 pub struct Plan {
-    /// It goes last, or just before the first init container that is a target. An image volume needs none.
-    pub init_container: Option<Value>,
-    /// What it gets beside its own variables.
+    /// podinit's init containers. They go last, or just before the first init container that is a target.
+    pub init_containers: Vec<Value>,
+    /// What the first of them gets beside its own variables.
     pub env_copy: Option<EnvCopy>,
-    /// It runs as the first target's user, if the pod names that.
-    pub shares_user: bool,
+    /// The target as whose user they run, if the pod names that user.
+    pub files_owner: Option<String>,
     pub volumes: Vec<Value>,
     /// The emptyDir is added to [`super::layout::SAFE_TO_EVICT`].
     pub is_evictable: bool,
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
     pub targets: Vec<TargetPlan>,
+    /// The variables that no container but the targets may use. It is empty where `--container` picks by name.
+    pub exclusive_variables: Vec<String>,
     /// The ConfigMap of templates, if podinit makes it.
     pub config_map: Option<GeneratedConfigMap>,
     /// A hash of the user's own ConfigMap of templates.
     pub templates_hash: Option<String>,
+    /// A line for each target, which says what it gets.
+    pub summary: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+/// Which pods a plan is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifetime {
+    ThisManifest,
+    /// A policy meets whatever the owner's later updates bring.
+    EveryNewPod,
 }
 
 /// The plan for a container that gets the values.
 pub struct TargetPlan {
     pub name: String,
-    pub is_init: bool,
+    /// The pod's list that it is in.
+    pub list: Part,
     /// What must hold of the container for the changes to be right.
     pub requirements: Vec<Requirement>,
     /// They apply in this order.
@@ -75,8 +90,6 @@ impl TargetPlan {
 }
 
 pub enum Change {
-    /// Escapes `$(NAME)` of these variables in the command and args, so that `podinit exec` can fill it in.
-    DeferReferences(Vec<String>),
     /// Gives a container with no command its image's entrypoint, and its `CMD` if it has no args either.
     UseImageCommand {
         entrypoint: Vec<String>,
@@ -86,10 +99,11 @@ pub enum Change {
         is_inspected: bool,
     },
     PrependToCommand(Vec<String>),
-    /// Turns each probe of the pod's IP into `podinit probe`.
+    /// Puts words before the command of each probe and hook that has one.
+    WrapHandlers(HandlerWrappers),
+    /// Turns probes of the pod's IP into `podinit probe`.
     FollowProbes(Prober),
-    /// Replaces each env entry of this name. If there is none, adds it before the first entry that refers to it.
-    SetEnv(Value),
+    SetEnv(NewEntries),
     AddEnvIfMissing(Value),
     /// Tells `exec --watch` how kubelet would end the container, where that is not the usual way.
     PassOnStop {
@@ -112,131 +126,100 @@ pub struct Sources {
 }
 
 /// The containers whose commands the plan for this pod needs from their images' registries.
-pub fn images_to_inspect<'v>(spec: &WiringSpec, pod: Pod<'v>) -> Result<Vec<Container<'v>>> {
-    if !spec.settings.inspect_image || spec.image_command.is_some() || !spec.via.wraps_command() {
-        return Ok(Vec::new());
-    }
-    let targets = target_containers(pod, &spec.settings.containers)?.into_iter();
-    Ok(targets
-        .filter(|target| target.command().is_empty())
-        .collect())
+pub fn images_to_inspect<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Container<'v>> {
+    let inspects =
+        spec.settings.inspect_image && spec.image_command.is_none() && spec.via.wraps_command();
+    let all = targets.containers().into_iter();
+    all.filter(|target| inspects && target.command().is_empty())
+        .collect()
 }
 
-/// Plans the wiring of a pod that has none, or says why it cannot be wired.
-pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod) -> Result<Plan> {
-    let templates = sources.templates.as_ref();
-    let containers = target_containers(pod, &spec.settings.containers)?;
-    let volumes = init_container::volumes(spec, templates);
-    refuse_taken_names(pod, &volumes)?;
-    let has_init = !spec.settings.image_volume;
-    if has_init {
-        spec.resources()
-            .must_fit(pod, &earlier_sidecars(pod, &containers))?;
-    }
-
-    if spec.rendering == Rendering::InTarget && containers.len() > 1 {
+/// Plans the wiring of a pod that has none, or says why it cannot be wired. `spec` is the one for this pod.
+pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod, targets: &Targets) -> Result<Plan> {
+    let (templates, main) = (sources.templates.as_ref(), targets.main());
+    if spec.rendering == Rendering::InTarget && main.len() > 1 {
         let error = failure!(
-            "with --render each-start or --image-volume, several targets would write over each other's files"
+            "templates render at each start here, and several targets would write over each other's files"
         );
         return Err(error.advise("one --container; the others can mount the volume podinit"));
     }
-    let env_copy = EnvCopy::plan(spec, templates, &containers)?;
-    let lacks_choice =
-        env_copy.is_none() && spec.settings.env_from.is_none() && env_copy::is_wanted(spec);
+    let volumes = init_container::volumes(spec, templates);
+    let env_copy = EnvCopy::plan(spec, targets)?;
+    let init_containers = init_container::containers(spec, templates, env_copy.as_ref());
+    refuse_taken_names(pod, &init_containers, &volumes)?;
+    if !init_containers.is_empty() {
+        spec.resources()
+            .must_fit(pod, &earlier_sidecars(pod, &targets.containers()))?;
+    }
 
-    let mut warnings = warnings::about_templates(spec, templates);
-    if lacks_choice {
-        warnings.extend(warnings::about_unseen_variables(
-            spec,
-            templates,
-            &containers,
-        ));
+    // With several containers to copy from and no choice, templates see the variables of none.
+    let mut unseen = env_copy::readers(spec, targets);
+    unseen.retain(|_| env_copy.is_none() && spec.settings.env_from.is_none());
+    let mut plans = Vec::new();
+    for &target in &targets.all {
+        let container = target.container;
+        let mut extra = Vec::new();
+        if unseen.iter().any(|one| one.name == container.name) {
+            extra.push(Requirement::SetsNone(read_in_init_container(
+                spec, templates,
+            )));
+        }
+        if let Some(copy) = env_copy
+            .as_ref()
+            .filter(|copy| copy.container == container.name && spec.via != Via::Exec)
+        {
+            extra.extend(
+                copy.placeholders
+                    .shadowed
+                    .iter()
+                    .cloned()
+                    .map(Requirement::DefinedIfReferredTo),
+            );
+        }
+        let plan = target_plan::plan(spec, sources, pod, target, extra);
+        plans.push(plan.with_context(|| format!("container {}", container.name))?);
     }
-    warnings.extend(warnings::about_selector(spec));
-    warnings.extend(warnings::about_owner(spec, pod, &containers));
-    let mut targets = Vec::new();
-    for container in containers {
-        targets.push(
-            target::plan(spec, sources, pod, container, lacks_choice)
-                .with_context(|| format!("container {}", container.name))?,
-        );
-        warnings.extend(warnings::about_target(spec, container));
-        warnings.extend(warnings::about_watch(spec, pod, container));
-    }
-    let is_evictable = sources.is_evictable && spec.needs_empty_dir();
-    warnings.extend(warnings::about_pod(pod, is_evictable));
+
+    let shares_user = spec.writes_private_files() || !spec.reserved_files().is_empty();
+    let is_exclusive = spec
+        .settings
+        .containers
+        .iter()
+        .all(|pattern| pattern == "*");
     Ok(Plan {
-        init_container: has_init.then(|| init_container::container(spec, env_copy.is_some())),
+        init_containers,
         env_copy,
-        shares_user: spec.writes_private_files() || !spec.reserved_files().is_empty(),
+        files_owner: main
+            .first()
+            .filter(|_| shares_user)
+            .map(|owner| owner.name.into()),
         volumes,
-        is_evictable,
+        is_evictable: sources.is_evictable && spec.needs_empty_dir(),
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
-        targets,
+        targets: plans,
+        exclusive_variables: if is_exclusive {
+            spec.handed_over()
+        } else {
+            Vec::new()
+        },
         config_map: templates.and_then(|templates| templates.generated.clone()),
         templates_hash: templates.and_then(|templates| templates.hash.clone()),
-        warnings,
+        summary: targets
+            .all
+            .iter()
+            .map(|&target| target_plan::summary(spec, target))
+            .collect(),
+        warnings: warnings::all(spec, sources, pod, targets, &unseen),
     })
 }
 
-/// The containers that `wanted` names, in the pod's order.
-fn target_containers<'v>(pod: Pod<'v>, wanted: &[String]) -> Result<Vec<Container<'v>>> {
-    if !scheduling::may_run_on_linux(pod) {
-        return Err(
-            failure!("it runs on Windows nodes, and podinit runs only on Linux")
-                .advise("leave this workload out, with --workload"),
-        );
-    }
-    let names: Vec<&str> = pod.containers().map(|container| container.name).collect();
-    let mut wanted = expand_globs(pod, wanted);
-    if wanted.is_empty() {
-        let Some(name) = default_container(pod) else {
-            return Err(failure!("it has several containers")
-                .saw(listing(&names))
-                .advise("--container NAME, or --container '*' for all"));
-        };
-        wanted.insert(name);
-    }
-    for name in &wanted {
-        match names.iter().filter(|&known| known == name).count() {
-            0 => {
-                let hint = suggestion(name, names.iter().copied());
-                return Err(failure!("it has no container {name}{hint}").saw(listing(&names)));
-            }
-            1 => {}
-            _ => bail!("it has two containers named {name}; rename one"),
-        }
-    }
-    Ok(pod
-        .containers()
-        .filter(|container| wanted.contains(container.name))
-        .collect())
-}
-
-/// A glob stands for the containers that it matches, but never for an init container. One that
-/// matches nothing is kept, to be reported as an unknown name.
-fn expand_globs<'a>(pod: Pod<'a>, wanted: &'a [String]) -> BTreeSet<&'a str> {
-    let mut names = BTreeSet::new();
-    for entry in wanted {
-        let pattern = glob::Pattern::new(entry).unwrap_or_default();
-        let all = pod.app_containers().map(|container| container.name);
-        let mut matched = all.filter(|name| pattern.matches(name)).peekable();
-        if matched.peek().is_none() {
-            names.insert(entry.as_str());
-        }
-        names.extend(matched);
-    }
-    names
-}
-
-fn default_container<'v>(pod: Pod<'v>) -> Option<&'v str> {
-    let mut containers = pod.app_containers();
-    match (containers.next(), containers.next()) {
-        (Some(only), None) => Some(only.name),
-        _ => pod
-            .metadata()
-            .annotation("kubectl.kubernetes.io/default-container"),
-    }
+/// The variables that the init container's templates read by name, and would have to get from a copy.
+fn read_in_init_container(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
+    let values = super::arguments::init_values(spec, templates);
+    let mut names = env_copy::names_read(templates.into_iter().flat_map(Templates::known));
+    names.retain(|name| !spec.handed_over().contains(name));
+    names.extend(env_copy::names_read(values.templates()));
+    Vec::from_iter(names)
 }
 
 /// The init containers that start before podinit's and keep running beside it.
@@ -248,12 +231,16 @@ fn earlier_sidecars<'v>(pod: Pod<'v>, targets: &[Container]) -> Vec<Container<'v
     earlier.filter(|&init| pod.always_restarts(init)).collect()
 }
 
-fn refuse_taken_names(pod: Pod, volumes: &[Value]) -> Result<()> {
-    if pod.container(NAME).is_some() {
-        return Err(name_taken("container", NAME));
+fn refuse_taken_names(pod: Pod, containers: &[Value], volumes: &[Value]) -> Result<()> {
+    let mut names = containers.iter().map(name_of).chain([NAME]);
+    if let Some(name) = names.find(|name| pod.container(name).is_some()) {
+        return Err(name_taken("container", name));
     }
     for name in volumes.iter().map(name_of) {
-        if pod.volume(name).is_some() || pod.containers().any(|one| one.mounts_volume(name)) {
+        let uses_it = |one: Container| {
+            one.mounts_volume(name) || one.env().any(|entry| entry.reads_file_on(name))
+        };
+        if pod.volume(name).is_some() || pod.containers().any(uses_it) {
             return Err(name_taken("volume", name));
         }
     }

@@ -1,12 +1,14 @@
 //! What must hold of a container for a hand-over to reach it.
 
-use std::collections::BTreeSet;
-
+use super::placeholders;
 use crate::base::diagnostic::{Result, failure};
-use crate::tool::k8s::{Container, Mount, Pod, expansion};
+use crate::node::render::is_shell_name;
+use crate::node::render::placeholder::Syntax;
+use crate::tool::k8s::image::Image;
+use crate::tool::k8s::{Container, EnvVar, Mount, Pod, expansion};
 use crate::tool::text::{below, is_same};
 
-const ENV_FILE: &str = "--via env-file (env-file-1.34 on Kubernetes 1.34)";
+const EXEC: &str = "--via exec, which is chosen where --via is not given";
 
 /// A list of names is that of the handed-over variables, unless it says otherwise.
 pub enum Requirement {
@@ -18,17 +20,16 @@ pub enum Requirement {
     NotInsideReadOnlyVolume(String),
     /// Nothing is mounted below the path of this `--place`, for the same reason.
     NothingMountedBelow(String),
-    /// The command and args do not use `$(NAME)`, which kubelet expands before a script runs.
+    /// Nothing refers to one of them as `$(NAME)`, which kubelet expands before a script runs.
     NoReference(Vec<String>),
-    /// They do not use an env entry that kubelet builds from one of the variables.
-    NoIndirectReference(Vec<String>),
-    /// No env entry is built from one of the variables, but for those that `patch` has warned of.
-    NoNewStaleEntry {
-        variables: Vec<String>,
-        known: Vec<String>,
-    },
-    /// The command and args do not hold `$(NAME)` as plain text, which `podinit exec` could not tell from a reference.
-    NoLiteralReference(Vec<String>),
+    /// No probe does, where kubelet takes nothing from an env file.
+    NoReferenceInProbes(Vec<String>),
+    /// No `subPathExpr` is built from one, as kubelet would make a folder of the placeholder or the old value.
+    NotInSubPath(Vec<String>),
+    /// This variable, which a `--set` reads, has an entry if anything refers to it. Only then does it get a placeholder.
+    DefinedIfReferredTo(String),
+    /// The image may have a shell, and that would pass every variable on.
+    ShellWillDo,
     /// It sets none of these variables, which templates read and would not see.
     SetsNone(Vec<String>),
     /// Each probe of the pod's IP is plain HTTP or TCP, at a port with a known number.
@@ -55,28 +56,19 @@ impl Requirement {
                 .advise("change it to a tcpSocket probe with a port number, or make the server listen on the pod's IP too"),
             Self::SetsNone(_) => failure!("it sets {culprit}, which a template reads, but there are several targets to take variables from")
                 .advise("--env-from CONTAINER, or --env-from none"),
-            Self::NoReference(_) => {
-                failure!("its arguments use $({culprit}), which kubelet expands before podinit can set it")
-                    .advise(format!("--via exec, or {ENV_FILE}"))
-            }
-            Self::NoIndirectReference(_) => failure!(
-                "its arguments use $({culprit}), which kubelet builds from the old value of a handed-over variable"
-            )
-            .advise(ENV_FILE),
-            Self::NoNewStaleEntry { .. } => {
-                failure!("kubelet builds its variable {culprit} from the old value of a handed-over variable").advise(ENV_FILE)
-            }
-            Self::NoLiteralReference(_) => {
-                failure!("its arguments hold $$({culprit}) as plain text, which `podinit exec` would replace")
-                    .advise(format!("--via script, or {ENV_FILE}"))
-            }
+            Self::NoReference(_) => failure!("it uses $({culprit}), which kubelet expands before a script can set it").advise(EXEC),
+            Self::NoReferenceInProbes(_) => failure!("a probe uses $({culprit}), which kubelet does not take from an env file").advise(EXEC),
+            Self::NotInSubPath(_) => failure!("the subPathExpr of its mount at {culprit} uses a handed-over variable, and is expanded before podinit can set that")
+                .advise("--via env-file (env-file-1.34 on Kubernetes 1.34), or a variable of its own for that path"),
+            Self::DefinedIfReferredTo(_) => failure!("it uses $({culprit}) and has no entry for that, so a --set cannot both read and replace it")
+                .advise(format!("give it an env entry {culprit}, or give the --set another name")),
+            Self::ShellWillDo => failure!("{culprit}").advise(EXEC),
         })
     }
 
     /// The path, variable or probe with which `container` breaks this requirement.
     fn culprit(&self, pod: Pod, container: Container) -> Option<String> {
         let mut mount_paths = container.mounts().map(Mount::path);
-        let mut references = container.words().flat_map(expansion::references);
         match self {
             Self::DirectoryFree(directory) => mount_paths
                 .find(|path| below(path, directory).is_some())
@@ -97,39 +89,61 @@ impl Requirement {
                 .iter()
                 .find(|name| container.variable(name).is_some())
                 .cloned(),
-            Self::NoReference(names) => references.find(|name| names.contains(name)),
-            Self::NoIndirectReference(names) => {
-                let stale = stale_entries(container, names);
-                references.find(|name| stale.contains(name.as_str()))
+            Self::NoReference(names) => reference(container.expanded_texts(), names),
+            Self::NoReferenceInProbes(names) => reference(container.probe_words(), names),
+            Self::NotInSubPath(names) => {
+                let variables = placeholders::spread(container, names, Syntax::Placeholder);
+                let is_affected = |mount: &Mount| {
+                    let path = expansion::expand(mount.sub_path_expression(), |name| {
+                        variables.get(name).cloned()
+                    });
+                    names
+                        .iter()
+                        .any(|name| path.contains(&Syntax::Placeholder.write(name)))
+                };
+                container
+                    .mounts()
+                    .find(is_affected)
+                    .map(|mount| mount.path().into())
             }
-            Self::NoNewStaleEntry { variables, known } => stale_entries(container, variables)
-                .into_iter()
-                .map(String::from)
-                .find(|name| !known.contains(name)),
-            Self::NoLiteralReference(names) => names
-                .iter()
-                .find(|name| container.words().any(|word| holds_literally(word, name)))
-                .cloned(),
+            Self::DefinedIfReferredTo(name) => {
+                reference(container.expanded_texts(), std::slice::from_ref(name))
+                    .filter(|name| container.variable(name).is_none())
+            }
+            Self::ShellWillDo if lacks_shell(container, "/bin/sh") => {
+                Some("its distroless image has no shell for the script".into())
+            }
+            Self::ShellWillDo => droppable_name(container)
+                .map(|name| format!("a shell may drop its variable {name}")),
         }
     }
 }
 
-/// Whether `$(name)` is left in `word` once kubelet has expanded every reference.
-fn holds_literally(word: &str, name: &str) -> bool {
-    expansion::expand(word, |_| Some(String::new())).contains(&format!("$({name})"))
+/// The first of `names` that one of the texts refers to as `$(NAME)`.
+pub fn reference<'t>(texts: impl Iterator<Item = &'t str>, names: &[String]) -> Option<String> {
+    texts
+        .flat_map(expansion::references)
+        .find(|name| names.contains(name))
 }
 
-/// The env entries that kubelet builds from one of `variables`, before any wrapper has set it.
-pub fn stale_entries<'v>(container: Container<'v>, variables: &[String]) -> BTreeSet<&'v str> {
-    let mut stale = BTreeSet::new();
-    for entry in container.env() {
-        if variables.iter().any(|variable| variable == entry.name()) {
-            continue;
-        }
-        let is_old = |name: &String| variables.contains(name) || stale.contains(name.as_str());
-        if entry.references().iter().any(is_old) {
-            stale.insert(entry.name());
-        }
-    }
-    stale
+/// A variable of the container whose name a shell does not take, such as `node.name`.
+pub fn droppable_name(container: Container<'_>) -> Option<&str> {
+    container
+        .env()
+        .map(EnvVar::name)
+        .find(|name| !is_shell_name(name))
+}
+
+/// Whether the container is sure to have no shell at this path.
+pub fn lacks_shell(container: Container, shell: &str) -> bool {
+    let image = Image::parse(container.image());
+    let flavour = image
+        .path
+        .strip_prefix("distroless/")
+        .and_then(|name| name.split('-').next());
+    image.registry == "gcr.io"
+        && matches!(flavour, Some("static" | "base" | "cc"))
+        && !image.tag.contains("debug")
+        && (image.digest.is_empty() || !image.tag.is_empty())
+        && container.mount_of(shell).is_none()
 }

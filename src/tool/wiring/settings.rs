@@ -21,19 +21,19 @@ pub struct Settings {
     /// A workload, where the input holds several; repeatable, and it may be a glob
     #[arg(long = "workload", value_name = "[KIND/]NAME")]
     pub workloads: Vec<ObjectPattern>,
-    /// A container that gets the values; repeatable, and it may be a glob [default: the only or default one]
+    /// A container that gets the values; repeatable, and it may be a glob [default: each that uses a variable, else the only or default one]
     #[arg(long = "container", value_name = "NAME", value_delimiter = ',', value_parser = trimmed)]
     pub containers: Vec<String>,
-    /// How the containers get the values [default: script]
+    /// How the containers get the values [default: script if that reaches every use, else exec]
     #[arg(long, value_name = "HOW")]
     pub via: Option<Via>,
-    /// With --via exec: mount podinit's image as a volume, and add no init container; needs Kubernetes 1.36
+    /// Mount podinit's image as a volume, and add no init container; needs Kubernetes 1.35
     #[arg(long)]
     pub image_volume: bool,
-    /// With --via exec: restart the container when the address changes
+    /// Restart the container when an address changes
     #[arg(long)]
     pub watch: bool,
-    /// With --via exec: `follow` sends httpGet and tcpSocket probes to the selected address [default: keep]
+    /// `follow` sends httpGet and tcpSocket probes to the selected address [default: follow those that would fail]
     #[arg(long, value_name = "HOW")]
     pub probes: Option<Probes>,
     /// A word of the image's entrypoint, for a container with no command; repeatable
@@ -51,7 +51,7 @@ pub struct Settings {
     /// Render this file or folder, from a new ConfigMap; needs --emit manifest or policy; repeatable
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
     pub templates: Vec<PathBuf>,
-    /// With --via exec: `each-start` renders templates in the target, whenever it starts [default: once, unless --image-volume]
+    /// `each-start` renders templates in the target, whenever it starts [default: once, where that is enough]
     #[arg(long, value_name = "WHEN")]
     pub render: Option<RenderTime>,
     /// The target whose variables templates see, or `none` [default: the only target]

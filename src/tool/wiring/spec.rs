@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use super::Resources;
 use super::image_command::ImageCommand;
-use super::layout::{IMAGE_DIRECTORY, MOUNTED_PROGRAM, handover_path};
-use super::settings::{Probes, RenderTime, Settings};
+use super::layout::{MOUNTED_PROGRAM, handover_path};
+use super::settings::{RenderTime, Settings};
 use super::templates::TemplateSource;
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::{Environment, Query};
 use crate::node::render::{Job, Template, Values, Via};
-use crate::tool::text::overlap;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
@@ -25,13 +24,17 @@ pub enum Rendering {
 }
 
 /// Settings that fit together, and what follows from them once their files are read.
+#[derive(Clone)]
 pub struct WiringSpec {
     pub settings: Settings,
     pub image: String,
     pub query: Query,
     pub values: Values,
+    /// This and `rendering` are what the flags ask for, until [`Self::for_pod`] has looked at a pod.
     pub via: Via,
     pub rendering: Rendering,
+    /// Why podinit has chosen `exec`, if it has.
+    pub exec_reason: Option<String>,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
     pub templates: Option<TemplateSource>,
@@ -45,129 +48,44 @@ impl WiringSpec {
         let mut query = settings.select.resolve(environment)?;
         query.wait.get_or_insert(DEFAULT_WAIT);
         let templates = TemplateSource::new(&settings)?;
-        let rendering = match settings.render {
-            Some(RenderTime::EachStart) => Rendering::InTarget,
-            _ if templates.is_none() => Rendering::NoTemplates,
-            _ if settings.image_volume => Rendering::InTarget,
-            _ => Rendering::InInitContainer,
+        let values = Values::new(&settings.values, &query)?;
+        let is_each_start = settings.render == Some(RenderTime::EachStart)
+            || settings.image_volume
+            || settings.watch;
+        let rendering = match templates {
+            None => values.require_any().map(|()| Rendering::NoTemplates)?,
+            Some(_) if is_each_start => Rendering::InTarget,
+            Some(_) => Rendering::InInitContainer,
         };
+        let exec_flag = settings
+            .flag_that_needs_exec()
+            .filter(|_| settings.via.is_none());
         let spec = Self {
-            rendering,
             image,
-            values: Values::new(&settings.values, &query)?,
+            values,
             query,
-            via: settings.via.unwrap_or_default(),
+            via: settings
+                .via
+                .or(exec_flag.map(|_| Via::Exec))
+                .unwrap_or_default(),
+            rendering,
+            exec_reason: exec_flag.map(|flag| format!("{flag} needs it")),
             image_command: ImageCommand::given(&settings)?,
             templates,
             settings,
         };
-        if spec.settings.image_volume {
-            spec.refuse_what_needs_an_init_container()?;
-        }
-        if spec.templates.is_none() {
-            spec.values.require_any()?;
-        }
         spec.refuse_misfits()?;
         spec.job(Vec::new()).dry_run(|_| true)?;
         Ok(spec)
-    }
-
-    fn refuse_what_needs_an_init_container(&self) -> Result<()> {
-        let Settings {
-            mounts,
-            places,
-            render,
-            ..
-        } = &self.settings;
-        if self.via != Via::Exec {
-            bail_usage!(
-                "--image-volume runs podinit in the main container, so it needs --via exec"
-            );
-        }
-        if *render == Some(RenderTime::Once) {
-            bail_usage!(
-                "--image-volume adds no init container, so templates render at each start; drop --render once"
-            );
-        }
-        if places.iter().any(|place| place.file.is_some()) {
-            bail_usage!(
-                "--place NAME=PATH needs the init container, which makes the file before it is mounted; use --place DIR, or drop --image-volume"
-            );
-        }
-        let mut paths = mounts
-            .iter()
-            .map(|mount| &mount.path)
-            .chain(places.iter().map(|place| &place.path));
-        match paths.find(|path| overlap(path, IMAGE_DIRECTORY)) {
-            Some(path) => bail_usage!(
-                "{path} clashes with {IMAGE_DIRECTORY}, which --image-volume needs; choose another"
-            ),
-            None => Ok(()),
-        }
-    }
-
-    fn refuse_misfits(&self) -> Result<()> {
-        let Settings {
-            mounts,
-            places,
-            watch,
-            ..
-        } = &self.settings;
-        refuse_overlaps("--mount", mounts.iter().map(|mount| &mount.path))?;
-        refuse_overlaps("--place", places.iter().map(|place| &place.path))?;
-        if self.target_needs_inputs() {
-            // The target then has both kinds of mount.
-            let inputs = mounts.iter().map(|mount| &mount.path);
-            refuse_overlaps(
-                "--mount with --place",
-                inputs.chain(places.iter().map(|place| &place.path)),
-            )?;
-        }
-        if self.rendering == Rendering::InTarget
-            && (self.via != Via::Exec || self.templates.is_none())
-        {
-            bail_usage!(
-                "--render each-start renders templates in the main container; give --via exec, and --template or --configmap"
-            );
-        }
-        if self.rendering == Rendering::InTarget && self.settings.env_from.is_some() {
-            bail_usage!(
-                "with --render each-start, templates see their own container's variables; drop --env-from"
-            );
-        }
-        if self.via == Via::Exec
-            && self.values.names().is_empty()
-            && self.rendering != Rendering::InTarget
-        {
-            bail_usage!(
-                "--via exec has no value to hand over; give a selector or --set, or use --via script"
-            );
-        }
-        if self.templates.is_none() && (self.via == Via::None || !places.is_empty()) {
-            bail_usage!(
-                "--place and --via none are for rendered templates; give --template or --configmap"
-            );
-        }
-        let flag = match (watch, self.follows_probes()) {
-            (true, _) => "--watch",
-            (_, true) => "--probes follow",
-            _ => return Ok(()),
-        };
-        if self.via != Via::Exec {
-            bail_usage!("{flag} runs podinit in the main container, so it needs --via exec");
-        }
-        if self.query.selector.is_none() {
-            bail_usage!("{flag} follows the selected address; give a selector, such as --nic NAME");
-        }
-        Ok(())
     }
 
     pub fn resources(&self) -> Resources {
         self.settings.resources.clone().unwrap_or_default()
     }
 
-    pub fn follows_probes(&self) -> bool {
-        self.settings.probes == Some(Probes::Follow)
+    /// Whether probes and hooks need a script of their own, as a template may take the place of `entrypoint.sh`.
+    pub fn needs_plain_script(&self) -> bool {
+        self.via == Via::Script && self.templates.is_some() && !self.handed_over().is_empty()
     }
 
     /// Whether anything is written to podinit's emptyDir.
@@ -219,16 +137,12 @@ impl WiringSpec {
 
     /// Those of the handed-over variables that hold an address, or are made from one.
     pub fn address_variables(&self) -> Vec<&str> {
-        const SOURCES: [&str; 5] = ["ip", "nic", "find_ip", "find_ips", "find_nic"];
-        let mut names = Vec::new();
-        for (name, template) in self.values.iter() {
-            let is_address = template
-                .is_none_or(|template| SOURCES.iter().any(|source| template.uses_global(source)));
-            if is_address && self.via != Via::None {
-                names.push(name);
-            }
-        }
-        names
+        let is_address =
+            |template: &Template| template.uses_selected_address() || template.looks_up();
+        let all = self.values.iter().filter(|_| self.via != Via::None);
+        all.filter(|(_, template)| template.is_none_or(is_address))
+            .map(|(name, _)| name)
+            .collect()
     }
 
     /// What is rendered with these templates.
@@ -239,20 +153,7 @@ impl WiringSpec {
             templates,
             handover: self.via.with_file(),
             adds_plain_script: false,
-            replaces_env: self.rendering == Rendering::InTarget,
+            replaces_env: self.via != Via::None,
         }
     }
-}
-
-fn refuse_overlaps<'a>(flag: &str, paths: impl Iterator<Item = &'a String>) -> Result<()> {
-    let mut earlier: Vec<&str> = Vec::new();
-    for path in paths {
-        if earlier.iter().any(|other| overlap(path, other)) {
-            bail_usage!(
-                "{flag} uses {path} twice, or one folder inside another; give each its own"
-            );
-        }
-        earlier.push(path);
-    }
-    Ok(())
 }

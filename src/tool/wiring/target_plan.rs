@@ -1,151 +1,298 @@
 //! The plan for one container that is to get the values.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::arguments::{self, HandlerWrappers};
 use super::init_container::{
     POD_FIELDS, field_entry, input_mounts, read_only_mount, template_mount, writable_mount,
 };
-use super::layout::{DIRECTORY, IMAGE_DIRECTORY, IMAGE_VOLUME, NAME};
+use super::layout::{DIRECTORY, IMAGE_DIRECTORY, IMAGE_VOLUME, NAME, PLAIN_SCRIPT_PATH};
+use super::placeholders::{self, NewEntries};
 use super::plan::{Change, TargetPlan};
-use super::requirement::{Requirement, stale_entries};
+use super::requirement::Requirement;
+use super::settings::Probes;
 use super::spec::Rendering;
-use super::{Prober, Sources, Templates, WiringSpec, arguments, env_copy};
+use super::targets::{Role, Target};
+use super::{Prober, Sources, Templates, WiringSpec, probes};
 use crate::base::diagnostic::{Result, bail, failure};
-use crate::node::render::{Template, Via};
+use crate::base::wording::{basename, listing};
+use crate::node::render::placeholder::REPLACED_PREFIX;
+use crate::node::render::{Template, Values, Via};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
-use crate::tool::k8s::{Container, Mount, Pod, expansion};
+use crate::tool::k8s::probe::pod_ip_probes;
+use crate::tool::k8s::{Container, Mount, Pod, expansion, merged};
 
-/// `is_unseen` says that templates get no target's variables, because there are several to choose from.
+/// `requirements` are those that follow from the pod as a whole.
 pub fn plan(
     spec: &WiringSpec,
     sources: &Sources,
     pod: Pod,
-    container: Container,
-    is_unseen: bool,
+    target: Target,
+    requirements: Vec<Requirement>,
 ) -> Result<TargetPlan> {
-    let templates = sources.templates.as_ref();
-
-    let directories = [
-        spec.needs_empty_dir().then_some(DIRECTORY),
-        spec.settings.image_volume.then_some(IMAGE_DIRECTORY),
-    ];
-    let mut plan = TargetPlan {
-        name: container.name.into(),
-        is_init: container.is_init,
-        requirements: Vec::from_iter(
-            directories
-                .into_iter()
-                .flatten()
-                .map(Requirement::DirectoryFree),
-        ),
+    let container = target.container;
+    let mut planner = Planner {
+        spec,
+        sources,
+        target,
+        values: target.values(spec),
+        requirements,
         changes: Vec::new(),
     };
-    let variables = spec.handed_over();
-    if spec.via.wraps_command() && !variables.is_empty() {
-        let known = stale_entries(container, &variables)
-            .into_iter()
-            .map(String::from)
-            .collect();
-        plan.requirements.extend([
-            Requirement::NoIndirectReference(variables.clone()),
-            Requirement::NoNewStaleEntry {
-                variables: variables.clone(),
-                known,
-            },
-        ]);
-    }
     match spec.via {
-        Via::Script => {
-            plan.requirements.push(Requirement::NoReference(variables));
-            wrap_command(
-                &mut plan,
-                spec,
-                sources,
-                container,
-                arguments::script_wrapper(templates),
-            )?;
-        }
-        Via::Exec => {
-            plan.requirements
-                .push(Requirement::NoLiteralReference(variables.clone()));
-            plan.changes.push(Change::DeferReferences(variables));
-            wrap_command(
-                &mut plan,
-                spec,
-                sources,
-                container,
-                arguments::exec_wrapper(spec),
-            )?;
-            supply_exec_templates(&mut plan, spec, templates);
-            if spec.settings.watch {
-                plan.changes
-                    .push(pass_on_stop(spec, sources, pod, container));
-            }
-            if spec.follows_probes() {
-                plan.requirements.push(Requirement::ProbesCanFollow);
-                plan.changes.push(Change::FollowProbes(Prober {
-                    program: spec.program(),
-                    select: spec.query.without_wait(),
-                }));
-            }
-        }
-        Via::EnvFile | Via::EnvFile134 | Via::None => {
-            for name in variables {
-                // `optional` is the server's default, spelt out for the same reason as a `fieldRef`'s `apiVersion`.
-                let source = json!({ "volumeName": NAME, "path": spec.via.file_name(), "key": name, "optional": false });
-                plan.changes.push(Change::SetEnv(
-                    json!({ "name": name, "valueFrom": { "fileKeyRef": source } }),
-                ));
-            }
-            // kubelet reads the env file itself, so only templates with no other place need the mount.
-            if templates.is_some() && spec.settings.places.is_empty() {
-                plan.changes
-                    .push(Change::AddMount(read_only_mount(NAME, DIRECTORY)));
-            }
-        }
+        Via::Script => planner.by_script()?,
+        Via::Exec => planner.by_exec(pod)?,
+        Via::EnvFile | Via::EnvFile134 => planner.by_env_file(),
+        Via::None => {}
     }
-    // Under `--via exec`, each target renders `--set` again with its own variables.
-    if is_unseen && (spec.via != Via::Exec || templates.is_some()) {
-        let files = templates.into_iter().flat_map(Templates::known);
-        let names = env_copy::names_read(files.chain(spec.values.templates()));
-        plan.requirements
-            .push(Requirement::SetsNone(Vec::from_iter(names)));
-    }
-    for place in &spec.settings.places {
-        plan.requirements
-            .push(Requirement::NotInsideReadOnlyVolume(place.path.clone()));
-        plan.requirements
-            .push(Requirement::NothingMountedBelow(place.path.clone()));
-        plan.changes.push(Change::PlaceMount(place.mount(spec.via)));
-    }
-    for requirement in &plan.requirements {
+    planner.add_mounts();
+    let Planner {
+        requirements,
+        changes,
+        ..
+    } = planner;
+    for requirement in &requirements {
         requirement.check(pod, container)?;
     }
-    Ok(plan)
+    Ok(TargetPlan {
+        name: container.name.into(),
+        list: container.list(),
+        requirements,
+        changes,
+    })
 }
 
-fn wrap_command(
-    plan: &mut TargetPlan,
-    spec: &WiringSpec,
-    sources: &Sources,
-    container: Container,
-    wrapper: Vec<String>,
-) -> Result<()> {
-    if container.command().is_empty() {
-        plan.changes
-            .push(use_image_command(spec, sources, container)?);
+/// What the target gets, and by which way.
+pub fn summary(spec: &WiringSpec, target: Target) -> String {
+    let mut gifts = if spec.via == Via::None {
+        Vec::new()
+    } else {
+        target.values(spec).names()
+    };
+    match spec.rendering {
+        _ if target.role == Role::ValuesOnly => {}
+        Rendering::NoTemplates => {}
+        Rendering::InInitContainer => gifts.push("files".into()),
+        Rendering::InTarget => gifts.push("files at each start".into()),
     }
-    plan.changes.push(Change::PrependToCommand(wrapper));
-    let mut add_mount = |mount| plan.changes.push(Change::AddMount(mount));
-    if spec.settings.image_volume {
-        add_mount(read_only_mount(IMAGE_VOLUME, IMAGE_DIRECTORY));
+    let mut line = format!(
+        "container {} gets {}",
+        target.container.name,
+        listing(gifts)
+    );
+    if spec.via != Via::None {
+        line += &format!(" by {}", spec.via);
     }
-    if spec.rendering == Rendering::InTarget {
-        add_mount(writable_mount());
-    } else if spec.needs_empty_dir() {
-        add_mount(read_only_mount(NAME, DIRECTORY));
+    match &spec.exec_reason {
+        Some(reason) => line += &format!(", as {reason}"),
+        None if spec.via != Via::Script && spec.via != Via::None => line += ", as --via says",
+        None => {}
     }
-    Ok(())
+    let followed = probes::to_follow(spec, target.container);
+    if spec.via == Via::Exec && !followed.is_empty() {
+        line += &format!("; probes that follow the address: {}", listing(followed));
+    }
+    line
+}
+
+struct Planner<'a> {
+    spec: &'a WiringSpec,
+    sources: &'a Sources,
+    target: Target<'a>,
+    /// The variables that this target gets.
+    values: Values,
+    requirements: Vec<Requirement>,
+    changes: Vec<Change>,
+}
+
+impl Planner<'_> {
+    fn gets_files(&self) -> bool {
+        self.target.role == Role::Main && self.spec.templates.is_some()
+    }
+
+    fn renders_files(&self) -> bool {
+        self.gets_files() && self.spec.rendering == Rendering::InTarget
+    }
+
+    fn by_script(&mut self) -> Result<()> {
+        self.requirements.extend([
+            Requirement::NoReference(self.values.names()),
+            Requirement::ShellWillDo,
+        ]);
+        self.wrap(match self.target.role {
+            Role::Main => arguments::script_wrapper(self.sources.templates.as_ref()),
+            Role::ValuesOnly => arguments::plain_script_wrapper(self.spec),
+        })
+    }
+
+    fn by_exec(&mut self, pod: Pod) -> Result<()> {
+        let (spec, container) = (self.spec, self.target.container);
+        self.wrap(arguments::exec_wrapper(
+            spec,
+            self.sources.templates.as_ref(),
+            self.target,
+        ))?;
+        self.set_placeholders();
+        self.changes
+            .push(Change::AddEnvIfMissing(arguments::look_up_flags(
+                spec,
+                &self.values,
+            )));
+        if spec.settings.watch {
+            self.changes
+                .push(pass_on_stop(spec, self.sources, pod, container));
+        }
+
+        let followed = probes::to_follow(spec, container);
+        if spec.settings.probes == Some(Probes::Follow) {
+            self.requirements.push(Requirement::ProbesCanFollow);
+        } else if followed.is_empty() {
+            return Ok(());
+        }
+        let fields = pod_ip_probes(container)
+            .into_iter()
+            .map(|probe| probe.field);
+        self.changes.push(Change::FollowProbes(Prober {
+            program: spec.program(),
+            select: spec.query.without_wait(),
+            kept: fields.filter(|field| !followed.contains(field)).collect(),
+        }));
+        Ok(())
+    }
+
+    fn by_env_file(&mut self) {
+        self.requirements
+            .push(Requirement::NoReferenceInProbes(self.values.names()));
+        self.changes.push(Change::SetEnv(NewEntries::from_env_file(
+            &self.values,
+            self.spec.via,
+        )));
+    }
+
+    /// Puts `wrapper` before the container's command, and gives its probes and hooks the values too.
+    fn wrap(&mut self, wrapper: Vec<String>) -> Result<()> {
+        let (container, names) = (self.target.container, self.values.names());
+        if container.command().is_empty() {
+            self.changes
+                .push(use_image_command(self.spec, self.sources, container)?);
+        }
+        self.changes.push(Change::PrependToCommand(wrapper));
+        if !names.is_empty() {
+            self.changes
+                .push(Change::WrapHandlers(HandlerWrappers::new(self.spec)));
+            // This goes first, as its advice holds under `exec` too.
+            self.requirements
+                .insert(0, Requirement::NotInSubPath(names));
+        }
+        Ok(())
+    }
+
+    /// The placeholders, and the pod's fields that the target's own templates read.
+    fn set_placeholders(&mut self) {
+        let mut entries = NewEntries::placeholders(&self.values);
+        let files = self
+            .sources
+            .templates
+            .iter()
+            .filter(|_| self.renders_files());
+        let templates = files
+            .flat_map(Templates::known)
+            .chain(self.values.templates());
+        let read = Vec::from_iter(templates.flat_map(Template::variables_read));
+        let mut fields = Vec::new();
+        for (name, path) in POD_FIELDS
+            .into_iter()
+            .filter(|(name, _)| read.contains(&(*name).into()))
+        {
+            if !self.values.names().contains(&name.into()) {
+                fields.push(field_entry(name, path));
+            } else if entries.shadowed.contains(&name.into())
+                && self.target.container.variable(name).is_none()
+            {
+                // The container has no value of its own to replace, so the `--set` reads the pod's.
+                entries.shadowed.retain(|other| other != name);
+                entries.replacing.push(placeholders::entry(name));
+                fields.push(field_entry(&format!("{REPLACED_PREFIX}{name}"), path));
+            }
+        }
+        self.requirements.extend(
+            entries
+                .shadowed
+                .iter()
+                .cloned()
+                .map(Requirement::DefinedIfReferredTo),
+        );
+        self.changes.push(Change::SetEnv(entries));
+        self.changes
+            .extend(fields.into_iter().map(Change::AddEnvIfMissing));
+    }
+
+    fn add_mounts(&mut self) {
+        let spec = self.spec;
+        if spec.settings.image_volume {
+            self.requirements
+                .push(Requirement::DirectoryFree(IMAGE_DIRECTORY));
+            self.changes.push(Change::AddMount(read_only_mount(
+                IMAGE_VOLUME,
+                IMAGE_DIRECTORY,
+            )));
+        }
+        if let Some(mount) = self.empty_dir_mount() {
+            self.requirements
+                .push(Requirement::DirectoryFree(DIRECTORY));
+            self.changes.push(Change::AddMount(mount));
+        }
+        if self.renders_files() || spec.via == Via::Exec && self.values.reads_files() {
+            for mount in self
+                .renders_files()
+                .then(template_mount)
+                .into_iter()
+                .chain(input_mounts(spec))
+            {
+                self.requirements
+                    .push(Requirement::InputPathFree(Mount(&mount).path().into()));
+                self.changes.push(Change::AddMount(mount));
+            }
+        }
+        for place in spec
+            .settings
+            .places
+            .iter()
+            .filter(|_| self.target.role == Role::Main)
+        {
+            self.requirements.extend([
+                Requirement::NotInsideReadOnlyVolume(place.path.clone()),
+                Requirement::NothingMountedBelow(place.path.clone()),
+            ]);
+            self.changes.push(Change::PlaceMount(place.mount(spec.via)));
+        }
+    }
+
+    fn empty_dir_mount(&self) -> Option<Value> {
+        let spec = self.spec;
+        let whole = read_only_mount(NAME, DIRECTORY);
+        if self.renders_files() {
+            Some(writable_mount())
+        } else if !spec.via.wraps_command() {
+            // kubelet reads an env file itself, so only templates with no other place need the mount.
+            (self.gets_files() && spec.settings.places.is_empty()).then_some(whole)
+        } else if spec.settings.image_volume {
+            None
+        } else if self.gets_files() || spec.templates.is_none() {
+            Some(whole)
+        } else {
+            // The rendered files may hold another container's secrets, so this one gets the hand-over file alone.
+            let path = if spec.via == Via::Exec {
+                spec.program()
+            } else {
+                PLAIN_SCRIPT_PATH.into()
+            };
+            Some(merged(
+                read_only_mount(NAME, &path),
+                json!({ "subPath": basename(&path) }),
+            ))
+        }
+    }
 }
 
 fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container) -> Result<Change> {
@@ -200,32 +347,5 @@ fn pass_on_stop(spec: &WiringSpec, sources: &Sources, pod: Pod, container: Conta
     Change::PassOnStop {
         entries: entries.collect(),
         image_signal,
-    }
-}
-
-/// Under `--via exec` the target renders `--set`, and perhaps the files, so it needs what those templates read.
-fn supply_exec_templates(plan: &mut TargetPlan, spec: &WiringSpec, templates: Option<&Templates>) {
-    let files = templates.filter(|_| spec.rendering == Rendering::InTarget);
-    let rendered = files
-        .into_iter()
-        .flat_map(Templates::known)
-        .chain(spec.values.templates());
-    let read = Vec::from_iter(rendered.flat_map(Template::variables_read));
-    for (name, field_path) in POD_FIELDS {
-        if read.contains(&name.into()) {
-            let entry = field_entry(name, field_path);
-            plan.changes.push(Change::AddEnvIfMissing(entry));
-        }
-    }
-    if spec.target_needs_inputs() {
-        for mount in files
-            .map(|_| template_mount())
-            .into_iter()
-            .chain(input_mounts(spec))
-        {
-            let path = Mount(&mount).path().into();
-            plan.requirements.push(Requirement::InputPathFree(path));
-            plan.changes.push(Change::AddMount(mount));
-        }
     }
 }

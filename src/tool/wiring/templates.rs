@@ -13,6 +13,7 @@ use crate::node::render::template::Files;
 use crate::node::render::{Template, Via};
 use crate::tool::k8s::{ConfigMaps, Object, is_blank, without_absent};
 
+#[derive(Clone)]
 pub enum TemplateSource {
     /// A ConfigMap that the user keeps.
     ConfigMap(String),
@@ -57,6 +58,8 @@ fn is_config_map_key(name: &str) -> bool {
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
+pub const NEVER_EXECS: &str = "never uses `exec`: the container's command is not run, or runs below a shell that does not pass on SIGTERM";
+
 /// The templates of one workload.
 pub struct Templates {
     pub config_map: String,
@@ -69,7 +72,7 @@ pub struct Templates {
 }
 
 impl Templates {
-    /// Finds the templates that `spec` asks for, if it asks for any, and tries them.
+    /// Finds the templates that `spec` asks for, if it asks for any.
     pub fn find(
         spec: &WiringSpec,
         workload: Object,
@@ -88,13 +91,6 @@ impl Templates {
             }
         };
         let known = files.clone().map(templates_among);
-        if let Some(templates) = &known {
-            if templates.is_empty() {
-                bail!("there is no template to write (names that begin with _ are only included)");
-            }
-            refuse_unknown_places(spec, templates)?;
-            spec.job(templates.clone()).dry_run(|_| true)?;
-        }
         Ok(Some(Self {
             hash: files
                 .as_ref()
@@ -110,9 +106,32 @@ impl Templates {
         self.known.iter().flatten()
     }
 
-    /// The template that is written as `name`, if it is known.
-    pub fn written_as(&self, name: &str) -> Option<&Template> {
-        self.known().find(|template| template.output_name() == name)
+    /// The user's own `entrypoint.sh`, if it is known.
+    pub fn own_script(&self) -> Option<&Template> {
+        self.known()
+            .find(|template| template.output_name() == Via::Script.file_name())
+    }
+
+    /// Refuses what cannot work with this way of handing over.
+    pub fn check(&self, spec: &WiringSpec) -> Result<()> {
+        let Some(templates) = &self.known else {
+            return Ok(());
+        };
+        if templates.is_empty() {
+            bail!("there is no template to write (names that begin with _ are only included)");
+        }
+        refuse_unknown_places(spec, templates)?;
+        spec.job(templates.clone()).dry_run(|_| true)?;
+        let is_run = spec.via == Via::Script || spec.settings.via.is_none();
+        if let Some(script) = self
+            .own_script()
+            .filter(|script| is_run && script.never_execs())
+        {
+            return Err(
+                failure!("{} {NEVER_EXECS}", script.origin).advise("end it with exec \"$@\"")
+            );
+        }
+        Ok(())
     }
 }
 

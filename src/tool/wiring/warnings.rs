@@ -1,37 +1,84 @@
 //! What could make correct wiring disappoint.
 
 use super::layout::NAME;
-use super::requirement::stale_entries;
 use super::spec::Rendering;
-use super::{Templates, WiringSpec, env_copy, probes};
+use super::targets::uses;
+use super::{Sources, Targets, Templates, WiringSpec, env_copy, probes};
 use crate::base::diagnostic::Result;
 use crate::base::wording::listing;
-use crate::node::render::{Via, is_shell_name};
+use crate::node::render::Via;
+use crate::node::render::placeholder::POD_FIELD_PREFIX;
 use crate::tool::k8s::image::Image;
-use crate::tool::k8s::{Container, EnvVar, Pod, Volume, expansion};
-use crate::tool::text::basename;
-use crate::tool::text::has_word;
+use crate::tool::k8s::{Container, Pod, Volume};
 use crate::tool::trial::Doubt;
 
-pub fn about_templates(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
-    let Some(templates) = templates else {
-        return Vec::new();
-    };
+/// `unseen` are the containers whose variables templates do not get, because there are several to choose from.
+pub fn all(
+    spec: &WiringSpec,
+    sources: &Sources,
+    pod: Pod,
+    targets: &Targets,
+    unseen: &[Container],
+) -> Vec<String> {
+    let (templates, variables) = (sources.templates.as_ref(), spec.handed_over());
     let mut warnings = Vec::new();
-    if templates.known.is_none() {
-        let mut warning = format!(
-            "ConfigMap {} is not in the input, so its templates were not checked",
-            templates.config_map
-        );
-        if spec.via == Via::Script {
-            warning += ", and an entrypoint.sh among them will run under /bin/sh";
-        }
-        warnings.push(warning);
+    for &container in &targets.left_out {
+        let kept = listing(variables.iter().filter(|name| uses(container, name)));
+        warnings.push(format!(
+            "container {} keeps the old {kept}, as --container leaves it out",
+            container.name
+        ));
     }
-    if spec.settings.watch && spec.rendering != Rendering::InTarget {
+    warnings.extend(templates.and_then(|templates| unknown_templates(spec, templates)));
+    warnings.extend(about_unseen_variables(spec, templates, unseen));
+    warnings.extend(about_selector(spec));
+    warnings.extend(about_owner(spec, pod, targets));
+    for target in targets.containers() {
+        warnings.extend(lost_cmd(spec, target).filter(|_| spec.via.wraps_command()));
+        warnings.extend(image_without_shell(target).filter(|_| spec.via == Via::Script));
+        warnings.extend(host_ip_in_another_variable(target, &variables));
+        warnings.extend(probes::likely_to_fail(spec, target));
+        if spec.settings.watch {
+            warnings.extend(about_watch(pod, target));
+        }
+    }
+    if sources.is_evictable && spec.needs_empty_dir() && !pod.volumes().any(Volume::is_empty_dir) {
+        warnings.push("with podinit's emptyDir, `kubectl drain` will need --delete-emptydir-data for these pods".into());
+    }
+    if !pod.has_host_network() {
         warnings.push(
-            "--watch restarts the container and not the pod, so rendered templates will keep the old address; --render each-start renders them again".into(),
+            "the pod lacks hostNetwork, so podinit will see the pod's links and not the node's (right for a Multus net1)".into(),
         );
+    }
+    warnings
+}
+
+fn unknown_templates(spec: &WiringSpec, templates: &Templates) -> Option<String> {
+    let script = match spec.via {
+        Via::Script => ", and an entrypoint.sh among them will run under /bin/sh",
+        _ => "",
+    };
+    let name = &templates.config_map;
+    templates.known.is_none().then(|| {
+        format!("ConfigMap {name} is not in the input, so its templates were not checked{script}")
+    })
+}
+
+fn about_watch(pod: Pod, target: Container) -> Vec<String> {
+    let (name, mut warnings) = (target.name, Vec::new());
+    if target.is_init && !pod.always_restarts(target) {
+        warnings.push(format!("init container {name} does not run again when --watch restarts the others, so what it wrote keeps the old address"));
+        return warnings;
+    }
+    if target.has_pre_stop_hook() {
+        warnings.push(format!(
+            "the preStop hook of container {name} does not run when --watch ends it"
+        ));
+    }
+    if pod.never_restarts(target) {
+        warnings.push(format!(
+            "container {name} has restartPolicy Never, so it stays down once --watch has ended it"
+        ));
     }
     warnings
 }
@@ -42,7 +89,7 @@ pub fn from_trial(
     templates: Option<&Templates>,
     wired: Pod,
 ) -> Result<Vec<String>> {
-    let job = spec.job(
+    let mut job = spec.job(
         templates
             .into_iter()
             .flat_map(Templates::known)
@@ -53,26 +100,31 @@ pub fn from_trial(
     let init = wired
         .container(NAME)
         .filter(|_| spec.rendering != Rendering::InTarget);
-    let doubts = job.dry_run(|name| init.is_none_or(|init| init.may_have(name)))?;
-    let warning = |doubt| match doubt {
-        Doubt::Unsupplied(error) => format!(
-            "the pod will not start, as it does not set a variable, and its image's ENV is not seen: {}",
-            error.message()
-        ),
-        Doubt::InBranch(error) => format!(
-            "a template fails where one of its branches is taken: {}",
-            error.message()
-        ),
+    if init.is_some() {
+        job.values = super::arguments::init_values(spec, templates);
+    }
+    let is_set = |name: &str| {
+        init.is_none_or(|init| {
+            init.may_have(name) || init.may_have(&format!("{POD_FIELD_PREFIX}{name}"))
+        })
     };
-    Ok(doubts
-        .into_iter()
-        .map(warning)
-        .chain(job.envsubst_warnings())
-        .collect())
+    let mut warnings = job.envsubst_warnings();
+    for doubt in job.dry_run(is_set)? {
+        match doubt {
+            Doubt::Unsupplied(error) => {
+                return Err(error.advise("--via exec --render each-start, if the image sets it"));
+            }
+            Doubt::InBranch(error) => warnings.push(format!(
+                "a template fails where one of its branches is taken: {}",
+                error.message()
+            )),
+        }
+    }
+    Ok(warnings)
 }
 
 /// For several targets, where it cannot be seen whether templates read a variable that one of them sets.
-pub fn about_unseen_variables(
+fn about_unseen_variables(
     spec: &WiringSpec,
     templates: Option<&Templates>,
     targets: &[Container],
@@ -92,14 +144,19 @@ pub fn about_unseen_variables(
     })
 }
 
-/// Private files go to the first target's user. Root can read them whoever owns them.
-pub fn about_owner(spec: &WiringSpec, pod: Pod, targets: &[Container]) -> Option<String> {
+/// Private files go to the first main target's user. Root can read them whoever owns them.
+fn about_owner(spec: &WiringSpec, pod: Pod, targets: &Targets) -> Option<String> {
     let mode = spec.settings.mode.filter(|_| spec.writes_private_files())?;
     if mode & 0o040 != 0 && pod.has_fs_group() {
         return None;
     }
-    let owner = pod.user_of(*targets.first()?);
-    targets.iter().find_map(|&target| {
+    let owner = pod.user_of(*targets.main().first()?);
+    let readers = if spec.via == Via::Script {
+        targets.containers()
+    } else {
+        targets.main()
+    };
+    readers.iter().find_map(|&target| {
         let fault = match pod.user_of(target) {
             None => "podinit cannot tell its user; set its runAsUser",
             user if user == owner || user == Some(0) => return None,
@@ -113,7 +170,7 @@ pub fn about_owner(spec: &WiringSpec, pod: Pod, targets: &[Container]) -> Option
 }
 
 /// No link has such a name in practice, though the kernel would allow it.
-pub fn about_selector(spec: &WiringSpec) -> Option<String> {
+fn about_selector(spec: &WiringSpec) -> Option<String> {
     let is_odd = |word: &String| word.contains(['“', '”', '‘', '’', '"', '\'', '$', '{', '<']);
     let words = spec.query.without_wait().selectors.to_words();
     let mut pairs = words.iter().zip(words.iter().skip(1));
@@ -124,52 +181,6 @@ pub fn about_selector(spec: &WiringSpec) -> Option<String> {
     ))
 }
 
-pub fn about_pod(pod: Pod, is_evictable: bool) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if is_evictable && !pod.volumes().any(Volume::is_empty_dir) {
-        warnings.push("with podinit's emptyDir, `kubectl drain` will need --delete-emptydir-data for these pods".into());
-    }
-    if !pod.has_host_network() {
-        warnings.push(
-            "the pod lacks hostNetwork, so podinit will see the pod's links and not the node's (right for a Multus net1)"
-                .into(),
-        );
-    }
-    warnings
-}
-
-pub fn about_target(spec: &WiringSpec, target: Container) -> Vec<String> {
-    let variables = spec.handed_over();
-    let mut warnings = Vec::new();
-    if spec.via.wraps_command() {
-        warnings.extend(lost_cmd(spec, target));
-        warnings.extend(stale_env(target, &variables));
-    }
-    warnings.extend(probes_and_hooks(spec.via, target, &variables));
-    if spec.via == Via::Script {
-        warnings.extend(names_that_a_shell_drops(target));
-        warnings.extend(image_without_shell(target));
-    }
-    warnings.extend(host_ip_in_another_variable(target, &variables));
-    warnings.extend(probes::likely_to_fail(spec, target));
-    warnings
-}
-
-pub fn about_watch(spec: &WiringSpec, pod: Pod, target: Container) -> Vec<String> {
-    let (name, mut warnings) = (target.name, Vec::new());
-    if spec.settings.watch && target.has_pre_stop_hook() {
-        warnings.push(format!(
-            "the preStop hook of container {name} does not run when --watch ends it"
-        ));
-    }
-    if spec.settings.watch && pod.never_restarts(target) {
-        warnings.push(format!(
-            "container {name} has restartPolicy Never, so it stays down once --watch has ended it"
-        ));
-    }
-    warnings
-}
-
 fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
     let command = spec.image_command.as_ref();
     let cmd_is_unknown = command.is_some_and(|command| command.cmd.is_none());
@@ -177,52 +188,10 @@ fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
     (cmd_is_unknown && target.words().next().is_none()).then(|| format!("container {name} has no args, and its image's CMD no longer applies; --image-config keeps it"))
 }
 
-/// A wrapper sets the values for the main process alone. An env file reaches the others too, but kubelet
-/// expands `$(VAR)` in a probe only from a plain `value`.
-fn probes_and_hooks(via: Via, target: Container, variables: &[String]) -> Vec<String> {
-    let warning = |(field, command): (&str, Vec<&str>)| {
-        let (field, name, is_probe) = (basename(field), target.name, field.ends_with("Probe"));
-        if via.wraps_command() {
-            let is_used = |name: &&String| command.iter().any(|word| has_word(word, name));
-            let variable = variables.iter().find(is_used)?;
-            let hook = if is_probe { "" } else { " hook" };
-            return Some(format!(
-                "the {field}{hook} of container {name} will see the old value of {variable}; --via env-file gives a shell there the new one"
-            ));
-        }
-        let mut references = command.into_iter().flat_map(expansion::references);
-        let variable = references.find(|name| is_probe && variables.contains(name))?;
-        Some(format!(
-            "kubelet will not fill in $({variable}) in the {field} of container {name}; have a shell read ${variable} there"
-        ))
-    };
-    target
-        .probe_and_hook_commands()
-        .filter_map(warning)
-        .collect()
-}
-
-fn stale_env(target: Container, variables: &[String]) -> Option<String> {
-    let (name, stale) = (target.name, stale_entries(target, variables));
-    (!stale.is_empty()).then(|| format!("in container {name}, kubelet builds {} from the old value; --via env-file gives the new one", listing(stale)))
-}
-
 fn image_without_shell(target: Container) -> Option<String> {
     let (name, image) = (target.name, Image::parse(target.image()));
     let is_distroless = image.path.contains("distroless") || image.tag.contains("distroless");
-    is_distroless.then(|| format!("container {name} runs a distroless image, which has no shell for the script; --via exec needs none"))
-}
-
-fn names_that_a_shell_drops(target: Container) -> Option<String> {
-    let names = target.env().map(EnvVar::name);
-    let dropped: Vec<&str> = names.filter(|name| !is_shell_name(name)).collect();
-    if dropped.is_empty() {
-        return None;
-    }
-    let (dropped, name) = (listing(dropped), target.name);
-    Some(format!(
-        "a shell may drop {dropped} from the environment of container {name}; --via exec keeps such names"
-    ))
+    is_distroless.then(|| format!("container {name} runs a distroless image, which may have no shell for the script; --via exec needs none"))
 }
 
 /// The container reads `status.hostIP` into one variable, and gets the address in another.

@@ -24,6 +24,7 @@ pub struct SelectArgs {
 }
 
 /// A selector, and how long to wait for it.
+#[derive(Clone)]
 pub struct Query {
     pub selector: Option<Selector>,
     pub wait: Option<Duration>,

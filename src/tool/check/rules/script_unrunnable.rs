@@ -4,6 +4,7 @@ use super::{Fault, Rule, Subject, Symptom};
 use crate::tool::k8s::status::Stage;
 use crate::tool::k8s::{ConfigFile, Container, Volume, file_modes};
 use crate::tool::text::basename;
+use crate::tool::wiring::layout::is_wrapper;
 
 pub const RULE: Rule = Rule {
     name: "script-unrunnable",
@@ -28,8 +29,22 @@ fn check(subject: &Subject) -> Vec<Fault> {
         if !container.command().is_empty() {
             executions.extend(Execution::new(container, "/command", container.words()));
         }
-        for (field, command) in container.probe_and_hook_commands() {
-            executions.extend(Execution::new(container, field, command.into_iter()));
+        for (handler, command) in container.handlers() {
+            // podinit may have put its wrapper before the command.
+            let (own, by_shell) = match command.as_slice() {
+                [_, script, own @ ..] if is_wrapper(script) => (own, true),
+                [program, "env", "--", own @ ..] | [program, "env", "--probe", "--", own @ ..]
+                    if is_wrapper(program) =>
+                {
+                    (own, false)
+                }
+                own => (own, false),
+            };
+            let execution = Execution::new(container, handler.pointer, own.iter().copied());
+            executions.extend(execution.map(|one| Execution {
+                by_shell: by_shell || one.by_shell,
+                ..one
+            }));
         }
     }
     let mut faults = Vec::new();

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::tool::k8s::{Object, Workload};
-use crate::tool::wiring::ANNOTATION;
+use crate::tool::wiring::Record;
 use crate::tool::wiring::layout::NAME;
 
 /// The annotation with which Flux leaves an object alone.
@@ -22,17 +22,21 @@ pub fn annotations_for(content: &Value) -> Option<Value> {
 pub fn protect(object: Object, before: &Workload, after: &mut Workload) -> Option<String> {
     let pod = after.pod();
     // Each `$` that podinit adds is doubled. The record has the words that went into the targets.
-    let mut added = Vec::from_iter(pod.metadata().annotation(ANNOTATION));
+    let record = Record::read(pod).ok().flatten().unwrap_or_default();
+    let put_in = record
+        .containers
+        .iter()
+        .flat_map(|wired| [&wired.wrapper, &wired.entrypoint, &wired.args]);
+    let mut added = Vec::from_iter(put_in.flatten().map(String::as_str));
     added.extend(
         pod.container(NAME)
             .into_iter()
             .flat_map(|init| init.words()),
     );
-    let probes = pod
-        .containers()
-        .flat_map(|one| one.probe_and_hook_commands());
-    let followed =
-        probes.filter(|(_, words)| words.first().is_some_and(|word| word.ends_with(NAME)));
+    let probes = pod.containers().flat_map(|one| one.handlers());
+    let followed = probes.filter(
+        |(_, words)| matches!(words[..], [program, "probe", ..] if program.ends_with(NAME)),
+    );
     added.extend(followed.flat_map(|(_, words)| words));
     let (key, value) = EXEMPTION;
     if !added.iter().any(|text| text.contains("$$"))
@@ -42,7 +46,7 @@ pub fn protect(object: Object, before: &Workload, after: &mut Workload) -> Optio
     }
     if would_change(&before.value().to_string()) {
         return Some(format!(
-            "if a Flux Kustomization with postBuild applies {object}, it will break the $$ in its wiring; use --via env-file, or annotate it with {key}: {value}"
+            "if a Flux Kustomization with postBuild applies {object}, it will break the $$ in its wiring; annotate it with {key}: {value}"
         ));
     }
     after.annotate(key, value);

@@ -9,6 +9,12 @@ pub fn migrate(mut record: Record, pod: Pod) -> Record {
     if record.checksums.is_none() {
         list_mounts(&mut record, pod);
     }
+    // Before placeholders, `exec` got the references that it filled in past kubelet by escaping them.
+    if record.version < 4 {
+        for wired in &mut record.containers {
+            wired.escaped = wired.exec_values().names();
+        }
+    }
     record.version = VERSION;
     record
 }

@@ -9,18 +9,17 @@ mod migration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::env_copy::EnvCopy;
-use super::layout::{NAME, is_wrapper};
+use super::HandlerWrappers;
+use super::layout::{ENV_VERIFIER, NAME, is_wrapper};
+use super::placeholders::is_placeholder;
 use crate::base::diagnostic::{Result, bail};
 use crate::node::cli::Invocation;
 use crate::node::render::Values;
-use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL};
-use crate::tool::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank};
-use crate::tool::text::basename;
+use crate::tool::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank, paths_in};
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The version that `patch` writes. [`migration`] brings an earlier record up to it.
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +41,13 @@ pub struct Record {
     pub templates_hash: Option<String>,
     /// Whose variables the init container got.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub env_copy: Option<EnvCopy>,
+    pub env_copy: Option<CopySource>,
+    /// The init container that reads an env file back was added.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub env_verifier: bool,
+    /// Each mount of podinit's volume that the workload had before it was wired, as `CONTAINER:PATH`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_mounts: Vec<String>,
     /// The fields that were written out as null or empty before the patch filled them, with that
     /// value. The key is the field's name, after `CONTAINER/` for a container's.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
@@ -50,6 +55,11 @@ pub struct Record {
     /// One for each part that was added, as it was written, to tell an edit by hand. The earliest records have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checksums: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CopySource {
+    pub container: String,
 }
 
 /// What every version has.
@@ -71,10 +81,15 @@ pub struct WiredContainer {
     /// Its image's `CMD`, if it had no args either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
-    /// Each word of its command or args that was rewritten, with the word as it was. An undo
-    /// does not need it, but a `$$` here is what exempts the workload from Flux's substitution.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub rewritten: Map<String, Value>,
+    /// The words that were put before the command of each probe and hook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handlers: Option<HandlerWrappers>,
+    /// The variables whose entries became placeholders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub placeholders: Vec<String>,
+    /// The variables whose `$(NAME)` became `$$(NAME)` in its command and args. Only a migration gives any.
+    #[serde(skip)]
+    pub escaped: Vec<String>,
     /// Each variable that was set, with the list of entries that it replaced.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub env: Map<String, Value>,
@@ -111,10 +126,11 @@ impl Record {
         for part in [Part::InitContainers, Part::Volumes, Part::PullSecrets] {
             note(part.key().into(), bare.part(part), wired.part(part));
         }
-        for (before, after) in bare
-            .containers()
-            .zip(wired.containers().filter(|one| one.name != NAME))
-        {
+        for (before, after) in bare.containers().zip(
+            wired
+                .containers()
+                .filter(|one| bare.container(one.name).is_some()),
+        ) {
             for part in [Part::Command, Part::Args, Part::Env, Part::Mounts] {
                 note(
                     blank_key(before.name, part),
@@ -131,6 +147,16 @@ impl Record {
 
     pub fn blank_in(&self, container: &str, part: Part) -> Option<&Value> {
         self.blank.get(&blank_key(container, part))
+    }
+
+    /// The names of the init containers that were added.
+    pub fn init_containers(&self) -> Vec<String> {
+        let verifier = self.env_verifier.then_some(ENV_VERIFIER);
+        [NAME]
+            .into_iter()
+            .chain(verifier)
+            .map(String::from)
+            .collect()
     }
 
     pub fn has_volume(&self, name: &str) -> bool {
@@ -198,12 +224,16 @@ impl WiredContainer {
 
     /// Whether an env entry is still one that `patch` put there.
     pub fn has_added(&self, entry: EnvVar) -> bool {
-        // Beside a wrapper, the only entries added are the pod's own fields that `--set` reads, and those for `--watch`.
-        let has_our_source = match self.wrapper.as_slice() {
-            [] => entry.reads_file_on(NAME),
-            _ => entry.pod_field().is_some() || [GRACE_PERIOD, STOP_SIGNAL].contains(&entry.name()),
+        let name = entry.name();
+        let has_our_source = if self.wrapper.is_empty() {
+            entry.reads_file_on(NAME)
+        } else if self.placeholders.iter().any(|own| own == name) {
+            is_placeholder(entry)
+        } else {
+            // The others are the pod's fields that templates read, and podinit's own settings.
+            entry.pod_field().is_some() || name.starts_with("PODINIT_")
         };
-        has_our_source && self.env.contains_key(entry.name())
+        has_our_source && self.env.contains_key(name)
     }
 
     /// Whether `patch` put a mount at this one's path.
@@ -217,8 +247,8 @@ impl WiredContainer {
         &self,
         container: Container<'v>,
     ) -> Vec<(&'static str, Vec<&'v str>)> {
-        let all = container.probe_and_hook_commands();
-        all.map(|(pointer, command)| (basename(pointer), command))
+        let all = container.handlers();
+        all.map(|(handler, command)| (handler.name(), command))
             .filter(|(probe, command)| {
                 self.probes.contains_key(*probe)
                     && command.iter().take(1).any(|word| is_wrapper(word))
@@ -232,14 +262,30 @@ impl WiredContainer {
         paths.find(|path| !container.finds_on(path, NAME))
     }
 
-    /// Whether the container still takes the hand-over, perhaps inside the wrapper of a webhook.
-    pub fn is_intact(&self, container: Container) -> bool {
-        if !self.wrapper.is_empty() {
-            let mut paths = container.paths_in_command();
-            return paths
-                .any(|path| is_wrapper(path) && self.wrapper.iter().any(|word| word == path));
+    /// The JSON pointer of a field of the container that no longer takes the hand-over.
+    /// A webhook may have put a wrapper of its own around podinit's.
+    pub fn lost_field(&self, container: Container) -> Option<&'static str> {
+        let is_own = |path: &str| is_wrapper(path) && self.wrapper.iter().any(|word| word == path);
+        let is_ours = |name: &String| {
+            container
+                .variable(name)
+                .is_some_and(|entry| self.has_added(entry))
+        };
+        if self.wrapper.is_empty() {
+            return (!self.env.keys().all(is_ours)).then_some("/env");
         }
-        let mut entries = self.env.keys().map(|name| container.variable(name));
-        entries.all(|entry| entry.is_some_and(|entry| entry.reads_file_on(NAME)))
+        if !container.paths_in_command().any(is_own) {
+            return Some("/command");
+        }
+        if !self.placeholders.iter().all(is_ours) {
+            return Some("/env");
+        }
+        let mut handlers = container.handlers().filter(|_| self.handlers.is_some());
+        let is_bare = |words: &[&str]| {
+            !words.is_empty() && !words.iter().copied().flat_map(paths_in).any(is_wrapper)
+        };
+        handlers
+            .find(|(_, words)| is_bare(words))
+            .map(|(handler, _)| handler.pointer)
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
 use super::{Fault, PATCH_AGAIN, Subject};
 use crate::base::wording::listing;
-use crate::node::net::selector::FLAGS_ONLY;
+use crate::node::render::placeholder::Syntax;
 use crate::node::render::{Job, RenderSpec};
-use crate::tool::k8s::{Container, name_of, without_defaults};
+use crate::tool::k8s::{Container, EnvVar, without_defaults};
 use crate::tool::wiring::Record;
 use crate::tool::wiring::env_copy::{names_read, own_names};
 
@@ -23,30 +21,31 @@ pub fn check(
     if subject.object.kind == "Pod" && subject.object.has_status() {
         return None;
     }
+    let source = subject
+        .pod
+        .container(&record.env_copy.as_ref()?.container)?;
     let are_unknown = !spec.templates.is_empty() && job.templates.is_empty();
-    let copy = record.env_copy.as_ref()?;
-    let (source, wired) = (
-        subject.pod.container(&copy.container)?,
-        record.container(&copy.container)?,
-    );
-
     let templates = || job.values.templates().chain(&job.templates);
     let read = names_read(templates());
     let known: Vec<&str> = read.iter().map(String::as_str).chain(own_names()).collect();
     let may_read_any = are_unknown || templates().any(|one| one.reads_env_beyond(&known));
-    let matters = |name: &str| {
-        let is_referred_to = source
-            .env()
-            .any(|entry| entry.references().contains(&name.into()));
-        let is_ours =
-            own_names().contains(&name) || name == FLAGS_ONLY || wired.env.contains_key(name);
-        !is_ours && (may_read_any || read.contains(name) || is_referred_to && !read.is_empty())
-    };
 
-    let (wanted, copied) = (
-        by_name(&copy.entries(source)),
-        by_name(init.env().map(|entry| entry.0)),
-    );
+    let mut handed_over = job.values.names();
+    handed_over.extend(record.container(source.name)?.placeholders.clone());
+    let [wanted, copied] = [source, init].map(|one| variables(one, source.name, &handed_over));
+    // An earlier release left out the entries that are built from a handed-over variable.
+    let is_left_out = |name: &str| {
+        let is_built = |value: &String| {
+            handed_over
+                .iter()
+                .any(|own| value.contains(&Syntax::Placeholder.write(own)))
+        };
+        !spec.placeholders && wanted.get(name).is_some_and(is_built)
+    };
+    let matters = |name: &str| {
+        let is_ours = own_names().contains(&name) || name.starts_with("PODINIT_");
+        !is_ours && !is_left_out(name) && (may_read_any || read.contains(name))
+    };
     let names = wanted.keys().chain(copied.keys()).map(String::as_str);
     let mut drifted: BTreeSet<&str> = names
         .filter(|&name| wanted.get(name) != copied.get(name) && matters(name))
@@ -66,9 +65,24 @@ pub fn check(
     })
 }
 
-fn by_name<'v>(entries: impl IntoIterator<Item = &'v Value>) -> BTreeMap<String, Value> {
-    let entries = entries.into_iter();
-    entries
-        .map(|entry| (name_of(entry).into(), without_defaults(entry)))
-        .collect()
+/// A container's variables, with a description in place of each value that comes from elsewhere.
+fn variables(
+    container: Container,
+    owner: &str,
+    handed_over: &[String],
+) -> BTreeMap<String, String> {
+    let marks = BTreeMap::from_iter(
+        handed_over
+            .iter()
+            .map(|name| (name.clone(), Syntax::Placeholder.write(name))),
+    );
+    container.variables(marks.clone(), |entry| {
+        let source = || without_defaults(&EnvVar(&entry.moved_from(owner)).renamed(""));
+        let described = entry.value().is_none().then(|| {
+            let mut source = source();
+            source.sort_all_objects();
+            source.to_string()
+        });
+        marks.get(entry.name()).cloned().or(described)
+    })
 }

@@ -2,6 +2,7 @@
 
 use super::{Fault, PATCH_AGAIN, Subject};
 use crate::tool::k8s::{Container, Part, Pod, Volume, expansion};
+use crate::tool::text::basename;
 use crate::tool::wiring::existing::Handover;
 use crate::tool::wiring::{Record, WiredContainer};
 
@@ -90,25 +91,22 @@ fn lost_wiring(
     variables: &str,
     volume: &str,
 ) -> Option<Fault> {
-    if wired.is_intact(container) {
-        return None;
-    }
-    let field = if wired.wrapper.is_empty() {
-        "env"
-    } else {
-        "command"
+    let field = wired.lost_field(container)?;
+    let part = basename(field);
+    let message = match part {
+        "command" | "env" => format!(
+            "no longer takes podinit's output, so {variables} is no longer handed over: an upgrade or apply has restored its {part}"
+        ),
+        _ => format!("has a {part} that goes round podinit, and so does not get {variables}"),
     };
-    let message = format!(
-        "no longer takes podinit's output, so {variables} is no longer handed over: an upgrade or apply has restored its {field}"
-    );
-    let fault = Fault::in_container(container, &format!("/{field}"), message, PATCH_AGAIN);
+    let fault = Fault::in_container(container, field, message, PATCH_AGAIN);
 
-    // A `$(VAR)` in the new command would need all the care that `patch` takes over it.
+    // With no placeholder, a `$(VAR)` in the new command may need another way of handing over.
     let has_references = container
         .words()
         .any(|word| !expansion::references(word).is_empty());
-    let has_volume = container.mounts_volume(volume);
-    if wired.wrapper.is_empty() || container.command().is_empty() || has_references || !has_volume {
+    let is_enough = part == "command" && !(has_references && wired.placeholders.is_empty());
+    if !is_enough || container.command().is_empty() || !container.mounts_volume(volume) {
         return Some(fault);
     }
     let (name, wrapper) = (wired.name.clone(), wired.wrapper.clone());

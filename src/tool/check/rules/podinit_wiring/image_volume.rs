@@ -9,7 +9,7 @@ use crate::tool::wiring::layout::{IMAGE_VOLUME, MOUNTED_PROGRAM};
 
 const DROPPED: &str = "has no image volume that brings podinit: an API server without that feature drops the volume in silence";
 
-const REMEDY: &str = "image volumes need Kubernetes 1.36 or its ImageVolume feature gate, and containerd 2.1 or CRI-O; \
+const REMEDY: &str = "image volumes need Kubernetes 1.35 or its ImageVolume feature gate, and containerd 2.1 or CRI-O; \
     without those, run `podinit patch` again without --image-volume";
 
 pub fn check(subject: &Subject, record: Option<&Record>) -> Vec<Fault> {

@@ -5,16 +5,15 @@ use std::path::PathBuf;
 use super::{Fault, Subject, env_drift, env_file, handover};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::clip;
-use crate::node::render::{Job, RenderSpec, Template, Via, shell};
+use crate::node::render::{Job, RenderSpec, Template, Via};
 use crate::tool::k8s::Container;
 use crate::tool::k8s::status::Stage;
 use crate::tool::text::basename;
-use crate::tool::text::has_word;
 use crate::tool::trial::Doubt;
-use crate::tool::wiring::Record;
 use crate::tool::wiring::existing::{Call, Handover, exec_job, has_own_image};
 use crate::tool::wiring::layout::NAME;
 use crate::tool::wiring::template_files::{from_data, templates_among};
+use crate::tool::wiring::{NEVER_EXECS, Record};
 
 pub fn check(
     subject: &Subject,
@@ -61,11 +60,11 @@ pub fn refused_arguments(container: Container) -> Vec<Fault> {
         "/args"
     };
     let mut calls = Vec::from_iter(Call::from_command(container).map(|call| (field, call)));
-    for (field, command) in container.probe_and_hook_commands() {
+    for (handler, command) in container.handlers() {
         if let [program, args @ ..] = command.as_slice()
             && basename(program) == NAME
         {
-            calls.push((field, Call::new(container, args)));
+            calls.push((handler.pointer, Call::new(container, args)));
         }
     }
     let fault = |(field, call): (&str, Call)| {
@@ -94,22 +93,10 @@ fn entrypoint_without_exec(
         .pod
         .app_containers()
         .any(|container| container.words().take(3).any(|word| word == handover.path));
-    let is_shell = template.shebang().is_none() || shell::is_script("", &template.text);
-    let mut code = template
-        .text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'));
-    let may_exec = code.any(|line| {
-        ["exec", "include", "import", "extends"]
-            .iter()
-            .any(|word| has_word(line, word))
-    });
-    if basename(&handover.path) != script || !is_entrypoint || !is_shell || may_exec {
+    if basename(&handover.path) != script || !is_entrypoint || !template.never_execs() {
         return None;
     }
-    let message = format!(
-        "renders {script} from a template that never uses `exec`: the container's command is not run, or runs below a shell that does not pass on SIGTERM"
-    );
+    let message = format!("renders {script} from a template that {NEVER_EXECS}");
     Some(Fault::in_container(
         init,
         "/args",
@@ -133,7 +120,9 @@ fn try_templates(
         job.templates
             .extend(templates_at(subject, init, &path.to_string_lossy())?);
     }
-    for doubt in job.dry_run(|name| init.may_have(name) || !has_own_image(init))? {
+    for doubt in job.dry_run(|name| {
+        init.may_have(name) || init.may_have(&format!("PODINIT_POD_{name}")) || !has_own_image(init)
+    })? {
         if let Doubt::Unsupplied(error) = doubt {
             return Err(error);
         }

@@ -11,11 +11,12 @@ mod references;
 use super::{Fault, Rule, Subject, Symptom};
 use crate::node::render::Via;
 use crate::tool::k8s::Container;
-use crate::tool::k8s::image::Image;
 use crate::tool::k8s::status::Stage;
 use crate::tool::wiring::existing::Call;
-use crate::tool::wiring::layout::{MOUNTED_PROGRAM, NAME, handover_path, is_wrapper};
-use crate::tool::wiring::{ANNOTATION, Record};
+use crate::tool::wiring::layout::{
+    MOUNTED_PROGRAM, NAME, PLAIN_SCRIPT_PATH, handover_path, is_wrapper,
+};
+use crate::tool::wiring::{ANNOTATION, Record, lacks_shell};
 
 pub const RULE: Rule = Rule {
     name: "podinit-wiring",
@@ -48,7 +49,10 @@ fn check(subject: &Subject) -> Vec<Fault> {
             continue;
         };
         // An init container that is itself a target runs `podinit exec`, and writes nothing.
-        has_writer |= args.words.first().is_none_or(|command| command != "exec");
+        has_writer |= args
+            .words
+            .first()
+            .is_none_or(|command| !["exec", "require-env"].contains(&command.as_str()));
         faults.extend(init::check(subject, container, &args, record.as_ref()));
     }
     for container in subject.pod.containers() {
@@ -72,22 +76,19 @@ fn check(subject: &Subject) -> Vec<Fault> {
 /// The program that is to run podinit's script in this container, if it has that script before its command.
 fn script_interpreter(container: Container<'_>) -> Option<&str> {
     let script = handover_path(Via::Script);
-    match container.words().take(3).position(|word| word == script)? {
+    match container
+        .words()
+        .take(3)
+        .position(|word| word == script || word == PLAIN_SCRIPT_PATH)?
+    {
         0 => Some("/bin/sh"),
         _ => container.words().next(),
     }
 }
 
-/// It takes only the images that are sure to have none.
 fn image_without_shell(container: Container) -> Option<Fault> {
     let interpreter = script_interpreter(container)?;
-    let image = Image::parse(container.image());
-    let flavour = image.path.strip_prefix("distroless/")?.split('-').next()?;
-    let has_no_shell = image.registry == "gcr.io"
-        && matches!(flavour, "static" | "base" | "cc")
-        && !image.tag.contains("debug")
-        && (image.digest.is_empty() || !image.tag.is_empty());
-    if !has_no_shell || container.mount_of(interpreter).is_some() {
+    if !lacks_shell(container, interpreter) {
         return None;
     }
     let message = format!(

@@ -1,54 +1,37 @@
-//! `$(VAR)` that kubelet expands before a wrapper can hand the new value over.
+//! `$(VAR)` that kubelet expands to the old value, before a wrapper can hand the new one over.
 
 use super::{Fault, Subject};
 use crate::node::render::Via;
 use crate::tool::k8s::Container;
-use crate::tool::wiring::Requirement;
 use crate::tool::wiring::existing::{Handover, exec_job, render_job};
+use crate::tool::wiring::layout::PLAIN_SCRIPT_PATH;
+use crate::tool::wiring::placeholders::is_placeholder;
+use crate::tool::wiring::reference;
 
-pub fn check(subject: &Subject, container: Container) -> Vec<Fault> {
-    let Some((via, variables)) = wrapper_of(subject, container) else {
-        return Vec::new();
-    };
-    let mut expanded = variables.clone();
-    // kubelet leaves a reference to a variable that is not set, and `exec` then fills it in.
-    expanded.retain(|name| via == Via::Script || container.variable(name).is_some());
-    let in_env = Requirement::NoNewStaleEntry {
-        variables,
-        known: Vec::new(),
-    };
-    let in_args = match via {
-        Via::Exec => {
-            "write it as $$(NAME), as `podinit patch` does; Flux's postBuild substitution turns that back"
-        }
-        _ => "run `podinit patch` with --via exec or env-file",
-    };
-    let fault = |(requirement, field, remedy): (Requirement, &str, &str)| {
-        let error = requirement.check(subject.pod, container).err()?;
-        let message = format!(
-            "does not get podinit's value everywhere: {}",
-            error.message()
-        );
-        Some(Fault::in_container(container, field, message, remedy))
-    };
-    let requirements = [
-        (Requirement::NoReference(expanded), "/args", in_args),
-        (
-            in_env,
-            "/env",
-            "run `podinit patch` with --via env-file, or give that variable with --set",
-        ),
-    ];
-    requirements.into_iter().filter_map(fault).collect()
+pub fn check(subject: &Subject, container: Container) -> Option<Fault> {
+    let names = left_to_kubelet(subject, container)?;
+    let name = reference(container.expanded_texts(), &names)?;
+    let message = format!("uses $({name}), which kubelet expands before podinit can set it");
+    let remedy = "run `podinit patch` again without --via, or with --via exec";
+    Some(Fault::in_container(container, "", message, remedy))
 }
 
-/// How a container's command is wrapped, and the variables that the wrapper sets.
-fn wrapper_of(subject: &Subject, container: Container) -> Option<(Via, Vec<String>)> {
-    if let Some((_, job)) = exec_job(container) {
-        return Some((Via::Exec, job.values.names()));
+/// The variables that a container's wrapper sets, and that have no placeholder.
+fn left_to_kubelet(subject: &Subject, container: Container) -> Option<Vec<String>> {
+    if let Some((spec, job)) = exec_job(container) {
+        let mut names = job.values.names();
+        // kubelet leaves a reference to a variable that is not set, and `exec` with no placeholders fills it in.
+        names.retain(|name| {
+            container
+                .variable(name)
+                .map_or(spec.placeholders, |entry| !is_placeholder(entry))
+        });
+        return Some(names);
     }
     let (spec, job) = render_job(subject.pod).filter(|(spec, _)| spec.via == Via::Script)?;
     let script = Handover::new(&spec, &job)?.path;
-    let runs_it = container.paths_in_command().any(|path| path == script);
-    runs_it.then(|| (Via::Script, job.values.names()))
+    let runs_it = container
+        .paths_in_command()
+        .any(|path| path == script || path == PLAIN_SCRIPT_PATH);
+    runs_it.then(|| job.values.names())
 }

@@ -1,98 +1,67 @@
 //! The init container's copy of a target's variables, read from each new pod. It does what `EnvCopy::apply` does.
 
-use super::cel::{self, Variables};
-use super::mutation::{SPEC, add, operation, when};
-use super::target::{CelTarget, tokens};
-use crate::tool::wiring::env_copy::{EnvCopy, RENAMED};
-use crate::tool::wiring::layout::{NAME, PROGRAM};
-use crate::tool::wiring::{POD_FIELDS, empty_dir};
+use super::cel;
+use super::mutation::{Owner, SPEC, add, operation, set_env, when};
+use super::target::CelTarget;
+use crate::tool::k8s::{name_of, named};
+use crate::tool::wiring::empty_dir_in_memory;
+use crate::tool::wiring::env_copy::EnvCopy;
+use crate::tool::wiring::layout::PROGRAM;
+
+/// An env entry `e`, and an `envFrom` source `s`, rebuilt as CEL's own maps.
+/// From Kubernetes 1.37, a part of `object` cannot be a patch's value as it is.
+const ENTRY: &str = "e.transformMap(k, v, k == 'valueFrom' ? dyn(v.transformMap(k2, v2, v2.transformMap(k3, v3, v3))) : v)";
+const SOURCE: &str = "s.transformMap(k, v, type(v) == map ? dyn(v.transformMap(k2, v2, v2)) : v)";
 
 /// `init` is the JSON pointer of the init container, which has only podinit's own variables so far.
-pub fn operations(
-    copy: &EnvCopy,
-    source: &CelTarget,
-    init: &str,
-    variables: &mut Variables,
-) -> Vec<String> {
-    let kept = kept_entries(copy, source, variables);
-    let differs = |(name, field)| {
-        format!("e.name == '{name}' && e.?valueFrom.?fieldRef.?fieldPath.orValue('') != '{field}'")
-    };
-    let differs = POD_FIELDS.map(differs).join(" || ");
-    let renamed = variables.define(
-        "renamed",
-        format!("{kept}.filter(e, {differs}).map(e, '$(' + e.name + ')')"),
-    );
-
-    let mut lists = Vec::new();
-    for (index, (name, _)) in POD_FIELDS.iter().enumerate().rev() {
-        let is_in_copy =
-            format!("{kept}.exists(e, e.name == '{name}') && !('$({name})' in {renamed})");
-        let remove = format!("[JSONPatch{{op: 'remove', path: {init} + '/env/{index}'}}]");
-        lists.push(when(&is_in_copy, &remove));
-    }
+pub fn operations(copy: &EnvCopy, source: &CelTarget, init: &str) -> Vec<String> {
+    let (env, env_from) = (source.list("env"), source.list("envFrom"));
     let each = |test: &str, field: &str, value: &str| {
         let set = operation(
             "add",
             &format!("{init} + '/env/' + string(i) + '{field}'"),
             value,
         );
-        format!("{kept}.transformList(i, e, {test}, {set})")
+        format!("{env}.transformList(i, e, {test}, {set})")
     };
-    let new_value = format!(
-        "{}.map(t, t in {renamed} ? '$({RENAMED}' + t.substring(2) : t).join('')",
-        tokens("e.value")
-    );
     let has_no_container = "e.?valueFrom.?resourceFieldRef.hasValue() && !has(e.valueFrom.resourceFieldRef.containerName)";
-    lists.extend([
-        each("true", "", "e"),
-        each(
-            &format!("'$(' + e.name + ')' in {renamed}"),
-            "/name",
-            &format!("'{RENAMED}' + e.name"),
-        ),
-        each(
-            &format!("has(e.value) && size({renamed}) > 0"),
-            "/value",
-            &new_value,
-        ),
+    let mut lists = vec![
+        each("true", "", ENTRY),
         each(
             has_no_container,
             "/valueFrom/resourceFieldRef/containerName",
             &cel::string(&copy.container),
         ),
-    ]);
+    ];
+    // The copy's entries now have the positions that they have in the target.
+    lists.extend(set_env(
+        &Owner {
+            value: &source.container,
+            path: init,
+        },
+        &copy.placeholders,
+    ));
 
-    let env_from = source.list("envFrom");
     let has_env_from = format!("size({env_from}) > 0");
+    let sources = format!("{env_from}.map(s, {SOURCE})");
     lists.push(when(
         &has_env_from,
-        &add(&format!("{init} + '/envFrom'"), &env_from),
+        &add(&format!("{init} + '/envFrom'"), &sources),
     ));
-    let may_set_path = format!("{has_env_from} || {kept}.exists(e, e.name == 'PATH')");
+    let gets_path = named(&copy.placeholders.replacing, "PATH").is_some();
+    let may_set_path =
+        format!("{gets_path} || {has_env_from} || {env}.exists(e, e.name == 'PATH')");
     lists.push(when(
         &may_set_path,
         &add(&format!("{init} + '/command'"), &cel::strings([PROGRAM])),
     ));
 
+    let replaced = cel::strings(copy.placeholders.replacing.iter().map(name_of));
     let takes_secret = format!(
-        "{kept}.exists(e, e.?valueFrom.?secretKeyRef.hasValue()) || {env_from}.exists(s, has(s.secretRef))"
+        "{env}.exists(e, e.?valueFrom.?secretKeyRef.hasValue() && !(e.name in {replaced})) || {env_from}.exists(s, has(s.secretRef))"
     );
     let volume = SPEC.item("volumes", &SPEC.own_end("volumes"));
-    let in_memory = operation("replace", &volume, &cel::literal(&empty_dir(true)));
+    let in_memory = operation("replace", &volume, &cel::literal(&empty_dir_in_memory()));
     lists.push(when(&takes_secret, &cel::list([in_memory])));
     lists
-}
-
-fn kept_entries(copy: &EnvCopy, source: &CelTarget, variables: &mut Variables) -> String {
-    let mut is_kept = format!("e.?valueFrom.?fileKeyRef.?volumeName.orValue('') != '{NAME}'");
-    if !copy.withheld.is_empty() {
-        let (stale, _) = source.stale_entries(&copy.withheld, variables);
-        let withheld = cel::strings(&copy.withheld);
-        is_kept += &format!(" && !(e.name in {withheld}) && !('$(' + e.name + ')' in {stale})");
-    }
-    variables.define(
-        "copied",
-        format!("{}.filter(e, {is_kept})", source.list("env")),
-    )
 }

@@ -47,15 +47,21 @@ impl<'p> Judgement<'p> {
     }
 
     /// The fields of a policy that denies a pod which was not wired.
-    pub fn of_pod(&self) -> Value {
+    pub fn for_pod(&self) -> Value {
         self.validations("podinit cannot wire this pod", "true")
     }
 
     /// The fields of a policy that denies an update whose pods would be denied. A template is not meant to be wired.
-    pub fn of_update(&self) -> Value {
-        self.validations(
+    pub fn for_update(plan: &'p Plan, spec: &'p str) -> Value {
+        let mut judgement = Self::new(plan, spec);
+        // A pod is not held to this, as a webhook may add a sidecar that has a variable of the same name.
+        if let Some(mut obstacle) = obstacles::unknown_user(plan, spec) {
+            obstacle.condition = format!("!{} && {}", judgement.is_wired, obstacle.condition);
+            judgement.obstacles.push(obstacle);
+        }
+        judgement.validations(
             "podinit could not wire the pods of this update",
-            &self.is_wired,
+            &judgement.is_wired,
         )
     }
 

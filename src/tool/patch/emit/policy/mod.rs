@@ -1,7 +1,8 @@
 //! Admission policies that wire a workload's pods as they are created.
 //!
 //! The mutating policy leaves alone a pod that it cannot wire, because an error in it would be shown
-//! with its whole expression. The validating policy beside it then denies that pod, with the reason.
+//! with its whole expression. It only annotates that pod, and the validating policy beside it then denies
+//! it, with the reason. A pod with no annotation passes, so a cluster that lacks the mutating kind denies none.
 //! By then a controller has deleted the old pod, so a second one denies the workload's update itself.
 
 mod cel;
@@ -62,7 +63,7 @@ impl<'m> Policies<'m> {
         let scope = self.others.scope(workload, wired, namespace)?;
 
         let judgement = Judgement::new(plan, "object.spec");
-        let validating = judgement.of_pod();
+        let validating = judgement.for_pod();
         let Judgement {
             mut variables,
             targets,
@@ -76,8 +77,10 @@ impl<'m> Policies<'m> {
             .metadata()
             .annotation(ANNOTATION)
             .unwrap_or_default();
-        let operations = mutation::expression(plan, &targets, record, &mut variables);
-        let expression = format!("{is_wired} || {is_blocked} ? [] :\n{operations}\n");
+        let annotate = mutation::annotate(record);
+        let operations = mutation::expression(plan, &targets, &mut variables);
+        let expression =
+            format!("{is_wired} ? [] : {annotate}\n+ ({is_blocked} ? [] :\n{operations})\n");
         let mutating = json!({
             "reinvocationPolicy": "Never",
             "variables": variables.to_value(),
@@ -95,8 +98,9 @@ impl<'m> Policies<'m> {
             Some(PolicyApi::V1) | None => "v1",
         };
         let bound = json!({ "policyName": name });
-        let [mutating, validating] =
-            [mutating, validating].map(|own| matching(namespace, &scope, own));
+        let mutating = matching(namespace, &scope, None, mutating);
+        let is_annotated = format!("object.metadata.?annotations[?'{ANNOTATION}'].hasValue()");
+        let validating = matching(namespace, &scope, Some(is_annotated), validating);
         objects.extend([
             object(api, "MutatingAdmissionPolicy", &name, mutating),
             object(api, "MutatingAdmissionPolicyBinding", &name, bound),
@@ -122,17 +126,16 @@ fn policy_name(prefix: &str, namespace: &str, workload: Object) -> String {
     name.trim_end_matches(['-', '.']).into()
 }
 
-/// A policy's spec: the fields that say which requests it is for, and then its own.
-fn matching(namespace: &str, scope: &PodScope, own: Value) -> Value {
-    let (selector, conditions) = match scope {
-        PodScope::Labels(selector) => (Some(&selector.0), None),
-        PodScope::Condition(test) => (
-            None,
-            Some(json!([{ "name": "workload", "expression": test }])),
-        ),
+/// A policy's spec: the fields that say which pods it is for, and then its own. `also` narrows the scope.
+fn matching(namespace: &str, scope: &PodScope, also: Option<String>, own: Value) -> Value {
+    let condition = |name, test: &String| json!({ "name": name, "expression": test });
+    let (selector, mut conditions) = match scope {
+        PodScope::Labels(selector) => (Some(&selector.0), Vec::new()),
+        PodScope::Condition(test) => (None, vec![condition("workload", test)]),
     };
+    conditions.extend(also.map(|test| condition("mutated", &test)));
     let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] });
-    policy_spec(namespace, rule, selector, conditions, own)
+    policy_spec(namespace, rule, selector, conditions.into(), own)
 }
 
 /// An update that leaves the pod template alone is not looked at, so that scaling and deleting always work.
@@ -152,8 +155,8 @@ fn for_updates(workload: Object, namespace: &str, plan: &Plan) -> Value {
         namespace,
         rule,
         None,
-        Some(conditions),
-        Judgement::new(plan, &spec).of_update(),
+        conditions,
+        Judgement::for_update(plan, &spec),
     )
 }
 
@@ -161,7 +164,7 @@ fn policy_spec(
     namespace: &str,
     rule: Value,
     selector: Option<&Value>,
-    conditions: Option<Value>,
+    conditions: Value,
     own: Value,
 ) -> Value {
     let spec = without_absent(json!({

@@ -8,18 +8,21 @@ use serde_json::{Value, json};
 use super::cel::{self, Variables};
 use super::copied_env;
 use super::probe::ProbeSlot;
-use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
+use super::target::{CelTarget, is_mounted_at};
+use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
-use crate::tool::k8s::{Mount, name_of};
+use crate::tool::k8s::probe::Handler;
+use crate::tool::k8s::{Mount, Part, name_of};
 use crate::tool::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
-use crate::tool::wiring::{ANNOTATION, Change, Plan, Prober};
+use crate::tool::wiring::placeholders::NewEntries;
+use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, Plan, Prober};
 
 /// A map in the pod.
 pub struct Owner<'a> {
     /// The CEL expression for it.
-    value: &'a str,
+    pub value: &'a str,
     /// The CEL expression for its JSON pointer.
-    path: &'a str,
+    pub path: &'a str,
 }
 
 const METADATA: Owner = Owner {
@@ -31,20 +34,15 @@ pub const SPEC: Owner = Owner {
     path: "'/spec'",
 };
 
-pub fn expression(
-    plan: &Plan,
-    targets: &[CelTarget],
-    record: &str,
-    variables: &mut Variables,
-) -> String {
+pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut Variables) -> String {
     let mut groups = Vec::new();
     for target in targets {
-        groups.push(in_container(target, variables));
+        groups.push(in_container(target));
     }
-    groups.push(in_pod(plan, record));
+    groups.push(in_pod(plan));
     // This comes last, because the new init container moves those after it.
-    if let Some(init) = &plan.init_container {
-        groups.extend(add_init_container(plan, init, targets, variables));
+    if !plan.init_containers.is_empty() {
+        groups.extend(add_init_containers(plan, targets, variables));
     }
     // The brackets keep the expression shallow, as the API server limits its depth.
     let groups = groups
@@ -74,7 +72,7 @@ impl Owner<'_> {
         format!("{} + '/{field}/' + string({index})", self.path)
     }
 
-    fn items(&self, field: &str) -> String {
+    pub fn items(&self, field: &str) -> String {
         cel::items(self.value, field)
     }
 
@@ -107,13 +105,18 @@ impl Owner<'_> {
     }
 }
 
-fn in_pod(plan: &Plan, record: &str) -> Vec<String> {
-    let annotation = |key: &str| METADATA.field(&format!("annotations/{}", key.replace('/', "~1")));
-    let mut lists = vec![
-        METADATA.set_if_absent("annotations", "{}"),
-        add(&annotation(ANNOTATION), &cel::string(record)),
-        SPEC.set_if_absent("volumes", "[]"),
-    ];
+/// Adds the undo record.
+pub fn annotate(record: &str) -> String {
+    let record = add(&annotation(ANNOTATION), &cel::string(record));
+    format!("{} + {record}", METADATA.set_if_absent("annotations", "{}"))
+}
+
+fn annotation(key: &str) -> String {
+    METADATA.field(&format!("annotations/{}", key.replace('/', "~1")))
+}
+
+fn in_pod(plan: &Plan) -> Vec<String> {
+    let mut lists = vec![SPEC.set_if_absent("volumes", "[]")];
     if plan.is_evictable {
         let listed = format!(
             "object.metadata.?annotations[?'{SAFE_TO_EVICT}'].optMap(v, v + ',').orValue('')"
@@ -136,30 +139,35 @@ fn in_pod(plan: &Plan, record: &str) -> Vec<String> {
     lists
 }
 
-fn add_init_container(
+fn add_init_containers(
     plan: &Plan,
-    container: &Value,
     targets: &[CelTarget],
     variables: &mut Variables,
 ) -> Vec<Vec<String>> {
-    let init_targets = targets.iter().filter(|target| target.plan.is_init);
+    let named = |name: &String| targets.iter().find(|one| one.plan.name == *name);
+    let init_targets = targets
+        .iter()
+        .filter(|target| target.plan.list == Part::InitContainers);
     let end = format!("size({})", SPEC.items("initContainers"));
     let positions = cel::list(init_targets.map(|one| one.index.clone()).chain([end]));
     let init = variables.define(
         "init",
         SPEC.item("initContainers", &format!("{positions}.min()")),
     );
-    let owner = targets.first().filter(|_| plan.shares_user);
-    let mut groups = vec![
-        vec![
-            SPEC.set_if_absent("initContainers", "[]"),
-            add(&init, &cel::literal(container)),
-        ],
-        set_user(&init, owner, variables),
-    ];
+    let mut groups = vec![vec![SPEC.set_if_absent("initContainers", "[]")]];
+    // Each is inserted at the same position, the last one first.
+    for container in plan.init_containers.iter().rev() {
+        groups.push(vec![add(&init, &cel::literal(container))]);
+        groups.push(set_user(
+            &init,
+            plan.files_owner.as_ref().and_then(named),
+            variables,
+        ));
+    }
     if let Some(copy) = &plan.env_copy {
-        let source = targets.iter().find(|one| one.plan.name == copy.container);
-        groups.extend(source.map(|source| copied_env::operations(copy, source, &init, variables)));
+        groups.extend(
+            named(&copy.container).map(|source| copied_env::operations(copy, source, &init)),
+        );
     }
     groups
 }
@@ -182,17 +190,16 @@ fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut Variables) ->
     ]
 }
 
-fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
+fn in_container(target: &CelTarget) -> Vec<String> {
     let container = Owner {
         value: &target.container,
         path: &target.path,
     };
     let mut lists = Vec::new();
-    let mut env_entries = Vec::new();
     let mut mounts = Vec::new();
     for change in &target.plan.changes {
         match change {
-            Change::DeferReferences(names) => lists.extend(defer_references(&container, names)),
+            Change::WrapHandlers(wrappers) => lists.extend(wrap_handlers(&container, wrappers)),
             Change::UseImageCommand {
                 entrypoint, cmd, ..
             } => {
@@ -209,7 +216,7 @@ fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
                 lists.push(format!("{words}.transformList(i, w, {insert})"));
             }
             Change::FollowProbes(prober) => lists.extend(follow_probes(target, &container, prober)),
-            Change::SetEnv(entry) => env_entries.push(entry),
+            Change::SetEnv(entries) => lists.extend(set_env(&container, entries)),
             Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),
             Change::PassOnStop { image_signal, .. } => {
                 lists.extend(pass_on_stop(&container, image_signal.as_deref()))
@@ -226,7 +233,6 @@ fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
     if target.plan.changes.iter().any(adds_env) {
         lists.insert(0, container.set_if_absent("env", "[]"));
     }
-    lists.extend(set_env(&container, &env_entries, variables));
     lists.extend(set_mounts(&container, &mounts));
     lists
 }
@@ -254,7 +260,8 @@ fn pass_on_stop(container: &Owner, image_signal: Option<&str>) -> [String; 2] {
 
 fn follow_probes(target: &CelTarget, container: &Owner, prober: &Prober) -> Vec<String> {
     let mut lists = Vec::new();
-    for probe in ProbeSlot::all_of(target, &["httpGet", "tcpSocket"]) {
+    let probes = ProbeSlot::all_of(target, &["httpGet", "tcpSocket"]).into_iter();
+    for probe in probes.filter(|probe| !prober.kept.contains(&probe.field)) {
         let old = container.field(&format!("{}/{}", probe.field, probe.kind));
         let new = container.field(&format!("{}/exec", probe.field));
         let handler = format!("{{'command': {}}}", probe.command(prober));
@@ -262,53 +269,55 @@ fn follow_probes(target: &CelTarget, container: &Owner, prober: &Prober) -> Vec<
             format!("JSONPatch{{op: 'remove', path: {old}}}"),
             operation("add", &new, &handler),
         ];
-        lists.push(when(&probe.goes_to_pod_ip(), &cel::list(operations)));
+        lists.push(when(
+            &format!("{} && !{}", probe.goes_to_pod_ip(), probe.cannot_follow()),
+            &cel::list(operations),
+        ));
     }
     lists
 }
 
-fn defer_references(container: &Owner, names: &[String]) -> [String; 2] {
-    let (tokens, ours) = (tokens("w"), references(names));
-    let deferred = format!("{tokens}.map(t, t in {ours} ? '$' + t : t).join('')");
-    ["command", "args"].map(|field| {
-        let replace = operation("replace", &container.item(field, "i"), &deferred);
-        format!("{}.transformList(i, w, {replace})", container.items(field))
+fn wrap_handlers(container: &Owner, wrappers: &HandlerWrappers) -> [String; 5] {
+    Handler::ALL.map(|handler| {
+        let field = format!("{}/exec/command", &handler.pointer[1..]);
+        let has_command = format!("size({}) > 0", container.items(&field.replace('/', ".?")));
+        let insert = operation("add", &container.item(&field, "i"), "w");
+        let words = cel::strings(wrappers.before(handler));
+        when(
+            &has_command,
+            &format!("{words}.transformList(i, w, {insert})"),
+        )
     })
 }
 
-/// All replacements go first, while the positions are still those of the pod as it came.
-fn set_env(container: &Owner, entries: &[&Value], variables: &mut Variables) -> Vec<String> {
+/// What [`NewEntries::apply`] does. Replacements go first, while the positions are those of the pod as it came.
+pub fn set_env(container: &Owner, entries: &NewEntries) -> Vec<String> {
     let env = container.items("env");
-    let mut replacements = Vec::new();
-    let mut insertions = Vec::new();
-    let mut earlier_names = Vec::new();
-    let mut earlier_positions = Vec::new();
-    for entry in entries {
-        let name = name_of(entry).to_owned();
-        let has_name = format!("e.name == {}", cel::string(&name));
-        replacements.push(container.replace("env", "e", &has_name, entry));
-
-        let uses_it = format!(
-            "has(e.value) && !(e.name in {}) && {}",
-            cel::strings(&earlier_names),
-            refers("e.value", &references(std::slice::from_ref(&name)))
+    let has_name = |entry| format!("e.name == {}", cel::string(name_of(entry)));
+    let replace = |entry| container.replace("env", "e", &has_name(entry), entry);
+    let mut lists = Vec::from_iter(entries.replacing.iter().map(replace));
+    if !entries.shadowed.is_empty() {
+        let names = cel::strings(&entries.shadowed);
+        let name = format!("{} + '/name'", container.item("env", "i"));
+        let rename = operation("replace", &name, &format!("'{REPLACED_PREFIX}' + e.name"));
+        // Each placeholder that has been inserted so far moves the next one along.
+        let after = format!("i + size({env}.transformList(j, f, j <= i && f.name in {names}, j))");
+        let placeholder = Syntax::Placeholder.write("' + e.name + '");
+        let entry = format!("{{'name': string(e.name), 'value': '{placeholder}'}}");
+        let insert = operation("add", &container.item("env", &after), &entry);
+        lists.extend(
+            [rename, insert]
+                .map(|each| format!("{env}.transformList(i, e, e.name in {names}, {each})")),
         );
-        let position = variables.define(
-            "position",
-            format!("{env}.exists(e, {has_name}) ? -1 : ({env}.transformList(i, e, {uses_it}, i) + [size({env})])[0]"),
-        );
-        let mut index = position.clone();
-        if !earlier_positions.is_empty() {
-            let earlier = cel::list(earlier_positions.clone());
-            index += &format!(" + size({earlier}.filter(p, p >= 0 && p <= {position}))");
-        }
-        let insert = add(&container.item("env", &index), &cel::literal(entry));
-        insertions.push(when(&format!("{position} >= 0"), &insert));
-        earlier_names.push(name);
-        earlier_positions.push(position);
     }
-    replacements.extend(insertions);
-    replacements
+    for entry in entries.replacing.iter().rev() {
+        let is_missing = format!("!{env}.exists(e, {})", has_name(entry));
+        lists.push(when(
+            &is_missing,
+            &add(&container.field("env/0"), &cel::literal(entry)),
+        ));
+    }
+    lists
 }
 
 /// New mounts are inserted at one position, last first, so that no position depends on another mount.

@@ -2,11 +2,11 @@
 
 use super::cel::{self, Variables};
 use super::probe::ProbeSlot;
-use super::target::{CelTarget, is_mounted_at, references, refers, tokens};
+use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refers};
 use crate::base::wording::listing;
 use crate::tool::k8s::{Mount, READ_ONLY_VOLUMES};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, WRAPPERS};
-use crate::tool::wiring::{Change, Requirement};
+use crate::tool::wiring::{Change, Plan, Requirement};
 
 const AGAIN: &str = "make the policy again";
 
@@ -38,7 +38,31 @@ pub fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<Obstac
         .collect()
 }
 
-/// A pod that the mutation did not reach, or whose template holds the remains of other wiring.
+/// A container that has begun to use a handed-over variable, and that the policy would leave on the old value.
+pub fn unknown_user(plan: &Plan, spec: &str) -> Option<Obstacle> {
+    let names = &plan.exclusive_variables;
+    let known = cel::strings(plan.targets.iter().map(|target| &target.name));
+    let defines = format!(
+        "{}.exists(e, e.name in {})",
+        cel::items("c", "env"),
+        cel::strings(names)
+    );
+    let is_unknown = format!(
+        "!(c.name in {known}) && ({defines} || {})",
+        refers(&expanded_texts("c"), names)
+    );
+    let lists = ["initContainers", "containers"]
+        .map(|list| format!("{}.exists(c, {is_unknown})", cel::items(spec, list)));
+    (!names.is_empty()).then(|| Obstacle {
+        condition: format!("({})", lists.join(" || ")),
+        reason: format!(
+            "another container now uses {}, and would keep the old value; {AGAIN}",
+            listing(names)
+        ),
+    })
+}
+
+/// A pod whose template holds the remains of other wiring.
 /// A later webhook may have put a wrapper of its own around the command.
 pub fn not_wired(target: &CelTarget, is_wired: &str) -> Obstacle {
     let wrappers = cel::strings(WRAPPERS);
@@ -47,11 +71,10 @@ pub fn not_wired(target: &CelTarget, is_wired: &str) -> Obstacle {
         target.words(),
         target.list("env"),
     );
-    let hands_over = target
-        .plan
-        .changes
-        .iter()
-        .any(|change| matches!(change, Change::PrependToCommand(_) | Change::SetEnv(_)));
+    let hands_over = target.plan.changes.iter().any(|change| match change {
+        Change::SetEnv(entries) => !entries.replacing.is_empty(),
+        other => matches!(other, Change::PrependToCommand(_)),
+    });
     if !hands_over {
         takes_output = format!(
             "{}.exists(m, m.name == '{NAME}')",
@@ -60,7 +83,7 @@ pub fn not_wired(target: &CelTarget, is_wired: &str) -> Obstacle {
     }
     let mut obstacle = Obstacle {
         condition: format!("!({is_wired} && ({takes_output}))"),
-        reason: "was not wired; the MutatingAdmissionPolicy of this name is missing or not active yet, or the pod's template has other podinit wiring".into(),
+        reason: "was not wired; the pod's template has the remains of other podinit wiring".into(),
     };
     let mounts_image = |change: &Change| matches!(change, Change::AddMount(mount) if Mount(mount).volume() == IMAGE_VOLUME);
     if target.plan.changes.iter().any(mounts_image) {
@@ -118,10 +141,12 @@ fn of_requirement(
     target: &CelTarget,
     variables: &mut Variables,
 ) -> Option<Obstacle> {
-    let (mounts, words) = (target.list("volumeMounts"), target.words());
+    let (mounts, container) = (target.list("volumeMounts"), &target.container);
     let (condition, reason) = match requirement {
         Requirement::DirectoryFree(directory) => (
-            format!("{mounts}.exists(m, (m.mountPath + '/').startsWith('{directory}/'))"),
+            format!(
+                "{mounts}.exists(m, m.name != '{NAME}' && (m.mountPath + '/').startsWith('{directory}/'))"
+            ),
             format!(
                 "mounts a volume at or below {directory}, which podinit needs; mount it elsewhere"
             ),
@@ -155,8 +180,7 @@ fn of_requirement(
             )
         }
         Requirement::NoReference(names)
-        | Requirement::NoIndirectReference(names)
-        | Requirement::NoLiteralReference(names)
+        | Requirement::NoReferenceInProbes(names)
         | Requirement::SetsNone(names)
             if names.is_empty() =>
         {
@@ -174,43 +198,45 @@ fn of_requirement(
             ),
         ),
         Requirement::NoReference(names) => (
-            format!("{words}.exists(w, {})", refers("w", &references(names))),
+            refers(&expanded_texts(container), names),
             format!(
-                "uses $(...) of {} in its arguments, which kubelet expands before the script runs; {AGAIN} with --via exec or env-file",
+                "uses $(...) of {}, which kubelet expands before the script runs; {AGAIN} with --via exec",
                 listing(names)
             ),
         ),
-        Requirement::NoIndirectReference(names) => (
-            uses_stale_entry(target, names, variables),
+        Requirement::NoReferenceInProbes(names) => (
+            refers(&probe_words(container), names),
             format!(
-                "uses an env entry in its arguments that kubelet builds from the old {}; {AGAIN} with --via env-file",
+                "uses $(...) of {} in a probe, which an env file does not reach; {AGAIN} with --via exec",
                 listing(names)
             ),
         ),
-        Requirement::NoNewStaleEntry {
-            variables: names,
-            known,
-        } => (
-            format!(
-                "{}.exists(r, !(r in {}))",
-                target.stale_entries(names, variables).0,
-                references(known)
+        // A path that is built from it by way of another variable gets the placeholder, and no wrong address.
+        Requirement::NotInSubPath(names) => (
+            refers(
+                &format!("{mounts}.map(m, m.?subPathExpr.orValue(''))"),
+                names,
             ),
             format!(
-                "has a new env entry that kubelet builds from the old {}; {AGAIN} with --via env-file",
+                "uses $(...) of {} in a subPathExpr; {AGAIN} with --via env-file",
                 listing(names)
             ),
         ),
-        Requirement::NoLiteralReference(names) => (
+        Requirement::DefinedIfReferredTo(name) => (
             format!(
-                "{words}.exists(w, {}.exists(r, {}.map(t, t == '$$' ? '$' : t.startsWith('$(') ? '' : t).join('').contains(r)))",
-                references(names),
-                tokens("w"),
+                "!{}.exists(e, e.name == {}) && {}",
+                target.list("env"),
+                cel::string(name),
+                refers(&expanded_texts(container), std::slice::from_ref(name))
             ),
+            format!("uses $({name}) and has no entry for that, which a --set reads; give it one"),
+        ),
+        Requirement::ShellWillDo => (
             format!(
-                "holds $$(...) of {} as plain text, which podinit exec would replace; {AGAIN} with --via script or env-file",
-                listing(names)
+                "{}.exists(e, !e.name.matches('^[A-Za-z_][A-Za-z0-9_]*$'))",
+                target.list("env")
             ),
+            format!("has a variable that a shell may drop; {AGAIN} with --via exec"),
         ),
     };
     Some(Obstacle { condition, reason })
@@ -231,15 +257,5 @@ fn inside_read_only_volume(target: &CelTarget, path: &str, variables: &mut Varia
         "{around}.exists(m, !({}) && {around}.all(o, size(o.mountPath) <= size(m.mountPath)) && {}.exists(v, v.name == m.name && ({is_read_only})))",
         is_mounted_at(path),
         cel::items(target.spec, "volumes"),
-    )
-}
-
-fn uses_stale_entry(target: &CelTarget, names: &[String], variables: &mut Variables) -> String {
-    let (stale, goes_on) = target.stale_entries(names, variables);
-    // A chain that goes on past the limit may end in the arguments, so it counts as if it did.
-    format!(
-        "{goes_on} || {}.exists(w, {})",
-        target.words(),
-        refers("w", &stale)
     )
 }

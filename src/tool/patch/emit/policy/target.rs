@@ -1,11 +1,8 @@
 //! How a policy finds a target container in a pod, and reads kubelet's `$(VAR)` in it.
 
 use super::cel::{self, Variables};
-use crate::tool::k8s::Part;
+use crate::tool::k8s::probe::PROBE_FIELDS;
 use crate::tool::wiring::TargetPlan;
-
-/// CEL cannot loop until nothing changes, so env entries built from one another are followed this far.
-const ENV_CHAIN_LIMIT: usize = 5;
 
 /// Each field but `plan` is a CEL expression.
 pub struct CelTarget<'p> {
@@ -21,7 +18,7 @@ pub struct CelTarget<'p> {
 
 impl<'p> CelTarget<'p> {
     pub fn new(plan: &'p TargetPlan, spec: &'p str, variables: &mut Variables) -> Self {
-        let field = Part::containers(plan.is_init).key();
+        let field = plan.list.key();
         let list = cel::items(spec, field);
         let name = cel::string(&plan.name);
         let index = variables.define("index", format!("{list}.map(c, c.name).indexOf({name})"));
@@ -38,43 +35,34 @@ impl<'p> CelTarget<'p> {
         cel::items(&self.container, field)
     }
 
-    /// The list of `$(NAME)` for each env entry that is built from one of `names`, and whether a
-    /// chain of such entries goes on past the limit.
-    pub fn stale_entries(&self, names: &[String], variables: &mut Variables) -> (String, String) {
-        let (env, ours) = (self.list("env"), references(names));
-        let mut stale = "[]".to_owned();
-        let mut before = String::new();
-        for _ in 0..ENV_CHAIN_LIMIT {
-            let is_stale = refers("e.value", &format!("({ours} + {stale})"));
-            let next = format!(
-                "{env}.filter(e, has(e.value) && !(e.name in {}) && {is_stale}).map(e, '$(' + e.name + ')')",
-                cel::strings(names)
-            );
-            before = std::mem::replace(&mut stale, variables.define("stale", next));
-        }
-        let goes_on = format!("size({stale}) != size({before})");
-        (stale, goes_on)
-    }
-
     /// Its command, then its args.
     pub fn words(&self) -> String {
         format!("({} + {})", self.list("command"), self.list("args"))
     }
 }
 
-/// The text cut up as kubelet reads it: each `$$`, each reference, and the stretches between them.
-pub fn tokens(text: &str) -> String {
-    format!(r"string({text}).findAll(r'\$\$|\$\([^)]*\)|[^$]+|\$')")
+/// The list of the words in a container's probes' commands.
+pub fn probe_words(container: &str) -> String {
+    let each = PROBE_FIELDS.map(|field| format!("{container}.?{field}.?exec.?command.orValue([])"));
+    format!("({})", each.join(" + "))
 }
 
-/// The list of `$(NAME)` for these names.
-pub fn references(names: &[String]) -> String {
-    cel::strings(names.iter().map(|name| format!("$({name})")))
+/// The list of a container's command, args, env values and probes' commands.
+pub fn expanded_texts(container: &str) -> String {
+    let [command, args, env] = ["command", "args", "env"].map(|field| cel::items(container, field));
+    format!(
+        "({command} + {args} + {env}.map(e, e.?value.orValue('')) + {})",
+        probe_words(container)
+    )
 }
 
-/// Whether the text uses one of a list of references.
-pub fn refers(text: &str, references: &str) -> String {
-    format!("{}.exists(t, t in {references})", tokens(text))
+/// Whether one of a list of texts refers to one of these variables.
+pub fn refers(texts: &str, names: &[String]) -> String {
+    let references = cel::strings(names.iter().map(|name| format!("$({name})")));
+    // The pattern finds what kubelet does: each `$$`, and each reference.
+    format!(
+        r"{texts}.exists(t, string(t).findAll(r'\$\$|\$\([^)]*\)').exists(r, r in {references}))"
+    )
 }
 
 /// Whether the mount `m` is at this path.

@@ -1,0 +1,114 @@
+//! Seeded pods that use `IP` in every way, for the program's and the cluster's property tests.
+//!
+//! Every command prints its arguments and the variables of [`NAMES`].
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::pods::{container, host_ip, named_pod};
+
+pub const NAMES: [&str; 6] = ["IP", "A", "B", "C", "D", "E"];
+pub const HANDLERS: [&str; 5] = [
+    "/livenessProbe",
+    "/readinessProbe",
+    "/startupProbe",
+    "/lifecycle/postStart",
+    "/lifecycle/preStop",
+];
+
+/// printenv fails for a variable that is not set.
+const PRINT: &str =
+    r#"printf '%s\n' "$@"; for name in IP A B C D E; do printenv $name || echo -; done"#;
+
+/// Returns the pod, and flags for `patch` beside the image, a selector and `--var IP`.
+pub fn random_pod(seed: u64) -> (Value, &'static str) {
+    let rng = &mut Rng::with_seed(seed);
+    // Some pods leave it to their programs to read the variable, so that the script is enough.
+    let names = if rng.u8(..3) == 0 {
+        &NAMES[1..]
+    } else {
+        &NAMES[..]
+    };
+    let mut containers =
+        Vec::from_iter((0..rng.usize(1..5)).map(|n| random_container(rng, n, names)));
+    containers[0]["env"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, host_ip("IP"));
+    rng.shuffle(&mut containers);
+    let mut init: Vec<Value> = containers.drain(..rng.usize(..containers.len())).collect();
+    for container in &mut init {
+        if rng.bool() {
+            container["restartPolicy"] = "Always".into();
+        } else {
+            container
+                .as_object_mut()
+                .unwrap()
+                .retain(|key, _| !key.ends_with("Probe") && key != "lifecycle");
+        }
+    }
+    let mut spec = json!({ "hostNetwork": true, "containers": containers, "volumes": [{ "name": "v", "emptyDir": {} }] });
+    if !init.is_empty() {
+        spec["initContainers"] = init.into();
+    }
+    let flags = [
+        "",
+        "",
+        "",
+        "--via exec",
+        "--via script",
+        "--container '*'",
+        "--image-volume",
+    ];
+    (
+        named_pod(&format!("pod-{seed}"), spec),
+        rng.choice(flags).unwrap(),
+    )
+}
+
+fn random_container(rng: &mut Rng, number: usize, names: &[&str]) -> Value {
+    let mut env = Vec::from_iter(
+        NAMES[1..]
+            .iter()
+            .map(|name| json!({ "name": name, "value": text(rng, names) })),
+    );
+    rng.shuffle(&mut env);
+    env.truncate(rng.usize(..6));
+    let own = [host_ip("IP"), json!({ "name": "IP", "value": "old" })];
+    if let Some(entry) = own.get(rng.usize(..3)) {
+        env.insert(rng.usize(..=env.len()), entry.clone());
+    }
+    let fields = json!({ "command": command(rng, names), "args": [text(rng, names)], "env": env });
+    let mut container = container(&format!("c{number}"), fields);
+    for pointer in HANDLERS {
+        if rng.u8(..3) == 0 {
+            let handler = pointer
+                .split('/')
+                .skip(1)
+                .fold(&mut container, |owner, key| &mut owner[key]);
+            *handler = json!({ "exec": { "command": command(rng, names) } });
+        }
+    }
+    if rng.u8(..12) == 0 {
+        let path = format!("$({})", rng.choice(names).unwrap());
+        container["volumeMounts"] =
+            json!([{ "name": "v", "mountPath": "/v", "subPathExpr": path }]);
+    }
+    container
+}
+
+fn command(rng: &mut Rng, names: &[&str]) -> Value {
+    json!(["sh", "-c", PRINT, "sh", text(rng, names)])
+}
+
+fn text(rng: &mut Rng, names: &[&str]) -> String {
+    let piece = |_| {
+        let name = rng.choice(names).unwrap();
+        match rng.u8(..8) {
+            0 => format!("$$({name})"),
+            1 => ["$$", ":80", " '", "<", "$("][rng.usize(..5)].into(),
+            _ => format!("[$({name})]"),
+        }
+    };
+    String::from_iter((0..3).map(piece))
+}
