@@ -6,4 +6,3 @@ spec:
   workload: DaemonSet/demo
   cidr: 10.91.0.0/24
   var: NODE_IP
-  via: env-file

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::Space;
 use crate::policy::{DRY_RUN, POLICY, admitted, demanding_pod};
 use crate::support::pods::named_pod;
+use crate::support::random_pods::random_pod;
 
 /// A pod that has none of the lists that wiring adds to.
 fn plain_pod(name: &str) -> Value {
@@ -34,6 +35,7 @@ fn wirings() -> Vec<String> {
             "--container app --via exec --watch --render each-start --mount secret/s=/s {places}"
         ),
         format!("{all} --via exec --image-volume --watch --probes follow"),
+        "--container app --via exec --configmap t --set 'B={{ env.B }}' --set 'CORES={{ env.CORES }}' --set 'HOST_IP={{ env.HOST_IP }}'".into(),
     ]
 }
 
@@ -105,6 +107,46 @@ fn every_form_gives_the_same_pod(pod_named: fn(&str) -> Value) {
 #[test]
 fn every_form_gives_the_same_demanding_pod() {
     every_form_gives_the_same_pod(demanding_pod);
+}
+
+#[test]
+fn a_policy_gives_each_random_pod_what_the_manifest_does() {
+    let space = Space::new();
+    let mut wanted = Vec::new();
+    for seed in 0..40 {
+        let (pod, flags) = random_pod(seed);
+        let flags = if flags.contains("--via") {
+            flags.into()
+        } else {
+            format!("{flags} --via exec")
+        };
+        let patch =
+            format!("podinit patch {seed}.json --image $IMAGE --nic ens33 --var IP {flags}");
+        let policy = space
+            .write(&format!("{seed}.json"), pod.to_string())
+            .run(&format!("{patch} {POLICY}"));
+        // tests/program/every_use.rs judges the refusals.
+        if policy.status == 0 {
+            space
+                .write("policy", policy.stdout)
+                .run("kubectl create -f policy")
+                .ok();
+            wanted.push((
+                seed,
+                space
+                    .run(&format!("{patch} --emit manifest | {DRY_RUN} -"))
+                    .json(),
+            ));
+        }
+    }
+    assert!(wanted.len() > 25);
+    for (seed, wanted) in wanted {
+        assert_eq!(
+            stored(&admitted(&space, &format!("{seed}.json"))),
+            stored(&wanted),
+            "seed {seed}"
+        );
+    }
 }
 
 #[test]

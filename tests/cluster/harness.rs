@@ -77,6 +77,7 @@ impl Space {
             ("SPACE", format!("test-{:x}", fastrand::u32(..))),
             ("HELM3", std::env::var("HELM3").unwrap()),
             ("NEWER_KUBECTL", std::env::var("NEWER_KUBECTL").unwrap()),
+            ("CLUSTER", std::env::var("CLUSTER").unwrap()),
             ("VIA", "env-file-1.34".into()),
             ("POLICY_API", "v1beta1".into()),
         ];
@@ -254,7 +255,7 @@ impl Process {
             .args
             .iter()
             .take(2)
-            .any(|arg| arg == "/podinit/entrypoint.sh" || arg == "/podinit/podinit");
+            .any(|arg| arg.starts_with("/podinit"));
         (!wrapped && !process.env.is_empty()).then_some(process)
     }
 

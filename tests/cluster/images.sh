@@ -42,6 +42,17 @@ END"
   for name in registry.example/csi-isilon:1.0 registry.example/multus:thick docker.io/hashicorp/vault:1.20; do
     archive "$container" "$name"
   done
+
+  # Debian's redis-server is this program under another name.
+  install /usr/bin/redis-check-rdb "$root/bin/redis-server"
+  install /usr/bin/redis-cli "$root/bin"
+  ldd "$root"/bin/redis-{server,cli} | grep -oP '/\S+(?= \(0x)' | sort -u | xargs cp --dereference --parents --target-directory "$root"
+  install -d -m 1777 "$root/tmp"
+  # shellcheck disable=SC2016 # the script expands them
+  script "$root/bin/redis-exporter" 'until redis-cli -u "$REDIS_ADDR" ping >/tmp/health; do sleep 1; done
+trap exit TERM; httpd -f -h /tmp -p "${1#*=}" & wait'
+  archive "$container" registry.example/redis:7
+  archive "$container" registry.example/redis-exporter:1
 }
 
 # Pods run the slim build, which shows that it has all that they need.

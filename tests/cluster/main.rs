@@ -1,6 +1,8 @@
 //! podinit on a real two-node Kubernetes. `tests/cluster/run` brings that up and starts these.
 
 mod checking;
+mod env_files;
+mod every_use;
 mod failing;
 mod fleet;
 mod following;
@@ -13,6 +15,7 @@ mod limits;
 mod no_pods;
 mod patching;
 mod policy;
+mod released;
 mod routes;
 mod second_day;
 #[path = "../support/mod.rs"]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{NODES, Space, eventually};
-use crate::support::pods::{container, named_pod, pod_of};
+use crate::support::pods::{container, host_ip, named_pod, pod_of};
 
 pub const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
 pub const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
@@ -14,9 +14,9 @@ pub fn demanding_pod(name: &str) -> Value {
         "name": "app", "image": "app", "command": ["/app"], "args": ["$$HOME $(OTHER) $"],
         "env": [
             { "name": "OTHER", "value": "$$(A)" },
-            { "name": "EARLY", "value": "$(C)" },
-            { "name": "B", "value": "$(A)" },
-            { "name": "LATE", "value": "$(A) $(D)" },
+            { "name": "EARLY", "value": "$(LATE)" },
+            { "name": "B", "valueFrom": { "secretKeyRef": { "name": "s", "key": "k" } } },
+            { "name": "LATE", "value": "$(OTHER)" },
             { "name": "POD_NAME", "value": "own" },
             { "name": "WHERE", "value": "$(POD_NAME) $$(POD_NAME)" },
             { "name": "CORES", "valueFrom": { "resourceFieldRef": { "resource": "limits.cpu" } } },
@@ -26,6 +26,7 @@ pub fn demanding_pod(name: &str) -> Value {
         "ports": [{ "containerPort": 81 }, { "name": "web", "containerPort": 80 }],
         "livenessProbe": { "tcpSocket": { "port": 81 }, "timeoutSeconds": 3 },
         "readinessProbe": { "httpGet": { "port": "web", "httpHeaders": [{ "name": "A", "value": "$(A)" }] } },
+        "lifecycle": { "preStop": { "exec": { "command": ["leave", "$(A)"] } } },
         "startupProbe": { "httpGet": { "host": "localhost", "port": 443, "scheme": "HTTPS" } },
     });
     let spec = json!({
@@ -39,12 +40,11 @@ pub fn demanding_pod(name: &str) -> Value {
     named_pod(name, spec)
 }
 
-/// Waits until both policies act on the pod in `file`, and returns it as it would be stored.
+/// Waits until the mutating policy acts on the pod in `file`, and returns it as it would be stored.
 pub fn admitted(space: &Space, file: &str) -> Value {
     eventually("the policy to act", || {
         let ran = space.run(&format!("{DRY_RUN} {file}"));
-        let is_starting = ran.stderr.contains("not active yet")
-            || ran.status == 0 && !ran.stdout.contains("podinit/undo");
+        let is_starting = ran.status == 0 && !ran.stdout.contains("podinit/undo");
         (!is_starting).then(|| ran.json())
     })
 }
@@ -87,8 +87,18 @@ fn a_pod_that_cannot_be_wired_is_denied_with_the_reason() {
             mount("data", "/data/a/a/b"),
             "a mount inside",
         ),
-        ("exec", "args", json!(["$(LATE)"]), "builds from the old A"),
-        ("exec", "args", json!(["$$(A)"]), "as plain text"),
+        (
+            "script",
+            "env",
+            json!([{ "name": "a.b" }]),
+            "a shell may drop",
+        ),
+        (
+            "exec",
+            "volumeMounts",
+            json!([{ "name": "data", "mountPath": "/d", "subPathExpr": "$(A)" }]),
+            "subPathExpr",
+        ),
         ("exec", "ports", json!([]), "an unknown port"),
         (
             "exec",
@@ -178,6 +188,28 @@ fn outlasts_its_owner(via: &str) {
     }
 
     refuses_what_it_cannot_wire(&space, &workload, via);
+    if via == "script" {
+        return;
+    }
+    let app = &mut workload["spec"]["template"]["spec"]["containers"][1];
+    (app["command"], app["args"]) = (
+        json!(["sh", "-c", "sleep 4321; exit"]),
+        json!(["--bind=$(NODE_IP)", "$(PEER)"]),
+    );
+    app["env"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({ "name": "PEER", "value": "$(NODE_IP):7000" }));
+    apply(&workload);
+    space.rolled_out("demo");
+    for (node, _, storage) in NODES {
+        let app = space.process_on("demo", node, "app");
+        assert_eq!(
+            app.args[3..],
+            [format!("--bind={storage}"), format!("{storage}:7000")]
+        );
+        assert_eq!(app.env["PEER"], app.args[4]);
+    }
 }
 
 /// The owner's update is refused, while the old pods still run.
@@ -191,12 +223,7 @@ fn refuses_what_it_cannot_wire(space: &Space, workload: &Value, via: &str) {
             "it has no container app; if that was renamed",
             true,
         ),
-        (
-            "env",
-            advertise,
-            "from the old NODE_IP",
-            via != "env-file-1.34",
-        ),
+        ("env", advertise, "uses $(...) of NODE_IP", via == "script"),
         (
             "args",
             json!(["--bind=$(NODE_IP)"]),
@@ -218,6 +245,13 @@ fn refuses_what_it_cannot_wire(space: &Space, workload: &Value, via: &str) {
             space.run(&format!("{apply} --dry-run=server")).ok();
         }
     }
+    let mut changed = workload.clone();
+    changed["spec"]["template"]["spec"]["containers"][0]["env"] = json!([host_ip("NODE_IP")]);
+    let apply = "kubectl apply --server-side --field-manager operator -f changed.json";
+    space
+        .write("changed.json", changed.to_string())
+        .run(apply)
+        .fails(1, &["another container now uses NODE_IP"]);
     assert_eq!(space.pods("demo"), before);
 }
 
@@ -256,6 +290,34 @@ fn a_workload_that_no_longer_fits_its_policy_can_be_labelled_and_its_denials_are
     space
         .run("kubectl label daemonset demo a=b; kubectl delete daemonset demo --cascade=foreground")
         .ok();
+}
+
+/// A cluster that lacks the mutating kind takes only the validating objects.
+#[test]
+fn half_a_policy_denies_no_pod() {
+    let space = Space::new();
+    let demo = space
+        .run("kubectl patch --local -f examples/demo/daemonset.yaml -p {} -o json | tee demo.json")
+        .json();
+    let half = "awk -v RS='---\\n' '/\\nkind: Validating/ {print \"---\\n\" $0}'";
+    space.run(&format!("podinit patch demo.json --image $IMAGE --nic ens33 --var NODE_IP {POLICY} | {half} | kubectl create -f -")).ok();
+    space.run("sed 's/hostNetwork\": true/&, \"nodeName\": \"none\"/' demo.json | kubectl create -f -").ok();
+    // The policy for updates was created last, so once that acts, the one for pods does too.
+    eventually("the validating policies to act", || {
+        let rename =
+            r#"[{"op": "replace", "path": "/spec/template/spec/containers/0/name", "value": "b"}]"#;
+        let ran = space.run(&format!(
+            "kubectl patch daemonset demo --dry-run=server --type json -p '{rename}'"
+        ));
+        ran.stderr.contains("could not wire").then_some(())
+    });
+    assert!(
+        !space
+            .write_pod(&pod_of(&demo))
+            .run(&format!("{DRY_RUN} pod.json"))
+            .ok()
+            .contains("podinit")
+    );
 }
 
 #[test]

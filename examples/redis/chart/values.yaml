@@ -1,0 +1,2 @@
+port: 6379
+nodeName: ""
