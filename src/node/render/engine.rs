@@ -1,7 +1,7 @@
 //! Running one template.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
@@ -10,10 +10,10 @@ use super::Template;
 use super::diagnose::{self, bad_template, bad_value};
 use super::env::Variables;
 use super::facts::Facts;
-use super::marks::{self, Marks};
+use super::marks::{self, Marks, Refusal};
 use super::prepare::prepare;
 use super::shell::{self, Cause};
-use super::{OUTPUT_LIMIT, filters, guard, undefined};
+use super::{OUTPUT_LIMIT, config, filters, guard, undefined};
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::base::input::MIB;
 
@@ -27,8 +27,8 @@ pub struct Engine<'a> {
     variables: &'a Variables,
 }
 
-/// How one run of a template treats its values. Most templates take only the first.
-#[derive(Clone)]
+/// How one run of a template treats undefined values. Most templates take only the first.
+#[derive(Clone, Copy)]
 enum Pass {
     /// Any use of an undefined value is an error.
     Strict,
@@ -36,8 +36,6 @@ enum Pass {
     Lenient,
     /// As `Strict`, but an environment variable that is not set is accepted everywhere.
     ExcusingUnset,
-    /// As `Lenient`, with a mark in place of each value.
-    Marking(Arc<Marks>),
 }
 
 /// Checks a template's syntax.
@@ -68,13 +66,18 @@ impl Engine<'_> {
             origin, is_file, ..
         } = self.template;
         let _guard = guard::arm(origin);
-        let mut text = self.plain(room).map_err(|error| self.explain(&error))?;
+        let marks = Marks::none(self.template.format);
+        let mut text = self
+            .plain(&marks, room)
+            .map_err(|error| self.explain(&error))?;
         self.facts.check_binary_files().context(origin)?;
         if !is_file {
             return Ok(text);
         }
         if self.is_script(&text) {
             text = self.quoted(text, room)?;
+        } else if marks.are_needed() {
+            text = self.escaped(text, room)?;
         }
         text.drain(..above_shebang(&text));
         Ok(text)
@@ -82,13 +85,13 @@ impl Engine<'_> {
 
     /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
     /// that does so must pass in two modes that together amount to it.
-    pub fn plain(&self, room: usize) -> Result<String, Error> {
-        match self.run(Pass::Strict, room) {
+    pub fn plain(&self, marks: &Arc<Marks>, room: usize) -> Result<String, Error> {
+        match self.run(Pass::Strict, marks, room) {
             Err(error) if diagnose::is_undefined(&error) => {}
             other => return other,
         }
-        let text = self.run(Pass::Lenient, room)?;
-        match self.run(Pass::ExcusingUnset, room) {
+        let text = self.run(Pass::Lenient, marks, room)?;
+        match self.run(Pass::ExcusingUnset, marks, room) {
             Err(error) if diagnose::is_undefined(&error) => Err(error),
             _ => Ok(text),
         }
@@ -100,22 +103,18 @@ impl Engine<'_> {
     }
 
     fn quoted(&self, plain: String, room: usize) -> Result<String> {
-        let marks = Arc::new(Marks::default());
-        let marked = self.run(Pass::Marking(marks.clone()), usize::MAX);
-        let marked = marked.map_err(|error| self.explain(&error))?;
+        let marks = Arc::new(Marks::Script(Mutex::default()));
+        let marked = self.marked(&marks)?;
         if !self.is_script("") && !marked.trim_start().starts_with("#!") {
             // The shebang is part of a value: this copies a script rather than writing one.
             return Ok(plain);
         }
-        let values = std::mem::take(&mut *super::lock(&marks));
-        let pieces = marks::pieces(&marked, &values, &plain).map_err(|offset| {
-            let error = failure!(
-                "a filter or test works on the output of a block or macro that holds a value, \
-                 so that value cannot be quoted for the shell"
-            );
-            let advice = "apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}";
-            self.at_output(offset, error.advise(advice))
-        })?;
+        let values = match &*marks {
+            Marks::Script(values) => std::mem::take(&mut *super::lock(values)),
+            _ => Vec::new(),
+        };
+        let pieces = marks::pieces(&marked, &values, &plain)
+            .map_err(|offset| self.rewritten_mark(offset))?;
         drop(plain);
         if shell::longest_result(&pieces) > room {
             return Err(too_long().context(&self.template.origin));
@@ -134,6 +133,35 @@ impl Engine<'_> {
         })
     }
 
+    /// The config file `plain`, with each value written for its place.
+    fn escaped(&self, plain: String, room: usize) -> Result<String> {
+        let format = self.template.format;
+        let marked = self.marked(&Arc::new(Marks::Config(format)))?;
+        let spans = marks::spans(&marked, &plain).map_err(|offset| self.rewritten_mark(offset))?;
+        drop(marked);
+        let is_file = |text: &str| self.facts.has_read(text);
+        let text = config::assemble(format, &plain, &spans, &is_file).map_err(
+            |Refusal { value, cause }| self.at_output(spans[value].range.start, cause.diagnostic()),
+        )?;
+        if text.len() > room {
+            return Err(too_long().context(&self.template.origin));
+        }
+        Ok(text)
+    }
+
+    fn marked(&self, marks: &Arc<Marks>) -> Result<String> {
+        self.run(Pass::Lenient, marks, usize::MAX)
+            .map_err(|error| self.explain(&error))
+    }
+
+    fn rewritten_mark(&self, offset: usize) -> Diagnostic {
+        let error = failure!(
+            "a filter or test works on the output of a block or macro that holds a value, so that value cannot be quoted"
+        );
+        let advice = "apply it to the value itself: {{ value | upper }}, {% set x = a ~ b %}";
+        self.at_output(offset, error.advise(advice))
+    }
+
     /// Gives an error the line that wrote the output at `offset`.
     fn at_output(&self, offset: usize, error: Diagnostic) -> Diagnostic {
         match self.source_of_output(offset) {
@@ -144,7 +172,7 @@ impl Engine<'_> {
 
     /// The template and line that wrote the output at `offset`.
     fn source_of_output(&self, offset: usize) -> Option<(String, usize)> {
-        let env = self.environment(Pass::Lenient);
+        let env = self.environment(Pass::Lenient, &Marks::none(self.template.format));
         let template = env.get_template(&self.template.origin).ok()?;
         let (output, spans) = template.render_with_spans(()).ok()?;
         let span = spans
@@ -159,16 +187,20 @@ impl Engine<'_> {
     }
 
     pub fn explain(&self, error: &Error) -> Diagnostic {
-        diagnose::explain(error, self.template, &self.environment(Pass::Strict))
+        diagnose::explain(
+            error,
+            self.template,
+            &self.environment(Pass::Strict, &Marks::none(self.template.format)),
+        )
     }
 
-    fn run(&self, pass: Pass, room: usize) -> Result<String, Error> {
+    fn run(&self, pass: Pass, marks: &Arc<Marks>, room: usize) -> Result<String, Error> {
         guard::restart_clock();
         let mut output = Bounded {
             bytes: Vec::new(),
             room,
         };
-        let env = self.environment(pass);
+        let env = self.environment(pass, marks);
         let template = env.get_template(&self.template.origin)?;
         match template.render_captured_to((), &mut output) {
             Err(error) if error.kind() == ErrorKind::WriteFailure => Err(bad_template(too_long())),
@@ -178,30 +210,29 @@ impl Engine<'_> {
         }
     }
 
-    fn environment(&self, pass: Pass) -> Environment<'static> {
+    fn environment(&self, pass: Pass, marks: &Arc<Marks>) -> Environment<'static> {
         let mut env = Environment::new();
         let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
         env.set_syntax(syntax.unwrap_or_default());
         env.set_undefined_behavior(match pass {
             Pass::Strict | Pass::ExcusingUnset => UndefinedBehavior::Strict,
-            Pass::Lenient | Pass::Marking(_) => UndefinedBehavior::SemiStrict,
+            Pass::Lenient => UndefinedBehavior::SemiStrict,
         });
         // Debug mode names what is undefined. Its dump of variables is never printed.
         env.set_debug(true);
         env.remove_global("debug");
         env.set_fuel(Some(FUEL));
         undefined::install(&mut env);
-        filters::install(&mut env);
+        filters::install(&mut env, self.template.format, marks);
         let unset = matches!(pass, Pass::ExcusingUnset).then(undefined::silent);
         self.facts.install(&mut env, self.variables, unset);
-        let (marks, escape) = match pass {
-            Pass::Marking(marks) => (Some(marks), AutoEscape::Custom("shell".into())),
-            _ => (None, AutoEscape::None),
+        let escape = match **marks {
+            Marks::None(..) => AutoEscape::None,
+            _ => AutoEscape::Custom("marks".into()),
         };
         env.set_auto_escape_callback(move |_| escape.clone());
-        env.set_formatter(move |out, state, value| {
-            marks::format(out, state, value, marks.as_deref())
-        });
+        let marks = marks.clone();
+        env.set_formatter(move |out, state, value| marks.write(out, state, value));
         let template = self.template.clone();
         env.set_loader(move |name| {
             let text = template.source_of(name).map_err(bad_template)?;

@@ -162,6 +162,13 @@ impl Facts {
         })
     }
 
+    /// Whether a `file()` has given this text.
+    pub fn has_read(&self, text: &str) -> bool {
+        lock(&self.answers)
+            .values()
+            .any(|answer| answer.as_str() == Some(text))
+    }
+
     /// Fails if a template has taken a binary file for text.
     pub fn check_binary_files(&self) -> Result<()> {
         let answers = lock(&self.answers);

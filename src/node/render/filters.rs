@@ -1,16 +1,20 @@
 //! The filters that podinit adds to minijinja's. None of their errors repeats its input.
 
 use std::borrow::Cow;
+use std::net::IpAddr;
 
 use data_encoding::{BASE64, BASE64_NOPAD, HEXLOWER};
+use ipnet::IpNet;
 use minijinja::value::{Kwargs, from_args};
 use minijinja::{Environment, Error, State, Value, filters};
 use regex_lite::{Captures, Regex};
 
 use super::binary::Binary;
+use super::config::Format;
 use super::diagnose::bad_value;
-use super::json;
+use super::marks::{Marks, without_marks};
 use super::undefined::{Arguments, are_defined, has_text, is_whole};
+use super::{config_filters, json};
 use crate::base::diagnostic::{Context, Result, failure};
 use crate::base::input;
 use crate::base::wording::parse_switch;
@@ -18,9 +22,11 @@ use crate::base::wording::parse_switch;
 /// Matching one byte takes about as long as this many instructions.
 const REGEX_FUEL_PER_BYTE: u64 = 2;
 
-pub fn install(env: &mut Environment) {
+pub fn install(env: &mut Environment, format: Format, marks: &Marks) {
+    let marks_config = matches!(marks, Marks::Config(_));
     let of_text = [
         ("hostport", Value::from_function(hostport)),
+        ("nthhost", Value::from_function(nthhost)),
         ("regex_search", Value::from_function(regex_search)),
         ("regex_replace", Value::from_function(regex_replace)),
         ("b64decode", Value::from_function(b64decode)),
@@ -33,7 +39,7 @@ pub fn install(env: &mut Environment) {
     ];
     for (name, filter) in of_text {
         env.add_filter(name, move |state: &mut State, args: Arguments| {
-            let args = &args.into_values();
+            let args = &Vec::from_iter(args.into_values().iter().map(unmarked));
             are_defined(state, args)?;
             args.first()
                 .map_or(Ok(()), |input| has_text(state, input))?;
@@ -54,15 +60,43 @@ pub fn install(env: &mut Environment) {
             Ok(encode(&bytes))
         });
     }
-    env.add_filter("tojson", tojson);
+    env.add_filter(
+        "tojson",
+        move |state: &mut State, value: &Value, options: Arguments| {
+            let json = tojson(state, value, options, format)?;
+            // A shell script would take a safe result as leave to run it.
+            Ok::<_, Error>(if marks_config {
+                Value::from_safe_string(json)
+            } else {
+                json.into()
+            })
+        },
+    );
     env.add_filter("bool", bool);
-    env.set_unknown_method_callback(|state, value, method, args| {
+    env.set_unknown_method_callback(move |state, value, method, args| {
         are_defined(state, args)?;
         if method == "join" {
             args.iter().try_for_each(|list| is_whole(state, list))?;
+            if let ([list], true) = (args, marks_config) {
+                return config_filters::join(state, &[list.clone(), value.clone()]);
+            }
         }
         minijinja_contrib::pycompat::unknown_method_callback(state, value, method, args)
     });
+    if marks_config {
+        config_filters::install(env);
+    }
+}
+
+/// The output of a block or macro may hold the marks of a config file's values, which must not be encoded with it.
+fn unmarked(value: &Value) -> Value {
+    match value
+        .as_str()
+        .filter(|text| value.is_safe() && text.contains('\0'))
+    {
+        Some(text) => Value::from_safe_string(without_marks(text)),
+        None => value.clone(),
+    }
 }
 
 fn bytes_of<'v>(state: &mut State, value: &'v Value) -> Result<Cow<'v, [u8]>, Error> {
@@ -70,7 +104,7 @@ fn bytes_of<'v>(state: &mut State, value: &'v Value) -> Result<Cow<'v, [u8]>, Er
         return Ok(binary.bytes.as_slice().into());
     }
     has_text(state, value)?;
-    Ok(value.to_string().into_bytes().into())
+    Ok(unmarked(value).to_string().into_bytes().into())
 }
 
 /// Settings come as text, and minijinja's own filter takes any text but an empty one for true.
@@ -92,6 +126,39 @@ fn hostport(host: String, port: String) -> Result<String, Error> {
     } else {
         format!("{host}:{port}")
     })
+}
+
+/// The address at this position in a network. A negative one counts from its end.
+fn nthhost(network: &str, position: Value) -> Result<String, Error> {
+    let network = network
+        .trim()
+        .parse::<IpNet>()
+        .map_err(|_| bad_value(failure!("nthhost wants a network like 10.45.0.0/16")))?;
+    let position: i128 = position
+        .to_string()
+        .trim()
+        .parse()
+        .map_err(|_| bad_value(failure!("nthhost wants a whole number")))?;
+    let start = if position < 0 {
+        network.broadcast()
+    } else {
+        network.network()
+    };
+    let steps = position + i128::from(position < 0);
+    let address = match start {
+        IpAddr::V4(start) => i128::from(start.to_bits())
+            .checked_add(steps)
+            .and_then(|bits| u32::try_from(bits).ok())
+            .map(|bits| IpAddr::V4(bits.into())),
+        IpAddr::V6(start) => start
+            .to_bits()
+            .checked_add_signed(steps)
+            .map(|bits| IpAddr::V6(bits.into())),
+    };
+    let address = address.filter(|address| network.contains(address));
+    Ok(address
+        .ok_or_else(|| bad_value(failure!("the network has no address at nthhost's position")))?
+        .to_string())
 }
 
 fn regex(state: &State, pattern: &str) -> Result<Regex, Error> {
@@ -198,11 +265,34 @@ fn fromjson(state: &State, text: Cow<str>) -> Result<Value, Error> {
     })
 }
 
-/// minijinja's own marks its result as safe, which a shell script would take as leave to run it.
-fn tojson(state: &mut State, value: &Value, options: Arguments) -> Result<String, Error> {
+/// minijinja's own escapes `& < > '` for HTML, and not every reader of quoted text knows those escapes.
+fn tojson(
+    state: &mut State,
+    value: &Value,
+    options: Arguments,
+    format: Format,
+) -> Result<String, Error> {
     let options = &options.into_values();
     is_whole(state, value)?;
     are_defined(state, options)?;
     let (indent, kwargs): (Option<Value>, Kwargs) = from_args(options)?;
-    Ok(filters::tojson(value, indent, kwargs)?.to_string())
+    let json = filters::tojson(&unmarked(value), indent, kwargs)?.to_string();
+    if matches!(format, Format::Xml | Format::Html) {
+        return Ok(json);
+    }
+    let restore = |part: &str| {
+        let escapes = [
+            ("\\u0026", "&"),
+            ("\\u003c", "<"),
+            ("\\u003e", ">"),
+            ("\\u0027", "'"),
+        ];
+        escapes
+            .iter()
+            .fold(part.to_owned(), |part, (escape, plain)| {
+                part.replace(escape, plain)
+            })
+    };
+    // What follows an escaped backslash is no escape.
+    Ok(Vec::from_iter(json.split("\\\\").map(restore)).join("\\\\"))
 }

@@ -1,6 +1,8 @@
 //! From a selector, values and templates to finished files.
 
 mod binary;
+pub mod config;
+mod config_filters;
 mod deliver;
 pub mod diagnose;
 mod engine;
@@ -13,7 +15,7 @@ mod handover;
 mod host;
 mod json;
 pub mod load;
-mod marks;
+pub mod marks;
 pub mod placeholder;
 pub mod prepare;
 pub mod report;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::config::Format;
 use super::{Job, Template, ValueArgs, Values, Via, shell};
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::base::input::is_stdin;
@@ -93,7 +94,11 @@ impl RenderSpec {
         }
         match (templates.as_mut_slice(), self.output_file()) {
             ([only], Some(output)) => {
-                only.is_script = shell::is_script(&output.to_string_lossy(), "")
+                let name = output.to_string_lossy();
+                only.is_script = shell::is_script(&name, "");
+                if Format::from_name(&name) != Format::Other {
+                    only.format = Format::from_name(&name);
+                }
             }
             ([] | [_], _) => {}
             (several, _) => bail_usage!(

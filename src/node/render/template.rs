@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::config::Format;
 use super::load::{Saved, read};
 use crate::base::diagnostic::Result;
 use crate::base::wording::basename;
@@ -23,6 +24,8 @@ pub struct Template {
     pub is_file: bool,
     /// Its output gets a shell script's name, whatever its own name is.
     pub is_script: bool,
+    /// What kind of config file its output is, if that is no script.
+    pub format: Format,
     /// The content of a binary file, which is copied as it is. Its `text` is empty.
     pub binary: Option<Arc<[u8]>>,
 }
@@ -50,6 +53,7 @@ impl Template {
             neighbours,
             is_file: true,
             is_script: false,
+            format: Format::from_name(name.strip_suffix(".j2").unwrap_or(name)),
             binary,
         }
     }

@@ -35,7 +35,7 @@ pub fn install(env: &mut Environment) {
 }
 
 /// A filter that has been replaced can be reached only through another environment.
-fn call_built_in(state: &mut State, name: &str, args: &[Value]) -> Result<Value, Error> {
+pub fn call_built_in(state: &mut State, name: &str, args: &[Value]) -> Result<Value, Error> {
     are_defined(state, args)?;
     let mut plain = Environment::new();
     plain.set_undefined_behavior(UndefinedBehavior::Strict);

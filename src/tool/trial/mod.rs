@@ -158,7 +158,10 @@ impl Template {
         ];
         let engine = self.engine(facts, variables);
         let armed = guard::arm(&self.origin);
-        let error = match engine.plain(OUTPUT_LIMIT) {
+        let error = match engine.plain(
+            &crate::node::render::marks::Marks::none(self.format),
+            OUTPUT_LIMIT,
+        ) {
             Ok(text) => return Ok(Some(text)),
             Err(error) => error,
         };

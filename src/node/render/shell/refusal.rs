@@ -2,12 +2,7 @@
 
 use crate::base::diagnostic::{Diagnostic, failure};
 
-#[derive(Debug, Clone, Copy)]
-pub struct Refusal {
-    /// The value's number.
-    pub value: usize,
-    pub cause: Cause,
-}
+pub type Refusal = crate::node::render::marks::Refusal<Cause>;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Cause {
