@@ -159,11 +159,6 @@ fn undefined_hint(name: &str, source: &str, env: &Environment) -> String {
         let known = keys(env, root);
         let key = key.trim_matches(['"', '\'', ']']);
         nearest(key, known.iter().map(String::as_str)).map(|key| format!("{root}.{key}"))
-    } else if let Some(map) = ["vars", "env"]
-        .iter()
-        .find(|map| keys(env, map).contains(&name.into()))
-    {
-        Some(format!("{map}.{name}"))
     } else {
         let known = env.globals().map(|(name, _)| name);
         let declared = words(source).zip(words(source).skip(1));

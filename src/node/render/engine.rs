@@ -8,12 +8,12 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, Undef
 
 use super::Template;
 use super::diagnose::{self, bad_template, bad_value};
-use super::env::Variables;
+use super::env::{BareNames, Variables};
 use super::facts::Facts;
 use super::marks::{self, Marks, Refusal};
 use super::prepare::prepare;
 use super::shell::{self, Cause};
-use super::{OUTPUT_LIMIT, config, filters, guard, undefined};
+use super::{OUTPUT_LIMIT, comparisons, config, filters, guard, undefined};
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::base::input::MIB;
 
@@ -202,7 +202,7 @@ impl Engine<'_> {
         };
         let env = self.environment(pass, marks);
         let template = env.get_template(&self.template.origin)?;
-        match template.render_captured_to((), &mut output) {
+        match template.render_captured_to(BareNames::context(&env), &mut output) {
             Err(error) if error.kind() == ErrorKind::WriteFailure => Err(bad_template(too_long())),
             Err(error) => Err(error),
             Ok(_) => String::from_utf8(output.bytes)
@@ -223,6 +223,7 @@ impl Engine<'_> {
         env.remove_global("debug");
         env.set_fuel(Some(FUEL));
         undefined::install(&mut env);
+        comparisons::install(&mut env);
         filters::install(&mut env, self.template.format, marks);
         let unset = matches!(pass, Pass::ExcusingUnset).then(undefined::silent);
         self.facts.install(&mut env, self.variables, unset);

@@ -1,14 +1,15 @@
 //! The environment, as the map `env` of a template.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
+use minijinja::{Environment, Value};
 
 use super::Host;
-use super::diagnose::bad_value;
+use super::diagnose::{bad_template, bad_value};
 use super::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
 use crate::base::diagnostic::{Result, failure};
 
@@ -84,14 +85,43 @@ impl Object for Env {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let mut names = Vec::new();
         let replacements = self.replacements().map(|(name, _)| name.clone());
-        for name in self.host.variable_names().into_iter().chain(replacements) {
-            let name = name.strip_prefix(POD_FIELD_PREFIX).unwrap_or(&name);
-            if !name.starts_with(REPLACED_PREFIX) && !names.contains(&Value::from(name)) {
-                names.push(name.into());
-            }
-        }
+        let all = self.host.variable_names().into_iter().chain(replacements);
+        let all = all.map(|name| {
+            name.strip_prefix(POD_FIELD_PREFIX)
+                .unwrap_or(&name)
+                .to_owned()
+        });
+        let mut seen = BTreeSet::new();
+        let names =
+            all.filter(|name| !name.starts_with(REPLACED_PREFIX) && seen.insert(name.clone()));
+        let names = names.map(Value::from).collect();
         Enumerator::Values(names)
+    }
+}
+
+/// Other Jinja tools give each variable as a bare `NAME`. Here that is undefined, so `NAME | default(…)` would
+/// pass over a variable that is set. As a template's context, this makes such a name an error.
+#[derive(Debug)]
+pub struct BareNames(BTreeMap<String, Value>);
+
+impl BareNames {
+    pub fn context(env: &Environment) -> Value {
+        let globals = env.globals().map(|(name, value)| (name.to_owned(), value));
+        Value::from_object(Self(globals.collect()))
+    }
+}
+
+impl Object for BareNames {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str().filter(|&name| !self.0.contains_key(name))?;
+        let has_it = |map: &&str| {
+            self.0
+                .get(*map)
+                .and_then(|map| map.try_iter().ok())
+                .is_some_and(|mut keys| keys.any(|known| known == *key))
+        };
+        let map = ["vars", "env"].into_iter().find(has_it)?;
+        Some(bad_template(failure!("{name} is undefined; did you mean {map}.{name}?")).into())
     }
 }

@@ -1,6 +1,7 @@
 //! From a selector, values and templates to finished files.
 
 mod binary;
+mod comparisons;
 pub mod config;
 mod config_filters;
 mod deliver;

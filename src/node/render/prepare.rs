@@ -1,5 +1,7 @@
-//! A template's text made ready for minijinja: shell's `${#name}` is protected, and ERB is refused.
+//! A template's text made ready for minijinja: shell's `${#name}` is protected, comparisons are checked, and what
+//! was written for other tools is refused.
 
+use super::comparisons;
 use crate::base::diagnostic::{Result, failure};
 
 /// The text outside Jinja's tags and raw blocks, each stretch with its offset.
@@ -51,25 +53,33 @@ fn end_of_code(tag: &str, closer: &str) -> usize {
     tag.len()
 }
 
+fn is_statement(tag: &str, word: &str) -> bool {
+    tag.trim_start_matches(['{', '%', '-', '+'])
+        .trim_start()
+        .starts_with(word)
+}
+
 fn end_of_statement(tag: &str) -> usize {
-    let is = |statement: &str, word: &str| {
-        statement
-            .trim_start_matches(['{', '%', '-', '+'])
-            .trim_start()
-            .starts_with(word)
-    };
-    if !is(tag, "raw") {
+    if !is_statement(tag, "raw") {
         return end_of_code(tag, "%}");
     }
     let end = tag
         .match_indices("{%")
         .map(|(at, _)| at)
-        .find(|&at| is(&tag[at..], "endraw"));
+        .find(|&at| is_statement(&tag[at..], "endraw"));
     end.map_or(tag.len(), |at| at + end_of(&tag[at..], "%}"))
 }
 
 /// The source that minijinja gets, with the same lines as `text`.
 pub fn prepare(origin: &str, text: &str) -> Result<String> {
+    if text.starts_with("#jinja2:") {
+        return Err(failure!(
+            "{origin}:1: this header is Ansible's, and podinit would not apply its settings"
+        )
+        .advise(
+            "delete it, and write {%- … -%} where a tag is to take the white space around it",
+        ));
+    }
     let mut prepared = String::with_capacity(text.len());
     let mut done = 0;
     for (start, stretch) in literal_stretches(text) {
@@ -80,7 +90,14 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
                     .advise(erb_hint(tag)),
             );
         }
-        prepared += &text[done..start];
+        let tag = &text[done..start];
+        let is_whole_code = tag.starts_with("{{") && tag.ends_with("}}")
+            || tag.starts_with("{%") && tag.ends_with("%}") && !is_statement(tag, "raw");
+        if is_whole_code && tag.len() > 4 && tag.contains(['=', '<', '>']) {
+            prepared += &comparisons::rewrite(tag);
+        } else {
+            prepared += tag;
+        }
         prepared += &stretch.replace("${#", "${{ '{#' | safe }}");
         done = start + stretch.len();
     }
