@@ -1,12 +1,15 @@
 //! A look-up on the Linux kernel, which may wait for its answer.
 
+use std::net::IpAddr;
+
 use super::explain::explain;
 use super::lookup::{Answer, Finder, Want, chosen};
-use super::netlink::{Monitor, ReadError};
+use super::netlink::{Kernel, Monitor, ReadError};
+use super::nic::Nic;
 use super::refusal::{Surroundings, awaited};
 use super::select::select;
-use super::selector::Selector;
-use crate::base::diagnostic::{Context, Result};
+use super::selector::{RouteQuery, Selector};
+use crate::base::diagnostic::{Context, Result, bail};
 
 impl Finder {
     pub(super) fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
@@ -74,6 +77,8 @@ impl Finder {
         // This reading may have skipped an address, so it never turns a refusal into an answer.
         if answer.nics.is_err() && chosen(&selection, want).is_none() {
             answer.nics = self.answer(&selection, want, &surroundings()).nics;
+            // Only the whole node has the addresses of the other family.
+            answer.nothing_fits |= selection.has_only_other_family();
         }
         Ok(())
     }
@@ -87,4 +92,32 @@ fn surroundings() -> Surroundings {
             .iter()
             .find_map(|name| std::env::var(name).ok()?.parse().ok()),
     }
+}
+
+pub(super) fn gateway(selector: &Selector, nic: &Nic) -> Result<Option<IpAddr>> {
+    let mut kernel = Kernel::open()?;
+    let link = kernel.link_named(&nic.name)?.map(|link| link.index);
+    for query in selector.route.into_iter().chain([RouteQuery::Default]) {
+        let mut hops = Vec::new();
+        for route in kernel.routes(&Selector {
+            route: Some(query),
+            ..selector.clone()
+        })? {
+            let own = route.hops.iter().filter(|hop| Some(hop.link) == link);
+            hops.extend(own.filter_map(|hop| Some((route.metric, hop.gateway?))));
+        }
+        hops.sort();
+        hops.dedup();
+        match hops[..] {
+            [(best, first), (metric, second), ..] if metric == best => {
+                bail!(
+                    "{} has two gateways that are equally good, {first} and {second}; name the one that you want",
+                    nic.name
+                )
+            }
+            [(_, gateway), ..] => return Ok(Some(gateway)),
+            [] => {}
+        }
+    }
+    Ok(None)
 }

@@ -11,7 +11,7 @@ use super::refusal::{Reasons, Surroundings};
 use super::saved;
 use super::select::{Selection, Verdict, select};
 use super::selector::Selector;
-use crate::base::diagnostic::{Context, Result, bail_usage};
+use crate::base::diagnostic::{Context, Result, bail, bail_usage};
 use crate::base::input;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -46,7 +46,7 @@ pub struct Answer {
     pub nics: Result<Vec<Nic>>,
     /// The verdict on every candidate, if the finder explains.
     pub explanation: Vec<String>,
-    /// The node has no such link or address at all.
+    /// The node has no such link or address at all, or the link has only an address of the other family.
     pub nothing_fits: bool,
 }
 
@@ -98,6 +98,17 @@ impl Finder {
         }
     }
 
+    /// The next hop on `nic` of the selector's route, or else of the default route.
+    pub fn gateway(&self, selector: &Selector, nic: &Nic) -> Result<Option<IpAddr>> {
+        #[cfg(target_os = "linux")]
+        if self.saved.is_none() {
+            return super::live::gateway(selector, nic);
+        }
+        bail!(
+            "the gateway of {nic}, for {selector}, takes the routes of a Linux kernel; saved `ip -d -j addr` output holds no routes"
+        )
+    }
+
     #[cfg(target_os = "linux")]
     pub(super) fn time_left(&self) -> Duration {
         self.wait.saturating_sub(self.started.elapsed())
@@ -113,7 +124,7 @@ impl Finder {
             .ok_or_else(|| Reasons::new(selection, surroundings).into_diagnostic());
         Answer {
             nics,
-            nothing_fits: selection.nothing_fits(),
+            nothing_fits: selection.nothing_fits() || selection.has_only_other_family(),
             explanation: if self.explains {
                 explain(selection)
             } else {
@@ -124,8 +135,8 @@ impl Finder {
 
     #[cfg(not(target_os = "linux"))]
     fn find_live(&self, selector: &Selector, want: Want) -> Result<Answer> {
-        if selector.route.is_some() || selector.spec.mac.is_some() || !self.wait.is_zero() {
-            crate::base::diagnostic::bail!(
+        if selector.route.is_some() || !selector.spec.mac.is_empty() || !self.wait.is_zero() {
+            bail!(
                 "--mac, --default-route, --route-to and --wait need Linux; here, select by --nic or --cidr"
             );
         }

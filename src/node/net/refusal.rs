@@ -196,17 +196,22 @@ impl Reasons {
         if shown.is_empty() {
             shown = links.iter().collect();
         }
-        let names = shown
-            .iter()
-            .map(|link| match (&selection.selector.spec.mac, &link.mac) {
-                (Some(_), Some(mac)) => format!("{} ({mac})", link.name),
-                _ => link.name.clone(),
-            });
+        let names =
+            shown.iter().map(
+                |link| match (selection.selector.spec.mac.as_slice(), &link.mac) {
+                    ([_, ..], Some(mac)) => format!("{} ({mac})", link.name),
+                    _ => link.name.clone(),
+                },
+            );
         self.seen
             .push(format!("no link matches; this node has {}", listing(names)));
-        let mac = &selection.selector.spec.mac;
-        let has_lost_it =
-            |link: &&Link| mac.is_some() && link.permanent_mac == *mac && link.mac != *mac;
+        let wanted = &selection.selector.spec.mac;
+        let has_lost_it = |link: &&Link| {
+            link.permanent_mac
+                .as_ref()
+                .is_some_and(|mac| wanted.contains(mac))
+                && link.mac != link.permanent_mac
+        };
         if let Some(link) = links.iter().find(has_lost_it) {
             self.seen.push(format!(
                 "that is the permanent MAC of {}, which has another now",

@@ -10,7 +10,7 @@ use minijinja::{Environment, Error, State, Value};
 use super::binary::Binary;
 use super::diagnose::{bad_template, bad_value};
 use super::env::{Env, Variables};
-use super::{Host, guard, json, lock, report};
+use super::{Host, guard, lock, nic, report};
 use crate::base::diagnostic::{Context, Result, failure, usage};
 use crate::base::input;
 use crate::base::wording::{listing, parse_switch, suggestion};
@@ -27,6 +27,7 @@ const OPTIONAL: &str = "optional";
 pub struct Facts {
     host: Arc<dyn Host>,
     pub nic: Option<Nic>,
+    nic_value: Option<Value>,
     /// Answers are kept, so that every file of one run tells the same story.
     answers: Mutex<BTreeMap<String, Value>>,
     /// What the report says of the look-ups in templates.
@@ -36,9 +37,12 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// `nic` is what the run's own selector gave.
-    pub fn new(host: Arc<dyn Host>, nic: Option<Nic>) -> Self {
+    /// `nic` is what the run's own `selector` gave.
+    pub fn new(host: Arc<dyn Host>, selector: Option<&Selector>, nic: Option<Nic>) -> Self {
         Self {
+            nic_value: selector
+                .zip(nic.as_ref())
+                .map(|(selector, one)| nic::value(&host, selector, one)),
             host,
             notes: Mutex::new(Vec::from_iter(nic.as_ref().and_then(Nic::vrf_note))),
             nic,
@@ -117,7 +121,10 @@ impl Facts {
             state.consume_fuel(LOOKUP_FUEL)?;
             let found = self.find(&selector, want, need).map_err(bad_value)?;
             self.note(&selector, &found);
-            let value = found.iter().map(nic_value).collect();
+            let value = found
+                .iter()
+                .map(|one| nic::value(&self.host, &selector, one))
+                .collect();
             lock(&self.look_ups).push(LookUp {
                 selector,
                 want,
@@ -188,9 +195,9 @@ impl Facts {
         variables: &Variables,
         unset: Option<Value>,
     ) {
-        if let Some(nic) = &self.nic {
+        if let Some((nic, value)) = self.nic.as_ref().zip(self.nic_value.clone()) {
             env.add_global("ip", nic.ip().to_string());
-            env.add_global("nic", nic_value(nic));
+            env.add_global("nic", value);
         }
         let vars = variables.known.iter().map(|(k, v)| (k.into(), v.into()));
         let vars: BTreeMap<Value, Value> = vars.collect();
@@ -273,15 +280,6 @@ impl Need {
             Self::Required
         })
     }
-}
-
-fn nic_value(nic: &Nic) -> Value {
-    let mut fields = serde_json::to_value(nic.fields()).unwrap_or_default();
-    fields["netmask"] = nic.net.netmask().to_string().into();
-    // IPv6 has no broadcast address.
-    let broadcast = nic.ip().is_ipv4().then(|| nic.net.broadcast().to_string());
-    fields["broadcast"] = broadcast.into();
-    json::parse(&fields.to_string()).unwrap_or_default()
 }
 
 /// Whether an error may repeat `text`: only if the template's own source holds it.

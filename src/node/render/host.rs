@@ -1,15 +1,18 @@
 //! Where templates get their facts.
 
 use std::ffi::OsString;
+use std::net::IpAddr;
 use std::path::Path;
 
 use crate::base::diagnostic::Result;
 use crate::base::input::{self, MIB};
-use crate::node::net::{Answer, Finder, Selector, Want};
+use crate::node::net::{Answer, Finder, Nic, Selector, Want};
 
 /// All that a template can learn from outside. `patch` and `check` try templates against a model of a container.
 pub trait Host: Send + Sync {
     fn find(&self, selector: &Selector, want: Want) -> Result<Answer>;
+
+    fn gateway(&self, selector: &Selector, nic: &Nic) -> Result<Option<IpAddr>>;
 
     fn variable(&self, name: &str) -> Option<OsString>;
 
@@ -29,6 +32,10 @@ pub struct Process(pub Finder);
 impl Host for Process {
     fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
         self.0.find(selector, want)
+    }
+
+    fn gateway(&self, selector: &Selector, nic: &Nic) -> Result<Option<IpAddr>> {
+        self.0.gateway(selector, nic)
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {

@@ -17,6 +17,7 @@ mod host;
 mod json;
 pub mod load;
 pub mod marks;
+mod nic;
 pub mod placeholder;
 pub mod prepare;
 pub mod report;
@@ -101,7 +102,7 @@ impl Job {
 
     /// Renders everything in memory, with `nic` as the selector's answer.
     pub fn render(&self, host: Arc<dyn Host>, nic: Option<Nic>) -> Result<Rendered> {
-        let facts = Arc::new(Facts::new(host, nic));
+        let facts = Arc::new(Facts::new(host, self.selector.as_ref(), nic));
         let mut variables = Variables {
             pending: self.values.names(),
             ..Variables::default()

@@ -47,6 +47,10 @@ impl Host for StandIns {
         })
     }
 
+    fn gateway(&self, _: &Selector, _: &Nic) -> Result<Option<std::net::IpAddr>> {
+        Ok(STAND_IN.parse().ok())
+    }
+
     fn variable(&self, name: &str) -> Option<OsString> {
         (!self.lacking.contains(name) && !name.starts_with("PODINIT_")).then(|| STAND_IN.into())
     }
@@ -124,7 +128,7 @@ impl Job {
             Some(selector) => host.find(selector, Want::One)?.nics?.pop(),
             None => None,
         };
-        let facts = Arc::new(Facts::new(host, nic));
+        let facts = Arc::new(Facts::new(host, self.selector.as_ref(), nic));
         let (mut variables, mut doubts) = (Variables::default(), Vec::new());
         for (name, template) in self.values.iter() {
             if let Some(template) = template {

@@ -96,7 +96,7 @@ fn link_matters(link: &Link, selector: &Selector, node: &Node) -> bool {
             .names()
             .any(|name| spec.nic.iter().any(|entry| entry.matches(name)));
     }
-    (spec.nic_regex.is_some() || spec.mac.is_some())
+    (spec.nic_regex.is_some() || !spec.mac.is_empty())
         && selector.fits_regex_and_mac(link)
         && may_answer(selector, link)
 }

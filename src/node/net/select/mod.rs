@@ -136,6 +136,20 @@ impl<'a> Selection<'a> {
         !self.names_a_link && !self.candidates.iter().any(fits)
     }
 
+    /// Whether the links are up and have an address, but none of the wanted family, not even one that is not usable yet.
+    /// An IPv6 link-local address does not count, as every link has one.
+    pub fn has_only_other_family(&self) -> bool {
+        let is_link_local = |candidate: &&Candidate| matches!(candidate.address.ip(), IpAddr::V6(ip) if ip.is_unicast_link_local());
+        let mut real = self
+            .candidates
+            .iter()
+            .filter(|candidate| !is_link_local(candidate))
+            .peekable();
+        real.peek().is_some()
+            && real
+                .all(|one| one.verdict == Verdict::OtherFamily && one.link.state.fault().is_none())
+    }
+
     /// The addresses that lose to another because they are likely to move between nodes.
     pub fn vips(&self) -> impl Iterator<Item = IpNet> {
         let vips = self

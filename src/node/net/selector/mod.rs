@@ -64,19 +64,23 @@ impl Selector {
     pub fn fits_regex_and_mac(&self, link: &Link) -> bool {
         let regex = self.spec.nic_regex.as_ref();
         regex.is_none_or(|regex| link.names().any(|name| regex.matches(name)))
-            && (self.spec.mac.is_none() || self.spec.mac == link.mac)
+            && (self.spec.mac.is_empty()
+                || link
+                    .mac
+                    .as_ref()
+                    .is_some_and(|mac| self.spec.mac.contains(mac)))
     }
 
     /// Whether it points at the link itself by MAC or route. An exact name does so too, if it decides.
     pub fn is_explicit(&self) -> bool {
-        self.spec.mac.is_some() || self.route.is_some()
+        !self.spec.mac.is_empty() || self.route.is_some()
     }
 
     /// Whether it says anything about the link, rather than only about the address.
     pub fn names_links(&self) -> bool {
         !self.spec.nic.is_empty()
             || self.spec.nic_regex.is_some()
-            || self.spec.mac.is_some()
+            || !self.spec.mac.is_empty()
             || self.route.is_some()
     }
 

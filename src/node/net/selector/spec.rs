@@ -57,8 +57,8 @@ selector_spec! {
     nic: Vec<Name> => (Selects, "nic", "A[,B]..."),
     /// Links whose whole name matches
     nic_regex: Option<WholeName> => (Selects, "nic-regex", "RE"),
-    /// Links with this hardware address
-    mac: Option<Mac> => (Selects, "mac", "MAC"),
+    /// Links with any of these hardware addresses
+    mac: Vec<Mac> => (Selects, "mac", "MAC[,MAC]..."),
     /// Addresses inside any of these networks
     cidr: Vec<Network> => (Selects, "cidr", "NET[,NET]..."),
     /// The link of the default route
