@@ -29,7 +29,7 @@ spec:
             name: isilon-podinit
       initContainers:
         - name: podinit
-          image: registry.example/podinit:0.3.0
+          image: registry.example/podinit:0.4.0
           args:
             - render
             - --nic

@@ -22,7 +22,7 @@ spec:
               readOnly: true
       initContainers:
         - name: podinit
-          image: registry.example/podinit:0.3.0
+          image: registry.example/podinit:0.4.0
           args:
             - render
             - --cidr
