@@ -5,6 +5,7 @@ use std::path::Path;
 use file_content::{Encoding, TextData};
 
 use crate::node::net::netlink::{decode, route};
+use crate::node::render::config::{self, Format, Span};
 use crate::node::render::prepare::prepare;
 use crate::node::render::shell::{Cause, Piece, Refusal, assemble};
 use crate::tool::check::Checker;
@@ -73,6 +74,43 @@ pub fn shell(data: &[u8]) {
     }
 }
 
+/// NULs separate the author's text from values. No text makes a lexer panic, and where the text is JSON with
+/// a harmless word for each value, the real values change nothing but the strings that they are in.
+pub fn config(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let _ = prepare("fuzz", &text);
+    let (mut plain, mut harmless, mut spans) = (String::new(), String::new(), Vec::new());
+    for (n, part) in text.split('\0').enumerate() {
+        let is_value = n % 2 == 1;
+        spans.extend(is_value.then(|| Span {
+            range: plain.len()..plain.len() + part.len(),
+            is_json: false,
+        }));
+        plain += part;
+        harmless += if is_value { "word" } else { part };
+    }
+    for format in [
+        Format::Yaml,
+        Format::Toml,
+        Format::Xml,
+        Format::Properties,
+        Format::Other,
+    ] {
+        let _ = config::assemble(format, &plain, &spans, &|_| false);
+    }
+    // With a word for each value, the text is JSON only if every value is in quotes.
+    if let Ok(before) = serde_json::from_str::<serde_json::Value>(&harmless)
+        && let Ok(written) = config::assemble(Format::Json, &plain, &spans, &|_| false)
+        && !harmless.contains("\\u")
+    {
+        let after: serde_json::Value = serde_json::from_str(&written).unwrap();
+        assert_eq!(
+            before.as_array().map(Vec::len),
+            after.as_array().map(Vec::len)
+        );
+    }
+}
+
 /// Whatever is read from the text is a manifest that every rule can judge, and CRLF changes nothing.
 pub fn describe(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
@@ -123,7 +161,8 @@ mod tests {
     #[test]
     fn kept_inputs_pass() {
         type FuzzBody = fn(&[u8]);
-        let targets: [(_, FuzzBody); 5] = [
+        let targets: [(_, FuzzBody); 6] = [
+            ("config", super::config),
             ("describe", super::describe),
             ("wiring", super::wiring),
             ("netlink", super::netlink),

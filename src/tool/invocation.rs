@@ -81,6 +81,7 @@ impl Invocation {
                 words.each("--mode", spec.mode.map(|mode| format!("{mode:04o}")));
                 words.paths("--template", &spec.templates);
                 words.paths("--copy-templates", &spec.copy_templates);
+                words.each("--expect", &spec.expect);
                 words.paths("--reserve", &spec.reserve);
                 words
                     .0
@@ -98,6 +99,7 @@ impl Invocation {
                 words.paths("--template", &spec.templates);
                 words.paths("--copy-templates", &spec.copy_templates);
                 words.paths("--output-dir", &spec.output_dir);
+                words.each("--expect", &spec.expect);
                 words.0.extend(spec.watch.then(|| "--watch".into()));
                 words.paths("--through", &spec.through);
                 words

@@ -222,7 +222,7 @@ fn a_mounted_config_map_renders_all_or_nothing() {
         .ok();
     assert_eq!(
         sandbox.run("ls -A out/deep").ok(),
-        ".env\na.conf\nentrypoint.sh\n"
+        ".env\n.rendered-by-podinit\na.conf\nentrypoint.sh\n"
     );
     assert_eq!(
         [

@@ -2,13 +2,12 @@
 
 use std::io::IsTerminal;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::{finder, process_env};
 use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::output;
 use crate::node::net::{LookUp, Query, Selector, Want};
-use crate::node::render::{self, Job, Process, RenderSpec, Rendered, Via};
+use crate::node::render::{self, Folders, Job, Process, RenderSpec, Rendered, Via};
 use crate::node::run::{ExecSpec, Probe, ProbeSpec, Program};
 
 pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
@@ -19,8 +18,14 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
     if prints_binary && std::io::stdout().is_terminal() {
         bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
     }
+    let folders = Folders::new(
+        spec.output_dir.iter().chain(&spec.copy_templates),
+        &spec.templates,
+        &job,
+    )?;
+    job.require_files(&spec.expect)?;
     let rendered = run(&job, &query, spec.from.as_deref())?;
-    let report = render::deliver(spec, &rendered, |content| {
+    let report = render::deliver(spec, &folders, &rendered, |content| {
         output::print_with(|out| content.write_to(out))
     })?;
     output::say(&report);
@@ -29,21 +34,31 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
 
 fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<Rendered> {
     job.envsubst_warnings().iter().for_each(output::warn);
-    job.run(Arc::new(Process(finder(query, from)?)))
+    let host = Process::new(finder(query, from)?);
+    loop {
+        let rendered = job.run(host.clone());
+        if !host.has_seen_a_swap() {
+            return rendered;
+        }
+    }
 }
 
 /// Returns only if the command could not be started.
 pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     let (query, mut job) = spec.resolve(&process_env)?;
     job.templates = render::load::templates(&spec.templates)?;
+    let folders = Folders::new(
+        spec.output_dir.iter().chain(&spec.copy_templates),
+        &spec.templates,
+        &job,
+    )?;
+    job.require_files(&spec.expect)?;
     let rendered = run(&job, &query, spec.from.as_deref())?;
     if spec.watch && rendered.look_ups.is_empty() {
         return Err(Selector::missing().context("--watch has nothing to watch"));
     }
     let mut program = Program::new(&spec.command, &rendered.variables, spec.syntax())?;
-    for directory in spec.output_dir.iter().chain(&spec.copy_templates) {
-        render::overwrite(directory, &rendered, spec.mode)?;
-    }
+    render::overwrite(&folders, &rendered, spec.mode)?;
     // The script may be among the files that have just been written.
     if spec.through.is_some() {
         program = Program::new(&spec.whole_command()?, &rendered.variables, spec.syntax())?;

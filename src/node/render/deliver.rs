@@ -5,21 +5,32 @@ use std::path::Path;
 
 use super::report::ReportFiles;
 use super::write::{Staged, cannot_write, create_folder, in_place, reserve};
-use super::{Content, PLAIN_SCRIPT, RenderSpec, Rendered};
+use super::{Content, Folders, PLAIN_SCRIPT, RenderSpec, Rendered, Via};
 use crate::base::diagnostic::Result;
 
 /// Writes a file's content to standard output.
 pub type Print = fn(&Content) -> Result<()>;
 
 /// Writes the files and the `--report`, and returns the report's line.
-pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<String> {
+pub fn deliver(
+    spec: &RenderSpec,
+    folders: &Folders,
+    rendered: &Rendered,
+    print: Print,
+) -> Result<String> {
     // The report is opened first, so that a bad path fails the run while the old files still stand.
     let report = ReportFiles::open(&spec.report)?;
+    spec.output_file()
+        .map_or(Ok(()), |path| folders.refuse_input(path))?;
     let written = write_files(spec, rendered, print)?;
+    // Under `--via none` the folder may be mounted whole for a program, which must find only its own files there.
+    if spec.via != Via::None {
+        folders.remove_orphans(rendered)?;
+    }
     if let Some(directory) = &spec.output_dir {
         spec.reserve
             .iter()
-            .try_for_each(|name| reserve(&directory.join(name)))?;
+            .try_for_each(|name| reserve(&directory.join(name), spec.mode))?;
     }
     let line = super::report::line(rendered, written);
     report.write(&line)?;
@@ -27,13 +38,15 @@ pub fn deliver(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<S
 }
 
 /// Writes the files for a program that has yet to start, and so cannot see half of one.
-pub fn overwrite(directory: &Path, rendered: &Rendered, mode: Option<u32>) -> Result<()> {
-    for file in &rendered.files {
-        let path = directory.join(&file.name);
-        create_folder(path.parent().unwrap_or(directory))?;
-        in_place(&path, &file.content, mode)?;
+pub fn overwrite(folders: &Folders, rendered: &Rendered, mode: Option<u32>) -> Result<()> {
+    for directory in &folders.paths {
+        for file in &rendered.files {
+            let path = directory.join(&file.name);
+            create_folder(path.parent().unwrap_or(directory))?;
+            in_place(&path, &file.content, mode)?;
+        }
     }
-    Ok(())
+    folders.remove_orphans(rendered)
 }
 
 /// Returns the names of what it wrote.

@@ -1,8 +1,13 @@
 //! Where templates get their facts.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::load::current_version;
+use super::lock;
 
 use crate::base::diagnostic::Result;
 use crate::base::input::{self, MIB};
@@ -27,15 +32,36 @@ pub trait Host: Send + Sync {
 }
 
 /// This process, with its way to find addresses.
-pub struct Process(pub Finder);
+pub struct Process {
+    finder: Finder,
+    /// The version at which each mounted ConfigMap or Secret was first read.
+    versions: Mutex<BTreeMap<PathBuf, Option<PathBuf>>>,
+}
+
+impl Process {
+    pub fn new(finder: Finder) -> Arc<Self> {
+        Arc::new(Self {
+            finder,
+            versions: Mutex::default(),
+        })
+    }
+
+    /// Whether kubelet has swapped a volume since a file of it was read, so that two files may not belong together.
+    /// The next run starts afresh.
+    pub fn has_seen_a_swap(&self) -> bool {
+        std::mem::take(&mut *lock(&self.versions))
+            .iter()
+            .any(|(folder, first)| current_version(folder) != *first)
+    }
+}
 
 impl Host for Process {
     fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
-        self.0.find(selector, want)
+        self.finder.find(selector, want)
     }
 
     fn gateway(&self, selector: &Selector, nic: &Nic) -> Result<Option<IpAddr>> {
-        self.0.gateway(selector, nic)
+        self.finder.gateway(selector, nic)
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {
@@ -54,7 +80,13 @@ impl Host for Process {
 
     fn file(&self, path: &str) -> Result<Vec<u8>> {
         // `./` keeps a file named `-` from meaning standard input.
-        input::read_bytes(&Path::new(".").join(path), MIB)
+        let path = Path::new(".").join(path);
+        for folder in path.ancestors().skip(1) {
+            lock(&self.versions)
+                .entry(folder.into())
+                .or_insert_with(|| current_version(folder));
+        }
+        input::read_bytes(&path, MIB)
     }
 
     fn hostname(&self) -> Option<String> {

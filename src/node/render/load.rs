@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::OUTPUT_LIMIT;
 use super::template::{Files, Neighbours, Template};
 use crate::base::diagnostic::{Context, Result, bail};
 use crate::base::input::{self, MIB};
@@ -67,29 +68,59 @@ pub fn split(path: &Path) -> Result<(&Path, &str)> {
     }
 }
 
+/// Reads all of a folder. A mounted ConfigMap is read at one version, whenever kubelet swaps it.
 pub fn read_folder(folder: &Path) -> Result<Files> {
-    let names = names_in(folder)
-        .with_context(|| format!("cannot read the template folder {}", folder.display()))?;
-    let mut files = Files::new();
-    for name in names {
-        let path = folder.join(&name);
-        let saved = input::read_bytes(&path, MIB).and_then(|bytes| Saved::new(&name, &bytes));
-        files.insert(name, saved.with_context(|| cannot_read(&path))?);
+    loop {
+        let version = current_version(folder);
+        let files = read_files(version.as_deref().unwrap_or(folder), folder);
+        if current_version(folder) == version {
+            return files;
+        }
     }
-    Ok(files)
 }
 
-/// The files below a directory, by their paths from it.
-fn names_in(directory: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for file in input::files_in(WalkDir::new(directory).follow_links(true), is_bookkeeping) {
-        let file = file?;
-        let Some(name) = file.strip_prefix(directory)?.to_str() else {
-            bail!("the name of {} is not UTF-8", file.display())
+/// The folder that has the current files of a mounted ConfigMap or Secret. kubelet never changes that, but makes
+/// another, moves the link `..data`, and deletes the old one.
+pub fn current_version(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(std::fs::read_link(folder.join("..data")).ok()?))
+}
+
+/// Messages name `shown` in place of `folder`.
+fn read_files(folder: &Path, shown: &Path) -> Result<Files> {
+    let cannot_use = || format!("cannot read the template folder {}", shown.display());
+    let (mut files, mut size) = (Files::new(), 0);
+    for file in input::files_in(WalkDir::new(folder).follow_links(true), is_bookkeeping) {
+        let file = file.with_context(cannot_use)?;
+        let Some(name) = file.strip_prefix(folder)?.to_str() else {
+            bail!(
+                "{}: the name of {} is not UTF-8",
+                cannot_use(),
+                file.display()
+            )
         };
-        names.push(name.to_owned());
+        // To open a pipe would wait for a writer.
+        if !file.is_file() {
+            bail!(
+                "{}: {name} is a pipe, a socket or a device; take it out",
+                cannot_use()
+            );
+        }
+        let cannot_read = || cannot_read(&shown.join(name));
+        let bytes = input::read_bytes(&file, MIB).with_context(cannot_read)?;
+        size += bytes.len() + name.len();
+        if size > OUTPUT_LIMIT {
+            bail!(
+                "{}: it passes the limit of {} MiB; keep other files elsewhere",
+                cannot_use(),
+                OUTPUT_LIMIT / MIB
+            );
+        }
+        files.insert(
+            name.into(),
+            Saved::new(name, &bytes).with_context(cannot_read)?,
+        );
     }
-    Ok(names)
+    Ok(files)
 }
 
 /// kubelet keeps a ConfigMap's real files in `..data` and a dated twin, behind links. A hidden

@@ -11,6 +11,7 @@ pub mod env;
 mod envsubst;
 pub mod facts;
 mod filters;
+mod folders;
 pub mod guard;
 mod handover;
 mod host;
@@ -34,14 +35,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use deliver::{deliver, overwrite};
 use env::Variables;
 use facts::Facts;
+pub use folders::Folders;
 pub use handover::Via;
 pub use host::{Host, Process};
 pub use spec::{RenderSpec, parse_mode};
 pub use template::Template;
 pub use values::{ValueArgs, Values, is_shell_name};
 
-use crate::base::diagnostic::{Result, bail, bail_usage};
+use crate::base::diagnostic::{Result, bail, bail_usage, failure};
 use crate::base::input::MIB;
+use crate::base::wording::{listing, suggestion};
 use crate::node::net::{LookUp, Nic, Selector, Want};
 
 pub const OUTPUT_LIMIT: usize = 8 * MIB;
@@ -164,6 +167,24 @@ impl Job {
         })
     }
 
+    /// Refuses a run that would not write a file which the container mounts. kubelet would give it a folder, or an empty file.
+    pub fn require_files(&self, names: &[String]) -> Result<()> {
+        let written = self.templates.iter().map(Template::output_name);
+        let written = Vec::from_iter(written.chain(self.handover.map(Via::file_name)));
+        match names.iter().find(|name| !written.contains(&name.as_str())) {
+            Some(name) => {
+                let hint = suggestion(name, written.iter().copied());
+                let error = failure!(
+                    "{name} is to be placed, but no file is rendered with that name{hint}"
+                );
+                Err(error
+                    .saw(listing(written))
+                    .advise("give a template that name, or change --place"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn refuse_empty_entrypoint(&self, template: &Template, text: &str) -> Result<()> {
         let is_entrypoint = template.output_name() == Via::Script.file_name();
         if self.handover == Some(Via::Script) && is_entrypoint && text.trim().is_empty() {
@@ -197,6 +218,9 @@ impl Job {
         let mut written = BTreeMap::new();
         for template in &self.templates {
             let (name, origin) = (template.output_name(), &template.origin);
+            if self.handover == Some(Via::Exec) && name == Via::Exec.file_name() {
+                bail!("{origin} would be written over the copy of podinit; rename it");
+            }
             if let Some(other) = written.insert(name, origin) {
                 bail!("{other} and {origin} would both be written as {name}; rename one");
             }

@@ -40,6 +40,9 @@ pub struct RenderSpec {
     /// Give templates the new values in `env`, also in place of each <podinit:NAME> there
     #[arg(long)]
     pub placeholders: bool,
+    /// Fail unless a file of this name is rendered; repeatable
+    #[arg(long, value_name = "NAME", requires = "output_dir")]
+    pub expect: Vec<String>,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,

@@ -39,6 +39,7 @@ pub fn call_built_in(state: &mut State, name: &str, args: &[Value]) -> Result<Va
     are_defined(state, args)?;
     let mut plain = Environment::new();
     plain.set_undefined_behavior(UndefinedBehavior::Strict);
+    super::comparisons::install(&mut plain);
     plain.set_fuel(state.fuel_levels().map(|(_, left)| left));
     let mut inner = plain.empty_state();
     let result = inner.apply_filter(name, args);

@@ -93,6 +93,9 @@ impl Staged {
 
 /// Writes over a file and keeps its inode, which a mount of that one file is tied to.
 pub fn in_place(target: &Path, content: &Content, mode: Option<u32>) -> Result<()> {
+    if target.is_symlink() {
+        fs::remove_file(target).map_err(|error| cannot_write(target, &error))?;
+    }
     if target.exists() && !target.is_file() {
         return Err(
             failure!("cannot write {}: it is not a plain file", target.display())
@@ -111,8 +114,10 @@ pub fn in_place(target: &Path, content: &Content, mode: Option<u32>) -> Result<(
         .mode(0o600)
         .open(target);
     let mut file = file.map_err(|error| cannot_write(target, &error))?;
-    // A file that another user reserved can be read by all, so it will do for the usual mode.
-    if set_mode(wanted).is_err() && wanted != 0o644 {
+    // A file that another user reserved is open to all, so it will do for a mode that is.
+    let will_do =
+        |found: fs::Metadata| wanted & 0o004 != 0 && found.permissions().mode() & wanted == wanted;
+    if set_mode(wanted).is_err() && !file.metadata().is_ok_and(will_do) {
         let error = failure!(
             "cannot give {} the mode {wanted:04o}, as another user owns it",
             target.display()
@@ -124,13 +129,13 @@ pub fn in_place(target: &Path, content: &Content, mode: Option<u32>) -> Result<(
         .map_err(|error| cannot_write(target, &error))
 }
 
-/// Makes an empty file that any user can write, unless there is one.
-pub fn reserve(target: &Path) -> Result<()> {
+/// Makes an empty file that any user can write, unless there is one. `mode` can make it executable too.
+pub fn reserve(target: &Path, mode: Option<u32>) -> Result<()> {
     if target.exists() {
         return Ok(());
     }
     let made = fs::File::create(target)
-        .and_then(|file| file.set_permissions(Permissions::from_mode(0o666)));
+        .and_then(|file| file.set_permissions(Permissions::from_mode(0o666 | mode.unwrap_or(0))));
     made.map_err(|error| cannot_write(target, &error))
 }
 

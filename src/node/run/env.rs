@@ -1,7 +1,6 @@
 //! `podinit env`: the container's values for a probe, a hook or a shell beside its program.
 
 use std::ffi::OsString;
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Parser;
@@ -77,7 +76,7 @@ impl EnvSpec {
             selector: query.selector,
             ..Job::default()
         };
-        let host = Arc::new(Process(Finder::live(Duration::ZERO, |_| ())));
+        let host = Process::new(Finder::live(Duration::ZERO, |_| ()));
         let in_use = match &job.selector {
             Some(selector) => host.find(selector, Want::InUse)?.nics?,
             None => Vec::new(),

@@ -45,6 +45,9 @@ pub struct ExecSpec {
     /// Write them here too
     #[arg(long, value_name = "DIR", requires = "templates")]
     pub copy_templates: Option<PathBuf>,
+    /// Fail unless a file of this name is rendered; repeatable
+    #[arg(long, value_name = "NAME", requires = "output_dir")]
+    pub expect: Vec<String>,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode, requires = "templates")]
     pub mode: Option<u32>,

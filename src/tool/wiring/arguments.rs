@@ -70,10 +70,25 @@ pub fn for_init_container(
             render.mode = spec.settings.mode;
             render.templates.push(TEMPLATE_DIRECTORY.into());
             render.copy_templates = copies(spec);
+            render.expect = spec.placed_files();
         }
-        Rendering::InTarget => render
-            .reserve
-            .extend(spec.reserved_files().iter().map(PathBuf::from)),
+        Rendering::InTarget => {
+            render
+                .reserve
+                .extend(spec.placed_files().iter().map(PathBuf::from));
+            // The target may run as another user, who cannot make a reserved file executable.
+            let is_script = |one: &Template| {
+                spec.placed_files().contains(&one.output_name().into()) && one.shebang().is_some()
+            };
+            let may_be_script = |all: &Templates| all.known.is_none() || all.known().any(is_script);
+            let is_executable = spec
+                .settings
+                .mode
+                .map_or(templates.is_some_and(may_be_script), |mode| {
+                    mode & 0o111 != 0
+                });
+            render.mode = (is_executable && !render.reserve.is_empty()).then_some(0o777);
+        }
     }
     Invocation::Render(render)
 }
@@ -116,6 +131,7 @@ pub fn exec_wrapper(
         exec.mode = spec.settings.mode;
         exec.templates.push(TEMPLATE_DIRECTORY.into());
         exec.copy_templates = copies(spec);
+        exec.expect = spec.placed_files();
         exec.output_dir = Some(DIRECTORY.into());
     }
     command_in_target(&spec.program(), &Invocation::Exec(exec))

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
+use super::WiringSpec;
 use super::layout::{DIRECTORY, NAME, PLACED};
 use crate::node::render::Via;
 use crate::tool::k8s::without_absent;
@@ -22,13 +23,13 @@ impl Place {
         self.file.is_none() && via != Via::None
     }
 
-    pub fn mount(&self, via: Via) -> Value {
+    pub fn mount(&self, spec: &WiringSpec) -> Value {
         let sub_path = self
             .file
             .as_deref()
-            .or(self.needs_copies(via).then_some(PLACED));
+            .or(self.needs_copies(spec.via).then_some(PLACED));
         without_absent(
-            json!({ "name": NAME, "mountPath": self.path, "readOnly": true, "subPath": sub_path }),
+            json!({ "name": NAME, "mountPath": self.path, "readOnly": (!spec.places_writable()).then_some(true), "subPath": sub_path }),
         )
     }
 }

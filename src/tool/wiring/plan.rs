@@ -180,7 +180,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod, targets: &Targets) -
         plans.push(plan.with_context(|| format!("container {}", container.name))?);
     }
 
-    let shares_user = spec.writes_private_files() || !spec.reserved_files().is_empty();
+    let shares_user = spec.writes_private_files() || spec.makes_files_to_write();
     let is_exclusive = spec
         .settings
         .containers

@@ -107,20 +107,32 @@ impl WiringSpec {
         self.rendering == Rendering::InTarget || self.via == Via::Exec && self.values.reads_files()
     }
 
-    /// The files that the init container only makes, because a target mounts each before it renders it.
-    pub fn reserved_files(&self) -> Vec<&str> {
-        let places = self
-            .settings
+    /// The names in each `--place NAME=PATH`.
+    pub fn placed_files(&self) -> Vec<String> {
+        self.settings
             .places
             .iter()
-            .filter(|_| self.rendering == Rendering::InTarget);
-        places.filter_map(|place| place.file.as_deref()).collect()
+            .filter_map(|place| place.file.clone())
+            .collect()
+    }
+
+    /// Whether the init container makes files for the target to write: those that it mounts before it renders
+    /// them, and those that its program may change.
+    pub fn makes_files_to_write(&self) -> bool {
+        match self.rendering {
+            Rendering::InTarget => !self.placed_files().is_empty(),
+            _ => self.places_writable(),
+        }
+    }
+
+    pub fn places_writable(&self) -> bool {
+        !self.settings.places.is_empty() && self.settings.mode.is_some_and(|mode| mode & 0o222 != 0)
     }
 
     /// Whether the init container writes files for the targets that not everyone may read.
     pub fn writes_private_files(&self) -> bool {
         let has_files = if self.rendering == Rendering::InTarget {
-            !self.reserved_files().is_empty()
+            self.makes_files_to_write()
         } else {
             self.templates.is_some() || self.via == Via::Script
         };

@@ -264,7 +264,7 @@ impl Planner<'_> {
                 Requirement::NotInsideReadOnlyVolume(place.path.clone()),
                 Requirement::NothingMountedBelow(place.path.clone()),
             ]);
-            self.changes.push(Change::PlaceMount(place.mount(spec.via)));
+            self.changes.push(Change::PlaceMount(place.mount(spec)));
         }
     }
 

@@ -7,7 +7,6 @@ use super::template_files::{from_data, gather, templates_among};
 use super::{Settings, WiringSpec};
 use crate::base::diagnostic::{Result, bail, bail_usage, failure};
 use crate::base::input::{MIB, is_stdin};
-use crate::base::wording::{listing, suggestion};
 use crate::node::render::load::Saved;
 use crate::node::render::template::Files;
 use crate::node::render::{Template, Via};
@@ -120,8 +119,9 @@ impl Templates {
         if templates.is_empty() {
             bail!("there is no template to write (names that begin with _ are only included)");
         }
-        refuse_unknown_places(spec, templates)?;
-        spec.job(templates.clone()).dry_run(|_| true)?;
+        let job = spec.job(templates.clone());
+        job.require_files(&spec.placed_files())?;
+        job.dry_run(|_| true)?;
         let is_run = spec.via == Via::Script || spec.settings.via.is_none();
         if let Some(script) = self
             .own_script()
@@ -144,27 +144,6 @@ fn stored_files(config_maps: &ConfigMaps, namespace: &str, name: &str) -> Result
     let encoded = config_maps.encoded_files(namespace, name).into_iter();
     files.extend(encoded.map(|(name, bytes)| (name, Saved::Binary(bytes.into()))));
     Ok(Some(files))
-}
-
-/// kubelet would make a directory for a `subPath` that is missing, and mount that.
-fn refuse_unknown_places(spec: &WiringSpec, templates: &[Template]) -> Result<()> {
-    let mut names: Vec<&str> = templates.iter().map(Template::output_name).collect();
-    names.extend(spec.via.with_file().map(Via::file_name));
-    for file in spec
-        .settings
-        .places
-        .iter()
-        .filter_map(|place| place.file.as_deref())
-    {
-        if !names.contains(&file) {
-            let hint = suggestion(file, names.iter().copied());
-            return Err(
-                failure!("--place {file}: no file is rendered with that name{hint}")
-                    .saw(listing(names)),
-            );
-        }
-    }
-    Ok(())
 }
 
 /// The ConfigMap that `--template` makes.
