@@ -67,6 +67,7 @@ need() {
   for group; do
     case $group in
       shells) from_debian dash busybox-static iproute2 strace util-linux ;;
+      parsers) from_debian python3-yaml default-jdk-headless ;;
       kubernetes)
         from_conda kubernetes etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
         from_conda helm3 kubernetes-helm=3

@@ -3,6 +3,7 @@
 mod accepted;
 mod annotate;
 mod check;
+mod config_files;
 mod describe;
 mod docs;
 mod every_use;
@@ -15,6 +16,7 @@ mod hand_edits;
 mod image_volume;
 mod kustomize;
 mod layers;
+mod output_files;
 mod patch;
 mod place;
 mod policy;

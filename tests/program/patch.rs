@@ -565,7 +565,7 @@ fn what_only_the_node_can_settle_is_not_refused() {
     sandbox.run(&format!("{patch} --template t")).ok();
     sandbox
         .run(&format!(
-            "{patch} --via env-file --set \"A={{% if env.B != 'b' %}}it's{{% endif %}}\""
+            "{patch} --via env-file --set \"A={{% if env.NODE_NAME != 'b' %}}it's{{% endif %}}\""
         ))
         .ok();
     sandbox

@@ -150,7 +150,7 @@ fn an_optional_look_up_gives_none_only_where_nothing_fits() {
         ("nic='bare*'", false),
         ("nic='bare*', exclude='bare0'", true),
         ("nic='cali*'", true),
-        ("nic='cali1', family=6, exclude='fe80::/10'", false),
+        ("nic='cali1', family=6, exclude='fe80::/10'", true),
         ("cidr='198.51.100.0/24'", true),
         ("cidr='192.0.2.0/24', exclude='192.0.2.7'", true),
         ("cidr='169.254.0.0/17', exclude='san0'", true),

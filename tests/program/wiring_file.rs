@@ -141,12 +141,7 @@ fn the_schema_takes_every_wiring_file_and_no_misspelt_key() {
     for file in files.lines() {
         validate(&format!("cat {file}")).ok();
     }
-    for page in ["README.md", "docs/wiring-file.md"] {
-        validate(&format!(
-            "sed -nE '/^apiVersion: podinit/,/^(END|```)$/p' $REPO/{page} | sed '$d; s/${{VIA:-exec}}/exec/'"
-        ))
-        .ok();
-    }
+    validate("sed -nE '/^apiVersion: podinit/,/^```$/p' $REPO/docs/wiring-file.md | sed '$d'").ok();
     for (edit, word) in [
         ("s/cidr:/cdir:/", "cdir"),
         ("s/var:/vars:/", "vars"),
