@@ -89,7 +89,7 @@ fn by_manifest() {
     assert_eq!(shell.ok(), "PONG\n");
     assert_eq!(
         space
-            .run("kubectl exec redis-0 -c redis -- printenv HOST_IP")
+            .run("kubectl exec redis-0 -c redis -- sh -c 'echo $HOST_IP'")
             .ok(),
         "<podinit:HOST_IP>\n"
     );

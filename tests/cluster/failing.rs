@@ -29,8 +29,8 @@ fn each_failing_pod_is_named_and_the_others_are_not() {
     let wire = "podinit patch --cidr 10.91.0.0/24 --emit manifest";
     space
         .run(&format!(
-            "{wire} \"$REPO/tests/data/failing/pods.yaml\" --image $IMAGE --workload no-shell |
-             {wire} --image $IMAGE --workload probed-elsewhere --via exec |
+            "{wire} \"$REPO/tests/data/failing/pods.yaml\" --image $IMAGE --workload no-shell --via script |
+             {wire} --image $IMAGE --workload probed-elsewhere --via exec --probes keep |
              {wire} --image registry.example/podinit:none --pull-policy Never --workload no-podinit-image |
              podinit patch --image $IMAGE --nic ens34 --wait 0 --workload no-nic --emit manifest |
              kubectl create -f -"

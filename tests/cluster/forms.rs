@@ -35,7 +35,7 @@ fn wirings() -> Vec<String> {
             "--container app --via exec --watch --render each-start --mount secret/s=/s {places}"
         ),
         format!("{all} --via exec --image-volume --watch --probes follow"),
-        "--container app --via exec --configmap t --set 'B={{ env.B }}' --set 'CORES={{ env.CORES }}' --set 'HOST_IP={{ env.HOST_IP }}'".into(),
+        "--container app --via exec --configmap t --set 'B={{ env.B or 1 }}' --set 'CORES={{ env.CORES or 1 }}' --set 'HOST_IP={{ env.HOST_IP }}'".into(),
     ]
 }
 

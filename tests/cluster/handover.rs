@@ -122,7 +122,7 @@ fn templates_merge_a_config_map_and_a_secret_for_another_user_on_a_read_only_roo
     let (node, reader) = space.processes("config-merge", 1).pop_first().unwrap();
     let storage = NODES.iter().find(|known| known.0 == node).unwrap().2;
     let wanted = format!(
-        "listen = \"{storage}:8080\"\nworkers = 4\n\n[database]\naddress = \"db.example:5432\"\npassword = \"it\\u0027s \\\"an\\\" example\"\n"
+        "listen = \"{storage}:8080\"\nworkers = 4\n\n[database]\naddress = \"db.example:5432\"\npassword = \"it's \\\"an\\\" example\"\n"
     );
     eventually("the reader's output", || {
         (space

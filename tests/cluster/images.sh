@@ -32,6 +32,9 @@ build_stand_ins() {
   archive "$container" registry.example/pause:1.0
   images config --cmd '["sh"]' "$container"
   archive "$container" docker.io/library/busybox:1.37
+  images config --user 1234 "$container"
+  archive "$container" registry.example/non-root:1
+  images config --user '' "$container"
 
   script "$root/csi-isilon" "$idle"
   script "$root/usr/src/multus-cni/bin/multus-daemon" "$idle"
@@ -59,5 +62,5 @@ trap exit TERM; httpd -f -h /tmp -p "${1#*=}" & wait'
 build_podinit() {
   rm -f "$CLUSTER/podinit.tar"
   images build --quiet --target prebuilt --build-arg BINARY=dist/bin/amd64-slim/podinit --tag podinit . >/dev/null
-  images push --quiet podinit "docker-archive:$CLUSTER/podinit.tar:registry.example/podinit:0.3.0"
+  images push --quiet podinit "docker-archive:$CLUSTER/podinit.tar:registry.example/podinit:0.4.0"
 }

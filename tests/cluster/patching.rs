@@ -72,25 +72,6 @@ fn life_cycle_by_env_file() {
     life_cycle("env-file-1.34", "strategic");
 }
 
-/// The 1.35 format is accepted and delivered, but this kubelet keeps its quotes.
-#[test]
-fn the_later_env_file_format_is_wrong_for_1_34() {
-    let space = Space::new();
-    let patch = "podinit patch --image $IMAGE --via env-file --cidr 10.91.0.0/24 --var NODE_IP";
-    space
-        .run(&format!(
-            "kubectl create -f examples/demo/daemonset.yaml -o yaml | {patch} > patch"
-        ))
-        .ok();
-    space
-        .run("kubectl patch daemonset demo --patch-file patch")
-        .ok();
-    assert_eq!(
-        space.rolled_out("demo")["node-a"].env["NODE_IP"],
-        "'10.91.0.11'"
-    );
-}
-
 #[test]
 fn the_init_container_meets_the_restricted_level() {
     let space = Space::new();

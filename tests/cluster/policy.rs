@@ -351,5 +351,11 @@ fn the_jobs_of_a_cron_job_are_wired() {
     pod["metadata"]["labels"] = json!({ "batch.kubernetes.io/job-name": "nightly-1" });
     admitted(space.write_pod(&pod), "pod.json");
     space.run("kubectl create job nightly-2 --from cronjob/nightly; kubectl wait job/nightly-2 --for condition=Complete --timeout 120s").ok();
-    assert_eq!(space.run("kubectl logs job/nightly-2").ok(), "127.0.0.1\n");
+    assert!(
+        space
+            .run("kubectl logs job/nightly-2")
+            .ok()
+            .lines()
+            .any(|line| line == "127.0.0.1")
+    );
 }

@@ -82,10 +82,14 @@ fn a_template_sees_the_containers_own_variables_by_every_way() {
             ))
             .ok();
     }
-    // The policy is made before the pod has any variable.
+    // The policy is made from a pod with other values.
     let mut earlier = pod("policy");
-    earlier["spec"]["containers"][0]["env"] = Value::Null;
-    earlier["spec"]["containers"][0]["envFrom"] = Value::Null;
+    for entry in earlier["spec"]["containers"][0]["env"]
+        .as_array_mut()
+        .unwrap()
+    {
+        *entry = json!({"name": entry["name"], "value": "earlier"});
+    }
     space
         .write_pod(&earlier)
         .run(&format!(
