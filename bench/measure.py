@@ -216,20 +216,26 @@ def manifests(scratch: Path) -> None:
 
 def workloads(scratch: Path) -> None:
     one = (ROOT / "examples/isilon/daemonset.yaml").read_text()
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "isilon-node"}}
+    one += "---\n" + json.dumps({**service, "spec": {"selector": {"app": "isilon-node"}, "ports": [{"port": 80}]}}) + "\n"
+    # Each workload has a template of its own, so that no trial serves two.
+    templates = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "isilon-node"}}
+    one += "---\n" + json.dumps({**templates, "data": {"a.yaml": "isilon-node: {{ ip }}"}}) + "\n"
     wiring = {"image": "i", "nic": "a", "container": "driver", "set": {"A": "{{ ip }}"}}
-    for count in (100, 1000):
+    counts = (100, 1000, 3000)
+    for count in counts:
         names = [f"n{n}" for n in range(count)]
         (scratch / f"{count}.yaml").write_text("---\n".join(one.replace("isilon-node", name) for name in names))
-        spec = {**wiring, "targets": [{"workload": name} for name in names]}
+        spec = {**wiring, "targets": [{"workload": name, "configmap": name} for name in names]}
         (scratch / f"{count}.json").write_text(json.dumps({"apiVersion": "podinit/v1", "kind": "Wiring", "spec": spec}))
-    head("`--emit`", "100 workloads", "1,000 workloads", "Ratio")
-    for emit in (["manifest"], ["kustomize"], ["policy", "--namespace", "a"]):
+    head("`--emit`", *(f"{count:,} workloads" for count in counts))
+    for emit in (["manifest"], ["preview"], ["kustomize"], ["policy", "--namespace", "a"]):
         commands = [
             [PODINIT, "patch", f"{scratch}/{count}.yaml", "--config", f"{scratch}/{count}.json", "--emit", *emit]
-            for count in (100, 1000)
+            for count in counts
         ]
-        few, many = milliseconds(scratch, commands, "--warmup=2", "--runs=10")
-        row(f"`{emit[0]}`", f"{few:.0f} ms", f"{many:.0f} ms", f"{many / few:.1f}")
+        times = milliseconds(scratch, commands, "--runs=3")
+        row(f"`{emit[0]}`", *(f"{taken / 1000:.2f} s" for taken in times))
 
 
 def usage(command: list[str]) -> list[float]:
@@ -250,6 +256,34 @@ def pods(scratch: Path) -> None:
     for name, own in zip(commands, medians):
         cells = zip(own, medians[0], ["{:.2f} s", "{:.2f} s", "{:.0f} MiB"])
         row(f"`{name}`", *(f"{unit.format(figure)} ({figure / of_jq:.2f}x)" for figure, of_jq, unit in cells))
+
+
+def configs(scratch: Path) -> None:
+    lines = {"yaml": "key{}: {{{{ env.V }}}}\n", "json": '"key{}": "{{{{ env.V }}}}",\n', "xml": "<k{0}>{{{{ env.V }}}}</k{0}>\n"}
+    os.environ["V"] = 'it\'s "a" <long> #password: that needs quoting'
+    head("A value on every line", "100 kB", "1 MB", "Ratio", "Memory")
+    for ending, line in lines.items():
+        commands = []
+        for count in (1500, 15000):
+            file = scratch / f"{count}.{ending}"
+            file.write_text("".join(line.format(f"{n:011}") for n in range(count)))
+            commands.append([PODINIT, "render", "--template", str(file)])
+        assert len(output(commands[1])) > 950_000
+        small, large = milliseconds(scratch, commands, "--warmup=2", "--runs=10")
+        row(ending, f"{small:.0f} ms", f"{large:.0f} ms", f"{large / small:.1f}", peak_mib(commands[1]))
+
+
+def probes(scratch: Path) -> None:
+    add_nics()
+    ip(f"addr add {ADDRESS}/24 dev ens33")
+    script = scratch / "entrypoint.sh"
+    script.write_text(output([PODINIT, "render", *BY_NAME]))
+    env = ["/usr/bin/env", f"PODINIT_VALUES={json.dumps(BY_NAME)}"]
+    wrappers = [[], ["/bin/sh", str(script)], [PODINIT, "env", "--probe", "--"]]
+    head("Node", "Added by the script", "Added by `podinit env`")
+    for size in growing_node("small", "busy"):
+        plain, *wrapped = in_turns([[*env, *wrapper, FLOOR] for wrapper in wrappers])
+        row(size, *(f"{taken - plain:.1f} ms" for taken in wrapped))
 
 
 def runaways(scratch: Path) -> None:
@@ -273,8 +307,7 @@ def runaways(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = {
-        table.__name__: table for table in (rivals, selectors, waiting, churn, manifests, workloads, pods, runaways)
-    }
+    every = (rivals, selectors, waiting, churn, probes, configs, manifests, workloads, pods, runaways)
+    tables = {table.__name__: table for table in every}
     with tempfile.TemporaryDirectory() as folder:
         tables[sys.argv[1]](Path(folder))
