@@ -78,6 +78,10 @@ impl Diagnostic {
         &self.0.message
     }
 
+    pub fn line_number(&self) -> Option<usize> {
+        self.0.source_line.as_ref().map(|&(number, _)| number)
+    }
+
     pub fn status(&self) -> ExitStatus {
         self.0.status
     }

@@ -21,10 +21,11 @@ use crate::base::input::MIB;
 /// to it copies about 1.5 GB, and must fit.
 const FUEL: u64 = 25_000_000;
 
+#[derive(Clone, Copy)]
 pub struct Engine<'a> {
-    template: &'a Template,
-    facts: &'a Arc<Facts>,
-    variables: &'a Variables,
+    pub template: &'a Template,
+    pub facts: &'a Arc<Facts>,
+    pub variables: &'a Variables,
 }
 
 /// How one run of a template treats undefined values. Most templates take only the first.

@@ -13,6 +13,9 @@ use super::diagnose::{bad_template, bad_value};
 use super::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
 use crate::base::diagnostic::{Result, failure};
 
+/// `env.NAME` is the first variable that has one of these before its name.
+pub const SPELLINGS: [&str; 3] = [POD_FIELD_PREFIX, REPLACED_PREFIX, ""];
+
 /// The variables that one template sees, in `vars` and in `env`.
 #[derive(Default, Clone)]
 pub struct Variables {
@@ -74,8 +77,10 @@ impl Object for Env {
         if let Some((_, value)) = self.replacements().find(|(known, _)| known == name) {
             return Some(value.into());
         }
-        let mut spellings = [POD_FIELD_PREFIX, REPLACED_PREFIX, ""].into_iter();
-        match spellings.find_map(|prefix| self.host.variable(&format!("{prefix}{name}"))) {
+        match SPELLINGS
+            .iter()
+            .find_map(|prefix| self.host.variable(&format!("{prefix}{name}")))
+        {
             Some(value) => Some(
                 self.filled(&value)
                     .map_or_else(|error| bad_value(error).into(), Value::from),

@@ -33,6 +33,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use deliver::{deliver, overwrite};
+pub use engine::Engine;
 use env::Variables;
 use facts::Facts;
 pub use folders::Folders;
@@ -94,7 +95,6 @@ pub struct Rendered {
 impl Job {
     /// Looks the address up, and renders everything in memory.
     pub fn run(&self, host: Arc<dyn Host>) -> Result<Rendered> {
-        guard::begin_job();
         self.validate()?;
         let nic = match &self.selector {
             Some(selector) => host.find(selector, Want::One)?.nics?.pop(),
@@ -105,6 +105,16 @@ impl Job {
 
     /// Renders everything in memory, with `nic` as the selector's answer.
     pub fn render(&self, host: Arc<dyn Host>, nic: Option<Nic>) -> Result<Rendered> {
+        self.render_by(host, nic, &mut |engine, room| engine.render(room))
+    }
+
+    /// The same, where `run` runs each template, to at most so many bytes.
+    pub fn render_by(
+        &self,
+        host: Arc<dyn Host>,
+        nic: Option<Nic>,
+        run: &mut dyn FnMut(Engine, usize) -> Result<String>,
+    ) -> Result<Rendered> {
         let facts = Arc::new(Facts::new(host, self.selector.as_ref(), nic));
         let mut variables = Variables {
             pending: self.values.names(),
@@ -112,7 +122,7 @@ impl Job {
         };
         for (name, template) in self.values.iter() {
             let value = match (template, &facts.nic) {
-                (Some(template), _) => template.engine(&facts, &variables).render(OUTPUT_LIMIT)?,
+                (Some(template), _) => run(template.engine(&facts, &variables), OUTPUT_LIMIT)?,
                 (None, Some(nic)) => nic.ip().to_string(),
                 (None, None) => return Err(Selector::missing()),
             };
@@ -145,7 +155,7 @@ impl Job {
             let content = match &template.binary {
                 Some(bytes) => Content::Copy(bytes.clone()),
                 None => {
-                    let text = template.engine(&facts, &variables).render(room)?;
+                    let text = run(template.engine(&facts, &variables), room)?;
                     self.refuse_empty_entrypoint(template, &text)?;
                     room = room.saturating_sub(text.len());
                     Content::Text(text)
@@ -205,6 +215,7 @@ impl Job {
 
     /// The faults that need no look-up, so that they are not reported only after `--wait`.
     pub fn validate(&self) -> Result<()> {
+        guard::begin_job();
         if self.selector.is_none() && self.values.iter().any(|(_, template)| template.is_none()) {
             return Err(Selector::missing());
         }

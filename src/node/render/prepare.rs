@@ -4,6 +4,9 @@
 use super::comparisons;
 use crate::base::diagnostic::{Result, failure};
 
+/// The tag that stands for the `{#` of shell's `${#name}`.
+pub const SHELL_LENGTH: &str = "{{ '{#' | safe }}";
+
 /// The text outside Jinja's tags and raw blocks, each stretch with its offset.
 pub fn literal_stretches(text: &str) -> Vec<(usize, &str)> {
     let mut stretches = Vec::new();
@@ -98,7 +101,7 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
         } else {
             prepared += tag;
         }
-        prepared += &stretch.replace("${#", "${{ '{#' | safe }}");
+        prepared += &stretch.replace("${#", &format!("${SHELL_LENGTH}"));
         done = start + stretch.len();
     }
     Ok(prepared)

@@ -12,7 +12,7 @@ use crate::tool::k8s::clock::latest_time;
 use crate::tool::k8s::event::{self, Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::status::{self, Stage};
-use crate::tool::k8s::{ConfigMaps, Object, ObjectPattern, Workload, describe, kubectl};
+use crate::tool::k8s::{Catalog, Object, ObjectPattern, Workload, describe, kubectl};
 
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
@@ -20,7 +20,7 @@ pub struct Checker<'m> {
     objects: &'m [Object<'m>],
     /// It is worked out only if a rule asks.
     now: OnceCell<Option<SystemTime>>,
-    config_maps: ConfigMaps<'m>,
+    catalog: Catalog<'m>,
     nodes: Vec<ClusterNode>,
     namespaces: Vec<Object<'m>>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
@@ -67,7 +67,7 @@ impl<'m> Checker<'m> {
                 .filter_map(Event::deleted_pod)
                 .map(String::from)
                 .collect(),
-            config_maps: ConfigMaps::new(objects.iter().copied()),
+            catalog: Catalog::new(objects.iter().copied()),
             nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
             namespaces: objects
                 .iter()
@@ -108,7 +108,7 @@ impl<'m> Checker<'m> {
             object,
             workload: &workload,
             pod: workload.pod(),
-            config_maps: &self.config_maps,
+            catalog: &self.catalog,
             nodes: &self.nodes,
             namespaces: &self.namespaces,
             events: &events,

@@ -5,13 +5,13 @@ use std::time::SystemTime;
 
 use crate::tool::k8s::event::{Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
-use crate::tool::k8s::{ConfigFile, ConfigMaps, Container, Object, Pod, Workload};
+use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Workload};
 
 pub struct Subject<'a> {
     pub object: Object<'a>,
     pub workload: &'a Workload,
     pub pod: Pod<'a>,
-    pub config_maps: &'a ConfigMaps<'a>,
+    pub catalog: &'a Catalog<'a>,
     /// The Node objects in the input.
     pub nodes: &'a [ClusterNode],
     pub namespaces: &'a [Object<'a>],
@@ -41,12 +41,12 @@ impl<'a> Subject<'a> {
 
     /// The text files of a ConfigMap in the input.
     pub fn config_map(&self, name: &str) -> Option<BTreeMap<String, String>> {
-        self.config_maps.files(self.object.namespace(), name)
+        self.catalog.files(self.object.namespace(), name)
     }
 
     /// The ConfigMap key that a container sees at `path`.
     pub fn config_file(&self, container: Container, path: &str) -> Option<ConfigFile<'a>> {
-        self.config_maps
+        self.catalog
             .file_at(self.object.namespace(), self.pod, container, path)
     }
 }

@@ -17,10 +17,19 @@ pub fn run(request: &Request) -> Result<ExitStatus> {
     if request.file.is_none() && std::io::stdin().is_terminal() {
         bail_usage!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");
     }
-    if input::is_stdin(path) && request.config.as_deref().is_some_and(input::is_stdin) {
-        bail_usage!(
-            "standard input can be read only once; give the manifest or the wiring file as a file"
-        );
+    let paths = [
+        Some(path),
+        request.config.as_deref(),
+        request.from.as_deref(),
+    ];
+    if paths
+        .into_iter()
+        .flatten()
+        .filter(|path| input::is_stdin(path))
+        .count()
+        > 1
+    {
+        bail_usage!("standard input can be read only once; give the other inputs as files");
     }
     let (name, text) = (input::input_name(path), input::read_document(path)?);
     let manifest = Manifest::parse(&name, &text)?;

@@ -111,16 +111,6 @@ impl<'v> Container<'v> {
         items(&self.value["envFrom"])
     }
 
-    /// Whether it may have this variable, if its image sets none.
-    pub fn may_have(self, name: &str) -> bool {
-        let is_of_a_service =
-            name.ends_with("_PORT") || name.contains("_PORT_") || name.contains("_SERVICE_");
-        self.variable(name).is_some()
-            || self.has_env_from()
-            || is_of_a_service
-            || ["PATH", "HOME", "HOSTNAME", "TERM"].contains(&name)
-    }
-
     /// Whether one of its variables comes from a Secret.
     pub fn takes_secret(self) -> bool {
         self.env()

@@ -49,7 +49,14 @@ pub fn is_spelling_of(spelling: &str, kind: &str) -> bool {
 }
 
 /// The kinds that are read, and hold no pod.
-pub const OTHERS: [&str; 5] = ["ConfigMap", "Event", "Namespace", "Node", "Service"];
+pub const OTHERS: [&str; 6] = [
+    "ConfigMap",
+    "Event",
+    "Namespace",
+    "Node",
+    "Secret",
+    "Service",
+];
 
 /// Whether it cannot be a kind, or is one that is read but in other letters.
 pub fn is_misspelt(kind: &str) -> bool {

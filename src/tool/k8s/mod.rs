@@ -9,11 +9,12 @@ pub mod describe;
 pub mod event;
 pub mod expansion;
 pub mod image;
+pub mod inside;
 pub mod probe;
 pub mod scheduling;
 pub mod status;
 
-mod config_map;
+mod catalog;
 mod container;
 mod defaults;
 mod edit;
@@ -29,7 +30,7 @@ mod shape;
 mod value;
 mod workload;
 
-pub use config_map::{ConfigFile, ConfigMaps, file_modes};
+pub use catalog::{Catalog, ConfigFile, file_modes};
 pub use container::{Container, EnvVar, Mount, READ_ONLY_VOLUMES, Volume, paths_in};
 pub use defaults::without_defaults;
 pub use edit::{ContainerMut, Part, PodMut};

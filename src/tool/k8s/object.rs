@@ -9,7 +9,7 @@ use super::{Workload, without_absent};
 use crate::base::wording::listing;
 use crate::tool::yaml::YamlNode;
 
-/// A workload, ConfigMap, Event, Namespace, Node or Service: a document, or an item of a `List`.
+/// A workload, ConfigMap, Event, Namespace, Node, Secret or Service: a document, or an item of a `List`.
 #[derive(Clone, Copy)]
 pub struct Object<'m> {
     pub file: &'m str,

@@ -8,6 +8,7 @@ mod krm;
 mod namespace;
 mod output;
 mod owner;
+mod preview;
 mod registry;
 mod select;
 mod services;
@@ -49,6 +50,9 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         bail_usage!(
             "--namespace is only for --emit policy and kustomize; to choose a workload by its namespace, use --workload NAMESPACE/KIND/NAME"
         );
+    }
+    if (request.from.is_some() || request.show_secrets) && emit != Emit::Preview {
+        bail_usage!("--from and --show-secrets are only for --emit preview");
     }
     let targets = request.targets(manifest, environment)?;
     let undoes = targets

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::emit::{self, EditedManifest, Emit, Policies};
 use super::workload::Patched;
-use super::{Request, krm, namespace};
+use super::{Request, krm, namespace, preview};
 use crate::base::diagnostic::{Context, Result, bail_usage, usage};
-use crate::tool::k8s::{ConfigMaps, Manifest, Object, list_objects};
+use crate::tool::k8s::{Catalog, Manifest, Object, list_objects};
 use crate::tool::wiring::TargetPlan;
 use crate::tool::yaml;
 
@@ -30,6 +30,7 @@ pub fn write<'m>(
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
         Emit::Kustomize => kustomize_patches(&all, request, warnings),
+        Emit::Preview => preview::write(manifest, &all, request),
         Emit::Policy => policies(manifest, &all, request, warnings),
     }
 }
@@ -137,7 +138,7 @@ fn edited_manifest<'m>(
     all: Vec<Patched<'m>>,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
-    let existing = ConfigMaps::new(manifest.objects());
+    let existing = Catalog::new(manifest.objects());
     let changes = ConfigMapChanges::new(&all, &existing);
     let mut edited = EditedManifest::new(manifest);
     for patched in all {
@@ -171,7 +172,7 @@ struct ConfigMapChanges<'m> {
 }
 
 impl<'m> ConfigMapChanges<'m> {
-    fn new(all: &[Patched<'m>], existing: &ConfigMaps) -> Self {
+    fn new(all: &[Patched<'m>], existing: &Catalog) -> Self {
         let mut changes = Self::default();
         // Two workloads of different kinds may share a name, and then a ConfigMap too.
         let mut in_use = BTreeSet::new();

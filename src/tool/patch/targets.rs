@@ -47,6 +47,12 @@ pub struct Request {
     /// For --emit policy: v1beta1 on Kubernetes 1.34 and 1.35 [default: v1]
     #[arg(long, value_name = "VERSION")]
     pub policy_api: Option<PolicyApi>,
+    /// For --emit preview: a node's saved `ip -d -j addr` output [default: a made-up address]
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// For --emit preview: print the values of the input's Secrets too
+    #[arg(long)]
+    pub show_secrets: bool,
     /// Also append messages here, as Helm discards a post-renderer's stderr
     #[arg(long, value_name = "FILE")]
     pub log_file: Option<PathBuf>,

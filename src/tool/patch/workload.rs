@@ -10,11 +10,14 @@ use super::services::Services;
 use super::user_mounts::UserMount;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::base::diagnostic::{Context, Result, bail, failure, usage};
-use crate::tool::k8s::{ConfigMaps, Manifest, Object, ObjectPattern, Volume, Workload};
+use crate::node::render::Template;
+use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::k8s::{Catalog, Manifest, Object, ObjectPattern, Volume, Workload};
+use crate::tool::trial::{self, Fault};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
 use crate::tool::wiring::{
     self, ANNOTATION, GeneratedConfigMap, Lifetime, Plan, Record, Sources, TargetPlan, Targets,
-    Templates, WiringSpec,
+    Templates, WiringSpec, existing,
 };
 
 pub struct Patched<'m> {
@@ -32,6 +35,8 @@ pub struct Wiring {
     pub plan: Plan,
     pub bare: Workload,
     pub wired: Workload,
+    /// Those that the input shows.
+    pub templates: Vec<Template>,
 }
 
 impl Patched<'_> {
@@ -129,7 +134,7 @@ fn without_wiring(
 
 /// What the workloads of one run share.
 pub struct Patcher<'m> {
-    config_maps: ConfigMaps<'m>,
+    catalog: Catalog<'m>,
     services: Services<'m>,
     inspector: Inspector,
     lifetime: Lifetime,
@@ -140,7 +145,7 @@ pub struct Patcher<'m> {
 impl<'m> Patcher<'m> {
     pub fn new(manifest: &'m Manifest<'m>, lifetime: Lifetime) -> Self {
         Self {
-            config_maps: ConfigMaps::new(manifest.objects()),
+            catalog: Catalog::new(manifest.objects()),
             services: Services::new(manifest),
             inspector: Inspector::default(),
             lifetime,
@@ -202,7 +207,7 @@ impl<'m> Patcher<'m> {
     }
 
     fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec) -> Result<()> {
-        let templates = Templates::find(spec, patched.object, &self.config_maps)?;
+        let templates = Templates::find(spec, patched.object, &self.catalog)?;
         let before = patched.after.pod();
         patched.earlier = Record::read(before)?;
         let own_mounts = match &patched.earlier {
@@ -212,21 +217,60 @@ impl<'m> Patcher<'m> {
         let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
 
         let targets = Targets::choose(spec, bare.pod())?;
-        let spec = &spec.for_pod(&targets, templates.as_ref(), self.lifetime)?;
-        templates
-            .iter()
-            .try_for_each(|templates| templates.check(spec))?;
+
+        let chosen = spec.for_pod(&targets, templates.as_ref(), self.lifetime)?;
+        let unwired = Unwired {
+            bare: &bare,
+            own_mounts: &own_mounts,
+            targets: &targets,
+            templates: templates.as_ref(),
+        };
+        let result = match (
+            self.wire_as(patched, &chosen, &unwired),
+            chosen.in_target(&targets),
+        ) {
+            (Err(fault), Some(in_target)) if fault.is_lack => {
+                self.wire_as(patched, &in_target, &unwired)
+            }
+            (result, _) => result,
+        };
+        let (mut wiring, after) = result.map_err(|fault| fault.error)?;
+        patched.warnings.append(&mut wiring.plan.warnings);
+        patched.wiring = Some(wiring);
+        patched.replace_wiring(after)
+    }
+
+    /// The wiring, and the workload that it gives with the user's own mounts. Its templates have been tried.
+    fn wire_as(
+        &mut self,
+        patched: &Patched,
+        spec: &WiringSpec,
+        unwired: &Unwired,
+    ) -> Result<(Wiring, Workload), Fault> {
+        let Unwired {
+            bare,
+            own_mounts,
+            targets,
+            templates,
+        } = *unwired;
+        if let Some(templates) = templates {
+            templates.check(spec)?;
+            targets
+                .main()
+                .into_iter()
+                .try_for_each(|main| templates.refuse_raw_use(spec, bare.pod(), main))?;
+        }
         let mut image_commands = BTreeMap::new();
-        for container in wiring::images_to_inspect(spec, &targets) {
+        for container in wiring::images_to_inspect(spec, targets) {
             let command = self.inspector.command(container, bare.pod())?;
             image_commands.insert(container.name.into(), command);
         }
         let sources = Sources {
             is_evictable: patched.object.kind != "DaemonSet",
-            templates,
+            templates: templates.cloned(),
             image_commands,
         };
-        let mut plan = wiring::plan(spec, &sources, bare.pod(), &targets)?;
+        let mut plan = wiring::plan(spec, &sources, bare.pod(), targets)?;
         self.refuse_one_command_for_two_images(spec, &plan)?;
         let mut original_mounts = Vec::from_iter(own_mounts.iter().map(UserMount::key));
         original_mounts.retain(|key| {
@@ -235,24 +279,49 @@ impl<'m> Patcher<'m> {
                 .as_ref()
                 .is_none_or(|record| record.own_mounts.contains(key))
         });
-        let wired = apply::apply(&plan, &bare, original_mounts)?;
+        let wired = apply::apply(&plan, bare, original_mounts)?;
 
         let mut after = wired.clone();
-        for mount in &own_mounts {
+        for mount in own_mounts {
             mount.put_back(&mut after.pod_mut())?;
         }
-        after.pod_mut().keep_defaults(before);
-        patched.warnings.append(&mut plan.warnings);
-        patched.warnings.extend(
-            self.services
-                .left_behind(patched.object, bare.pod(), spec, &plan),
-        );
-        patched.warnings.extend(wiring::from_trial(
-            spec,
-            sources.templates.as_ref(),
-            wired.pod(),
-        )?);
-        patched.wiring = Some(Wiring { plan, bare, wired });
-        patched.replace_wiring(after)
+        after.pod_mut().keep_defaults(patched.after.pod());
+        let left_behind = self
+            .services
+            .left_behind(patched.object, bare.pod(), spec, &plan);
+        plan.warnings.extend(left_behind);
+
+        let templates = Vec::from_iter(templates.into_iter().flat_map(Templates::known).cloned());
+        plan.warnings
+            .extend(spec.job(templates.clone()).envsubst_warnings());
+        let setting = Setting {
+            catalog: &self.catalog,
+            object: patched.object,
+            pod: after.pod(),
+            secrets: Secrets::Read,
+        };
+        for (container, job) in existing::jobs(after.pod(), &templates) {
+            for warning in trial::verdict(&setting, container, &job)? {
+                plan.warnings
+                    .extend(Some(warning).filter(|new| !plan.warnings.contains(new)));
+            }
+        }
+        Ok((
+            Wiring {
+                plan,
+                bare: bare.clone(),
+                wired,
+                templates,
+            },
+            after,
+        ))
     }
+}
+
+/// A workload as its owner wrote it, with what wiring it starts from.
+struct Unwired<'a> {
+    bare: &'a Workload,
+    own_mounts: &'a [UserMount],
+    targets: &'a Targets<'a>,
+    templates: Option<&'a Templates>,
 }

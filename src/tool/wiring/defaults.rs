@@ -5,7 +5,7 @@ use super::settings::RenderTime;
 use super::spec::Rendering;
 use super::{Lifetime, Targets, Templates, WiringSpec, env_copy, probes};
 use crate::base::diagnostic::Result;
-use crate::node::render::{Template, Via, is_shell_name};
+use crate::node::render::{Via, is_shell_name};
 use crate::tool::k8s::Container;
 use crate::tool::k8s::image::Image;
 
@@ -21,11 +21,17 @@ impl WiringSpec {
         if self.settings.via.is_some() {
             return Ok(spec);
         }
-        let unseen = self.read_only_in_target(targets, templates)?;
-        if unseen.is_some() && self.templates.is_some() {
-            spec.rendering = Rendering::InTarget;
+        // Without a `--mount`, the init container has no file at all, and a template that asks for an optional one would not fail.
+        let mut all = templates
+            .into_iter()
+            .flat_map(Templates::known)
+            .chain(self.values.templates());
+        if self.settings.mounts.is_empty() && all.any(|one| one.uses_global("file")) {
+            spec = self.in_target(targets).unwrap_or(spec);
         }
-        spec.exec_reason = (self.exec_reason.clone().or(unseen))
+        spec.exec_reason = spec
+            .exec_reason
+            .take()
             .or_else(|| {
                 targets
                     .containers()
@@ -72,40 +78,31 @@ impl WiringSpec {
         }
     }
 
-    /// Why the init container cannot render the templates or a `--set`, if the target can.
-    fn read_only_in_target(
-        &self,
-        targets: &Targets,
-        templates: Option<&Templates>,
-    ) -> Result<Option<String>> {
+    /// The same wiring for templates that read what only the target has, if the flags leave that choice.
+    pub fn in_target(&self, targets: &Targets) -> Option<Self> {
         let [main] = targets.main()[..] else {
-            return Ok(None);
+            return None;
         };
-        let is_settled =
-            self.settings.render == Some(RenderTime::Once) || self.settings.env_from.is_some();
+        let settings = &self.settings;
+        let is_settled = settings.via.is_some()
+            || settings.render == Some(RenderTime::Once)
+            || settings.env_from.is_some();
         if is_settled || self.rendering == Rendering::InTarget {
-            return Ok(None);
+            return None;
         }
-        let known = Vec::from_iter(templates.into_iter().flat_map(Templates::known).cloned());
-        let reads_file = |template: &Template| template.uses_global("file");
-        let lacks_file = self.settings.mounts.is_empty()
-            && known.iter().chain(self.values.templates()).any(reads_file);
-        let mut job = self.job(known);
-        job.handover = None;
-        let is_set = |name: &str| {
-            main.may_have(name)
-                || env_copy::own_names().contains(&name)
-                || self.handed_over().contains(&name.into())
-        };
-        let lacks_variable = job
-            .dry_run(is_set)?
-            .iter()
-            .any(|doubt| matches!(doubt, crate::tool::trial::Doubt::Unsupplied(_)));
-        Ok((lacks_file || lacks_variable).then(|| {
-            format!(
-                "a template reads what only container {} can have",
-                main.name
-            )
-        }))
+        let reason = format!(
+            "a template reads what only container {} can have",
+            main.name
+        );
+        Some(Self {
+            via: Via::Exec,
+            rendering: if self.templates.is_some() {
+                Rendering::InTarget
+            } else {
+                self.rendering
+            },
+            exec_reason: self.exec_reason.clone().or(Some(reason)),
+            ..self.clone()
+        })
     }
 }

@@ -8,7 +8,7 @@ use crate::base::wording::{clip, listing};
 use crate::node::cli::Invocation;
 use crate::node::net::selector::FLAGS_ONLY;
 use crate::node::render::report::{FALLBACK, Report};
-use crate::node::render::{Job, RenderSpec, Via};
+use crate::node::render::{Job, RenderSpec, Template, Via};
 use crate::node::run::ExecSpec;
 use crate::tool::k8s::image::Image;
 use crate::tool::k8s::status::ContainerStatus;
@@ -231,4 +231,21 @@ impl Handover {
             container.mounts_volume(volume) && (!self.is_wanted || container.command().is_empty());
         reads_env_file || runs_it || may_read_it
     }
+}
+
+/// Each container of a pod that `patch` has wired which renders or looks up, with its job. `templates` are those of the pod.
+pub fn jobs<'v>(pod: Pod<'v>, templates: &[Template]) -> Vec<(Container<'v>, Job)> {
+    let job = |container: Container<'v>| {
+        let (paths, mut job) = match exec_job(container) {
+            Some((spec, job)) => (spec.templates, job),
+            None if container.name == NAME => {
+                render_job(pod).map(|(spec, job)| (spec.templates, job))?
+            }
+            None => return None,
+        };
+        job.templates
+            .extend(templates.iter().filter(|_| !paths.is_empty()).cloned());
+        Some((container, job))
+    };
+    pod.containers().filter_map(job).collect()
 }

@@ -19,6 +19,7 @@ mod place;
 pub mod placeholders;
 mod plan;
 mod probes;
+mod reads;
 mod record;
 mod requirement;
 mod resources;
@@ -43,5 +44,3 @@ pub use settings::{ContainerSettings, Settings, parse_image};
 pub use spec::WiringSpec;
 pub use targets::Targets;
 pub use templates::{GeneratedConfigMap, NEVER_EXECS, Templates};
-
-pub use warnings::from_trial;

@@ -75,7 +75,7 @@ impl WiringSpec {
             settings,
         };
         spec.refuse_misfits()?;
-        spec.job(Vec::new()).dry_run(|_| true)?;
+        spec.job(Vec::new()).validate()?;
         Ok(spec)
     }
 

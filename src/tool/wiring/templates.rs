@@ -3,6 +3,7 @@
 use data_encoding::BASE64;
 use serde_json::{Value, json};
 
+use super::layout::DIRECTORY;
 use super::template_files::{from_data, gather, templates_among};
 use super::{Settings, WiringSpec};
 use crate::base::diagnostic::{Result, bail, bail_usage, failure};
@@ -10,7 +11,7 @@ use crate::base::input::{MIB, is_stdin};
 use crate::node::render::load::Saved;
 use crate::node::render::template::Files;
 use crate::node::render::{Template, Via};
-use crate::tool::k8s::{ConfigMaps, Object, is_blank, without_absent};
+use crate::tool::k8s::{Catalog, Container, Object, Pod, Volume, is_blank, without_absent};
 
 #[derive(Clone)]
 pub enum TemplateSource {
@@ -60,6 +61,7 @@ fn is_config_map_key(name: &str) -> bool {
 pub const NEVER_EXECS: &str = "never uses `exec`: the container's command is not run, or runs below a shell that does not pass on SIGTERM";
 
 /// The templates of one workload.
+#[derive(Clone)]
 pub struct Templates {
     pub config_map: String,
     /// The ConfigMap itself, if podinit makes it.
@@ -72,17 +74,13 @@ pub struct Templates {
 
 impl Templates {
     /// Finds the templates that `spec` asks for, if it asks for any.
-    pub fn find(
-        spec: &WiringSpec,
-        workload: Object,
-        config_maps: &ConfigMaps,
-    ) -> Result<Option<Self>> {
+    pub fn find(spec: &WiringSpec, workload: Object, catalog: &Catalog) -> Result<Option<Self>> {
         let (config_map, generated, files) = match &spec.templates {
             None => return Ok(None),
             Some(TemplateSource::ConfigMap(name)) => (
                 name.clone(),
                 None,
-                stored_files(config_maps, workload.namespace(), name)?,
+                stored_files(catalog, workload.namespace(), name)?,
             ),
             Some(TemplateSource::Files(files)) => {
                 let generated = GeneratedConfigMap::new(workload, files);
@@ -111,6 +109,38 @@ impl Templates {
             .find(|template| template.output_name() == Via::Script.file_name())
     }
 
+    /// Refuses a container that mounts the templates themselves, and is told nothing of what they give.
+    pub fn refuse_raw_use(&self, spec: &WiringSpec, pod: Pod, container: Container) -> Result<()> {
+        let knows_of_the_result = !spec.settings.places.is_empty()
+            || self.own_script().is_some()
+            || container
+                .expanded_texts()
+                .any(|text| text.contains(DIRECTORY));
+        for mount in container.mounts().filter(|_| !knows_of_the_result) {
+            let is_mounted = |one: &&Template| ["", &one.name].contains(&mount.sub_path());
+            if pod.volume_of(mount).and_then(Volume::config_map) == Some(&self.config_map)
+                && let Some(raw) = self
+                    .known()
+                    .filter(is_mounted)
+                    .find(|one| one.text.contains("{{") || one.text.contains("{%"))
+            {
+                let file = if mount.sub_path().is_empty() {
+                    String::new()
+                } else {
+                    format!("{}=", raw.output_name())
+                };
+                let error = failure!(
+                    "container {} would read {} at {} as a template, and not as it is rendered",
+                    container.name,
+                    raw.name,
+                    mount.path()
+                );
+                return Err(error.advise(format!("--place {file}{}", mount.path())));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses what cannot work with this way of handing over.
     pub fn check(&self, spec: &WiringSpec) -> Result<()> {
         let Some(templates) = &self.known else {
@@ -121,7 +151,7 @@ impl Templates {
         }
         let job = spec.job(templates.clone());
         job.require_files(&spec.placed_files())?;
-        job.dry_run(|_| true)?;
+        job.validate()?;
         let is_run = spec.via == Via::Script || spec.settings.via.is_none();
         if let Some(script) = self
             .own_script()
@@ -136,12 +166,12 @@ impl Templates {
 }
 
 /// A binary file is only hashed, so it stays in base64.
-fn stored_files(config_maps: &ConfigMaps, namespace: &str, name: &str) -> Result<Option<Files>> {
-    let Some(data) = config_maps.files(namespace, name) else {
+fn stored_files(catalog: &Catalog, namespace: &str, name: &str) -> Result<Option<Files>> {
+    let Some(data) = catalog.files(namespace, name) else {
         return Ok(None);
     };
     let mut files = from_data(&data)?;
-    let encoded = config_maps.encoded_files(namespace, name).into_iter();
+    let encoded = catalog.encoded_files(namespace, name).into_iter();
     files.extend(encoded.map(|(name, bytes)| (name, Saved::Binary(bytes.into()))));
     Ok(Some(files))
 }

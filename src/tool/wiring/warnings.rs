@@ -1,16 +1,13 @@
 //! What could make correct wiring disappoint.
 
-use super::layout::NAME;
-use super::spec::Rendering;
 use super::targets::uses;
 use super::{Sources, Targets, Templates, WiringSpec, env_copy, probes};
-use crate::base::diagnostic::Result;
+
 use crate::base::wording::listing;
 use crate::node::render::Via;
-use crate::node::render::placeholder::POD_FIELD_PREFIX;
+
 use crate::tool::k8s::image::Image;
 use crate::tool::k8s::{Container, Pod, Volume};
-use crate::tool::trial::Doubt;
 
 /// `unseen` are the containers whose variables templates do not get, because there are several to choose from.
 pub fn all(
@@ -81,46 +78,6 @@ fn about_watch(pod: Pod, target: Container) -> Vec<String> {
         ));
     }
     warnings
-}
-
-/// What a trial meets with the variables that the init container of `wired` has.
-pub fn from_trial(
-    spec: &WiringSpec,
-    templates: Option<&Templates>,
-    wired: Pod,
-) -> Result<Vec<String>> {
-    let mut job = spec.job(
-        templates
-            .into_iter()
-            .flat_map(Templates::known)
-            .cloned()
-            .collect(),
-    );
-    // In the target, the image's own ENV may set any variable.
-    let init = wired
-        .container(NAME)
-        .filter(|_| spec.rendering != Rendering::InTarget);
-    if init.is_some() {
-        job.values = super::arguments::init_values(spec, templates);
-    }
-    let is_set = |name: &str| {
-        init.is_none_or(|init| {
-            init.may_have(name) || init.may_have(&format!("{POD_FIELD_PREFIX}{name}"))
-        })
-    };
-    let mut warnings = job.envsubst_warnings();
-    for doubt in job.dry_run(is_set)? {
-        match doubt {
-            Doubt::Unsupplied(error) => {
-                return Err(error.advise("--via exec --render each-start, if the image sets it"));
-            }
-            Doubt::InBranch(error) => warnings.push(format!(
-                "a template fails where one of its branches is taken: {}",
-                error.message()
-            )),
-        }
-    }
-    Ok(warnings)
 }
 
 /// For several targets, where it cannot be seen whether templates read a variable that one of them sets.

@@ -33,6 +33,8 @@ pub enum Emit {
     Kustomize,
     /// Admission policies that wire each pod as it is created, and leave the workload alone
     Policy,
+    /// What each container will get, for a person to read
+    Preview,
 }
 
 const CONVENTIONS: Conventions = Conventions {

@@ -195,7 +195,7 @@ mod tests {
                 }
                 _ => (
                     format!(
-                        "{}kind: Secret\n---\n# head\nkind: 'Pod'\nspec:",
+                        "{}kind: Role\n---\n# head\nkind: 'Pod'\nspec:",
                         ["", "\u{feff}"][choose(2)]
                     )
                     .replace('\n', newline),

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use super::{Fault, Subject, env_drift, env_file, handover};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::clip;
-use crate::node::render::{Job, RenderSpec, Template, Via};
+use crate::node::render::{Job, PLAIN_SCRIPT, RenderSpec, Template, Via};
 use crate::tool::k8s::Container;
+use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::status::Stage;
 use crate::tool::text::basename;
-use crate::tool::trial::Doubt;
-use crate::tool::wiring::existing::{Call, Handover, exec_job, has_own_image};
-use crate::tool::wiring::layout::NAME;
+use crate::tool::trial;
+use crate::tool::wiring::existing::{Call, Handover, exec_job};
+use crate::tool::wiring::layout::{NAME, PLACED, TEMPLATE_DIRECTORY};
 use crate::tool::wiring::template_files::{from_data, templates_among};
 use crate::tool::wiring::{NEVER_EXECS, Record};
 
@@ -47,8 +48,7 @@ pub fn exec_templates(subject: &Subject, container: Container) -> Option<Fault> 
 fn will_fail(container: Container, args: &Call, tried: Result<()>) -> Option<Fault> {
     let error = tried.err().filter(|_| args.is_certain)?;
     let message = format!("will fail: {}", summary(&error));
-    let remedy =
-        "correct it; `podinit render --from NODE.json --template FILE` tries a template anywhere";
+    let remedy = "correct it; `podinit patch --emit preview` shows what templates give";
     Some(Fault::in_container(container, "/args", message, remedy).stopping_at(&[Stage::Exit]))
 }
 
@@ -120,14 +120,28 @@ fn try_templates(
         job.templates
             .extend(templates_at(subject, init, &path.to_string_lossy())?);
     }
-    for doubt in job.dry_run(|name| {
-        init.may_have(name) || init.may_have(&format!("PODINIT_POD_{name}")) || !has_own_image(init)
-    })? {
-        if let Doubt::Unsupplied(error) = doubt {
-            return Err(error);
-        }
+    // Where the templates are known, so are the files that there will be to mount.
+    let mounts = subject
+        .pod
+        .containers()
+        .flat_map(Container::mounts)
+        .filter(|mount| mount.volume() == NAME);
+    let mut placed = Vec::from_iter(mounts.map(|mount| mount.sub_path().to_owned()));
+    placed.retain(|name| {
+        !["", PLACED, PLAIN_SCRIPT, NAME].contains(&name.as_str()) && !name.contains('/')
+    });
+    if paths == [PathBuf::from(TEMPLATE_DIRECTORY)] && !job.templates.is_empty() {
+        job.require_files(&placed)?;
     }
-    Ok(())
+    let setting = Setting {
+        catalog: subject.catalog,
+        object: subject.object,
+        pod: subject.pod,
+        secrets: Secrets::Read,
+    };
+    trial::verdict(&setting, init, job)
+        .map(drop)
+        .map_err(|fault| fault.error)
 }
 
 /// The templates that the container sees at `path`, as far as the input holds their ConfigMap.

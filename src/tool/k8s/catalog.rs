@@ -1,7 +1,8 @@
-//! The ConfigMaps of an input, and the files that a container gets from them.
+//! The objects of an input that pods refer to by name, and the files that a container gets from ConfigMaps.
 
 use std::collections::BTreeMap;
 
+use data_encoding::BASE64;
 use serde_json::Value;
 
 use super::value::{edit_list, items, pairs, text};
@@ -9,8 +10,9 @@ use super::{Container, Metadata, Object, Pod, READ_ONLY_VOLUMES, Volume};
 
 const DEFAULT_MODE: u64 = 0o644;
 
-pub struct ConfigMaps<'m> {
-    by_name: BTreeMap<&'m str, Vec<Object<'m>>>,
+pub struct Catalog<'m> {
+    /// By kind and name.
+    by_name: BTreeMap<(&'m str, &'m str), Vec<Object<'m>>>,
 }
 
 /// A file that a ConfigMap volume provides.
@@ -22,11 +24,16 @@ pub struct ConfigFile<'v> {
     pub mode_pointer: String,
 }
 
-impl<'m> ConfigMaps<'m> {
+impl<'m> Catalog<'m> {
     pub fn new(objects: impl Iterator<Item = Object<'m>>) -> Self {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for object in objects.filter(|object| object.kind == "ConfigMap") {
-            by_name.entry(object.name()).or_default().push(object);
+        for object in
+            objects.filter(|object| matches!(object.kind, "ConfigMap" | "Secret" | "Service"))
+        {
+            by_name
+                .entry((object.kind, object.name()))
+                .or_default()
+                .push(object);
         }
         Self { by_name }
     }
@@ -34,15 +41,15 @@ impl<'m> ConfigMaps<'m> {
     /// The ConfigMap with just this name and namespace.
     pub fn get(&self, namespace: &str, name: &str) -> Option<Object<'m>> {
         self.by_name
-            .get(name)?
+            .get(&("ConfigMap", name))?
             .iter()
             .copied()
             .find(|map| map.namespace() == namespace)
     }
 
-    /// Returns `None` if the input has no ConfigMap of that name, or several that could be meant.
-    fn meant(&self, namespace: &str, name: &str) -> Option<Value> {
-        let mut candidates = self.by_name.get(name)?.clone();
+    /// Returns `None` if the input has no object of that name, or several that could be meant.
+    fn meant(&self, kind: &str, namespace: &str, name: &str) -> Option<Value> {
+        let mut candidates = self.by_name.get(&(kind, name))?.clone();
         candidates.retain(|map| {
             map.namespace() == namespace || map.namespace().is_empty() || namespace.is_empty()
         });
@@ -52,9 +59,39 @@ impl<'m> ConfigMaps<'m> {
         Some(only.value())
     }
 
+    pub fn has_service(&self, name: &str) -> bool {
+        self.by_name.contains_key(&("Service", name))
+    }
+
+    /// All that a ConfigMap or Secret holds. One that is empty is there to be filled in the cluster, and gives `None`.
+    pub fn content(
+        &self,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Option<BTreeMap<String, Vec<u8>>> {
+        let value = self.meant(kind, namespace, name)?;
+        let (encoded, plain) = if kind == "Secret" {
+            ("data", "stringData")
+        } else {
+            ("binaryData", "data")
+        };
+        let mut content = BTreeMap::new();
+        for (key, text) in pairs(&value[encoded]) {
+            content.insert(
+                key.into(),
+                BASE64
+                    .decode(text.replace(['\r', '\n'], "").as_bytes())
+                    .ok()?,
+            );
+        }
+        content.extend(pairs(&value[plain]).map(|(key, text)| (key.into(), text.into())));
+        (!content.is_empty()).then_some(content)
+    }
+
     /// A ConfigMap's `binaryData`, still in base64.
     pub fn encoded_files(&self, namespace: &str, name: &str) -> BTreeMap<String, Vec<u8>> {
-        let value = self.meant(namespace, name).unwrap_or_default();
+        let value = self.meant("ConfigMap", namespace, name).unwrap_or_default();
         pairs(&value["binaryData"])
             .map(|(key, file)| (key.into(), file.into()))
             .collect()
@@ -62,7 +99,7 @@ impl<'m> ConfigMaps<'m> {
 
     /// A ConfigMap's `data`.
     pub fn files(&self, namespace: &str, name: &str) -> Option<BTreeMap<String, String>> {
-        let value = self.meant(namespace, name)?;
+        let value = self.meant("ConfigMap", namespace, name)?;
         let files = pairs(&value["data"]).map(|(key, file)| (key.into(), file.into()));
         value["data"].is_object().then(|| files.collect())
     }

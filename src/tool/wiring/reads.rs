@@ -98,8 +98,8 @@ impl Template {
     }
 
     /// What the engine finds it and its partials to take from outside, such as `ip` or `env.PORT`.
-    /// A template that does not compile takes nothing, and a dry run reports that.
-    pub(super) fn outside_names(&self) -> BTreeSet<String> {
+    /// A template that does not compile takes nothing, and the trial reports that.
+    fn outside_names(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for text in self.texts() {
             let source = prepare(&self.origin, text).unwrap_or_default();

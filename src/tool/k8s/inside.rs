@@ -1,0 +1,295 @@
+//! The variables and files that a container will have, as far as the input shows them.
+//!
+//! A mark such as `«unknown:spec.nodeName»` stands for a value that it does not show, and spreads as that value would.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::value::{items, name_of, text};
+use super::{Catalog, Container, EnvVar, Object, Pod, Volume, expansion};
+use crate::tool::text::{below, overlap};
+
+/// The runtime, kubelet or a common webhook puts files here, whatever the image and the manifest say.
+const GIVEN_FOLDERS: [&str; 9] = [
+    "/proc",
+    "/sys",
+    "/dev",
+    "/run",
+    "/var/run",
+    "/vault",
+    "/etc/hosts",
+    "/etc/hostname",
+    "/etc/resolv.conf",
+];
+const GIVEN_VARIABLES: [&str; 4] = ["PATH", "HOME", "HOSTNAME", "TERM"];
+
+pub fn unknown(name: &str) -> String {
+    mark("unknown", name)
+}
+
+/// It holds no character that a template, a shell or a config file would take for syntax.
+fn mark(kind: &str, name: &str) -> String {
+    let name = name.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c),
+        "_",
+    );
+    format!("«{kind}:{name}»")
+}
+
+pub fn first_mark(text: &str) -> Option<&str> {
+    let start = ["«secret:", "«unknown:"]
+        .iter()
+        .find_map(|start| text.find(start))?;
+    text[start..].split_inclusive('»').next()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Secrets {
+    Read,
+    /// Their values are marks, so that nothing which is made from them can hold one.
+    Hidden,
+}
+
+/// A pod among the other objects of its input.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub catalog: &'a Catalog<'a>,
+    pub object: Object<'a>,
+    pub pod: Pod<'a>,
+    pub secrets: Secrets,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Inside {
+    pub variables: BTreeMap<String, String>,
+    /// It may have further variables whose names begin with one of these.
+    open_prefixes: Vec<String>,
+    /// By the path of each mount.
+    mounts: BTreeMap<String, Folder>,
+    /// Its image brings no variables, and no files to read.
+    pub has_empty_image: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Folder {
+    files: BTreeMap<String, Vec<u8>>,
+    may_have_more: bool,
+}
+
+pub enum File<'i> {
+    Is(&'i [u8]),
+    Absent,
+    Unknown,
+}
+
+impl Inside {
+    /// Whether it may have this variable, though the input does not show it.
+    pub fn may_have(&self, name: &str) -> bool {
+        let is_of_a_service = name.starts_with("KUBERNETES_")
+            || name.contains("_SERVICE_")
+            || name.contains("_PORT_");
+        !self.has_empty_image
+            || is_of_a_service
+            || GIVEN_VARIABLES.contains(&name)
+            || self.is_open_to(name)
+    }
+
+    fn is_open_to(&self, name: &str) -> bool {
+        self.open_prefixes
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    }
+
+    /// kubelet sets `NAME_PORT` for a Service too. Such a name is far more often a user's own, so it counts only for one in the input.
+    pub fn admit_service_ports(&mut self, catalog: &Catalog, names: impl Iterator<Item = String>) {
+        let is_of_a_service = |name: &String| {
+            name.strip_suffix("_PORT").is_some_and(|service| {
+                catalog.has_service(&service.to_lowercase().replace('_', "-"))
+            })
+        };
+        self.open_prefixes.extend(names.filter(is_of_a_service));
+    }
+
+    /// `text` as kubelet expands it.
+    pub fn expand(&self, text: &str) -> String {
+        expansion::expand(text, |name| {
+            self.variables
+                .get(name)
+                .cloned()
+                .or_else(|| self.is_open_to(name).then(|| unknown(name)))
+        })
+    }
+
+    pub fn file(&self, path: &str) -> File<'_> {
+        if !path.starts_with('/') || path.contains("..") {
+            return File::Unknown;
+        }
+        let holding = self
+            .mounts
+            .iter()
+            .filter_map(|(at, folder)| Some((folder, below(path, at)?)));
+        let may_be_there = match holding.min_by_key(|(_, rest)| rest.len()) {
+            Some((folder, rest)) => match folder.files.get(rest) {
+                Some(bytes) => return File::Is(bytes),
+                None => folder.may_have_more,
+            },
+            None => {
+                !self.has_empty_image || GIVEN_FOLDERS.iter().any(|folder| overlap(path, folder))
+            }
+        };
+        if may_be_there {
+            File::Unknown
+        } else {
+            File::Absent
+        }
+    }
+
+    /// Makes the mount at `path` one with no files.
+    pub fn empty_mount(&mut self, path: &str) {
+        self.mounts.insert(path.into(), Folder::default());
+    }
+}
+
+impl Setting<'_> {
+    /// `given` may supply an entry's value.
+    pub fn inside(&self, container: Container, given: impl Fn(EnvVar) -> Option<String>) -> Inside {
+        let mut inside = Inside::default();
+        for source in container.env_from() {
+            let prefix = text(&source["prefix"]);
+            let content = self.content("ConfigMap", name_of(&source["configMapRef"]));
+            let Some(content) =
+                content.or_else(|| self.content("Secret", name_of(&source["secretRef"])))
+            else {
+                // It may also replace what an earlier source has set.
+                for (name, value) in inside
+                    .variables
+                    .iter_mut()
+                    .filter(|(name, _)| name.starts_with(prefix))
+                {
+                    *value = unknown(name);
+                }
+                inside.open_prefixes.push(prefix.into());
+                continue;
+            };
+            let entries = content.into_iter();
+            inside.variables.extend(entries.map(|(key, value)| {
+                (
+                    format!("{prefix}{key}"),
+                    String::from_utf8_lossy(&value).into(),
+                )
+            }));
+        }
+        for entry in container.env() {
+            let value = given(entry).or_else(|| entry.value().map(|text| inside.expand(text)));
+            if let Some(value) = value.or_else(|| self.value_from(entry)) {
+                inside.variables.insert(entry.name().into(), value);
+            }
+        }
+        for mount in container.mounts() {
+            let whole = self
+                .pod
+                .volume_of(mount)
+                .filter(|_| mount.sub_path_expression().is_empty());
+            let Folder {
+                files,
+                may_have_more,
+            } = self.folder(whole.unwrap_or(Volume(&Value::Null)));
+            let files = files
+                .into_iter()
+                .filter_map(|(path, bytes)| Some((below(&path, mount.sub_path())?.into(), bytes)));
+            inside.mounts.insert(
+                mount.path().into(),
+                Folder {
+                    files: files.collect(),
+                    may_have_more,
+                },
+            );
+        }
+        inside
+    }
+
+    fn content(&self, kind: &str, name: &str) -> Option<BTreeMap<String, Vec<u8>>> {
+        let mut content = self.catalog.content(kind, self.object.namespace(), name)?;
+        if kind == "Secret" && self.secrets == Secrets::Hidden {
+            for (key, value) in &mut content {
+                *value = mark("secret", &format!("{name}/{key}")).into();
+            }
+        }
+        Some(content)
+    }
+
+    /// Returns `None` for an optional key that is not there.
+    fn value_from(&self, entry: EnvVar) -> Option<String> {
+        if let Some(path) = entry.pod_field() {
+            return Some(self.pod_field(path));
+        }
+        for (kind, field) in [("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")] {
+            let source = &entry.0["valueFrom"][field];
+            match self
+                .content(kind, name_of(source))
+                .map(|mut content| content.remove(text(&source["key"])))
+            {
+                Some(Some(bytes)) => return Some(String::from_utf8_lossy(&bytes).into()),
+                Some(None) if source["optional"] == true => return None,
+                _ => {}
+            }
+        }
+        Some(unknown(entry.name()))
+    }
+
+    /// The pods of one live workload come out alike, so that one trial serves them all.
+    fn pod_field(&self, path: &str) -> String {
+        let (metadata, is_template) = (self.pod.metadata(), !self.object.is_immutable());
+        let value = match path.trim_end_matches("']").split_once("['") {
+            Some(("metadata.labels", key)) if is_template => metadata.label(key),
+            Some(("metadata.annotations", key)) if is_template => metadata.annotation(key),
+            _ => match path {
+                // `helm template` writes `default` where it has not been told.
+                "metadata.namespace" => {
+                    Some(self.object.namespace()).filter(|&name| name != "default")
+                }
+                "metadata.name" if is_template && self.object.kind == "Pod" => {
+                    Some(metadata.name())
+                }
+                "spec.nodeName" if is_template => self.pod.node_name(),
+                _ => None,
+            },
+        };
+        value
+            .filter(|value| !value.is_empty())
+            .map_or_else(|| unknown(path), String::from)
+    }
+
+    fn folder(&self, Volume(volume): Volume) -> Folder {
+        let sources = match &volume["projected"] {
+            Value::Null => std::slice::from_ref(volume),
+            projected => items(&projected["sources"]),
+        };
+        let mut folder = Folder::default();
+        for source in sources {
+            let (kind, source) = match &source["secret"] {
+                Value::Null => ("ConfigMap", &source["configMap"]),
+                secret => ("Secret", secret),
+            };
+            let Some(content) = self.content(
+                kind,
+                source["secretName"].as_str().unwrap_or(name_of(source)),
+            ) else {
+                folder.may_have_more = true;
+                continue;
+            };
+            let listed = |item: &Value| {
+                Some((
+                    text(&item["path"]).into(),
+                    content.get(text(&item["key"]))?.clone(),
+                ))
+            };
+            match items(&source["items"]) {
+                [] => folder.files.extend(content),
+                all => folder.files.extend(all.iter().filter_map(listed)),
+            }
+        }
+        folder
+    }
+}
