@@ -20,6 +20,7 @@ mod output_files;
 mod patch;
 mod place;
 mod policy;
+mod preview;
 mod probe;
 mod registry;
 mod released;
