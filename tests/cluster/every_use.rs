@@ -85,6 +85,7 @@ fn by_manifest() {
             .contains(&format!("```text\n{}```", ran.stderr)),
         "{ran:?}"
     );
+    space.assert_example_is_as_previewed("redis");
     let shell = space.run(&Space::block("redis", 1));
     assert_eq!(shell.ok(), "PONG\n");
     assert_eq!(

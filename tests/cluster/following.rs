@@ -66,6 +66,7 @@ fn assert_prometheus_scrapes_the_storage_addresses(space: &Space) {
 fn probes_follow_the_address_and_fail_when_the_server_stops_answering() {
     let space = Space::new();
     space.example("exporter", 0);
+    space.assert_example_is_as_previewed("exporter");
     let servers = space.rolled_out("exporter");
     for (node, _, storage) in NODES {
         assert_eq!(servers[node].args[5], format!("{storage}:9100"));

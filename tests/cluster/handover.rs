@@ -17,6 +17,7 @@ fn isilon_driver_holds_the_storage_address_as_pid_1_with_its_arguments() {
     space.assert_host_address("isilon-node", "X_CSI_NODE_IP");
     space.example("isilon", 6);
     space.assert_storage_address("isilon-node", "X_CSI_NODE_IP");
+    space.assert_as_previewed("cd examples/isilon; podinit patch daemonset.yaml --image $IMAGE --nic ens33,enp5s0 --var X_CSI_NODE_IP --container driver --emit manifest");
     for process in space.processes("isilon-node", 2).values() {
         let arguments = [
             "/csi-isilon",
@@ -104,6 +105,7 @@ fn a_pod_waits_for_a_late_address_and_then_starts() {
 fn several_nics_and_both_families() {
     let space = Space::new();
     space.example("multi-nic", 0);
+    space.assert_example_is_as_previewed("multi-nic");
     let processes = space.rolled_out("multi-nic");
     for (node, host, storage) in NODES {
         let env = &processes[node].env;
@@ -119,6 +121,7 @@ fn several_nics_and_both_families() {
 fn templates_merge_a_config_map_and_a_secret_for_another_user_on_a_read_only_root() {
     let space = Space::new();
     space.example("config-merge", 0);
+    space.assert_example_is_as_previewed("config-merge");
     let (node, reader) = space.processes("config-merge", 1).pop_first().unwrap();
     let storage = NODES.iter().find(|known| known.0 == node).unwrap().2;
     let wanted = format!(
@@ -168,6 +171,7 @@ fn a_vault_agents_file_becomes_variables() {
 fn a_container_with_no_shell_gets_the_address_by_exec() {
     let space = Space::new();
     space.example("distroless", 0);
+    space.assert_example_is_as_previewed("distroless");
     let processes = space.rolled_out("distroless");
     for (node, _, storage) in NODES {
         assert_eq!(
@@ -215,6 +219,7 @@ fn exec_follows_a_renumbered_nic_when_the_container_restarts() {
 fn file_key_ref_sets_a_variable_that_args_then_use() {
     let space = Space::new();
     space.example("env-file", 0);
+    space.assert_example_is_as_previewed("env-file");
     let processes = space.rolled_out("env-file");
     for (node, _, storage) in NODES {
         assert_eq!(
@@ -228,6 +233,7 @@ fn file_key_ref_sets_a_variable_that_args_then_use() {
 fn a_pod_gets_its_net1_address() {
     let space = Space::new();
     space.example("multus-net1", 0);
+    space.assert_example_is_as_previewed("multus-net1");
     let init = eventually("the init container", || {
         Process::with_status(
             &space.pods("multus-net1").first()?["status"]["initContainerStatuses"][0],
@@ -250,6 +256,7 @@ fn a_pod_gets_its_net1_address() {
 fn etcd_forms_with_its_peers_on_the_storage_network() {
     let space = Space::new();
     space.example("etcd", 0);
+    space.assert_example_is_as_previewed("etcd");
     let on_a = "ip netns exec podinit-node-a";
     // With two members, a write needs both.
     eventually("a write", || {

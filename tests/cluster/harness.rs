@@ -244,7 +244,7 @@ impl Process {
         Self::of_container(pod, pod["spec"]["containers"][0]["name"].as_str()?)
     }
 
-    fn of_container(pod: &Value, name: &str) -> Option<Self> {
+    pub fn of_container(pod: &Value, name: &str) -> Option<Self> {
         let statuses = pod["status"]["containerStatuses"].as_array()?;
         let mut process =
             Self::with_status(statuses.iter().find(|status| status["name"] == name)?)?;

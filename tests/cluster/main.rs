@@ -16,6 +16,7 @@ mod limits;
 mod no_pods;
 mod patching;
 mod policy;
+mod preview;
 mod released;
 mod routes;
 mod second_day;

@@ -123,6 +123,7 @@ fn the_operator_example_wires_pods_upgrades_podinit_and_unwires_them() {
 fn a_rendered_file_is_where_a_program_with_no_wrapper_reads_it() {
     let space = Space::new();
     space.example("place", 0);
+    space.assert_example_is_as_previewed("place");
     for app in ["plain", "configured"] {
         let processes = space.rolled_out(app);
         for (node, _, storage) in NODES {
