@@ -78,6 +78,7 @@ impl Diagnostic {
         &self.0.message
     }
 
+    #[cfg(feature = "manifests")]
     pub fn line_number(&self) -> Option<usize> {
         self.0.source_line.as_ref().map(|&(number, _)| number)
     }

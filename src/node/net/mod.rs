@@ -22,7 +22,9 @@ mod watch;
 pub use fleet::{FleetRow, ask_fleet};
 pub use lookup::{Answer, Finder, LookUp, Want};
 pub use nic::{Nic, NicFields};
+#[cfg(feature = "manifests")]
 pub use node::Family;
+
 pub use selector::{
     Arity, Environment, KEYS, Query, SelectArgs, Selector, Written, parse_duration,
 };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::net::IpAddr;
 
-use data_encoding::{BASE64, BASE64_NOPAD, HEXLOWER};
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use ipnet::IpNet;
 use minijinja::value::{Kwargs, from_args};
 use minijinja::{Environment, Error, State, Value, filters};
@@ -48,9 +48,12 @@ pub fn install(env: &mut Environment, format: Format, marks: &Marks) {
     }
     type Encode = fn(&[u8]) -> String;
     let of_bytes: [(_, Encode); 2] = [
-        ("b64encode", |bytes| BASE64.encode(bytes)),
+        ("b64encode", |bytes| BASE64_STANDARD.encode(bytes)),
         ("sha256", |bytes| {
-            HEXLOWER.encode(&hmac_sha256::Hash::hash(bytes))
+            hmac_sha256::Hash::hash(bytes)
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect()
         }),
     ];
     for (name, encode) in of_bytes {
@@ -237,15 +240,12 @@ fn regex_replace(
 fn b64decode(state: &State, text: String) -> Result<String, Error> {
     state.consume_fuel(text.len() as u64 / 4)?;
     // Wrapped lines, missing padding and the URL-safe alphabet are all in common use.
-    let mut dialect = BASE64_NOPAD.specification();
-    dialect.ignore = " \t\r\n".into();
-    dialect.translate.from = "-_".into();
-    dialect.translate.to = "+/".into();
-    let base64 = dialect
-        .encoding()
-        .map_err(|error| bad_value(failure!("{error}")))?;
-    let bytes = base64
-        .decode(text.trim_end().trim_end_matches('=').as_bytes())
+    let plain = text
+        .replace([' ', '\t', '\r', '\n'], "")
+        .replace('-', "+")
+        .replace('_', "/");
+    let bytes = BASE64_STANDARD_NO_PAD
+        .decode(plain.trim_end().trim_end_matches('='))
         .map_err(|_| bad_value(failure!("b64decode's input is not base64")))?;
     String::from_utf8(bytes)
         .map_err(|_| bad_value(failure!("b64decode's result is not UTF-8 text")))

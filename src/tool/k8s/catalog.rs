@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use data_encoding::BASE64;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::value::{edit_list, items, pairs, text};
@@ -80,7 +80,7 @@ impl<'m> Catalog<'m> {
         for (key, text) in pairs(&value[encoded]) {
             content.insert(
                 key.into(),
-                BASE64
+                BASE64_STANDARD
                     .decode(text.replace(['\r', '\n'], "").as_bytes())
                     .ok()?,
             );

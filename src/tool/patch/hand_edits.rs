@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 
 use crate::tool::k8s::{Container, Part, Pod, without_defaults};
@@ -74,7 +73,8 @@ fn parts_in(record: &Record, container: Container) -> Vec<(String, Value)> {
 fn checksum(name: &str, value: &Value) -> String {
     let mut part = json!([name, value]);
     part.sort_all_objects();
-    HEXLOWER.encode(&hmac_sha256::Hash::hash(part.to_string().as_bytes())[..3])
+    let [a, b, c, ..] = hmac_sha256::Hash::hash(part.to_string().as_bytes());
+    format!("{a:02x}{b:02x}{c:02x}")
 }
 
 pub fn checksums(record: &Record, wired: Pod) -> String {

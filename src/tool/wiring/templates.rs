@@ -1,6 +1,6 @@
 //! The ConfigMap that brings templates into the pod.
 
-use data_encoding::BASE64;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::layout::DIRECTORY;
@@ -242,7 +242,7 @@ impl GeneratedConfigMap {
             .map(|(name, saved)| (name, String::from_utf8_lossy(saved.bytes())));
         let binary = binary
             .iter()
-            .map(|(name, saved)| (name, BASE64.encode(saved.bytes())));
+            .map(|(name, saved)| (name, BASE64_STANDARD.encode(saved.bytes())));
         let (text, binary) = (Value::from_iter(text), Value::from_iter(binary));
         let namespace = (!namespace.is_empty()).then_some(namespace);
         without_absent(json!({
