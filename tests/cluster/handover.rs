@@ -233,7 +233,6 @@ fn file_key_ref_sets_a_variable_that_args_then_use() {
 fn a_pod_gets_its_net1_address() {
     let space = Space::new();
     space.example("multus-net1", 0);
-    space.assert_example_is_as_previewed("multus-net1");
     let init = eventually("the init container", || {
         Process::with_status(
             &space.pods("multus-net1").first()?["status"]["initContainerStatuses"][0],
@@ -250,6 +249,7 @@ fn a_pod_gets_its_net1_address() {
         space.processes("multus-net1", 1).pop_first().unwrap().1.env["NET1_IP"],
         "10.95.0.7"
     );
+    space.assert_example_is_as_previewed("multus-net1");
 }
 
 #[test]

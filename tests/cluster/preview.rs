@@ -45,7 +45,7 @@ impl Space {
     pub fn assert_as_previewed(&self, script: &str) {
         let preview = |flags: &str| {
             let stand_ins = format!(
-                "podinit() {{ command podinit \"${{@/#manifest/preview}}\" --show-secrets {flags} >&3; }}; kubectl() {{ :; }}"
+                "podinit() {{ [[ $1 != patch ]] || command podinit \"${{@/#manifest/preview}}\" --show-secrets {flags} >&3; }}; kubectl() {{ :; }}"
             );
             self.run(&format!("exec 3>&1; {stand_ins}\n{script}")).ok()
         };

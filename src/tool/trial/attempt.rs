@@ -71,9 +71,10 @@ fn is_beyond(uncertainty: &Option<Uncertainty>, distance: Distance) -> bool {
 impl Attempt {
     fn job(&mut self, job: &Job) -> Result<()> {
         job.validate()?;
-        let nic = match &job.selector {
-            Some(selector) => self.model.find(selector, Want::One)?.nics?.pop(),
-            None => None,
+        let nic = match (&job.selector, &self.model.node) {
+            (Some(selector), Some(node)) => node.find(selector, Want::One)?.nics?.pop(),
+            (Some(selector), None) => self.model.find(selector, Want::One)?.nics?.pop(),
+            (None, _) => None,
         };
         for (name, _) in job.values.iter().filter(|(_, template)| template.is_none()) {
             self.values
@@ -87,6 +88,7 @@ impl Attempt {
             self.outcome.addresses = rendered
                 .look_ups
                 .iter()
+                .filter(|look_up| self.model.node.is_none() || look_up.selector.route.is_none())
                 .flat_map(|look_up| &look_up.nics)
                 .map(ToString::to_string)
                 .collect();
@@ -144,6 +146,9 @@ impl Attempt {
             },
             Read::Computed => uncertain(Distance::Assumed, "computed-name"),
             Read::Name(name @ ("hostname" | "gateway")) => uncertain(Distance::Marked, name),
+            Read::Name("default_route" | "route_to") if self.model.node.is_some() => {
+                uncertain(Distance::Marked, "route")
+            }
             Read::Name("ip") => self.of_node(Distance::Address, "ip"),
             Read::Name(name @ ("nic" | "find_ip" | "find_ips" | "find_nic")) => {
                 self.of_node(Distance::Node, name)

@@ -27,7 +27,8 @@ pub struct Model {
 
 impl Host for Model {
     fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
-        match &self.node {
+        // A saved node has no routes, so a tag that asks for one is marked.
+        match self.node.as_ref().filter(|_| selector.route.is_none()) {
             Some(node) => node.find(selector, want),
             None => Ok(Answer {
                 nics: Ok(vec![made_up(selector)?]),

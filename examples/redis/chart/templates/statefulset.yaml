@@ -26,7 +26,7 @@ spec:
         - name: redis
           image: registry.example/redis:7
           command: [redis-server]
-          args: [/data/redis.conf, --dir, /data, --protected-mode, "no", --bind, $(HOST_IP), --port, "{{ .Values.port }}"]
+          args: [/data/redis.conf, --dir, /data, --protected-mode, "no", --set-proc-title, "no", --bind, $(HOST_IP), --port, "{{ .Values.port }}"]
           env:
             - name: HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
