@@ -45,7 +45,9 @@ jobs:
             skopeo inspect --raw "oci-archive:$image" >"$RUNNER_TEMP/$(basename "$image" .tar).index"
           done
 
+      # In a private repository this step can fail, and it must not stop the release there.
       - name: Attest where all of it was built
+        continue-on-error: ${{ github.event.repository.private }}
         uses: actions/attest-build-provenance@v3
         with:
           subject-path: |

@@ -4,6 +4,7 @@ helmCharts:
   - name: demo
     releaseName: demo
     namespace: storage
+    includeCRDs: true
     skipTests: true
 patches:
   - path: podinit.yaml
