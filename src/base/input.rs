@@ -41,7 +41,11 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
         bytes.reserve_exact(size as usize);
         &mut { file }
     };
-    // A pipe or a device has no size to ask for.
+    read_within(reader, bytes, limit)
+}
+
+/// A pipe or a device has no size to ask for.
+fn read_within(reader: impl Read, mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
     reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         return Err(too_large(limit));
@@ -58,6 +62,11 @@ pub fn read_document(path: &Path) -> Result<TextData> {
     read_bytes(path, LARGEST_DOCUMENT)
         .and_then(|bytes| decode(&bytes))
         .with_context(|| format!("cannot read {}", input_name(path)))
+}
+
+#[cfg(feature = "manifests")]
+pub fn read_document_from(reader: impl Read) -> Result<TextData> {
+    decode(&read_within(reader, Vec::new(), LARGEST_DOCUMENT)?)
 }
 
 /// Text without its byte order mark. It is UTF-8 unless the mark says UTF-16, as PowerShell's does.

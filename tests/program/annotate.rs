@@ -75,6 +75,18 @@ fn it_prints_nothing_unless_every_node_has_an_address_of_its_own() {
         ),
         (
             vec![answer("b", "10.0.0.2"), answer("b", "10.0.0.3")],
+            "answer for node b",
+        ),
+        (
+            vec![
+                answer("b", "10.0.0.2"),
+                serde_json::from_str(
+                    &answer("b", "10.0.0.3")
+                        .to_string()
+                        .replace("--nic", "--nic-regex"),
+                )
+                .unwrap(),
+            ],
             "different addresses",
         ),
     ];

@@ -154,7 +154,8 @@ fn each_commands_help_has_examples_that_run() {
             .unwrap()
             .1
             .lines()
-            .filter(|line| line.starts_with("  "))
+            // The cluster test has `--live`.
+            .filter(|line| line.starts_with("  ") && !line.contains("--live"))
             .collect();
         assert!(!examples.is_empty());
         for example in examples {

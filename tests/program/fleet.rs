@@ -152,7 +152,7 @@ fn no_pod_is_a_failure_and_other_text_is_bad_input() {
     status(&[], "").fails(1, &["no live pod"]);
     Sandbox::new()
         .run("echo 'NAME  READY' | podinit status")
-        .fails(2, &["-o yaml | podinit status"]);
+        .fails(2, &["podinit status --live"]);
 }
 
 #[test]
@@ -237,4 +237,37 @@ fn json_has_podinits_image() {
     let pod = live("a", "", "10.91.0.11 on ens33; wrote x");
     let image = pod["spec"]["initContainers"][0]["image"].clone();
     assert_eq!(status(&[pod], "--json").json()[0]["image"], image);
+}
+
+#[test]
+fn kubectls_list_is_streamed_and_gives_what_any_other_form_gives() {
+    let pods = [
+        live("a", "", "10.91.0.11 on ens33; wrote x"),
+        live("b", "", "10.91.0.12 on ens33; wrote x"),
+    ];
+    let list = |pods: &[Value]| {
+        format!(
+            "{:#}\n",
+            json!({ "apiVersion": "v1", "items": pods, "kind": "List" })
+        )
+    };
+    let wanted = status(&pods, "").ok();
+    let sandbox = Sandbox::new();
+    let (whole, parts) = (list(&pods), [list(&pods[..1]), list(&pods[1..])]);
+    for text in [
+        whole.clone(),
+        whole.replace('\n', "\r\n"),
+        format!("\u{feff}{whole}"),
+        parts.concat(),
+        parts.join("---\n"),
+    ] {
+        assert_eq!(
+            sandbox.write("in", text).run("podinit status <in").ok(),
+            wanted
+        );
+    }
+    sandbox
+        .write("in", &whole[..whole.len() - 200])
+        .run("podinit status in")
+        .fails(2, &["cut short"]);
 }

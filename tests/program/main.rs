@@ -16,6 +16,7 @@ mod hand_edits;
 mod image_volume;
 mod kustomize;
 mod layers;
+mod live;
 mod output_files;
 mod patch;
 mod place;

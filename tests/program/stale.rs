@@ -138,11 +138,8 @@ fn only_proof_makes_a_pod_stale() {
             "/status/initContainerStatuses/0/state/terminated/finishedAt",
             at("13:00:00"),
         )],
-        // The address has come back, and the survey has yet to say so.
-        vec![changed.clone(), pod("", OLD, "13:00:00")],
         // One pod has caught an address that did not last.
         vec![survey("--watch --nic ens33", OLD), pod("", NEW, "13:00:00")],
-        vec![pod("", NEW, "07:00:00")],
         vec![with(
             pod("", NEW, "13:00:00"),
             "/spec/hostNetwork",
@@ -156,17 +153,157 @@ fn only_proof_makes_a_pod_stale() {
             "case {n}"
         );
     }
-    let behind = survey("--watch --nic ens33", OLD);
     assert_eq!(
-        verdict(&[pod("", NEW, "13:00:00"), behind]),
+        verdict(&[old_pod(""), survey("--nic ens33", NEW)]),
+        format!("{OLD} stale")
+    );
+}
+
+#[test]
+fn a_survey_that_stays_decides_whichever_came_first() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    for time in ["08:00:00", "09:00:00", "13:00:00"] {
+        for flags in ["", "--via exec", "--family 4"] {
+            let pods = [pod(flags, NEW, time), survey("--watch --nic ens33", OLD)];
+            assert_eq!(verdict(&pods), format!("{NEW} stale"), "{time} {flags}");
+        }
+    }
+    let by_network = with(
+        pod("--cidr 10.0.0.0/8,10.91.0.11/24", OLD, "08:00:00"),
+        "/metadata/name",
+        "w".into(),
+    );
+    assert_eq!(
+        verdict(&[
+            by_network,
+            renumbered("--cidr 10.91.0.0/24 --cidr 10.0.0.0/8 --nic ens33")
+        ]),
+        format!("{OLD} stale")
+    );
+
+    let in_other_zone = |pod: Value| {
+        serde_json::from_str(&pod.to_string().replace("T12:30:00Z", "T08:30:00-04:00")).unwrap()
+    };
+    let late = in_other_zone(restarted(old_pod("--via exec"), "12:30:00"));
+    assert_eq!(
+        verdict(&[late, renumbered("--nic ens33")]),
+        format!("{NEW} restarted")
+    );
+}
+
+#[test]
+fn without_such_a_survey_pods_that_disagree_are_unknown() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    for other in [pod("", NEW, "07:00:00"), pod("--wait 5s", NEW, "13:00:00")] {
+        assert_eq!(verdict(&[old_pod(""), other]), format!("{OLD} unknown"));
+    }
+    // A survey that has looked once may be the one that is out of date.
+    assert_eq!(
+        verdict(&[pod("", NEW, "13:00:00"), survey("--nic ens33", OLD)]),
+        format!("{NEW} unknown")
+    );
+    assert!(
+        status(&[old_pod("")], "")
+            .stderr
+            .contains("1 of 1 pods had no survey")
+    );
+    assert_eq!(
+        status(&[old_pod(""), survey("--watch --nic ens33", OLD)], "").stderr,
+        ""
+    );
+}
+
+#[test]
+fn one_container_on_the_old_address_makes_the_pod_stale() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let mut pod = restarted(old_pod("--via exec"), "08:30:00");
+    let later_survey = survey("--watch --nic ens33", NEW);
+    assert_eq!(
+        verdict(&[pod.clone(), later_survey.clone()]),
+        format!("{OLD} unknown")
+    );
+
+    let side = with(pod["spec"]["containers"][0].clone(), "/name", "side".into());
+    pod["spec"]["containers"].as_array_mut().unwrap().push(side);
+    let running =
+        json!({ "name": "side", "state": { "running": { "startedAt": at("08:00:01") } } });
+    pod["status"]["containerStatuses"]
+        .as_array_mut()
+        .unwrap()
+        .push(running);
+    pod["metadata"]["annotations"] = json!({});
+    assert_eq!(verdict(&[pod, later_survey]), format!("{OLD} stale"));
+}
+
+#[test]
+fn a_reboot_and_a_pod_that_has_failed_for_good_make_nothing_stale() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    // The watcher's last run ended, with the old address as its last words, in the second of the new look-up.
+    let mut rebooted = restarted(survey("--watch --nic ens33", NEW), "09:00:00");
+    let last = &mut rebooted["status"]["containerStatuses"][0]["lastState"]["terminated"];
+    (last["startedAt"], last["message"]) = (
+        at("07:00:00"),
+        format!("podinit: {OLD} on ens33; wrote x").into(),
+    );
+    assert_eq!(
+        verdict(&[pod("", NEW, "08:59:59"), rebooted]),
         format!("{NEW} ok")
     );
 
-    for proof in [
-        pod("--wait 5s", NEW, "13:00:00"),
-        survey("--nic ens33", NEW),
-    ] {
-        assert_eq!(verdict(&[old_pod(""), proof]), format!("{OLD} stale"));
+    let mut failed = old_pod("");
+    failed["status"]["phase"] = "Failed".into();
+    assert_eq!(
+        verdict(&[failed, renumbered("--nic ens33")]),
+        format!("{OLD} ended")
+    );
+}
+
+#[test]
+fn a_refusal_as_a_containers_last_words_counts_until_a_start_has_outlasted_the_wait() {
+    let refused = |pod, state| {
+        let pod = with(
+            restarted(pod, "10:00:00"),
+            "/status/containerStatuses/0/state",
+            state,
+        );
+        let last = json!({ "exitCode": 1, "message": "podinit: no usable IPv4 address" });
+        with(
+            pod,
+            "/status/containerStatuses/0/lastState/terminated",
+            last,
+        )
+    };
+    let down = refused(
+        old_pod("--via exec"),
+        json!({ "waiting": { "reason": "CrashLoopBackOff" } }),
+    );
+    let again = refused(
+        mounted("10:00:00"),
+        json!({ "running": { "startedAt": at("10:00:00") } }),
+    );
+    let cases = [
+        (vec![down], "failed: no usable", 1),
+        (
+            vec![again.clone()],
+            "waiting: it may be waiting again, after: no usable",
+            1,
+        ),
+        (vec![again, pod("", OLD, "10:05:00")], "unreported", 0),
+    ];
+    for (pods, words, exit) in cases {
+        let ran = status(&pods, "");
+        assert!(
+            ran.stdout.contains(words) && ran.status == exit,
+            "{words}: {ran:?}"
+        );
     }
 }
 
@@ -191,7 +328,7 @@ fn the_times_tell_what_a_restarted_container_holds() {
         (restarted(exec(), "08:30:00"), format!("{OLD} stale")),
         (
             restarted(pod("--via exec", "10.91.0.5", "08:00:00"), "08:30:00"),
-            "10.91.0.5? restarted".into(),
+            "10.91.0.5 unknown".into(),
         ),
         (
             restarted(old_pod("--via exec --configmap t"), "12:30:00"),
@@ -243,8 +380,9 @@ fn only_a_surveys_times_give_the_address_of_a_pod_with_an_image_volume() {
             format!("{NEW} ok"),
         ),
         (mounted("10:00:00"), format!("{OLD} stale")),
-        // Before the survey; while the node had no address; and in the second of the change.
-        (mounted("08:00:00"), unreported()),
+        // Before a survey that has since seen a change.
+        (mounted("08:00:00"), "- unknown".into()),
+        // While the node had no address, and in the second of the change.
         (mounted("11:59:40"), unreported()),
         (mounted("11:59:55"), unreported()),
         (

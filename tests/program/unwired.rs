@@ -125,7 +125,64 @@ fn a_target_with_no_workload_means_the_only_one() {
         unwired(std::slice::from_ref(&pod), "", "--config w.yaml"),
         ["plain"]
     );
-    status(&[pod, wired("DaemonSet/a")], "", "--config w.yaml")
-        .fails(2, &["w.yaml:3", "DaemonSet/a, DaemonSet/b"]);
+    status(&[pod.clone(), wired("DaemonSet/a")], "", "--config w.yaml").ok();
+    status(
+        &[pod, plain("DaemonSet/a", "Running")],
+        "",
+        "--config w.yaml",
+    )
+    .fails(2, &["w.yaml:3", "DaemonSet/a, DaemonSet/b"]);
     status(&[], "wrokload: a", "--config w.yaml").fails(2, &["w.yaml:3", "workload"]);
+}
+
+#[test]
+fn a_pod_with_another_selector_or_other_variables_has_drifted() {
+    let pod = |flags: &str| {
+        owned(
+            live("a", flags, "10.91.0.11 on ens33; wrote x"),
+            "DaemonSet/a",
+        )
+    };
+    let cases = [
+        ("", "", None),
+        ("--family 4", "var: X_NODE_IP", None),
+        (
+            "--var A --var B --set 'C={{ ip }}' --wait 5s",
+            "var: [B, A], set: {C: '{{ ip }}'}",
+            None,
+        ),
+        (
+            "--via exec --set 'C={{ env.D | default(1) }}'",
+            "set: {C: '{{ env.D | default(1) }}'}",
+            None,
+        ),
+        ("--image-volume --var A", "var: A", None),
+        ("", "cidr: 10.92.0.0/24", Some("another selector")),
+        (
+            "--image-volume",
+            "cidr: 10.92.0.0/24",
+            Some("another selector"),
+        ),
+        ("--var A", "var: [A, B]", Some("other variables, such as B")),
+        (
+            "--set A=hunter2",
+            "set: {A: other}",
+            Some("other variables, such as A"),
+        ),
+    ];
+    for (flags, spec, difference) in cases {
+        let ran = status(&[pod(flags)], spec, "--config w.yaml");
+        assert_eq!(
+            ran.status,
+            i32::from(difference.is_some()),
+            "{flags}: {ran:?}"
+        );
+        assert!(
+            difference.is_none_or(|what| ran
+                .stdout
+                .contains(&format!("drifted: w.yaml:3 has {what}"))),
+            "{ran:?}"
+        );
+        assert!(!ran.stdout.contains("hunter2"));
+    }
 }

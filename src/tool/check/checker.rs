@@ -83,6 +83,11 @@ impl<'m> Checker<'m> {
         }
     }
 
+    /// For an input that has only just been made.
+    pub fn set_time(&mut self, now: SystemTime) {
+        self.now = Some(now).into();
+    }
+
     /// Of a described pod, only the status is judged.
     pub fn check_workload(&mut self, object: Object<'m>, is_described: bool) -> Checked {
         let workload = object.workload();
@@ -218,7 +223,11 @@ impl<'m> Checker<'m> {
                     .zip(last_creation)
                     .is_some_and(|(seen, &created)| seen < created)
             };
-            let history: Vec<&Event> = history.iter().filter(|event| !is_over(event)).collect();
+            let now = || *self.now.get_or_init(|| latest_time(self.objects));
+            let history: Vec<&Event> = history
+                .iter()
+                .filter(|event| !is_over(event) && !event.has_faded(now))
+                .collect();
             let mut found = Vec::new();
             add_symptoms(&mut found, &Symptom::of_events(&history));
             if self.is_gone(key) {
@@ -238,7 +247,10 @@ impl<'m> Checker<'m> {
 }
 
 fn is_wanted(key: &Involved, pattern: Option<&ObjectPattern>) -> bool {
-    pattern.is_none_or(|pattern| pattern.matches_name(&key.namespace, &key.kind, &key.name))
+    pattern.is_none_or(|pattern| {
+        pattern.matches_maker(&key.namespace, &key.kind, &key.name)
+            || key.kind == "Pod" && pattern.fits_pod_name(&key.namespace, &key.name)
+    })
 }
 
 fn faults_in_spec(subject: &Subject) -> Vec<Found<'static>> {

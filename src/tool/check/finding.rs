@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::base::input::STDIN_NAME;
 use crate::tool::k8s::event::Event;
 use crate::tool::k8s::status::Stage;
-use crate::tool::k8s::{Container, Object, PodMut};
+use crate::tool::k8s::{CLUSTER_NAME, Container, Object, PodMut};
 
 /// Changes a pod so that a fault is gone.
 pub type Fix = Box<dyn Fn(&mut PodMut)>;
@@ -101,7 +101,7 @@ impl Finding {
             message: fault.message,
             remedy: fault.remedy,
             fixable: fault.fix.is_some(),
-            is_piped_from_cluster: is_live && object.file == STDIN_NAME,
+            is_piped_from_cluster: is_live && has_no_file(object),
         }
     }
 
@@ -109,10 +109,14 @@ impl Finding {
         Self {
             object: format!("{}/{}", event.about.kind, event.about.name),
             namespace: unless_empty(&event.about.namespace),
-            is_piped_from_cluster: event.source.file == STDIN_NAME,
+            is_piped_from_cluster: has_no_file(event.source),
             ..Self::new(event.source, rule, fault)
         }
     }
+}
+
+fn has_no_file(object: Object) -> bool {
+    [STDIN_NAME, CLUSTER_NAME].contains(&object.file)
 }
 
 fn unless_empty(text: &str) -> Option<String> {

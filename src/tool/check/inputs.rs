@@ -8,8 +8,8 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::base::diagnostic::{Diagnostic, Result, failure};
-use crate::base::input::{self, input_name, is_stdin};
-use crate::tool::k8s::{Manifest, describe};
+use crate::base::input::{self, input_name};
+use crate::tool::k8s::{CLUSTER_NAME, Manifest, describe};
 
 pub struct Input {
     name: String,
@@ -21,8 +21,8 @@ pub struct Input {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
-    Stdin,
-    NamedFile,
+    /// A file that was named, or a pipe.
+    Named,
     /// It was found in a directory, where YAML that is no manifest is to be expected.
     Directory,
 }
@@ -42,19 +42,46 @@ impl Unreadable {
     }
 }
 
+/// What kubectl has just listed.
+pub struct Cluster {
+    pub lists: Vec<Vec<u8>>,
+    /// It has left out something that is needed.
+    pub refusal: Option<Diagnostic>,
+}
+
+impl Cluster {
+    pub(super) fn into_inputs(self, unreadable: &mut Vec<Unreadable>) -> Result<Vec<Input>> {
+        unreadable.extend(
+            self.refusal
+                .map(|error| Unreadable::new(CLUSTER_NAME.into(), &error)),
+        );
+        let input = |json: Vec<u8>| {
+            Ok(Input {
+                name: CLUSTER_NAME.into(),
+                text: input::decode(&json)?,
+                origin: Origin::Named,
+                described: OnceCell::new(),
+            })
+        };
+        self.lists
+            .into_iter()
+            .filter(|json| !json.is_empty())
+            .map(input)
+            .collect()
+    }
+}
+
 pub fn read(paths: &[PathBuf], unreadable: &mut Vec<Unreadable>) -> Vec<Input> {
     let mut files = Vec::new();
     if paths.is_empty() {
-        files.push((PathBuf::from("-"), Origin::Stdin));
+        files.push((PathBuf::from("-"), Origin::Named));
     }
     for path in paths {
         if path.is_dir() {
             let below = manifests_below(path, unreadable).into_iter();
             files.extend(below.map(|file| (file, Origin::Directory)));
-        } else if is_stdin(path) {
-            files.push((path.clone(), Origin::Stdin));
         } else {
-            files.push((path.clone(), Origin::NamedFile));
+            files.push((path.clone(), Origin::Named));
         }
     }
 
@@ -160,9 +187,9 @@ impl Input {
     fn may_hold_no_object(&self, manifest: &Manifest) -> bool {
         match self.origin {
             Origin::Directory => true,
-            Origin::NamedFile => !manifest.has_content,
-            // A failed `kubectl get` leaves standard input empty, and that must not look like a healthy cluster.
-            Origin::Stdin => !manifest.has_content && !self.text.data.trim().is_empty(),
+
+            // A failed `kubectl get` leaves its file or pipe empty, and that must not look like a healthy cluster.
+            Origin::Named => !manifest.has_content && !self.text.data.trim().is_empty(),
         }
     }
 

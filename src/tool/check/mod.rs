@@ -13,17 +13,19 @@ mod subject;
 mod symptom;
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use clap::builder::PossibleValuesParser;
 
 pub use checker::Checker;
 pub use finding::Finding;
 use fixes::{FixForm, FixedObject};
+pub use inputs::Cluster;
 use inputs::Unreadable;
 pub use rules::RULES;
 
 use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, usage};
-use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects};
+use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects, status};
 
 #[derive(clap::Args)]
 pub struct CheckSpec {
@@ -39,7 +41,7 @@ pub struct CheckSpec {
     /// What --fix prints [default: strategic]
     #[arg(long, value_name = "FORM", requires = "fix")]
     pub emit: Option<FixForm>,
-    /// Look at this workload only; a patch can fix just one
+    /// Look only at this workload, with its pods and events; a patch can fix just one
     #[arg(long, value_name = "[KIND/]NAME")]
     pub workload: Option<ObjectPattern>,
 }
@@ -63,19 +65,35 @@ impl Outcome {
     }
 }
 
-pub fn run(spec: &CheckSpec) -> Result<Outcome> {
+pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
     let mut unreadable = Vec::new();
-    let inputs = inputs::read(&spec.paths, &mut unreadable);
+    let is_live = cluster.is_some();
+    let inputs = match cluster {
+        Some(cluster) => cluster.into_inputs(&mut unreadable)?,
+        None => inputs::read(&spec.paths, &mut unreadable),
+    };
     let manifests = inputs::parse(&inputs, &mut unreadable);
     let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
     let mut checker = Checker::new(&all, &spec.ignore);
+    if is_live {
+        checker.set_time(SystemTime::now());
+    }
 
     let mut workloads = Vec::new();
     for (index, manifest) in manifests.iter().enumerate() {
         workloads.extend(manifest.workloads().map(|object| (index, object)));
     }
+    if is_live && workloads.is_empty() && unreadable.is_empty() {
+        return Err(usage!("the namespace has no pod or workload").advise("check -n and --context"));
+    }
     if let Some(pattern) = &spec.workload {
-        workloads.retain(|(_, object)| pattern.matches(*object));
+        let is_its_pod = |object: Object| {
+            object.kind == "Pod"
+                && status::maker(object.workload().pod()).is_some_and(|(kind, name)| {
+                    pattern.matches_maker(object.namespace(), kind, name)
+                })
+        };
+        workloads.retain(|&(_, object)| pattern.matches(object) || is_its_pod(object));
         if workloads.is_empty() && !checker.has_events_about(pattern) {
             return Err(no_such_workload(pattern.as_str(), &manifests, &unreadable));
         }

@@ -2,14 +2,15 @@
 
 use std::io::{self, IsTerminal};
 
+use super::live::{LiveArgs, Scope};
 use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::output;
 use crate::tool::check::report::{self, Colour};
-use crate::tool::check::{self, CheckSpec};
+use crate::tool::check::{self, CheckSpec, Cluster};
 
 const EXAMPLE: &str = "Examples:
   podinit check deploy/
-  kubectl get pods,events -o yaml | podinit check
+  podinit check --live
   podinit check multus.yaml --fix --emit manifest
 
 Exit status: 0 nothing found; 1 something found, also with --fix; 2 an input could not be read.";
@@ -30,15 +31,45 @@ pub struct CheckArgs {
     format: ReportFormat,
     #[command(flatten)]
     spec: CheckSpec,
+    #[command(flatten)]
+    live: LiveArgs,
+    /// With --live: the namespace [default: kubectl's]
+    #[arg(long, short, value_name = "NAME", requires = "live")]
+    namespace: Option<String>,
+}
+
+/// ReplicaSets are left out: a Deployment speaks for its current one, and the others are history.
+const NEEDED: &str = "pods,daemonsets,deployments,statefulsets,jobs,cronjobs,configmaps,events";
+
+fn read_cluster(args: &CheckArgs) -> Result<Cluster> {
+    let scope = || Scope::Chosen(args.namespace.as_deref());
+    let listing = args.live.get(scope(), &[NEEDED])?;
+    if let Some(error) = listing
+        .error
+        .clone()
+        .filter(|error| !error.to_string().contains("(Forbidden)"))
+    {
+        return Err(error);
+    }
+    let more = args.live.get_if_allowed(
+        scope(),
+        &["nodes,namespaces,services"],
+        "some rules are not tried",
+    )?;
+    Ok(Cluster {
+        lists: vec![listing.json, more],
+        refusal: listing.error,
+    })
 }
 
 pub fn run(args: &CheckArgs) -> Result<ExitStatus> {
-    if args.spec.paths.is_empty() && io::stdin().is_terminal() {
-        bail_usage!(
-            "nothing to check; give files or folders, or pipe in `kubectl get pods,events -o yaml`"
-        );
+    if !args.live.live && args.spec.paths.is_empty() && io::stdin().is_terminal() {
+        bail_usage!("nothing to check; give files or folders, or --live");
     }
-    let outcome = check::run(&args.spec)?;
+    let outcome = check::run(
+        &args.spec,
+        args.live.live.then(|| read_cluster(args)).transpose()?,
+    )?;
     for input in &outcome.unreadable {
         output::say(&input.message);
     }

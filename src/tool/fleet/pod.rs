@@ -1,12 +1,15 @@
 //! What one live pod shows: the address that it got from podinit, and whether it can still be trusted.
 
-use super::look_up::{History, Holder, LookUp, is_up};
+use std::time::SystemTime;
+
+use super::look_up::{Answer, History, Holder, LookUp, MARGIN};
+use super::request::Request;
 use super::row::{Row, State};
 use super::survey;
 use crate::base::wording::{clip, listing};
 use crate::node::render::report::Report;
 use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
-use crate::tool::k8s::{Container, Object, Pod, Volume};
+use crate::tool::k8s::{Container, Pod, Volume};
 use crate::tool::wiring::existing::{
     Handover, LoggedError, looks_up_itself, mounted_image, render_job, renderer,
 };
@@ -15,13 +18,17 @@ use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
 
 pub struct LivePod {
     pub row: Row,
-    /// `None` unless the pod has looked at its node's links with a known selector.
+    /// `None` unless the pod has looked at its node's links with a known selector, and if it is a survey, is ready.
     pub look_up: Option<LookUp>,
-    /// Its look-up can be held against other pods.
-    pub is_current: bool,
+    pub request: Option<Request>,
+    /// A container that podinit has refused runs again. It may be waiting until then, and this was the reason.
+    pub retry: Option<(SystemTime, String)>,
+    /// The last time that a container of it started or ended.
+    pub latest: Option<SystemTime>,
     /// The kind and name of its workload.
     pub maker: Option<(String, String)>,
     pub is_survey: bool,
+    pub is_ready: bool,
     /// Without it, the row is shown only if it is given a detail, which says why the pod should have it.
     pub has_podinit: bool,
     /// It has finished or failed for good, or is being deleted.
@@ -32,9 +39,10 @@ pub struct LivePod {
 type Judged = Result<(State, Option<String>), (State, String)>;
 
 impl LivePod {
-    pub fn read(object: Object) -> Self {
-        let workload = object.workload();
-        let pod = workload.pod();
+    pub fn read(pod: Pod) -> Self {
+        let statuses = pod
+            .containers()
+            .filter_map(|one| ContainerStatus::find(pod, one));
         let init = renderer(pod);
         let mounted = Vec::from_iter(
             pod.containers()
@@ -48,16 +56,26 @@ impl LivePod {
         let is_over = status::is_being_deleted(pod) || status::phase(pod) == "Succeeded";
         let mut live = Self {
             row: Row {
-                namespace: object.namespace().into(),
-                pod: object.name().into(),
+                namespace: pod.metadata().namespace().into(),
+                pod: pod.metadata().name().into(),
                 node: pod.node_name().map(String::from),
                 image: image.map(String::from),
                 ..Row::default()
             },
             look_up: None,
-            is_current: !survey::is_own(pod) || is_up(pod),
+            request: init
+                .into_iter()
+                .chain(pod.containers().filter(|&one| looks_up_itself(one)))
+                .map(Request::of_container)
+                .reduce(|all, next| Some(all?.joined(next?)))
+                .flatten(),
+            retry: None,
+            latest: statuses
+                .filter_map(|status| status.running_since().max(status.ended_at()))
+                .max(),
             maker: status::maker(pod).map(|(kind, name)| (kind.into(), name.into())),
             is_survey: survey::is_own(pod),
+            is_ready: is_up(pod),
             has_podinit: image.is_some() || pod.metadata().annotation(ANNOTATION).is_some(),
             has_ended: is_over || status::phase(pod) == "Failed",
         };
@@ -71,6 +89,17 @@ impl LivePod {
             )),
             Some(init) => live.read_address(pod, init),
         };
+        // A pod that has failed for good runs nothing with its address.
+        let judged = judged.map(|state| {
+            if live.has_ended && live.has_podinit {
+                (State::Ended, None)
+            } else {
+                state
+            }
+        });
+        live.look_up.take_if(|_| {
+            live.has_ended || !pod.has_host_network() || live.is_survey && !live.is_ready
+        });
         (live.row.state, live.row.detail) =
             judged.unwrap_or_else(|(state, reason)| (state, Some(reason)));
         live
@@ -83,14 +112,14 @@ impl LivePod {
         if receivers.is_empty() {
             return Err((State::Lost, "no container runs podinit".into()));
         }
+        self.read_refusals(pod, &receivers)?;
         for &receiver in &receivers {
             let status = container_status(pod, receiver)?;
             if status.is_running() || has_done_its_work(receiver, &status) {
                 continue;
             }
             // An exit that is not podinit's own is that of the program, which had its address.
-            let is_programs_end = status.stopped_at() == Some(Stage::Exit)
-                && LoggedError::parse(receiver, status.last_words().message).is_none();
+            let is_programs_end = status.stopped_at() == Some(Stage::Exit);
             return match failure(receiver, &status) {
                 _ if is_programs_end => Ok(not_running(receiver)),
                 Some(cause) => Err((State::Failed, cause)),
@@ -100,7 +129,22 @@ impl LivePod {
                 )),
             };
         }
-        self.look_up = LookUp::of_mounted(pod, &receivers);
+        let mut selectors = receivers
+            .iter()
+            .map(|&one| Request::of_container(one)?.selector);
+        if let Some(Some(selector)) = selectors.next()
+            && selectors.all(|other| other.as_ref() == Some(&selector))
+        {
+            let starts = receivers
+                .iter()
+                .filter_map(|&one| start(one, &ContainerStatus::find(pod, one)?));
+            self.look_up = Some(LookUp {
+                selector,
+                report: None,
+                holders: starts.map(Holder::OwnStart).collect(),
+                history: None,
+            });
+        }
         Ok((State::Unreported, Some("its log has the address".into())))
     }
 
@@ -113,33 +157,130 @@ impl LivePod {
             return Err((State::Failed, cause));
         }
         let receivers = receivers(pod, init).map_err(|reason| (State::Lost, reason))?;
+        self.read_refusals(pod, &receivers)?;
         (self.row.address, self.row.nic) = report.found.first().cloned().unzip();
-        self.look_up = LookUp::new(pod, init, &report, &receivers);
-        let Some(LookUp {
-            holder: Holder::Watcher(history),
-            ..
-        }) = &self.look_up
+        let first =
+            ContainerStatus::find(pod, init).and_then(|status| Answer::read(&status, &report));
+        let (
+            Some(first),
+            Some(Request {
+                selector: Some(selector),
+                has_templates,
+                ..
+            }),
+        ) = (first, self.request.clone())
         else {
             return Ok(judge(pod, init, &receivers, &report));
         };
-        let Some(History { now, .. }) = history else {
-            self.row.address = None;
-            self.row.nic = None;
-            return Err((
-                State::Unknown,
-                "the survey's last report is lost; delete this pod".into(),
-            ));
+        let mut holders = Vec::from_iter(
+            receivers
+                .iter()
+                .filter_map(|&one| holder(pod, one, first.at)),
+        );
+        holders.extend((has_templates || receivers.is_empty()).then_some(Holder::File));
+        let history = watcher(pod).map(|status| History::read(&status, first.clone()));
+        let judged = match &history {
+            None => judge(pod, init, &receivers, &report),
+            Some(None) => {
+                (self.row.address, self.row.nic) = (None, None);
+                return Err((
+                    State::Unknown,
+                    "the survey's last report is lost; delete this pod".into(),
+                ));
+            }
+            Some(Some(history)) => {
+                self.row.show(&history.now);
+                if self.is_ready {
+                    (State::Ok, None)
+                } else {
+                    (
+                        State::NotRunning,
+                        Some("the survey is not ready, so it proves nothing".into()),
+                    )
+                }
+            }
         };
-        (self.row.address, self.row.nic) = (Some(now.address), Some(now.nic.clone()));
-        Ok(if self.is_current {
-            (State::Ok, None)
-        } else {
-            (
-                State::NotRunning,
-                Some("the survey is not ready, so it proves nothing".into()),
-            )
-        })
+        self.look_up = Some(LookUp {
+            selector,
+            report: Some(first),
+            holders,
+            history: history.flatten(),
+        });
+        Ok(judged)
     }
+
+    /// Fails if podinit's refusal is the last word of a container that does not run.
+    fn read_refusals(&mut self, pod: Pod, receivers: &[Container]) -> Result<(), (State, String)> {
+        for &container in receivers.iter().filter(|&&one| looks_up_itself(one)) {
+            let Some(status) = ContainerStatus::find(pod, container)
+                .filter(|status| status.exit_code() != Some(0))
+            else {
+                continue;
+            };
+            let Some(error) = LoggedError::parse(container, status.last_words().message) else {
+                continue;
+            };
+            let Some(started) = status.running_since() else {
+                return Err((State::Failed, error.cause));
+            };
+            let wait = Request::of_container(container)
+                .map(|request| request.wait)
+                .filter(|wait| !wait.is_zero());
+            let until = wait.and_then(|wait| started.checked_add(wait.saturating_add(MARGIN)));
+            self.retry = self
+                .retry
+                .take()
+                .max(until.map(|until| (until, error.cause)));
+        }
+        Ok(())
+    }
+}
+
+/// The status of the container that keeps the report of a survey that stays.
+fn watcher(pod: Pod<'_>) -> Option<ContainerStatus<'_>> {
+    let container = pod
+        .container(survey::WATCHER)
+        .filter(|one| survey::is_own(pod) && one.words().any(|word| word == "--report"))?;
+    ContainerStatus::find(pod, container)
+}
+
+/// A survey's pod that is not ready may be down, or about to report a change.
+fn is_up(pod: Pod) -> bool {
+    status::is_well(pod)
+        && pod
+            .app_containers()
+            .all(|one| ContainerStatus::find(pod, one).is_some_and(|status| status.is_running()))
+}
+
+/// When the run began whose address still counts. What an init container has made outlasts it.
+fn start(container: Container, status: &ContainerStatus) -> Option<SystemTime> {
+    status.running_since().or(status
+        .last_started_at()
+        .filter(|_| has_done_its_work(container, status)))
+}
+
+fn holder(pod: Pod, container: Container, reported_at: SystemTime) -> Option<Holder> {
+    if !looks_up_itself(container) {
+        return Some(Holder::File);
+    }
+    let status = ContainerStatus::find(pod, container)?;
+    let started = start(container, &status)?;
+    let is_first = started >= reported_at
+        && !(status.is_running() && has_restarted(&status, Some(reported_at)));
+    Some(if is_first {
+        Holder::FirstStart(started)
+    } else {
+        Holder::OwnStart(started)
+    })
+}
+
+/// After a reboot the init container runs again, and the container's next start is as good as a first.
+fn has_restarted(status: &ContainerStatus, reported_at: Option<SystemTime>) -> bool {
+    let last_run = status.last_started_at().or(status.ended_at());
+    status.restarts() > 0
+        && last_run
+            .zip(reported_at)
+            .is_none_or(|(last, reported)| last >= reported)
 }
 
 /// The status of a container, or the state of a pod that has not come that far and the reason.
@@ -217,17 +358,11 @@ fn judge(
             Some(status) if status.is_running() => status,
             _ => return not_running(container),
         };
-        // After a reboot the init container runs again, and the container's next start is as good as a first.
-        let has_restarted = status.restarts() > 0
-            && status
-                .ended_at()
-                .zip(reported_at)
-                .is_none_or(|(ended, reported)| ended >= reported);
         let is_older = status
             .running_since()
             .zip(reported_at)
             .is_some_and(|(since, reported)| since < reported);
-        if has_restarted && looks_up_itself(container) || is_older {
+        if has_restarted(&status, reported_at) && looks_up_itself(container) || is_older {
             let detail =
                 format!("container {name} may hold another address now; its log says which");
             return (State::Restarted, Some(detail));

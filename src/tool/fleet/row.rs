@@ -6,6 +6,7 @@ use std::net::IpAddr;
 
 use serde::Serialize;
 
+use super::look_up::Answer;
 use crate::base::wording::listing;
 
 /// Its fields are those of `--json`.
@@ -44,11 +45,13 @@ pub enum State {
     Failed,
     /// Its node has another address now.
     Stale,
+    /// Its selector or variables are not those of the wiring file.
+    Drifted,
     /// It has no podinit, and should.
     Unwired,
     /// No container takes the address any more.
     Lost,
-    /// The init container left no report.
+    /// The init container left no report, or there are signs of another address and no proof.
     #[default]
     Unknown,
 }
@@ -60,6 +63,14 @@ impl fmt::Display for State {
 }
 
 impl Row {
+    pub fn mark(&mut self, state: State, detail: String) {
+        (self.state, self.detail) = (state, Some(detail));
+    }
+
+    pub fn show(&mut self, answer: &Answer) {
+        (self.address, self.nic) = (Some(answer.address), Some(answer.nic.clone()));
+    }
+
     /// Whether it should have its node's address from podinit, and does not.
     pub fn lacks_address(&self) -> bool {
         matches!(
@@ -67,6 +78,7 @@ impl Row {
             State::Waiting
                 | State::Failed
                 | State::Stale
+                | State::Drifted
                 | State::Unwired
                 | State::Lost
                 | State::Unknown

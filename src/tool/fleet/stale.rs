@@ -1,124 +1,138 @@
-//! Each pod's address against what the same selector has given on its node since.
+//! Each pod's addresses against what a survey with the same selector gives on its node.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::look_up::{Answer, History, Holder, LookUp};
 use super::pod::LivePod;
 use super::row::{Row, State};
+use crate::base::wording::listing;
 use crate::tool::k8s::kubectl;
 
-/// What is known of one selector on one node.
-#[derive(Default)]
-struct Evidence<'a> {
-    survey: Option<&'a History>,
-    /// The latest look-up of any pod.
-    newest: Option<&'a Answer>,
+struct Member<'p> {
+    row: &'p mut Row,
+    look_up: &'p LookUp,
+    is_survey: bool,
+    has_owner: bool,
 }
 
-impl<'a> Evidence<'a> {
-    fn add(&mut self, look_up: &'a LookUp) {
-        let answer = match &look_up.holder {
-            Holder::Watcher(None) | Holder::Mounted(_) => return,
-            Holder::Watcher(Some(history)) => {
-                self.survey = Some(history);
-                &history.now
-            }
-            Holder::File(first) | Holder::Exec { first, .. } => first,
-        };
-        if self.newest.is_none_or(|newest| newest.at < answer.at) {
-            self.newest = Some(answer);
-        }
-    }
-
-    /// The answer that has replaced `held`. A survey takes seconds to report, so a newer look-up can overrule it.
-    fn successor(&self, held: &Answer) -> Option<&'a Answer> {
-        let newest = self.newest?;
-        let latest = self.survey.map_or(newest, |survey| &survey.now);
-        let differs = latest.address != held.address && newest.address != held.address;
-        (differs && latest.at > held.at).then_some(latest)
-    }
-}
-
-pub fn mark(pods: &mut [LivePod]) {
-    let mut evidence: HashMap<_, Evidence> = HashMap::new();
-    let mut rows = Vec::new();
-    for LivePod {
-        row,
-        look_up,
-        is_current,
-        maker,
-        ..
-    } in pods
-    {
-        let Some(look_up) = look_up else { continue };
-        let key = (row.node.clone(), &look_up.selector);
-        let known = evidence.entry(key.clone()).or_default();
-        if *is_current {
-            known.add(look_up);
-        }
-        rows.push((row, &*look_up, key, maker.is_some()));
-    }
-    for (row, look_up, key, has_owner) in rows {
-        let evidence = &evidence[&key];
-        if let Some(held) = held(row, look_up, evidence.survey)
-            && let Some(now) = evidence.successor(&held)
-        {
-            row.detail = Some(format!(
-                "the node has {} now; run `{}`",
-                now.address,
-                replacement(row, has_owner)
-            ));
-            (row.state, row.address, row.nic) = (State::Stale, Some(held.address), Some(held.nic));
-            row.node_address = Some(now.address);
-        }
-    }
-}
-
-/// The oldest answer that the pod holds, if that is known. It corrects the row where `survey` proves what a start found.
-fn held(row: &mut Row, look_up: &LookUp, survey: Option<&History>) -> Option<Answer> {
-    let (first, started, has_files) = match &look_up.holder {
-        Holder::File(first) => return Some(first.clone()),
-        Holder::Watcher(_) => return None,
-        &Holder::Mounted(at) => {
-            let found = survey?.found_at(at)?.clone();
-            (row.address, row.nic) = (Some(found.address), Some(found.nic.clone()));
-            (row.state, row.detail) = (State::Ok, None);
-            return Some(Answer { at, ..found });
-        }
-        Holder::Exec {
-            first,
-            started,
-            has_files,
-        } => (first.clone(), *started, *has_files),
-    };
-    let own = started.and_then(|at| {
-        if row.state != State::Restarted {
-            return Some(Answer {
-                at,
-                ..first.clone()
+/// Returns the number of pods that had no survey to be compared with.
+pub fn mark(pods: &mut [LivePod]) -> usize {
+    let mut groups: HashMap<_, Vec<Member>> = HashMap::new();
+    for pod in pods {
+        if let Some(look_up) = &pod.look_up {
+            let group = groups
+                .entry((pod.row.node.clone(), &look_up.selector))
+                .or_default();
+            group.push(Member {
+                row: &mut pod.row,
+                look_up,
+                is_survey: pod.is_survey,
+                has_owner: pod.maker.is_some(),
             });
         }
-        let survey = survey?;
-        if at >= survey.now.at {
-            (row.address, row.nic, row.detail) =
-                (Some(survey.now.address), Some(survey.now.nic.clone()), None);
-            return Some(Answer {
-                at,
-                ..survey.now.clone()
-            });
-        }
-        // It started under the survey's earlier answer, or between two look-ups that gave that.
-        let before = survey.before.clone()?;
-        (at >= before.at || before.address == first.address).then_some(Answer { at, ..before })
+    }
+    groups.into_values().map(mark_group).sum()
+}
+
+/// For the pods of one node and one selector.
+fn mark_group(mut group: Vec<Member>) -> usize {
+    let staying = Vec::from_iter(group.iter().filter_map(|one| one.look_up.history.as_ref()));
+    let survey = staying.first().copied().filter(|first| {
+        staying
+            .iter()
+            .all(|other| other.now.address == first.now.address)
     });
-    if has_files { Some(first) } else { own }
+    // A survey that does not stay has looked once, and knows nothing of what came after.
+    let once = group
+        .iter()
+        .filter(|one| one.is_survey && staying.is_empty());
+    let once = once
+        .filter_map(|one| one.look_up.report.as_ref())
+        .max_by_key(|answer| answer.at);
+    let mut uncompared = 0;
+    for member in group.iter_mut().filter(|one| one.look_up.history.is_none()) {
+        let is_later = |once: &&Answer| {
+            member
+                .look_up
+                .report
+                .as_ref()
+                .is_some_and(|own| own.at <= once.at)
+        };
+        match survey.map(|survey| &survey.now).or(once.filter(is_later)) {
+            Some(now) => member.compare(now, survey),
+            None => uncompared += usize::from(!member.is_survey),
+        }
+    }
+    if survey.is_none() {
+        mark_disagreement(&mut group);
+    }
+    uncompared
 }
 
-fn replacement(row: &Row, has_owner: bool) -> String {
-    let on_pod = |verb| kubectl(&format!("{verb} pod {}", row.pod), &row.namespace);
-    if has_owner {
-        on_pod("delete")
-    } else {
-        on_pod("get") + " -o yaml | kubectl replace --force -f -"
+fn mark_disagreement(group: &mut [Member]) {
+    let known = |one: &Member| {
+        let now = one.look_up.history.as_ref().map(|history| &history.now);
+        let answer = now.or(one.look_up.held(None).into_iter().flatten().next());
+        Some(answer?.address).filter(|_| one.row.state != State::Stale)
+    };
+    let addresses = BTreeSet::from_iter(group.iter().filter_map(known));
+    for member in group
+        .iter_mut()
+        .filter(|one| addresses.len() > 1 && known(one).is_some())
+    {
+        let all = listing(addresses.iter().map(ToString::to_string));
+        member.row.mark(
+            State::Unknown,
+            format!("the pods of its node hold {all}; a new survey shows which is right"),
+        );
+    }
+}
+
+impl Member<'_> {
+    fn compare(&mut self, now: &Answer, survey: Option<&History>) {
+        let held = self.look_up.held(survey);
+        let remedy = format!(
+            "the node has {} now; run `{}`",
+            now.address,
+            self.replacement()
+        );
+        if let Some(old) = held.iter().flatten().find(|one| one.address != now.address) {
+            self.row.show(old);
+            self.row.mark(State::Stale, remedy);
+            self.row.node_address = Some(now.address);
+        } else if held.iter().any(Option::is_none) {
+            if self.may_be_old(now, survey) {
+                self.row.mark(
+                    State::Unknown,
+                    format!("a container may have an earlier address, as its log shows; {remedy}"),
+                );
+            }
+        } else if !held.is_empty() {
+            self.row.show(now);
+            match self.row.state {
+                State::Unreported => (self.row.state, self.row.detail) = (State::Ok, None),
+                State::Restarted => self.row.detail = None,
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether its last known address is another, or it is older than all that a survey with a change has seen.
+    fn may_be_old(&self, now: &Answer, survey: Option<&History>) -> bool {
+        let before = survey.and_then(|survey| survey.before.as_ref());
+        let is_older = |holder: &Holder| matches!((holder, before), (&Holder::OwnStart(started), Some(before)) if started < before.at);
+        match &self.look_up.report {
+            Some(report) => report.address != now.address,
+            None => self.look_up.holders.iter().any(is_older),
+        }
+    }
+
+    fn replacement(&self) -> String {
+        let on_pod = |verb| kubectl(&format!("{verb} pod {}", self.row.pod), &self.row.namespace);
+        if self.has_owner {
+            on_pod("delete")
+        } else {
+            on_pod("get") + " -o yaml | kubectl replace --force -f -"
+        }
     }
 }

@@ -18,12 +18,12 @@ use crate::tool::wiring::{
 const SURVEY: &str = "podinit-survey";
 /// The container that stays.
 pub const WATCHER: &str = "watch";
-const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
+pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", SURVEY);
 
 const EXAMPLE: &str = "Examples:
   podinit survey --image IMAGE --cidr 10.91.0.0/24 | kubectl apply -f -
 
-Then `kubectl get pods -l app.kubernetes.io/name=podinit-survey -o yaml | podinit status` shows the
+Then `podinit status --live` shows the
 answers, and `kubectl delete daemonset podinit-survey` ends the survey.";
 
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! The time at which an input was made, as far as it shows.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::Object;
 use crate::tool::yaml::YamlNode;
@@ -18,19 +18,35 @@ const PAST: [&str; 9] = [
     "finishedAt",
 ];
 
-pub fn latest_time(objects: &[Object]) -> Option<SystemTime> {
-    let live = objects.iter().filter(|object| object.kind != "ConfigMap");
-    // Such times are all in UTC, so they compare as text.
-    humantime::parse_rfc3339(live.filter_map(|object| latest_in(object.node)).max()?).ok()
+/// An RFC 3339 time. A cluster writes UTC, and a client library may have put it into its own zone.
+pub fn parse(text: &str) -> Option<SystemTime> {
+    if text.ends_with('Z') {
+        return humantime::parse_rfc3339(text).ok();
+    }
+    let (local, zone) = text.split_at_checked(text.len().checked_sub("+00:00".len())?)?;
+    let local = humantime::parse_rfc3339_weak(local).ok()?;
+    let (hours, minutes) = zone.strip_prefix(['+', '-'])?.split_once(':')?;
+    let offset =
+        Duration::from_secs(hours.parse::<u64>().ok()? * 3600 + minutes.parse::<u64>().ok()? * 60);
+    if zone.starts_with('+') {
+        local.checked_sub(offset)
+    } else {
+        local.checked_add(offset)
+    }
 }
 
-fn latest_in<'n>(node: &'n YamlNode) -> Option<&'n str> {
+pub fn latest_time(objects: &[Object]) -> Option<SystemTime> {
+    let live = objects.iter().filter(|object| object.kind != "ConfigMap");
+    live.filter_map(|object| latest_in(object.node)).max()
+}
+
+fn latest_in(node: &YamlNode) -> Option<SystemTime> {
     let in_fields = node
         .entries()
         .iter()
         .filter_map(|[key, value]| match key.text()? {
             "spec" | "annotations" | "labels" => None,
-            key if PAST.contains(&key) => value.text().filter(|time| time.ends_with('Z')),
+            key if PAST.contains(&key) => parse(value.text()?),
             _ => latest_in(value),
         });
     in_fields

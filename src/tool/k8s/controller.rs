@@ -71,3 +71,11 @@ pub fn creation<'v>(kind: &str, workload: &'v Workload) -> Creation<'v> {
         _ => Creation::Unknown,
     }
 }
+
+/// What a Deployment says once its rollout has passed its deadline.
+pub fn stuck_rollout(workload: &Workload) -> Option<StatusMessage<'_>> {
+    let mut conditions = items(&workload.value["status"]["conditions"]).iter();
+    conditions
+        .find(|one| one["type"] == "Progressing" && one["status"] == "False")
+        .map(StatusMessage::from_state)
+}

@@ -6,9 +6,22 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use super::Object;
 use super::status::{Stage, is_start_failure};
 use super::value::text;
+use super::{Object, describe};
+
+/// A warning that goes on is repeated within this time.
+const CURRENT: Duration = Duration::from_secs(600);
+/// Each reboot of a node makes a pod's sandbox once more, so it takes this many to show a loop.
+const SANDBOXES_OF_A_LOOP: u64 = 5;
+/// kubelet gives these for as long as a pod or node runs, and they stop nothing.
+const HARMLESS: [&str; 5] = [
+    "DNSConfigForming",
+    "MissingClusterDNS",
+    "FailedToRetrieveImagePullSecret",
+    "InvalidDiskCapacity",
+    "CgroupV1",
+];
 
 /// The object that an event is about.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +77,7 @@ impl<'m> Event<'m> {
         let message_field = ["message", "note"]
             .into_iter()
             .find(|field| event[field].is_string())?;
-        let time = |pointers| humantime::parse_rfc3339(text(first_of(&event, pointers))).ok();
+        let time = |pointers| super::clock::parse(text(first_of(&event, pointers)));
         Some(Self {
             source,
             about: Involved {
@@ -138,9 +151,44 @@ impl<'m> Event<'m> {
             | "OutOfmemory"
             | "OutOfpods"
             | "NodePorts" => Stage::Ended,
-            _ if self.is_normal => return None,
+            _ if self.is_sandbox_loop() => Stage::Sandbox,
+            reason if self.is_normal || HARMLESS.contains(&reason) => return None,
             _ => Stage::Unknown,
         })
+    }
+
+    pub fn is_sandbox_loop(&self) -> bool {
+        self.reason == "SandboxChanged" && self.count >= SANDBOXES_OF_A_LOOP
+    }
+
+    /// Whether it is a warning whose end no other event would tell, and which has not come again.
+    pub fn has_faded(&self, now: impl Fn() -> Option<SystemTime>) -> bool {
+        let is_open_ended = match self.failed_stage() {
+            Some(Stage::Probe) => true,
+            stage => stage == Some(Stage::Unknown) && self.about.kind != "Pod",
+        };
+        // A description has ages, which count back from a time of its own.
+        let age = |seen| {
+            describe::now()
+                .duration_since(seen)
+                .or_else(|_| now().unwrap_or(seen).duration_since(seen))
+        };
+        is_open_ended
+            && self
+                .last_seen
+                .is_some_and(|seen| age(seen).is_ok_and(|age| age > CURRENT))
+    }
+
+    /// Whether it shows that `failure` is over.
+    fn ends(&self, failure: &Self, stage: Stage) -> bool {
+        if failure.is_sandbox_loop() {
+            // Each round of the loop starts the containers again.
+            return failure
+                .last_seen
+                .zip(self.last_seen)
+                .is_some_and(|(loop_seen, seen)| seen > loop_seen + CURRENT);
+        }
+        self.passes(stage) || stage == Stage::Unknown && self.is_normal && self.about.kind != "Pod"
     }
 
     /// Whether it shows that the pod has got past `stage`, or is gone.
@@ -204,7 +252,10 @@ pub fn unresolved<'h, 'm>(history: &[&'h Event<'m>]) -> Vec<(&'h Event<'m>, Stag
     for &event in history {
         match event.failed_stage() {
             Some(stage) => open.entry(stage).or_default().push(event),
-            None => open.retain(|&stage, _| !event.passes(stage)),
+            None => open.retain(|&stage, failures| {
+                failures.retain(|failure| !event.ends(failure, stage));
+                !failures.is_empty()
+            }),
         }
     }
     let mut failures = Vec::new();

@@ -56,11 +56,12 @@ impl<'t> Manifest<'t> {
     /// Shows `visit` each object in turn, and keeps none.
     pub fn visit(name: &str, input: &TextData, mut visit: impl FnMut(Object)) -> Result<()> {
         let mut has_objects = false;
-        let read = Stream::visit(input, |node| {
+        let read = Stream::parse(input, |node| {
             has_objects |= node.get("kind").is_some();
             objects_in(name, 0, node, "")
                 .into_iter()
                 .for_each(&mut visit);
+            false
         });
         read.map_err(|error| error.located(name, UNRENDERED_HELM))?;
         require_objects(name, has_objects)

@@ -10,6 +10,7 @@ pub mod event;
 pub mod expansion;
 pub mod image;
 pub mod inside;
+pub mod listing;
 pub mod probe;
 pub mod scheduling;
 pub mod status;
@@ -44,6 +45,9 @@ pub use selector::LabelSelector;
 pub use service::Service;
 pub use value::{is_blank, items, merge_key, merged, name_of, named, text, without_absent};
 pub use workload::{Metadata, Workload};
+
+/// How messages name an input that was asked of a cluster.
+pub const CLUSTER_NAME: &str = "<cluster>";
 
 /// The first two numbers of a version such as `v1.34.3+k3s1`.
 pub fn minor_version(version: &str) -> Option<(u32, u32)> {

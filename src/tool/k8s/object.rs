@@ -83,11 +83,6 @@ impl<'m> Object<'m> {
         self.node.to_value()
     }
 
-    /// The same, with nothing but its `metadata`.
-    pub fn metadata_alone(&self) -> Value {
-        json!({ "metadata": self.node.get("metadata").map(YamlNode::to_value) })
-    }
-
     pub fn is_workload(&self) -> bool {
         self.pod_pointer.is_some()
     }

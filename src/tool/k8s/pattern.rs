@@ -67,6 +67,38 @@ impl ObjectPattern {
             .any(|name| self.matches_name(object.namespace(), object.kind, name))
     }
 
+    /// Whether it matches the workload of this kind and name, or the CronJob that made it.
+    pub fn matches_maker(&self, namespace: &str, kind: &str, name: &str) -> bool {
+        // A CronJob names its Jobs after itself and the minute.
+        let cron_job = name
+            .rsplit_once('-')
+            .filter(|(_, minute)| kind == "Job" && minute.parse::<u64>().is_ok());
+        self.matches_name(namespace, kind, name)
+            || cron_job.is_some_and(|(name, _)| self.matches_name(namespace, "CronJob", name))
+    }
+
+    /// Whether a pod of this name would be the workload's. That is all there is to go by in an event.
+    pub fn fits_pod_name(&self, namespace: &str, pod: &str) -> bool {
+        // The parts that controllers add have no vowels.
+        let without_end = |name: &str| {
+            Some(
+                name.rsplit_once('-')
+                    .filter(|(_, end)| !end.contains(['a', 'e', 'i', 'o', 'u']))?
+                    .0
+                    .to_owned(),
+            )
+        };
+        let owner = without_end(pod);
+        let above = owner
+            .as_deref()
+            .and_then(|owner| without_end(owner).filter(|above| owner.len() > above.len() + 7));
+        let fits = |name: &String| {
+            kind::workload_kinds()
+                .any(|kind| kind != "Pod" && self.matches_name(namespace, kind, name))
+        };
+        owner.iter().chain(&above).any(fits)
+    }
+
     pub fn matches_name(&self, namespace: &str, kind: &str, name: &str) -> bool {
         let any_case = MatchOptions {
             case_sensitive: false,

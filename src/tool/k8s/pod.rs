@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::value::{items, named, text};
+use super::value::{items, name_of, named, text};
 use super::{Container, Metadata, Mount, Part, Quantity, Volume};
 
 /// The map that holds a pod's `metadata` and `spec`, and a live pod's `status`.
@@ -54,6 +54,16 @@ impl<'v> Pod<'v> {
 
     pub fn node_name(self) -> Option<&'v str> {
         self.spec()["nodeName"].as_str()
+    }
+
+    pub fn sysctls(self) -> impl Iterator<Item = &'v str> {
+        items(&self.0["spec"]["securityContext"]["sysctls"])
+            .iter()
+            .map(name_of)
+    }
+
+    pub fn has_host_ipc(self) -> bool {
+        self.0["spec"]["hostIPC"] == true
     }
 
     pub fn has_host_network(self) -> bool {

@@ -215,5 +215,5 @@ impl<'v> ContainerStatus<'v> {
 }
 
 fn time(value: &Value) -> Option<SystemTime> {
-    humantime::parse_rfc3339(value.as_str()?).ok()
+    super::clock::parse(value.as_str()?)
 }

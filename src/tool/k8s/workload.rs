@@ -14,6 +14,13 @@ pub struct Workload {
 }
 
 impl Workload {
+    pub(super) fn from_pod(value: Value) -> Self {
+        Self {
+            value,
+            pod_pointer: "",
+        }
+    }
+
     /// The whole object, for comparing and printing.
     pub fn value(&self) -> &Value {
         &self.value
@@ -80,7 +87,7 @@ impl<'v> Metadata<'v> {
     }
 
     pub fn created_at(self) -> Option<SystemTime> {
-        humantime::parse_rfc3339(text(&self.0["creationTimestamp"])).ok()
+        super::clock::parse(text(&self.0["creationTimestamp"]))
     }
 
     pub fn annotation(self, key: &str) -> Option<&'v str> {

@@ -8,33 +8,24 @@ use super::build::{DEEPEST, too_deep};
 use super::node::{Body, Quoting, YamlNode};
 use super::parse::SyntaxError;
 
-/// It sees each item of the root's `items`, and says whether the tree is to keep it.
-pub type KeepItem<'a> = &'a mut dyn FnMut(&YamlNode) -> bool;
-
-pub fn document<'t>(
-    text: &'t str,
-    first_line: usize,
-    keep_item: KeepItem,
-) -> Result<YamlNode<'t>, SyntaxError> {
+pub fn document<'t>(text: &'t str, first_line: usize) -> Result<YamlNode<'t>, SyntaxError> {
     let mut reader = Reader {
         text,
         at: 0,
         line: first_line,
-        keep_item,
     };
     reader
-        .node(0, false)
+        .node(0)
         .map_err(|message| SyntaxError::new(reader.line, message))
 }
 
-struct Reader<'t, 'k> {
+struct Reader<'t> {
     text: &'t str,
     at: usize,
     line: usize,
-    keep_item: KeepItem<'k>,
 }
 
-impl<'t> Reader<'t, '_> {
+impl<'t> Reader<'t> {
     /// Moves past white space and commas, and returns the byte that comes next.
     fn peek(&mut self) -> Option<u8> {
         let mut rest = self.text.as_bytes().get(self.at..)?;
@@ -60,7 +51,7 @@ impl<'t> Reader<'t, '_> {
         !is_end
     }
 
-    fn node(&mut self, depth: usize, is_root_items: bool) -> Result<YamlNode<'t>, String> {
+    fn node(&mut self, depth: usize) -> Result<YamlNode<'t>, String> {
         let is_value = self.peek() == Some(b':');
         let lead = self.at;
         self.at += usize::from(is_value);
@@ -70,7 +61,7 @@ impl<'t> Reader<'t, '_> {
         let body = match first {
             Some(b'{' | b'[') if depth == DEEPEST => return Err(too_deep()),
             Some(b'{') => self.map(depth)?,
-            Some(b'[') => self.list(depth, is_root_items)?,
+            Some(b'[') => self.list(depth)?,
             Some(b'"') => Body::Scalar(self.string(start)?, Quoting::Double),
             _ => {
                 let rest = &self.text[start..];
@@ -95,8 +86,8 @@ impl<'t> Reader<'t, '_> {
     fn map(&mut self, depth: usize) -> Result<Body<'t>, String> {
         let mut entries = Vec::new();
         while self.has_child() {
-            let key = self.node(depth + 1, false)?;
-            let value = self.node(depth + 1, depth == 0 && key.text() == Some("items"))?;
+            let key = self.node(depth + 1)?;
+            let value = self.node(depth + 1)?;
             entries.push([key, value]);
         }
         Ok(Body::Map {
@@ -105,13 +96,10 @@ impl<'t> Reader<'t, '_> {
         })
     }
 
-    fn list(&mut self, depth: usize, is_root_items: bool) -> Result<Body<'t>, String> {
+    fn list(&mut self, depth: usize) -> Result<Body<'t>, String> {
         let mut items = Vec::new();
         while self.has_child() {
-            let item = self.node(depth + 1, false)?;
-            if !is_root_items || (self.keep_item)(&item) {
-                items.push(item);
-            }
+            items.push(self.node(depth + 1)?);
         }
         Ok(Body::List {
             flow: true,
@@ -170,7 +158,7 @@ mod tests {
                 .ok()
                 .flatten()
                 .unwrap();
-            let direct = document(&text, 3, &mut |_| true).ok().unwrap();
+            let direct = document(&text, 3).ok().unwrap();
             assert_eq!(outline(&direct), outline(&by_yaml));
         }
     }

@@ -51,25 +51,7 @@ impl<'t> Stream<'t> {
     /// Checks the syntax of every document, but holds in memory only those that `keep` accepts.
     pub fn parse(
         input: &'t TextData,
-        keep: impl FnMut(&YamlNode) -> bool,
-    ) -> Result<Self, SyntaxError> {
-        Self::read(input, keep, false)
-    }
-
-    /// Shows `visit` every document. In JSON, each of a list's `items` that has a `kind` is shown by itself
-    /// instead, so that a long list is never in memory as a whole.
-    pub fn visit(input: &'t TextData, mut visit: impl FnMut(&YamlNode)) -> Result<(), SyntaxError> {
-        let keep = |node: &YamlNode| {
-            visit(node);
-            false
-        };
-        Self::read(input, keep, true).map(drop)
-    }
-
-    fn read(
-        input: &'t TextData,
         mut keep: impl FnMut(&YamlNode) -> bool,
-        asks_of_items: bool,
     ) -> Result<Self, SyntaxError> {
         let text = input.data.as_str();
         let mut documents = Vec::new();
@@ -77,10 +59,7 @@ impl<'t> Stream<'t> {
         let split = split::documents(text);
         for (range, first_line) in split.documents {
             let root = if split.is_json {
-                let keep_item = &mut |item: &YamlNode| {
-                    !asks_of_items || item.get("kind").is_none() || keep(item)
-                };
-                Some(json::document(&text[range.clone()], first_line, keep_item)?)
+                Some(json::document(&text[range.clone()], first_line)?)
             } else {
                 parse::document(&text[range.clone()], first_line, &mut allowance)?
             };

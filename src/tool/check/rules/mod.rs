@@ -1,5 +1,6 @@
 //! The rules, a file each.
 
+mod host_sysctl;
 mod multus_cni_bin;
 mod no_command;
 mod pod_failing;
@@ -25,10 +26,11 @@ pub struct Rule {
     diagnose: fn(&Symptom) -> Option<Fault>,
 }
 
-pub const RULES: [Rule; 10] = [
+pub const RULES: [Rule; 11] = [
     multus_cni_bin::RULE,
     volume_mismatch::RULE,
     pod_security::RULE,
+    host_sysctl::RULE,
     unexpanded_variable::RULE,
     script_unrunnable::RULE,
     wrong_architecture::RULE,

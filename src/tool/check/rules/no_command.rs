@@ -98,6 +98,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let was_restarted = symptom.restarts > 0 || symptom.reason == "CrashLoopBackOff";
     let ends_by_itself = symptom.exit_code == Some(0)
         && !symptom.was_killed_for_a_probe()
+        && symptom.outside_cause().is_none()
         && !symptom.was_out_of_memory;
     // A Job's sidecar ends with its pod, and a container that runs again may have been stopped from outside.
     let is_stopped = status::phase(subject.pod) != "Failed"

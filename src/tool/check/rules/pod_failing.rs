@@ -3,6 +3,7 @@
 use super::remedies::{CREATION, SETUP, VOLUME, remedy};
 use super::{Fault, Rule, Symptom};
 use crate::base::diagnostic::ExitStatus;
+use crate::tool::k8s::event::Event;
 use crate::tool::k8s::status::Stage;
 
 pub const RULE: Rule = Rule {
@@ -11,6 +12,8 @@ pub const RULE: Rule = Rule {
     check: |_| Vec::new(),
     diagnose,
 };
+
+const SANDBOX_HINT: &str = "its sandbox keeps ending, so check that kubelet and the container runtime have the same cgroup driver; ";
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let describe = symptom.details_hint();
@@ -31,6 +34,10 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
                 .into(),
         ),
         Stage::Sandbox if is_about_volume => ("cannot get a volume", remedy(VOLUME, symptom)),
+        Stage::Sandbox if symptom.reason == "SandboxChanged" => (
+            "gets a new sandbox again and again",
+            format!("{SANDBOX_HINT}{describe}"),
+        ),
         Stage::Sandbox => (
             "cannot be set up on its node",
             format!("check the node's network plugin; {describe}"),
@@ -49,7 +56,8 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
         Stage::Exit => exit(symptom)?,
         Stage::Probe => probe(symptom)?,
         Stage::Ended => ("was ended by the cluster", describe),
-        Stage::Start | Stage::Unknown => return None,
+        Stage::Unknown => ("has a warning", describe),
+        Stage::Start => return None,
     };
     Some(symptom.fault(format!("{what}: {}", symptom.said()), remedy))
 }
@@ -57,9 +65,7 @@ fn diagnose(symptom: &Symptom) -> Option<Fault> {
 fn probe(symptom: &Symptom) -> Option<(&'static str, String)> {
     let logs = symptom.kubectl(&format!("logs {}", symptom.about.name));
     let remedy = format!("check the probe's port and path; `{logs}` may say why");
-    let is_failure = symptom.subject.is_some()
-        && symptom.is_lasting()
-        && !symptom.message.starts_with("Startup");
+    let is_failure = symptom.is_lasting() && !symptom.message.starts_with("Startup");
     is_failure.then_some(("stays unready", remedy))
 }
 
@@ -76,6 +82,10 @@ fn exit(symptom: &Symptom) -> Option<(&'static str, String)> {
 
     let logs = format!("`{}` shows its last output", symptom.logs_command());
     let hint = match symptom.exit_code {
+        _ if symptom.outside_cause().is_some_and(Event::is_sandbox_loop) => SANDBOX_HINT,
+        _ if symptom.outside_cause().is_some() => {
+            "kubelet ends it because its postStart hook fails, so correct that hook; "
+        }
         _ if symptom.was_out_of_memory => "raise its memory limit; ",
         _ if killed_for_probe => {
             "kubelet ends it because a probe fails, so check the probe's port, path and timing; "

@@ -44,7 +44,15 @@ impl<'a> Symptom<'a> {
     pub fn all_in(subject: &'a Subject<'a>) -> Vec<Self> {
         match subject.object.kind {
             "Pod" => Self::of_pod(subject),
-            _ => Vec::from_iter(Self::of_workload(subject)),
+            _ => Vec::from_iter(Self::of_workload(subject).or_else(|| {
+                let said = controller::stuck_rollout(subject.workload)?;
+                Some(Self::new(
+                    subject.name(),
+                    "/status".into(),
+                    Stage::Unknown,
+                    said,
+                ))
+            })),
         }
     }
 
@@ -96,7 +104,7 @@ impl<'a> Symptom<'a> {
     pub fn of_events(history: &[&'a Event<'a>]) -> Vec<Self> {
         let mut symptoms = Vec::new();
         for (event, stage) in event::unresolved(history) {
-            if event.about.kind == "Pod" || stage == Stage::Creation {
+            if event.about.kind == "Pod" || matches!(stage, Stage::Creation | Stage::Unknown) {
                 let pointer = format!("/{}", event.message_field);
                 let said = StatusMessage {
                     reason: &event.reason,
@@ -258,6 +266,20 @@ impl<'a> Symptom<'a> {
     pub fn is_lasting(&self) -> bool {
         self.event
             .is_some_and(|event| event.duration() >= PATIENCE.0 && event.count >= PATIENCE.1)
+    }
+
+    /// The event that shows why kubelet, and not the program, has ended the container: a failed hook, or a lost sandbox.
+    pub fn outside_cause(&self) -> Option<&Event<'_>> {
+        let is_own = |event: &Event| {
+            event
+                .container
+                .as_deref()
+                .is_none_or(|name| self.container.is_some_and(|one| one.name == name))
+        };
+        let mut events = self.subject?.events.iter().rev().copied();
+        events.find(|event| {
+            event.reason == "FailedPostStartHook" && is_own(event) || event.is_sandbox_loop()
+        })
     }
 
     pub fn was_killed_for_a_probe(&self) -> bool {

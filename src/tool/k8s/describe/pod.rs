@@ -165,6 +165,9 @@ impl Description {
     }
 
     fn read_condition(&mut self, line: &Line) {
+        if workload::read_below_conditions(&mut self.pod, line) {
+            self.first_line.get_or_insert(line.number);
+        }
         if let [kind, status @ ("True" | "False"), ref reason @ ..] =
             line.text.split_whitespace().collect::<Vec<_>>()[..]
         {

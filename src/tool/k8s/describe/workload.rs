@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::Line;
 use crate::tool::k8s::value::{field_mut, set};
 
 /// The first of its keys that is one of these tells its kind.
@@ -59,4 +60,25 @@ pub fn read(object: &mut Value, key: &str, value: &str) {
     for (field, value) in fields.as_object().into_iter().flatten() {
         set(field_mut(object, "status"), field, value.clone());
     }
+}
+
+/// Notes the kind and name that a part of a description gives away in or after its conditions. Returns whether the line does.
+pub fn read_below_conditions(object: &mut Value, line: &Line) -> bool {
+    let mut words = line.text.split_whitespace();
+    let kind = match words.next() {
+        Some("Progressing" | "NewReplicaSet:") => "Deployment",
+        Some("ReplicaFailure") => "ReplicaSet",
+        _ => return false,
+    };
+    if object["kind"].is_null() || object["metadata"]["name"].is_null() && kind == "Deployment" {
+        set(object, "kind", kind);
+    }
+    if let Some((name, _)) = words
+        .next()
+        .and_then(|replica_set| replica_set.rsplit_once('-'))
+        && object["metadata"]["name"].is_null()
+    {
+        set(field_mut(object, "metadata"), "name", name);
+    }
+    true
 }

@@ -1,20 +1,23 @@
-//! The pods that have no podinit, and should.
+//! The pods that lack the wiring which they should have.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::pod::LivePod;
+use super::request::Request;
 use super::row::{Row, State};
 use crate::base::diagnostic::{Result, usage};
 use crate::base::wording::listing;
 use crate::tool::k8s::ObjectPattern;
 use crate::tool::wiring::file;
 
+const REMEDY: &str = "apply that again, or under a policy delete this pod";
+
 /// The workloads that a wiring file names.
 #[derive(Default)]
 pub struct Expected {
     /// Each with its `file:line`. With no pattern, it means the only workload that there is.
-    workloads: Vec<(Option<ObjectPattern>, String)>,
+    workloads: Vec<(Option<ObjectPattern>, String, Request)>,
     namespace: Option<String>,
 }
 
@@ -22,14 +25,19 @@ impl Expected {
     pub fn read(path: &Path, namespace: Option<String>) -> Result<Self> {
         let mut workloads = Vec::new();
         for target in file::read(path)? {
-            let patterns = target.read(|settings| Ok(settings.workloads))?;
+            let (request, patterns) = target.read(|settings| {
+                Ok((
+                    Request::new(&settings.select, &settings.values)?,
+                    settings.workloads,
+                ))
+            })?;
             if patterns.is_empty() {
-                workloads.push((None, target.origin.clone()));
+                workloads.push((None, target.origin.clone(), request.clone()));
             }
             workloads.extend(
                 patterns
                     .into_iter()
-                    .map(|one| (Some(one), target.origin.clone())),
+                    .map(|one| (Some(one), target.origin.clone(), request.clone())),
             );
         }
         Ok(Self {
@@ -38,7 +46,7 @@ impl Expected {
         })
     }
 
-    /// Marks their pods that lack podinit, and gives a row for each workload that has no pod at all.
+    /// Marks their pods that lack podinit or have other wiring, and gives a row for each workload that has no pod at all.
     pub(super) fn mark(&self, pods: &mut [LivePod]) -> Result<Vec<Row>> {
         let is_in_scope = |pod: &LivePod| {
             !pod.is_survey
@@ -48,11 +56,11 @@ impl Expected {
                     .is_none_or(|own| *own == pod.row.namespace)
         };
         let mut missing = Vec::new();
-        for (pattern, origin) in &self.workloads {
+        for (pattern, origin, wanted) in &self.workloads {
             let mut own = Vec::from_iter(pods.iter_mut().filter(|pod| is_in_scope(pod)));
             match pattern {
                 Some(pattern) => own.retain(|pod| is_made_by(pod, pattern)),
-                None => require_one_workload(&own).map_err(|error| error.context(origin))?,
+                None => keep_one_workload(&mut own).map_err(|error| error.context(origin))?,
             }
             own.retain(|pod| !pod.has_ended);
             if own.is_empty() && !pattern.as_ref().is_some_and(ObjectPattern::is_for_jobs) {
@@ -64,10 +72,20 @@ impl Expected {
                     ..Row::default()
                 });
             }
-            for pod in own.into_iter().filter(|pod| !pod.has_podinit) {
-                pod.row.detail = Some(format!(
-                    "{origin} wires its workload; apply that again, or under a policy delete this pod"
-                ));
+            for pod in own {
+                let difference = pod
+                    .request
+                    .as_ref()
+                    .and_then(|request| request.difference(wanted));
+                if !pod.has_podinit {
+                    pod.row.detail = Some(format!("{origin} wires its workload; {REMEDY}"));
+                } else if let Some(what) =
+                    difference.filter(|_| !matches!(pod.row.state, State::Failed | State::Lost))
+                {
+                    pod.row
+                        .mark(State::Drifted, format!("{origin} has {what}; {REMEDY}"));
+                    pod.row.node_address = None;
+                }
             }
         }
         Ok(missing)
@@ -90,22 +108,20 @@ pub(super) fn mark_by_siblings(pods: &mut [LivePod]) {
 }
 
 fn is_made_by(pod: &LivePod, pattern: &ObjectPattern) -> bool {
-    let matches = |kind: &str, name: &str| pattern.matches_name(&pod.row.namespace, kind, name);
-    let Some((kind, name)) = &pod.maker else {
-        return matches("Pod", &pod.row.pod);
-    };
-    // A CronJob names its Jobs after itself and the minute.
-    let cron_job = name
-        .rsplit_once('-')
-        .filter(|(_, minute)| kind == "Job" && minute.parse::<u64>().is_ok());
-    matches(kind, name) || cron_job.is_some_and(|(name, _)| matches("CronJob", name))
+    match &pod.maker {
+        Some((kind, name)) => pattern.matches_maker(&pod.row.namespace, kind, name),
+        None => pattern.matches_name(&pod.row.namespace, "Pod", &pod.row.pod),
+    }
 }
 
-fn require_one_workload(pods: &[&mut LivePod]) -> Result<()> {
+/// Keeps the pods of the only workload, or else of the only one that has podinit.
+fn keep_one_workload(pods: &mut Vec<&mut LivePod>) -> Result<()> {
     let name = |pod: &&mut LivePod| match &pod.maker {
         Some((kind, name)) => format!("{kind}/{name}"),
         None => format!("Pod/{}", pod.row.pod),
     };
+    let wired = BTreeSet::from_iter(pods.iter().filter(|pod| pod.has_podinit).map(name));
+    pods.retain(|pod| wired.len() != 1 || wired.contains(&name(pod)));
     let workloads = BTreeSet::from_iter(pods.iter().map(name));
     if workloads.len() > 1 {
         let error = usage!("this target names no workload, and the input has the pods of several");
