@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::fixtures::{data, files_in};
 use crate::support::{Sandbox, prerequisite};
@@ -224,7 +224,45 @@ fn sarif_is_valid_against_its_schema() {
     let run = &sandbox.run("cat out").json()["runs"][0];
     assert_eq!(
         run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
-        "my%20files/multus-cni-bin.yaml"
+        "my%20files/host-sysctl.yaml"
     );
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+}
+
+#[test]
+fn a_workload_takes_in_its_pods_and_their_events() {
+    let crashing = |name: &str, owner: &str| {
+        json!({
+            "kind": "Pod", "metadata": { "name": name, "ownerReferences": [{ "kind": "DaemonSet", "name": owner }] },
+            "spec": { "containers": [{ "name": "a", "image": "a" }] },
+            "status": { "containerStatuses": [{ "name": "a", "state": { "terminated": { "exitCode": 1 } } }] },
+        })
+    };
+    let event = |pod: &str| {
+        json!({
+            "kind": "Event", "involvedObject": { "kind": "Pod", "name": pod }, "reason": "FailedScheduling", "message": "no node",
+        })
+    };
+    let items = [
+        crashing("one", "web"),
+        crashing("web-x", "other"),
+        event("web-6d4cf56db6-7xk2p"),
+        event("web-api-7xk2p"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write("in", json!({ "kind": "List", "items": items }).to_string());
+    let ran = sandbox.run("podinit check in --workload web --format json");
+    let found: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let objects = Vec::from_iter(
+        found["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|one| &one["object"]),
+    );
+    assert_eq!(objects, ["Pod/one", "Pod/web-6d4cf56db6-7xk2p"]);
+    sandbox
+        .write("empty", "")
+        .run("podinit check empty")
+        .fails(2, &["holds no Kubernetes object"]);
 }
