@@ -23,3 +23,4 @@ mod second_day;
 #[path = "../support/mod.rs"]
 mod support;
 mod templates;
+mod verify;
