@@ -50,6 +50,8 @@ pub struct Tag {
     range: Range<usize>,
     /// What stands there now.
     code: String,
+    /// The mark that stands for all the rounds of a loop that could not be run.
+    lead: String,
     /// Its names, quoted texts and signs, from its opening braces on.
     words: Vec<String>,
     /// The tag that opened its block or branch.
@@ -190,6 +192,9 @@ impl Tag {
             }
             _ => return false,
         };
+        if self.keyword() == "for" {
+            self.lead = mark.into();
+        }
         // Its lines and its control of white space stay.
         let control = |is_there: bool| if is_there { "-" } else { "" };
         let (before, after) = (
@@ -280,6 +285,7 @@ impl<'t> Tags<'t> {
                 range,
                 words,
                 code,
+                lead: String::new(),
                 parent: open.last().copied(),
                 value: None,
                 path: None,
@@ -422,7 +428,7 @@ impl<'t> Tags<'t> {
         for (source, &(name, old)) in self.sources.iter().enumerate() {
             let (mut text, mut done) = (String::new(), 0);
             for tag in self.all.iter().filter(|tag| tag.source == source) {
-                text.extend([&old[done..tag.range.start], &tag.code]);
+                text.extend([&old[done..tag.range.start], &tag.lead, &tag.code]);
                 done = tag.range.end;
             }
             text += &old[done..];
