@@ -27,6 +27,7 @@ pub enum Want {
 #[derive(Clone)]
 pub struct LookUp {
     pub selector: Selector,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub want: Want,
     pub nics: Vec<Nic>,
 }
@@ -51,6 +52,7 @@ pub struct Answer {
 }
 
 /// Makes look-ups. All of one finder's look-ups share its deadline.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Finder {
     saved: Option<Node>,
     started: std::time::Instant,

@@ -226,6 +226,7 @@ pub struct Route {
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub enum RouteKind {
     #[default]
     Unicast,

@@ -21,6 +21,7 @@ pub struct Surroundings {
 }
 
 /// What a look-up still waits for. The selection may be of a narrowed reading.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub fn awaited(selection: &Selection) -> String {
     let mut candidates = selection.candidates.iter();
     if selection.rival.is_some()

@@ -35,6 +35,7 @@ pub fn fallback_note(selector: &Selector) -> String {
 }
 
 /// The line with which `ip --watch` reports a change.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub fn change_line(
     now: &Nic,
     since: SystemTime,

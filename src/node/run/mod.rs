@@ -1,5 +1,6 @@
 //! What podinit does in the main container.
 
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub mod stop;
 
 mod env;

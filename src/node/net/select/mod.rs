@@ -88,6 +88,7 @@ pub struct Selection<'a> {
     /// The selector is about links, and one of `links` is neither skipped nor excluded.
     names_a_link: bool,
     /// The route's sources that its own links do not supply, so that another link may.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub sources_elsewhere: Vec<IpAddr>,
 }
 
@@ -151,6 +152,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The addresses that lose to another because they are likely to move between nodes.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub fn vips(&self) -> impl Iterator<Item = IpNet> {
         let vips = self
             .candidates
