@@ -126,7 +126,7 @@ fn the_rollout_page_patches_verifies_and_rolls_back() {
     let space = Space::new();
     let printed = follow(&space, "docs/rollout.md");
     assert!(
-        printed.matches("node-b  10.91.0.12  enp5s0  ok").count() == 2,
+        printed.matches("node-b  10.91.0.12  enp5s0  ok").count() == 1,
         "{printed}"
     );
     space.assert_host_address("demo", "NODE_IP");

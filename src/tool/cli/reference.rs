@@ -3,12 +3,10 @@
 use clap::{Arg, Command};
 
 use crate::node::net::{Arity, KEYS};
-use crate::tool::wiring::file::key_of;
 
 const INTRODUCTION: &str = "# Reference
 
-Every command, flag, variable and wiring key. This page is generated from the program's own definitions:
-after changing one, run `UPDATE_REFERENCE=1 cargo test reference`.
+`UPDATE_REFERENCE=1 cargo test reference` writes this page from the program's own definitions.
 
 Data goes to stdout, and messages to stderr. Unless a command says otherwise, the exit status is 0 for done,
 1 for could not be done, and 2 for bad usage. An error fits the 2,048 bytes and 80 lines that kubelet copies
@@ -54,26 +52,23 @@ fn is_selector(arg: &Arg) -> bool {
 
 fn selectors(command: &Command) -> String {
     let mut text = String::from(
-        "\n## Selectors\n\nThe variables are read only if no flag selects an address, and `PODINIT_FLAGS_ONLY` is not set. A switch's variable is `true` or `false`.\n\n\
-         | Flag | Variable | Wiring key | In `find_ip()` | Meaning |\n|---|---|---|---|---|\n",
+        "\n## Selectors\n\nThe variables are read only if no flag selects an address, and `PODINIT_FLAGS_ONLY` is not set. A switch's variable is `true` or `false`. In `find_ip()`, a flag is a keyword with `_` for `-`.\n\n\
+         | Flag | Variable | Meaning |\n|---|---|---|\n",
     );
     for arg in command.get_arguments().filter(|arg| is_selector(arg)) {
         let long = arg.get_long().unwrap();
         let key = KEYS.iter().find(|key| key.flag == long);
         let variable = format!("PODINIT_{}", long.replace('-', "_").to_uppercase());
         assert!(key.is_none_or(|key| key.variable() == variable));
-        let keyword = key
-            .map(|key| format!("`{}`", key.keyword))
-            .unwrap_or_default();
+        assert!(key.is_none_or(|key| key.keyword == long.replace('-', "_")));
         let repeats = if key.is_some_and(|key| key.arity == Arity::Many) {
             "; repeatable"
         } else {
             ""
         };
         text += &format!(
-            "| {} | `{variable}` | `{}` | {keyword} | {}{repeats} |\n",
+            "| {} | `{variable}` | {}{repeats} |\n",
             usage(arg),
-            key_of(arg).unwrap(),
             meaning(arg)
         );
     }
@@ -88,22 +83,12 @@ fn section(command: &Command) -> String {
     if command.get_arguments().any(is_selector) {
         text += " It also takes [the selectors](#selectors).";
     }
-    let has_keys = command.get_name() == "patch";
-    text += if has_keys {
-        "\n\n| Flag | Wiring key | Meaning |\n|---|---|---|\n"
-    } else {
-        "\n\n| Flag | Meaning |\n|---|---|\n"
-    };
+    text += "\n\n| Flag | Meaning |\n|---|---|\n";
     for arg in command
         .get_arguments()
         .filter(|arg| !is_selector(arg) && arg.get_id() != "help")
     {
-        let key = match key_of(arg) {
-            _ if !has_keys => String::new(),
-            Some(key) => format!(" `{key}` |"),
-            _ => " |".into(),
-        };
-        text += &format!("| {} |{key} {} |\n", usage(arg), meaning(arg));
+        text += &format!("| {} | {} |\n", usage(arg), meaning(arg));
     }
     let after_help = command.get_after_help().unwrap().to_string();
     if let Some(at) = after_help.find("Exit status:") {
