@@ -217,7 +217,9 @@ def manifests(scratch: Path) -> None:
 def workloads(scratch: Path) -> None:
     one = (ROOT / "examples/isilon/daemonset.yaml").read_text()
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "isilon-node"}}
-    one += "---\n" + json.dumps({**service, "spec": {"selector": {"app": "isilon-node"}, "ports": [{"port": 80}]}}) + "\n"
+    one += (
+        "---\n" + json.dumps({**service, "spec": {"selector": {"app": "isilon-node"}, "ports": [{"port": 80}]}}) + "\n"
+    )
     # Each workload has a template of its own, so that no trial serves two.
     templates = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "isilon-node"}}
     one += "---\n" + json.dumps({**templates, "data": {"a.yaml": "isilon-node: {{ ip }}"}}) + "\n"
@@ -259,7 +261,11 @@ def pods(scratch: Path) -> None:
 
 
 def configs(scratch: Path) -> None:
-    lines = {"yaml": "key{}: {{{{ env.V }}}}\n", "json": '"key{}": "{{{{ env.V }}}}",\n', "xml": "<k{0}>{{{{ env.V }}}}</k{0}>\n"}
+    lines = {
+        "yaml": "key{}: {{{{ env.V }}}}\n",
+        "json": '"key{}": "{{{{ env.V }}}}",\n',
+        "xml": "<k{0}>{{{{ env.V }}}}</k{0}>\n",
+    }
     os.environ["V"] = 'it\'s "a" <long> #password: that needs quoting'
     head("A value on every line", "100 kB", "1 MB", "Ratio", "Memory")
     for ending, line in lines.items():

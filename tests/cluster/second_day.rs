@@ -165,16 +165,3 @@ fn the_verify_command_finds_an_upgrade_without_podinit_and_pods_that_are_gone() 
     space.run("helm uninstall demo").ok();
     await_verdict(&space, "it has no pod");
 }
-
-#[test]
-fn the_verify_command_finds_a_template_that_was_broken_later() {
-    let space = Space::new();
-    let template = |text: &str| {
-        space.run(&format!("kubectl create configmap t --from-literal 'a={text}' --dry-run=client -o yaml | kubectl apply -f -")).ok();
-    };
-    template("{{ ip }}");
-    space.run("podinit patch examples/demo/daemonset.yaml --image $IMAGE --cidr 10.91.0.0/24 --configmap t --emit manifest | kubectl apply -f -").ok();
-    await_verdict(&space, "");
-    template("{{ pi }}");
-    await_verdict(&space, "podinit-wiring");
-}

@@ -63,6 +63,8 @@ fn it_sees_a_changed_file_a_lost_wiring_a_crash_and_a_broken_template() {
 
     write_wiring(&space, "cidr: 10.90.0.0/24, configmap: t");
     await_failure(&space, "drifted");
+    roll_out(&space, "");
+    await_success(&space);
     roll_out(&space, "s/exec sleep 86400/exit 3/");
     await_failure(&space, "pod-failing");
     roll_out(&space, "");
@@ -152,7 +154,7 @@ fn it_works_as_a_plugin_of_either_kubectl_and_for_a_reader_of_one_namespace() {
     let as_reader_of = |kinds: &str| {
         space.run(&format!(
             "kubectl create role reader --verb list --resource {kinds} --dry-run=client -o yaml | kubectl apply -f -
-             cp kubeconfig reader; kubectl --kubeconfig reader config set users.tester.as reader"
+             sed 's/^    token:/    as: reader\\n&/' kubeconfig >reader"
         )).ok();
         space.run(&format!("export KUBECONFIG=reader; podinit status --live --config {WIRING} && podinit check --live"))
     };
