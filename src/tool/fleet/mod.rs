@@ -7,7 +7,9 @@ mod annotate;
 mod expected;
 mod look_up;
 mod pod;
+mod receivers;
 mod request;
+mod runs;
 mod stale;
 
 use std::collections::BTreeSet;

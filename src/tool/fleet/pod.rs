@@ -3,18 +3,20 @@
 use std::time::SystemTime;
 
 use super::look_up::{Answer, History, Holder, LookUp, MARGIN};
+use super::receivers::{receivers, recorded_receivers};
 use super::request::Request;
 use super::row::{Row, State};
-use super::survey;
-use crate::base::wording::{clip, listing};
-use crate::node::render::report::Report;
-use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
-use crate::tool::k8s::{Container, Pod, Volume};
-use crate::tool::wiring::existing::{
-    Handover, LoggedError, looks_up_itself, mounted_image, render_job, renderer,
+use super::runs::{
+    container_status, failure, has_done_its_work, has_restarted, holder, read_report, start,
 };
+use super::survey;
+use crate::base::wording::listing;
+use crate::node::render::report::Report;
+use crate::tool::k8s::status::{self, ContainerStatus, Stage};
+use crate::tool::k8s::{Container, Pod, Volume};
+use crate::tool::wiring::ANNOTATION;
+use crate::tool::wiring::existing::{LoggedError, looks_up_itself, mounted_image, renderer};
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_VOLUME};
-use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
 
 pub struct LivePod {
     pub row: Row,
@@ -252,95 +254,11 @@ fn is_up(pod: Pod) -> bool {
             .all(|one| ContainerStatus::find(pod, one).is_some_and(|status| status.is_running()))
 }
 
-/// When the run began whose address still counts. What an init container has made outlasts it.
-fn start(container: Container, status: &ContainerStatus) -> Option<SystemTime> {
-    status.running_since().or(status
-        .last_started_at()
-        .filter(|_| has_done_its_work(container, status)))
-}
-
-fn holder(pod: Pod, container: Container, reported_at: SystemTime) -> Option<Holder> {
-    if !looks_up_itself(container) {
-        return Some(Holder::File);
-    }
-    let status = ContainerStatus::find(pod, container)?;
-    let started = start(container, &status)?;
-    let is_first = started >= reported_at
-        && !(status.is_running() && has_restarted(&status, Some(reported_at)));
-    Some(if is_first {
-        Holder::FirstStart(started)
-    } else {
-        Holder::OwnStart(started)
-    })
-}
-
-/// After a reboot the init container runs again, and the container's next start is as good as a first.
-fn has_restarted(status: &ContainerStatus, reported_at: Option<SystemTime>) -> bool {
-    let last_run = status.last_started_at().or(status.ended_at());
-    status.restarts() > 0
-        && last_run
-            .zip(reported_at)
-            .is_none_or(|(last, reported)| last >= reported)
-}
-
-/// The status of a container, or the state of a pod that has not come that far and the reason.
-fn container_status<'v>(
-    pod: Pod<'v>,
-    container: Container,
-) -> Result<ContainerStatus<'v>, (State, String)> {
-    if let Some(cause) = status::ended_by_cluster(pod) {
-        return Err((State::Failed, in_one_line(cause)));
-    }
-    ContainerStatus::find(pod, container).ok_or_else(|| {
-        let detail = status::unscheduled(pod).map_or("the pod has not started".into(), in_one_line);
-        (State::Waiting, detail)
-    })
-}
-
-fn has_done_its_work(container: Container, status: &ContainerStatus) -> bool {
-    container.is_init && status.exit_code() == Some(0) && status.has_ended()
-}
-
-/// The init container's report, or the state of a pod that has none and the reason.
-fn read_report(pod: Pod, init: Container) -> Result<Report, (State, String)> {
-    let status = container_status(pod, init)?;
-    if has_done_its_work(init, &status) {
-        let advice = "no report; give the init container --report /dev/termination-log";
-        return Report::parse(status.last_words().message).ok_or((State::Unknown, advice.into()));
-    }
-    Err(match failure(init, &status) {
-        Some(cause) => (State::Failed, cause),
-        None => (State::Waiting, "the init container has not finished".into()),
-    })
-}
-
-/// Why a container that runs podinit has failed, if it has.
-fn failure(container: Container, status: &ContainerStatus) -> Option<String> {
-    let end = status.last_words();
-    Some(match (status.stopped_at()?, status.exit_code()) {
-        (Stage::Exit, Some(0)) => return None,
-        (Stage::Exit, code) => match LoggedError::parse(container, end.message) {
-            Some(error) if end.reason != "OOMKilled" => error.cause,
-            _ => format!("{}: exit code {}", end.reason, code.unwrap_or_default()),
-        },
-        _ if status.has_ended() => in_one_line(end),
-        _ => in_one_line(status.waiting()),
-    })
-}
-
 fn not_running(container: Container) -> (State, Option<String>) {
     (
         State::NotRunning,
         Some(format!("container {} does not run", container.name)),
     )
-}
-
-fn in_one_line(StatusMessage { reason, message }: StatusMessage) -> String {
-    if message.is_empty() {
-        reason.into()
-    } else {
-        clip(&format!("{reason}: {message}"), 300)
-    }
 }
 
 /// The state of a pod whose init container has done its work.
@@ -382,52 +300,4 @@ fn judge(
         1 => (State::Ok, None),
         _ => (State::Ok, Some(format!("also {}", listing(others)))),
     }
-}
-
-/// The containers that take what the init container wrote, or how that was lost.
-fn receivers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, String> {
-    let others = pod
-        .containers()
-        .filter(|container| container.name != init.name);
-    if survey::is_own(pod) {
-        return Ok(Vec::new());
-    }
-    if let Some(receivers) = recorded_receivers(pod) {
-        return receivers;
-    }
-    let Some(handover) = render_job(pod).and_then(|(spec, job)| Handover::new(&spec, &job)) else {
-        return Ok(others.collect());
-    };
-    let volume = init
-        .mount_of(&handover.path)
-        .map_or("", |(mount, _)| mount.volume());
-    let receivers: Vec<Container> = others
-        .filter(|&container| handover.may_reach(container, volume))
-        .collect();
-    if receivers.is_empty() {
-        return Err(format!("no container uses {}", handover.path));
-    }
-    Ok(receivers)
-}
-
-/// The same for a pod that `patch` has wired.
-fn recorded_receivers(pod: Pod<'_>) -> Option<Result<Vec<Container<'_>>, String>> {
-    let receiver = |wired: &WiredContainer| {
-        let takes_it =
-            |&one: &Container| wired.lost_field(one).is_none() && wired.lost_place(one).is_none();
-        pod.container(&wired.name).filter(takes_it).ok_or_else(|| {
-            format!(
-                "container {} no longer takes the address; run `podinit patch` again",
-                wired.name
-            )
-        })
-    };
-    Some(
-        Record::read(pod)
-            .ok()??
-            .containers
-            .iter()
-            .map(receiver)
-            .collect(),
-    )
 }
