@@ -18,8 +18,8 @@ const EXAMPLE: &str = "Examples:
   podinit status --live --config wiring.yaml
   kubectl get pods -A -o json | podinit status
 
-Exit status: 0 if every pod has its address; 1 if one has none or an old one, or no pod has podinit in it; 2 if the
-input could not be read.";
+Exit status: 0 if every pod has its address; 1 if one has none, an old one or other wiring than --config, or no pod has
+podinit in it; 2 if the input could not be read.";
 
 const HOW_TO_RUN: &str = "podinit status --live";
 
