@@ -191,6 +191,7 @@ fn an_empty_or_quoted_variable_of_an_env_file_stops_the_pod() {
     };
     require("10.0.0.1", "env-file").ok();
     require("\"'a'\"", "env-file-1.34").ok();
+    require("1", "script").fails(2, &["env-file, env-file-1.34"]);
     require("", "env-file-1.34").fails(1, &["B is empty", "EnvFiles"]);
     require("\"'10.0.0.1'\"", "env-file").fails(1, &["B has kept its quotes", "env-file-1.34"]);
 }

@@ -1,5 +1,8 @@
 //! `podinit require-env`: stops a pod whose kubelet has not read the env file as it was meant.
 
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use crate::base::diagnostic::{Result, failure};
 use crate::node::net::Environment;
 use crate::node::render::Via;
@@ -11,11 +14,17 @@ const EXAMPLE: &str = "Examples:
 #[command(after_help = EXAMPLE)]
 pub struct RequireEnvSpec {
     /// The format of the env file
-    #[arg(long, value_name = "HOW")]
+    #[arg(long, value_name = "HOW", value_parser = env_file_format())]
     pub via: Via,
     /// The variables that come from it
     #[arg(value_name = "NAME")]
     pub names: Vec<String>,
+}
+
+fn env_file_format() -> impl TypedValueParser<Value = Via> {
+    let formats = [Via::EnvFile, Via::EnvFile134];
+    PossibleValuesParser::new(formats.iter().filter_map(Via::to_possible_value))
+        .try_map(|name| Via::from_str(&name, false))
 }
 
 impl RequireEnvSpec {
