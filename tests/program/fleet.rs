@@ -269,5 +269,35 @@ fn kubectls_list_is_streamed_and_gives_what_any_other_form_gives() {
     sandbox
         .write("in", &whole[..whole.len() - 200])
         .run("podinit status in")
-        .fails(2, &["cut short"]);
+        .fails(2, &["not valid YAML or JSON"]);
+}
+
+#[test]
+fn a_long_list_loses_no_pod_and_an_error_in_it_has_its_line() {
+    // The list is read 4 MiB at a time, and the fifth pod alone is larger than that.
+    let pods = Vec::from_iter(
+        [1, 2, 2, 1, 5, 0, 0]
+            .iter()
+            .enumerate()
+            .map(|(index, mib)| {
+                let mut pod = live(&format!("p{index}"), "", "10.91.0.11 on ens33; wrote x");
+                pod["metadata"]["annotations"]["padding"] = json!("x".repeat(mib << 20));
+                pod
+            }),
+    );
+    let list = json!({ "apiVersion": "v1", "items": pods, "kind": "List" });
+    let list = format!("{list:#}\n");
+    let sandbox = Sandbox::new();
+    let rows = sandbox.write("in", &list).run("podinit status --json in");
+    assert_eq!(rows.json().as_array().unwrap().len(), pods.len());
+
+    let line = list
+        .lines()
+        .position(|line| line.contains("\"p3\""))
+        .unwrap()
+        + 1;
+    sandbox
+        .write("in", list.replacen("\"p3\"", "\"p3\\q\"", 1))
+        .run("podinit status in")
+        .fails(2, &[&format!("in:{line}:")]);
 }

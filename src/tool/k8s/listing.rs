@@ -1,19 +1,20 @@
 //! The live pods and Nodes of an input, one at a time. kubectl's JSON list is never in memory as a whole.
 
-use std::fmt;
-use std::io::{BufReader, Read};
+use std::io::{self, Read};
 
 use regex_lite::Regex;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::{Value, json};
+use serde_json::{Deserializer, Value, json};
 
 use super::value::{items, text};
 use super::{Manifest, Workload, kind};
-use crate::base::diagnostic::{Context, Result, failure};
-use crate::base::input;
+use crate::base::diagnostic::{Context, Result};
+use crate::base::input::{self, MIB};
 
 /// How kubectl's list begins.
 const LIST: &str = r#"^\s*\{\s*"apiVersion":\s*"v1",\s*"items":\s*\["#;
+
+/// How much of a list is in memory at once. From an item that is larger, the list is read as a whole.
+const WINDOW: usize = 4 * MIB;
 
 pub enum Listed {
     Pod(Workload),
@@ -24,33 +25,56 @@ pub enum Listed {
 type Visit<'a> = &'a mut dyn FnMut(Listed);
 
 pub fn read(name: &str, mut reader: impl Read, visit: Visit) -> Result<()> {
-    let cannot_read = format!("cannot read {name}");
-    let mut start = Vec::new();
-    (&mut reader)
-        .take(100)
-        .read_to_end(&mut start)
-        .context(&cannot_read)?;
-    let is_list = Regex::new(LIST)?.is_match(&String::from_utf8_lossy(&start));
-    let mut reader = BufReader::with_capacity(1 << 16, start.as_slice().chain(reader));
-    if is_list {
-        let list = serde_json::Deserializer::from_reader(&mut reader).deserialize_map(List(visit));
-        // serde's own message may quote the input.
-        list.map_err(|error| {
-            failure!(
-                "{name}:{}: this is not valid JSON, or it is cut short",
-                error.line()
-            )
-        })?;
-    }
-    let rest = input::read_document_from(reader).context(&cannot_read)?;
-    if is_list && rest.data.trim().is_empty() {
-        return Ok(());
-    }
+    let rest = take_items(&mut reader, visit)
+        .and_then(|start| input::read_document_from(start.as_slice().chain(reader)))
+        .with_context(|| format!("cannot read {name}"))?;
     Manifest::visit(name, &rest, |object| {
         if matches!(object.kind, "Pod" | "Node") {
             show(object.kind, object.value(), visit);
         }
     })
+}
+
+/// Shows the items of kubectl's list for as long as each is followed by a comma. Returns all else that it has read,
+/// with empty lines in place of those items, so that the usual reader can go on and name the line of any error.
+///
+/// The items are parsed from a window because `serde_json::from_reader` takes three times as long.
+fn take_items(reader: &mut impl Read, visit: Visit) -> Result<Vec<u8>> {
+    let mut window = Vec::new();
+    fill(&mut window, reader)?;
+    let start = String::from_utf8_lossy(&window[..window.len().min(100)]);
+    let Some(head_end) = Regex::new(LIST)?.find(&start).map(|head| head.end()) else {
+        return Ok(window);
+    };
+    let mut left = Vec::from_iter(window.drain(..head_end));
+    loop {
+        let mut rest = window.as_slice();
+        while let Some((item, after)) = item_before_comma(rest) {
+            let kind = text(&item["kind"]).to_owned();
+            show(&kind, item, visit);
+            rest = after;
+        }
+        let used = window.len() - rest.len();
+        if used == 0 {
+            return Ok([left, window].concat());
+        }
+        left.extend(window[..used].iter().filter(|&&byte| byte == b'\n'));
+        window.drain(..used);
+        fill(&mut window, reader)?;
+    }
+}
+
+fn fill(window: &mut Vec<u8>, reader: &mut impl Read) -> io::Result<usize> {
+    let room = WINDOW - window.len();
+    reader.take(room as u64).read_to_end(window)
+}
+
+/// The JSON value that `bytes` start with, and the bytes after its comma.
+fn item_before_comma(bytes: &[u8]) -> Option<(Value, &[u8])> {
+    let mut values = Deserializer::from_slice(bytes).into_iter();
+    let item = values.next()?.ok()?;
+    let after = bytes[values.byte_offset()..].trim_ascii_start();
+    Some((item, after.strip_prefix(b",")?))
 }
 
 /// The items of a `PodList` have no kind of their own.
@@ -67,42 +91,5 @@ fn show(kind: &str, object: Value, visit: Visit) {
         _ => items(&object["items"])
             .iter()
             .for_each(|item| show(text(&item["kind"]), item.clone(), visit)),
-    }
-}
-
-/// Reads the list, and then as a seed its `items`.
-struct List<'a>(Visit<'a>);
-
-impl<'de> DeserializeSeed<'de> for List<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, items: D) -> Result<(), D::Error> {
-        items.deserialize_seq(self)
-    }
-}
-
-impl<'de> Visitor<'de> for List<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        while let Some(key) = list.next_key::<String>()? {
-            match key.as_str() {
-                "items" => list.next_value_seed(List(self.0))?,
-                _ => drop(list.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element::<Value>()? {
-            let kind = text(&item["kind"]).to_owned();
-            show(&kind, item, self.0);
-        }
-        Ok(())
     }
 }
