@@ -11,6 +11,7 @@ use crate::node::render::shell::{Cause, Piece, Refusal, assemble};
 use crate::tool::check::Checker;
 use crate::tool::k8s::{Manifest, Object, describe};
 use crate::tool::patch::emit::random_edits;
+use crate::tool::trial::{OnFault, Trials};
 use crate::tool::wiring::file;
 
 /// No datagram makes a decoder panic, or yields an address that is not in it.
@@ -122,11 +123,13 @@ pub fn describe(data: &[u8]) {
     let json = utf8(json);
     let manifest = Manifest::parse("fuzz", &json).unwrap();
     let objects: Vec<Object> = manifest.objects().collect();
-    let mut checker = Checker::new(&objects, &[]);
-    for object in manifest.workloads() {
-        assert!(checker.check_workload(object, true).fixed.is_none());
-    }
-    checker.check_other_events(None);
+    Trials::verdicts(OnFault::GoOn, |trials| {
+        let mut checker = Checker::new(&objects, &[], trials);
+        for object in manifest.workloads() {
+            assert!(checker.check_workload(object, true).fixed.is_none());
+        }
+        checker.check_other_events(None);
+    });
 }
 
 /// No text makes the reader panic, and each refusal names the file.

@@ -148,6 +148,34 @@ fn an_unreadable_file_hides_no_other_findings() {
 }
 
 #[test]
+fn each_workload_gets_the_verdict_of_its_own_template_also_after_a_runaway() {
+    let sandbox = Sandbox::new().with_examples();
+    let wired = sandbox
+        .run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --emit manifest")
+        .ok();
+    let runaway = "{% set n = namespace(s='x') %}{% for a in range(40) %}{% set n.s = n.s ~ n.s %}{% endfor %}";
+    let templates = ["{{ first }}", runaway, "fine", "{{ last }}"];
+    for (index, template) in templates.iter().enumerate() {
+        let text = wired.replace("A=a b", &format!("A={template}"));
+        sandbox.write(&format!("{index}.yaml"), text);
+    }
+    let found = findings(&sandbox, "0.yaml 1.yaml 2.yaml 3.yaml");
+    let wanted = [
+        ("0.yaml", "first"),
+        ("1.yaml", "limit on memory"),
+        ("3.yaml", "last"),
+    ];
+    assert_eq!(found.len(), wanted.len(), "{found:?}");
+    for (finding, (file, word)) in found.iter().zip(wanted) {
+        assert_eq!(finding["file"], file);
+        assert!(
+            finding["message"].as_str().unwrap().contains(word),
+            "{finding}"
+        );
+    }
+}
+
+#[test]
 fn a_template_that_the_guard_must_stop_hides_no_other_findings() {
     let sandbox = Sandbox::new().with_examples();
     let nested = "{% set n = namespace(l=[]) %}{% for a in range(99999) %}{% set n.l = [n.l, 'x' * 500 ~ a] %}{% endfor %}";

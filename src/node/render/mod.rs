@@ -55,7 +55,7 @@ pub const OUTPUT_LIMIT: usize = 8 * MIB;
 pub const PLAIN_SCRIPT: &str = "_values.sh";
 
 /// Everything that one run renders.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Job {
     pub selector: Option<Selector>,
     pub values: Values,

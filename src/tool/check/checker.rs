@@ -13,6 +13,7 @@ use crate::tool::k8s::event::{self, Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::status::{self, Stage};
 use crate::tool::k8s::{Catalog, Object, ObjectPattern, Workload, describe, kubectl};
+use crate::tool::trial::Trials;
 
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
@@ -21,6 +22,7 @@ pub struct Checker<'m> {
     /// It is worked out only if a rule asks.
     now: OnceCell<Option<SystemTime>>,
     catalog: Catalog<'m>,
+    trials: &'m Trials,
     nodes: Vec<ClusterNode>,
     namespaces: Vec<Object<'m>>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
@@ -52,7 +54,7 @@ struct Found<'a> {
 }
 
 impl<'m> Checker<'m> {
-    pub fn new(objects: &'m [Object<'m>], ignored_rules: &'m [String]) -> Self {
+    pub fn new(objects: &'m [Object<'m>], ignored_rules: &'m [String], trials: &'m Trials) -> Self {
         let nodes = objects.iter().filter(|object| object.kind == "Node");
         let live_pods = objects
             .iter()
@@ -74,6 +76,7 @@ impl<'m> Checker<'m> {
                 .filter(|object| object.kind == "Namespace")
                 .copied()
                 .collect(),
+            trials,
             histories,
             ignored_rules,
             claimed: BTreeSet::new(),
@@ -114,6 +117,7 @@ impl<'m> Checker<'m> {
             workload: &workload,
             pod: workload.pod(),
             catalog: &self.catalog,
+            trials: self.trials,
             nodes: &self.nodes,
             namespaces: &self.namespaces,
             events: &events,

@@ -26,6 +26,7 @@ pub use rules::RULES;
 
 use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, usage};
 use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects, status};
+use crate::tool::trial::{OnFault, Trials};
 
 #[derive(clap::Args)]
 pub struct CheckSpec {
@@ -74,10 +75,7 @@ pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
     };
     let manifests = inputs::parse(&inputs, &mut unreadable);
     let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
-    let mut checker = Checker::new(&all, &spec.ignore);
-    if is_live {
-        checker.set_time(SystemTime::now());
-    }
+    let now = is_live.then(SystemTime::now);
 
     let mut workloads = Vec::new();
     for (index, manifest) in manifests.iter().enumerate() {
@@ -94,27 +92,37 @@ pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
                 })
         };
         workloads.retain(|&(_, object)| pattern.matches(object) || is_its_pod(object));
-        if workloads.is_empty() && !checker.has_events_about(pattern) {
-            return Err(no_such_workload(pattern.as_str(), &manifests, &unreadable));
-        }
     }
 
-    let mut findings = Vec::new();
-    let mut fixed = Vec::new();
-    for (manifest, object) in workloads {
-        let checked = checker.check_workload(object, manifests[manifest].is_described);
-        findings.extend(checked.findings);
-        if let Some(after) = checked.fixed
-            && spec.fix
-        {
-            fixed.push(FixedObject {
-                manifest,
-                object,
-                after: after.into_value(),
-            });
+    let (findings, fixed) = Trials::verdicts(OnFault::GoOn, |trials| {
+        let mut checker = Checker::new(&all, &spec.ignore, trials);
+        if let Some(now) = now {
+            checker.set_time(now);
         }
-    }
-    findings.extend(checker.check_other_events(spec.workload.as_ref()));
+        if let Some(pattern) = &spec.workload
+            && workloads.is_empty()
+            && !checker.has_events_about(pattern)
+        {
+            return Err(no_such_workload(pattern.as_str(), &manifests, &unreadable));
+        }
+        let mut findings = Vec::new();
+        let mut fixed = Vec::new();
+        for &(manifest, object) in &workloads {
+            let checked = checker.check_workload(object, manifests[manifest].is_described);
+            findings.extend(checked.findings);
+            if let Some(after) = checked.fixed
+                && spec.fix
+            {
+                fixed.push(FixedObject {
+                    manifest,
+                    object,
+                    after: after.into_value(),
+                });
+            }
+        }
+        findings.extend(checker.check_other_events(spec.workload.as_ref()));
+        Ok((findings, fixed))
+    })?;
 
     let fixes = match spec.fix.then(|| spec.emit.unwrap_or_default()) {
         Some(_) if manifests.iter().any(|one| one.is_described) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")

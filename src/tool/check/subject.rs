@@ -6,12 +6,14 @@ use std::time::SystemTime;
 use crate::tool::k8s::event::{Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Workload};
+use crate::tool::trial::Trials;
 
 pub struct Subject<'a> {
     pub object: Object<'a>,
     pub workload: &'a Workload,
     pub pod: Pod<'a>,
     pub catalog: &'a Catalog<'a>,
+    pub trials: &'a Trials,
     /// The Node objects in the input.
     pub nodes: &'a [ClusterNode],
     pub namespaces: &'a [Object<'a>],

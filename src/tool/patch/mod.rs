@@ -25,6 +25,7 @@ use workload::Patcher;
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::Environment;
 use crate::tool::k8s::Manifest;
+use crate::tool::trial::{OnFault, Trials};
 use crate::tool::wiring::Lifetime;
 
 pub struct Output {
@@ -72,14 +73,15 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
             Lifetime::ThisManifest
         },
     );
-    let mut all = Vec::new();
-    for (workload, target) in select::assign(manifest, &targets)? {
-        all.push(
-            patcher
-                .patch(workload, &target.action)
-                .map_err(|error| target.locate(error))?,
-        );
-    }
+    let assigned = select::assign(manifest, &targets)?;
+    let all = Trials::verdicts(OnFault::Stop, |trials| -> Result<Vec<_>> {
+        let mut all = Vec::new();
+        for &(workload, target) in &assigned {
+            let patched = patcher.patch(workload, &target.action, trials);
+            all.push(patched.map_err(|error| target.locate(error))?);
+        }
+        Ok(all)
+    })?;
 
     let (mut summary, mut warnings) = (Vec::new(), Vec::new());
     for patched in &all {

@@ -14,7 +14,7 @@ use crate::tool::k8s::inside::{Inside, Secrets, Setting, unknown};
 use crate::tool::k8s::probe::pod_ip_probes;
 use crate::tool::k8s::{Catalog, Container, EnvVar, Manifest, expansion};
 use crate::tool::text::split_at_reference;
-use crate::tool::trial::{self, Outcome};
+use crate::tool::trial::{Outcome, Trials};
 use crate::tool::wiring::existing;
 use crate::tool::wiring::layout::{NAME, PLACED, TEMPLATE_VOLUME};
 
@@ -35,28 +35,32 @@ pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request)
     } else {
         Secrets::Hidden
     };
-    let mut pages = Vec::new();
-    for patched in all {
-        let Some(wiring) = &patched.wiring else {
-            bail_usage!(
-                "a preview shows wiring, so it is not for --undo or --image alone; use --emit manifest"
+    let about_addresses = match node {
+        Some(_) => "",
+        None => " (made up; --from takes a real node)",
+    };
+    let pages = Trials::previews(node, |trials| {
+        let mut pages = Vec::new();
+        for patched in all {
+            let Some(wiring) = &patched.wiring else {
+                bail_usage!(
+                    "a preview shows wiring, so it is not for --undo or --image alone; use --emit manifest"
+                );
+            };
+            let setting = Setting {
+                catalog: &catalog,
+                object: patched.object,
+                pod: patched.after.pod(),
+                secrets,
+            };
+            pages.push(
+                Page::new(setting, wiring, trials).with_context(|| patched.object.to_string())?,
             );
-        };
-        let setting = Setting {
-            catalog: &catalog,
-            object: patched.object,
-            pod: patched.after.pod(),
-            secrets,
-        };
-        let page =
-            Page::new(setting, wiring, node.clone()).with_context(|| patched.object.to_string())?;
-        pages.push(page.text(if node.is_some() {
-            ""
-        } else {
-            " (made up; --from takes a real node)"
-        }));
-    }
-    Ok(pages.join("\n"))
+        }
+        Ok(pages)
+    })?;
+    let texts = pages.iter().map(|page| page.text(about_addresses));
+    Ok(Vec::from_iter(texts).join("\n"))
 }
 
 struct Page<'a> {
@@ -67,12 +71,12 @@ struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    fn new(setting: Setting<'a>, wiring: &'a Wiring, node: Option<Arc<Finder>>) -> Result<Self> {
+    fn new(setting: Setting<'a>, wiring: &'a Wiring, trials: &Trials) -> Result<Self> {
         let mut outcomes = BTreeMap::new();
         for (container, mut job) in existing::jobs(setting.pod, &wiring.templates) {
             // The built-in hand-over files only repeat the variables.
             (job.handover, job.adds_plain_script) = (None, false);
-            let outcome = trial::preview(&setting, container, &job, node.clone());
+            let outcome = trials.outcome(&setting, container, &job);
             outcomes.insert(container.name, outcome.map_err(|fault| fault.error)?);
         }
         Ok(Self {

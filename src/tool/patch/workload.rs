@@ -13,7 +13,7 @@ use crate::base::diagnostic::{Context, Result, bail, failure, usage};
 use crate::node::render::Template;
 use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::{Catalog, Manifest, Object, ObjectPattern, Volume, Workload};
-use crate::tool::trial::{self, Fault};
+use crate::tool::trial::{Fault, Trials};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
 use crate::tool::wiring::{
     self, ANNOTATION, GeneratedConfigMap, Lifetime, Plan, Record, Sources, TargetPlan, Targets,
@@ -153,7 +153,12 @@ impl<'m> Patcher<'m> {
         }
     }
 
-    pub fn patch(&mut self, object: Object<'m>, action: &Action) -> Result<Patched<'m>> {
+    pub fn patch(
+        &mut self,
+        object: Object<'m>,
+        action: &Action,
+        trials: &Trials,
+    ) -> Result<Patched<'m>> {
         if object.is_immutable() {
             let (place, kind) = (object.at("/kind"), object.kind);
             return Err(failure!(
@@ -169,7 +174,7 @@ impl<'m> Patcher<'m> {
             warnings: Vec::new(),
         };
         let result = match action {
-            Action::Wire(spec) => self.wire(&mut patched, spec),
+            Action::Wire(spec) => self.wire(&mut patched, spec, trials),
             Action::SetImage(image) => patched.set_image(image),
             Action::Undo => patched.undo(),
         };
@@ -206,7 +211,7 @@ impl<'m> Patcher<'m> {
         Ok(())
     }
 
-    fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec) -> Result<()> {
+    fn wire(&mut self, patched: &mut Patched, spec: &WiringSpec, trials: &Trials) -> Result<()> {
         let templates = Templates::find(spec, patched.object, &self.catalog)?;
         let before = patched.after.pod();
         patched.earlier = Record::read(before)?;
@@ -226,11 +231,11 @@ impl<'m> Patcher<'m> {
             templates: templates.as_ref(),
         };
         let result = match (
-            self.wire_as(patched, &chosen, &unwired),
+            self.wire_as(patched, &chosen, &unwired, trials),
             chosen.in_target(&targets),
         ) {
             (Err(fault), Some(in_target)) if fault.is_lack => {
-                self.wire_as(patched, &in_target, &unwired)
+                self.wire_as(patched, &in_target, &unwired, trials)
             }
             (result, _) => result,
         };
@@ -246,6 +251,7 @@ impl<'m> Patcher<'m> {
         patched: &Patched,
         spec: &WiringSpec,
         unwired: &Unwired,
+        trials: &Trials,
     ) -> Result<(Wiring, Workload), Fault> {
         let Unwired {
             bare,
@@ -301,7 +307,7 @@ impl<'m> Patcher<'m> {
             secrets: Secrets::Read,
         };
         for (container, job) in existing::jobs(after.pod(), &templates) {
-            for warning in trial::verdict(&setting, container, &job)? {
+            for warning in trials.outcome(&setting, container, &job)?.warnings {
                 plan.warnings
                     .extend(Some(warning).filter(|new| !plan.warnings.contains(new)));
             }

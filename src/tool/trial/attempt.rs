@@ -31,9 +31,9 @@ struct Attempt {
     is_lack: bool,
 }
 
-pub fn run(job: &Job, model: Model, purpose: Purpose) -> Result<Outcome, Fault> {
+pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<Outcome, Fault> {
     let mut attempt = Attempt {
-        model: Arc::new(model),
+        model,
         purpose,
         values: BTreeMap::new(),
         outcome: Outcome::default(),

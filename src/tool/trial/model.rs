@@ -10,9 +10,12 @@ use ipnet::IpNet;
 use crate::base::diagnostic::{Result, failure};
 use crate::node::net::selector::Name;
 use crate::node::net::{Answer, Family, Finder, Nic, Selector, Want};
-use crate::node::render::{Host, lock};
-use crate::tool::k8s::inside::{File, Inside, unknown};
+use crate::node::render::{Host, Job, Template, lock};
+use crate::tool::k8s::Container;
+use crate::tool::k8s::inside::{File, Inside, Setting, unknown};
 use crate::tool::text::below;
+use crate::tool::wiring::existing::has_own_image;
+use crate::tool::wiring::layout::{DIRECTORY, NAME};
 
 pub struct Model {
     pub inside: Inside,
@@ -23,6 +26,43 @@ pub struct Model {
     pub assumed_unset: Mutex<BTreeSet<String>>,
     /// The last path that was asked for, and that the container certainly lacks.
     pub missing_file: Mutex<Option<String>>,
+}
+
+impl Model {
+    pub fn new(
+        setting: &Setting,
+        container: Container,
+        job: &Job,
+        node: Option<Arc<Finder>>,
+    ) -> Self {
+        let mut inside = setting.inside(container, |_| None);
+        inside.has_empty_image = has_own_image(container);
+        let templates = job.values.templates().chain(&job.templates);
+        inside.admit_service_ports(
+            setting.catalog,
+            templates
+                .filter(|one| one.texts().any(|text| text.contains("_PORT")))
+                .flat_map(Template::variables_read),
+        );
+        // A container that renders its own files has nothing at their places before it has done so.
+        let placed = container
+            .mounts()
+            .filter(|mount| mount.volume() == NAME && !mount.is_at(DIRECTORY));
+        let renders_them = !job.templates.is_empty() && !inside.has_empty_image;
+        let placed = Vec::from_iter(
+            placed
+                .filter(|_| renders_them)
+                .map(|mount| mount.path().to_owned()),
+        );
+        placed.iter().for_each(|path| inside.empty_mount(path));
+        Self {
+            inside,
+            placed,
+            node,
+            assumed_unset: Mutex::default(),
+            missing_file: Mutex::default(),
+        }
+    }
 }
 
 impl Host for Model {

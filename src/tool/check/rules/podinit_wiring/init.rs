@@ -10,7 +10,6 @@ use crate::tool::k8s::Container;
 use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::status::Stage;
 use crate::tool::text::basename;
-use crate::tool::trial;
 use crate::tool::wiring::existing::{Call, Handover, exec_job};
 use crate::tool::wiring::layout::{NAME, PLACED, TEMPLATE_DIRECTORY};
 use crate::tool::wiring::template_files::{from_data, templates_among};
@@ -139,7 +138,9 @@ fn try_templates(
         pod: subject.pod,
         secrets: Secrets::Read,
     };
-    trial::verdict(&setting, init, job)
+    subject
+        .trials
+        .outcome(&setting, init, job)
         .map(drop)
         .map_err(|fault| fault.error)
 }
