@@ -382,10 +382,11 @@ fn every_released_annotation_still_undoes() {
     let original = sandbox
         .run(&format!("cat {}", data("stored/original.json").display()))
         .json();
-    for file in files_in("stored")
-        .iter()
-        .filter(|file| file.to_string_lossy().contains("/stored/v1-"))
-    {
+    for file in files_in("stored").iter().filter(|file| {
+        ["/stored/v1-", "/stored/v4-"]
+            .iter()
+            .any(|start| file.to_string_lossy().contains(start))
+    }) {
         assert_eq!(
             sandbox
                 .run(&format!(
