@@ -175,7 +175,7 @@ pub fn shell_blocks(page: &str) -> Vec<String> {
 }
 
 pub fn needs_cluster(block: &str) -> bool {
-    ["kubectl ", "--post-renderer", "ssh "]
+    ["kubectl ", " --live", "--post-renderer", "ssh "]
         .iter()
         .any(|word| block.contains(word))
 }
