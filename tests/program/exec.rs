@@ -167,7 +167,7 @@ fn a_probe_or_hook_gets_the_address_in_use_and_runs_even_without_one() {
 #[test]
 fn selectors_and_variables_in_pairs_are_refused_with_the_set_that_was_meant() {
     let sandbox = with_node();
-    for (start, end) in [("render", ""), ("exec", "-- true"), ("patch --image i", "")] {
+    for (start, end) in [("render", ""), ("exec", "-- true")] {
         for pairs in [
             "--nic ens33 --var A --nic eth0 --var B",
             "--var A --nic ens33 --var B --nic eth0",

@@ -375,6 +375,18 @@ fn undo_keeps_a_command_that_changed_since() {
         .fails(1, &["would still need /podinit"]);
 }
 
+#[test]
+fn selectors_and_variables_in_pairs_are_refused() {
+    for pairs in [
+        "--nic ens33 --var A --nic eth0 --var B",
+        "--var A --nic ens33 --var B --nic eth0",
+    ] {
+        Sandbox::new()
+            .run(&format!("podinit patch --image i {pairs}"))
+            .fails(2, &[r#"--set 'B={{ find_ip(nic="eth0") }}'"#]);
+    }
+}
+
 /// These files are what users have stored. They are never regenerated.
 #[test]
 fn every_released_annotation_still_undoes() {
