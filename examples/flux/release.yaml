@@ -24,16 +24,28 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      podinit/undo: '{"version":4,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/entrypoint.sh"],"hook":["/bin/sh","/podinit/entrypoint.sh"]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b 058908 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
+                      podinit/undo: '{"version":4,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 99e282 0a1a58 a57996 7f346b ed3f1b f78827"}'
                   spec:
                     containers:
                       - name: app
                         command:
-                          - /bin/sh
-                          - /podinit/entrypoint.sh
+                          - /podinit/podinit
+                          - exec
+                          - --cidr
+                          - 10.91.0.0/24
+                          - --var
+                          - NODE_IP
+                          - --placeholders
+                          - "--"
                           - sh
                           - -c
                           - 'echo "NODE_IP is $NODE_IP"; exec sleep 86400'
+                        env:
+                          - name: NODE_IP
+                            valueFrom: null
+                            value: "<podinit:NODE_IP>"
+                          - name: PODINIT_VALUES
+                            value: '["--cidr","10.91.0.0/24","--var","NODE_IP"]'
                         volumeMounts:
                           - name: podinit
                             mountPath: /podinit
@@ -50,7 +62,7 @@ spec:
                           - --wait
                           - 60s
                           - --via
-                          - script
+                          - exec
                           - --output-dir
                           - /podinit
                           - --report
@@ -109,16 +121,31 @@ spec:
                   metadata:
                     annotations:
                       cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit
-                      podinit/undo: '{"version":4,"containers":[{"name":"store","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/entrypoint.sh"],"hook":["/bin/sh","/podinit/entrypoint.sh"]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"51a9dc 058908 aee862 ffcecd 99e282 0a1a58 a57996 f78827"}'
+                      podinit/undo: '{"version":4,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd 99e282 0a1a58 a57996 d3e3df 6188d3 3f08d5 f78827"}'
                   spec:
                     containers:
                       - name: store
                         command:
-                          - /bin/sh
-                          - /podinit/entrypoint.sh
+                          - /podinit/podinit
+                          - exec
+                          - --cidr
+                          - 10.91.0.0/24
+                          - --var
+                          - X_NODE_IP
+                          - --set
+                          - "PEER={{ ip | hostport(2380) }}"
+                          - --placeholders
+                          - "--"
                           - sh
                           - -c
                           - 'echo "PEER is $PEER"; exec sleep 86400'
+                        env:
+                          - name: X_NODE_IP
+                            value: "<podinit:X_NODE_IP>"
+                          - name: PEER
+                            value: "<podinit:PEER>"
+                          - name: PODINIT_VALUES
+                            value: '["--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}"]'
                         volumeMounts:
                           - name: podinit
                             mountPath: /podinit
@@ -137,7 +164,7 @@ spec:
                           - --wait
                           - 60s
                           - --via
-                          - script
+                          - exec
                           - --output-dir
                           - /podinit
                           - --report

@@ -6,16 +6,28 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":4,"containers":[{"name":"app","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/entrypoint.sh"],"hook":["/bin/sh","/podinit/entrypoint.sh"]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"4b733b 058908 7fd9b1 aee862 99e282 0a1a58 a57996 f78827"}'
+        podinit/undo: '{"version":4,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 99e282 0a1a58 a57996 7f346b ed3f1b f78827"}'
     spec:
       containers:
         - name: app
           command:
-            - /bin/sh
-            - /podinit/entrypoint.sh
+            - /podinit/podinit
+            - exec
+            - --cidr
+            - 10.91.0.0/24
+            - --var
+            - NODE_IP
+            - --placeholders
+            - "--"
             - sh
             - -c
             - 'echo "NODE_IP is $NODE_IP"; exec sleep 86400'
+          env:
+            - name: NODE_IP
+              valueFrom: null
+              value: "<podinit:NODE_IP>"
+            - name: PODINIT_VALUES
+              value: '["--cidr","10.91.0.0/24","--var","NODE_IP"]'
           volumeMounts:
             - name: podinit
               mountPath: /podinit
@@ -32,7 +44,7 @@ spec:
             - --wait
             - 60s
             - --via
-            - script
+            - exec
             - --output-dir
             - /podinit
             - --report

@@ -17,7 +17,7 @@ fn isilon_driver_holds_the_storage_address_as_pid_1_with_its_arguments() {
     space.assert_host_address("isilon-node", "X_CSI_NODE_IP");
     space.example("isilon", 6);
     space.assert_storage_address("isilon-node", "X_CSI_NODE_IP");
-    space.assert_as_previewed("cd examples/isilon; podinit patch daemonset.yaml --image $IMAGE --nic ens33,enp5s0 --var X_CSI_NODE_IP --container driver --emit manifest");
+    space.assert_as_previewed("cd examples/isilon; podinit patch daemonset.yaml --image $IMAGE --nic ens33,enp5s0 --var X_CSI_NODE_IP --container driver --via script --emit manifest");
     for process in space.processes("isilon-node", 2).values() {
         let arguments = [
             "/csi-isilon",

@@ -151,7 +151,7 @@ fn an_unreadable_file_hides_no_other_findings() {
 fn each_workload_gets_the_verdict_of_its_own_template_also_after_a_runaway() {
     let sandbox = Sandbox::new().with_examples();
     let wired = sandbox
-        .run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --emit manifest")
+        .run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --via script --emit manifest")
         .ok();
     let runaway = "{% set n = namespace(s='x') %}{% for a in range(40) %}{% set n.s = n.s ~ n.s %}{% endfor %}";
     let templates = ["{{ first }}", runaway, "fine", "{{ last }}"];
@@ -180,7 +180,7 @@ fn a_template_that_the_guard_must_stop_hides_no_other_findings() {
     let sandbox = Sandbox::new().with_examples();
     let nested = "{% set n = namespace(l=[]) %}{% for a in range(99999) %}{% set n.l = [n.l, 'x' * 500 ~ a] %}{% endfor %}";
     let wired = sandbox
-        .run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --emit manifest")
+        .run("podinit patch examples/demo/daemonset.yaml --image i --set 'A=a b' --via script --emit manifest")
         .ok();
     sandbox.write(
         "runaway.yaml",

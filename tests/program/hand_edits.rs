@@ -7,8 +7,7 @@ use crate::patch::patched;
 use crate::support::pods::pod;
 use crate::support::{Ran, Sandbox};
 
-const FLAGS: &str =
-    "--nic profile0 --var IP --via exec --probes follow --mount secret/s=/s --configmap t";
+const FLAGS: &str = "--nic profile0 --var IP --via exec --probes follow --mount secret/s=/s --configmap t --render once";
 const APP: &str = "/spec/containers/0";
 const INIT: &str = "/spec/initContainers/0";
 

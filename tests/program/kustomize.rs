@@ -94,14 +94,14 @@ fn the_patch_outlasts_a_sidecar_and_keeps_init_containers_in_order() {
     };
     assert_eq!(
         commands("containers"),
-        json!([["app", "/bin/sh"], ["sidecar", "sidecar"]])
+        json!([["app", "/podinit/podinit"], ["sidecar", "sidecar"]])
     );
     assert_eq!(
         commands("initContainers"),
         json!([
             ["first", "first"],
             ["podinit", null],
-            ["second", "/bin/sh"],
+            ["second", "/podinit/podinit"],
             ["third", "third"]
         ])
     );

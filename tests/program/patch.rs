@@ -269,7 +269,7 @@ fn an_images_entrypoint_and_cmd_are_kept() {
         let after = patched(
             &sandbox,
             &before,
-            "--nic a --container bare --container args --image-config image.json",
+            "--nic a --via script --container bare --container args --image-config image.json",
         );
         let containers = &after["spec"]["containers"];
         assert_eq!(
@@ -311,7 +311,7 @@ fn the_init_container_goes_before_its_target_and_fixes_a_user_only_over_root() {
 #[test]
 fn a_changed_template_renames_its_config_map_and_brings_its_own_interpreter() {
     let sandbox = Sandbox::new().with_examples();
-    let patch = "podinit patch --image $IMAGE --nic a --template entrypoint.sh --emit manifest";
+    let patch = "podinit patch --image $IMAGE --nic a --via script --template entrypoint.sh --emit manifest";
     let first = sandbox
         .write("entrypoint.sh", "#!/bin/bash\nexec \"$@\"\n")
         .run(&format!("{patch} examples/demo/daemonset.yaml"))
@@ -360,7 +360,7 @@ fn undo_keeps_a_command_that_changed_since() {
     let sandbox = Sandbox::new();
     let with =
         |command: Value| pod(json!({ "containers": [{ "name": "app", "command": command }] }));
-    let mut after = patched(&sandbox, &with(json!(["/v1"])), "--nic a");
+    let mut after = patched(&sandbox, &with(json!(["/v1"])), "--nic a --via script");
     for command in [
         json!(["/v2"]),
         json!(["/bin/sh", "/podinit/entrypoint.sh", "/v2"]),
@@ -595,7 +595,11 @@ fn an_empty_entrypoint_is_no_entrypoint() {
         r#"{"config": {"Entrypoint": [""], "Cmd": ["/app"]}}"#,
     );
     let before = pod(json!({ "containers": [{ "name": "app", "image": "a" }] }));
-    let after = patched(&sandbox, &before, "--nic a --image-config image.json");
+    let after = patched(
+        &sandbox,
+        &before,
+        "--nic a --via script --image-config image.json",
+    );
     let app = &after["spec"]["containers"][0];
     assert_eq!(
         [&app["command"], &app["args"]],
@@ -628,10 +632,10 @@ fn a_large_input_does_not_count_against_a_templates_memory() {
 
 #[test]
 fn a_warning_sends_no_codes_to_the_terminal() {
-    let app = json!({ "name": "app", "command": ["/app"], "env": [{ "name": "a\u{1b}[2J" }] });
+    let app = json!({ "name": "app", "command": ["/app"], "env": [pods::host_ip("a\u{1b}[2J")] });
     let pod = pod(json!({ "containers": [app] }));
     let ran = Sandbox::new()
         .write("in", pod.to_string())
         .run("podinit patch in --image i --nic a");
-    assert!(ran.stderr.contains("the variable a [2J"), "{ran:?}");
+    assert!(ran.stderr.contains("still takes a [2J from"), "{ran:?}");
 }

@@ -59,7 +59,7 @@ fn a_placed_directory_holds_the_templates_and_no_hand_over_file() {
     for via in ["none", "script", "exec", "env-file"] {
         let pod = wired(
             &sandbox,
-            &format!("--via {via} --entrypoint /app --place /etc/app"),
+            &format!("--via {via} --render once --entrypoint /app --place /etc/app"),
         );
         let args = crate::fixtures::strings(&pod["spec"]["initContainers"][0]["args"]).join(" ");
         let args = args

@@ -38,7 +38,8 @@ fn with_tools() -> Option<Sandbox> {
 }
 
 fn inspect(sandbox: &Sandbox, tool: &str, spec: &Value) -> Ran {
-    let patch = "patch --image p:1 --nic a --container '*' --inspect-image --emit manifest";
+    let patch =
+        "patch --image p:1 --nic a --via script --container '*' --inspect-image --emit manifest";
     sandbox.run(&format!(
         "PATH=$PWD/{tool} .bin/podinit {patch} <<'END'\n{}\nEND",
         pod(spec.clone())

@@ -10,6 +10,19 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
+/// A recorded command, after the steps that the changelog gives for keeping an earlier default.
+fn with_upgrade_steps(script: &str) -> String {
+    script
+        .replace(
+            "patch app.json --image i",
+            "patch app.json --image i --via script",
+        )
+        .replace(
+            "podinit patch app.json --config",
+            "sed -i 's/{image: i,/& via: script,/' wiring.yaml; podinit patch app.json --config",
+        )
+}
+
 /// Runs `test` on each case in one list of every record, in a folder that holds the case's files.
 fn each_recorded(list: &str, test: impl Fn(&Sandbox, &Value)) {
     for file in files_in("released") {
@@ -31,7 +44,7 @@ fn each_recorded(list: &str, test: impl Fn(&Sandbox, &Value)) {
 #[test]
 fn every_flag_variable_and_template_gives_what_it_gave() {
     each_recorded("commands", |sandbox, case| {
-        let ran = sandbox.run(text(&case["script"]));
+        let ran = sandbox.run(&with_upgrade_steps(text(&case["script"])));
         // This recorded pod has other wiring than the recorded file. The changelog has the step for that.
         if ran.script.starts_with("podinit status live.json --config") {
             return assert!(

@@ -331,7 +331,10 @@ fn the_times_tell_what_a_restarted_container_holds() {
             "10.91.0.5 unknown".into(),
         ),
         (
-            restarted(old_pod("--via exec --configmap t"), "12:30:00"),
+            restarted(
+                old_pod("--via exec --configmap t --render once"),
+                "12:30:00",
+            ),
             format!("{OLD} stale"),
         ),
         (

@@ -90,7 +90,8 @@ fn a_changed_config_map_in_the_input_changes_the_pod_template() {
 
 #[test]
 fn a_kustomize_patch_says_that_it_freezes_the_variables() {
-    let patch = "podinit patch in --image p:1 --nic a --set 'B={{ env.A }}' --emit kustomize";
+    let patch =
+        "podinit patch in --image p:1 --nic a --via script --set 'B={{ env.A }}' --emit kustomize";
     let workload = input(&json!({ "app": "env: [{name: A, value: a}]" }));
     let ran = Sandbox::new().write("in", workload).run(patch);
     assert_says(

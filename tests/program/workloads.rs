@@ -48,7 +48,7 @@ fn any_kind_with_a_pod_template_is_patched_and_checked() {
             wired
         );
 
-        let lost = sandbox.run("sed 's|/podinit/entrypoint.sh\", |x\", |' out | podinit check");
+        let lost = sandbox.run("sed 's|/podinit/podinit\", |x\", |' out | podinit check");
         assert!(
             lost.status == 1 && lost.stdout.contains("podinit-wiring"),
             "{lost:?}"

@@ -54,8 +54,7 @@ pub fn random_pod(seed: u64) -> (Value, &'static str) {
     let flags = [
         "",
         "",
-        "",
-        "--via exec",
+        "--via script",
         "--via script",
         "--container '*'",
         "--image-volume",

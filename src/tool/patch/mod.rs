@@ -26,7 +26,6 @@ use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::Environment;
 use crate::tool::k8s::Manifest;
 use crate::tool::trial::{OnFault, Trials};
-use crate::tool::wiring::Lifetime;
 
 pub struct Output {
     pub text: String,
@@ -65,14 +64,7 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
     if undoes && emit == Emit::Policy {
         bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
     }
-    let mut patcher = Patcher::new(
-        manifest,
-        if emit == Emit::Policy {
-            Lifetime::EveryNewPod
-        } else {
-            Lifetime::ThisManifest
-        },
-    );
+    let mut patcher = Patcher::new(manifest);
     let assigned = select::assign(manifest, &targets)?;
     let all = Trials::verdicts(OnFault::Stop, |trials| -> Result<Vec<_>> {
         let mut all = Vec::new();

@@ -77,7 +77,7 @@ impl<'a> Page<'a> {
             // The built-in hand-over files only repeat the variables.
             (job.handover, job.adds_plain_script) = (None, false);
             let outcome = trials.outcome(&setting, container, &job);
-            outcomes.insert(container.name, outcome.map_err(|fault| fault.error)?);
+            outcomes.insert(container.name, outcome?);
         }
         Ok(Self {
             setting,

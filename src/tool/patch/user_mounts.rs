@@ -54,6 +54,11 @@ impl UserMount {
         format!("{}:{}", self.container, Mount(&self.mount).path())
     }
 
+    /// Whether it gives one of the workload's own containers what podinit writes.
+    pub fn reads_output(&self) -> bool {
+        Mount(&self.mount).volume() == NAME
+    }
+
     pub fn restore(&self, pod: &mut PodMut) {
         if let Some(mut container) = pod.container(&self.container) {
             container.edit(Part::Mounts, |list| {

@@ -13,11 +13,11 @@ use crate::base::diagnostic::{Context, Result, bail, failure, usage};
 use crate::node::render::Template;
 use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::{Catalog, Manifest, Object, ObjectPattern, Volume, Workload};
-use crate::tool::trial::{Fault, Trials};
+use crate::tool::trial::Trials;
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
 use crate::tool::wiring::{
-    self, ANNOTATION, GeneratedConfigMap, Lifetime, Plan, Record, Sources, TargetPlan, Targets,
-    Templates, WiringSpec, existing,
+    self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, TargetPlan, Targets, Templates,
+    WiringSpec, existing,
 };
 
 pub struct Patched<'m> {
@@ -137,18 +137,16 @@ pub struct Patcher<'m> {
     catalog: Catalog<'m>,
     services: Services<'m>,
     inspector: Inspector,
-    lifetime: Lifetime,
     /// The first image to get each `--image-config` file, or each target's `--entrypoint`.
     described: BTreeMap<String, String>,
 }
 
 impl<'m> Patcher<'m> {
-    pub fn new(manifest: &'m Manifest<'m>, lifetime: Lifetime) -> Self {
+    pub fn new(manifest: &'m Manifest<'m>) -> Self {
         Self {
             catalog: Catalog::new(manifest.objects()),
             services: Services::new(manifest),
             inspector: Inspector::default(),
-            lifetime,
             described: BTreeMap::new(),
         }
     }
@@ -221,44 +219,10 @@ impl<'m> Patcher<'m> {
         };
         let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
 
-        let targets = Targets::choose(spec, bare.pod())?;
-
-        let chosen = spec.for_pod(&targets, templates.as_ref(), self.lifetime)?;
-        let unwired = Unwired {
-            bare: &bare,
-            own_mounts: &own_mounts,
-            targets: &targets,
-            templates: templates.as_ref(),
-        };
-        let result = match (
-            self.wire_as(patched, &chosen, &unwired, trials),
-            chosen.in_target(&targets),
-        ) {
-            (Err(fault), Some(in_target)) if fault.is_lack => {
-                self.wire_as(patched, &in_target, &unwired, trials)
-            }
-            (result, _) => result,
-        };
-        let (mut wiring, after) = result.map_err(|fault| fault.error)?;
-        patched.warnings.append(&mut wiring.plan.warnings);
-        patched.wiring = Some(wiring);
-        patched.replace_wiring(after)
-    }
-
-    /// The wiring, and the workload that it gives with the user's own mounts. Its templates have been tried.
-    fn wire_as(
-        &mut self,
-        patched: &Patched,
-        spec: &WiringSpec,
-        unwired: &Unwired,
-        trials: &Trials,
-    ) -> Result<(Wiring, Workload), Fault> {
-        let Unwired {
-            bare,
-            own_mounts,
-            targets,
-            templates,
-        } = *unwired;
+        let templates = templates.as_ref();
+        let targets = &Targets::choose(spec, bare.pod())?;
+        let is_volume_shared = own_mounts.iter().any(UserMount::reads_output);
+        let spec = &spec.for_pod(targets, templates, is_volume_shared)?;
         if let Some(templates) = templates {
             templates.check(spec)?;
             targets
@@ -285,10 +249,10 @@ impl<'m> Patcher<'m> {
                 .as_ref()
                 .is_none_or(|record| record.own_mounts.contains(key))
         });
-        let wired = apply::apply(&plan, bare, original_mounts)?;
+        let wired = apply::apply(&plan, &bare, original_mounts)?;
 
         let mut after = wired.clone();
-        for mount in own_mounts {
+        for mount in &own_mounts {
             mount.put_back(&mut after.pod_mut())?;
         }
         after.pod_mut().keep_defaults(patched.after.pod());
@@ -312,22 +276,13 @@ impl<'m> Patcher<'m> {
                     .extend(Some(warning).filter(|new| !plan.warnings.contains(new)));
             }
         }
-        Ok((
-            Wiring {
-                plan,
-                bare: bare.clone(),
-                wired,
-                templates,
-            },
-            after,
-        ))
+        patched.warnings.append(&mut plan.warnings);
+        patched.wiring = Some(Wiring {
+            plan,
+            bare,
+            wired,
+            templates,
+        });
+        patched.replace_wiring(after)
     }
-}
-
-/// A workload as its owner wrote it, with what wiring it starts from.
-struct Unwired<'a> {
-    bare: &'a Workload,
-    own_mounts: &'a [UserMount],
-    targets: &'a Targets<'a>,
-    templates: Option<&'a Templates>,
 }

@@ -7,7 +7,7 @@ use minijinja::{Error, ErrorKind};
 
 use super::model::Model;
 use super::tags::{Distance, Read, Tag, Tags, Uncertainty};
-use super::{Fault, Outcome, Purpose};
+use super::{Outcome, Purpose};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::{clip, listing};
 use crate::node::net::Want;
@@ -27,25 +27,20 @@ struct Attempt {
     /// Of the job's own variables.
     values: BTreeMap<String, Option<Uncertainty>>,
     outcome: Outcome,
-    /// The fault is a variable or file that the image may bring.
-    is_lack: bool,
+    /// The job renders template files, and not only variables.
+    has_files: bool,
 }
 
-pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<Outcome, Fault> {
+pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<Outcome> {
     let mut attempt = Attempt {
         model,
         purpose,
         values: BTreeMap::new(),
         outcome: Outcome::default(),
-        is_lack: false,
+        has_files: !job.templates.is_empty(),
     };
-    match attempt.job(job) {
-        Ok(()) => Ok(attempt.outcome),
-        Err(error) => Err(Fault {
-            error,
-            is_lack: attempt.is_lack,
-        }),
-    }
+    attempt.job(job)?;
+    Ok(attempt.outcome)
 }
 
 fn uncertain(distance: Distance, name: &str) -> Option<Uncertainty> {
@@ -339,28 +334,23 @@ impl Attempt {
         }
     }
 
-    fn refuse(&mut self, engine: Engine, error: &Error) -> Diagnostic {
-        let unset = undefined(cause(error).0)
-            .and_then(|name| name.strip_prefix("env")?.strip_prefix(['.', '[']));
-        let unset = unset.map(|name| name.trim_matches(['"', '\'', ']']));
+    fn refuse(&self, engine: Engine, error: &Error) -> Diagnostic {
+        let lacks_variable = undefined(cause(error).0)
+            .and_then(|name| name.split_once(['.', '[']))
+            .is_some_and(|(root, _)| root == "env");
+        let lacks_file = lock(&self.model.missing_file).is_some();
         let diagnostic = engine.explain(error);
-        if !self.model.inside.has_empty_image
-            || unset.is_none() && lock(&self.model.missing_file).is_none()
-        {
+        if !self.model.inside.has_empty_image || !(lacks_variable || lacks_file) {
             return diagnostic;
         }
-        // One slip of the hand from a variable that the container has is a typing error, and not the image's variable.
-        let is_slip = |name| {
-            self.model
-                .inside
-                .variables
-                .keys()
-                .any(|known| strsim::osa_distance(known, name) == 1)
+        let flags = if self.has_files {
+            "--via exec --render each-start"
+        } else {
+            "--via exec"
         };
-        self.is_lack = !unset.is_some_and(is_slip);
-        diagnostic.advise(
-            "--via exec --render each-start, if the container's image or own mounts have it",
-        )
+        diagnostic.advise(format!(
+            "{flags}, if the container's image or own mounts have it; a container with no command also needs --inspect-image"
+        ))
     }
 }
 

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::model::Model;
-use super::{Fault, Outcome, Purpose, attempt, child};
+use super::{Outcome, Purpose, attempt, child};
+use crate::base::diagnostic::Result;
 use crate::node::net::Finder;
 use crate::node::render::{Job, Template, ValueArgs, Via};
 use crate::tool::k8s::Container;
@@ -43,7 +44,7 @@ pub struct Trials {
     purpose: Purpose,
     on_fault: OnFault,
     node: Option<Arc<Finder>>,
-    done: BTreeMap<Inputs, Result<Outcome, Fault>>,
+    done: BTreeMap<Inputs, Result<Outcome>>,
     requested: RefCell<BTreeMap<Inputs, Request>>,
 }
 
@@ -60,15 +61,10 @@ impl Trials {
     }
 
     /// The outcome of `job` in `container`. It is empty until the trial has run.
-    pub fn outcome(
-        &self,
-        setting: &Setting,
-        container: Container,
-        job: &Job,
-    ) -> Result<Outcome, Fault> {
+    pub fn outcome(&self, setting: &Setting, container: Container, job: &Job) -> Result<Outcome> {
         let has_templates = !job.templates.is_empty() || job.values.templates().next().is_some();
         if self.purpose == Purpose::Verdict && !has_templates {
-            return Ok(job.validate().map(|()| Outcome::default())?);
+            return job.validate().map(|()| Outcome::default());
         }
         let model = Model::new(setting, container, job, self.node.clone());
         let inputs = Inputs {
@@ -120,12 +116,11 @@ impl Trials {
         });
         let mut all_are_empty = true;
         for ((inputs, _), result) in requested.iter().zip(results) {
-            let result = result.unwrap_or_else(|error| Err(error.into()));
+            let result = result.unwrap_or_else(Err);
             all_are_empty &= result.as_ref().is_ok_and(|one| *one == Outcome::default());
-            // `patch` answers a lack with another way to wire.
-            let is_final = result.as_ref().is_err_and(|fault| !fault.is_lack);
+            let has_failed = result.is_err();
             self.done.insert(inputs.clone(), result);
-            if is_final && self.on_fault == OnFault::Stop {
+            if has_failed && self.on_fault == OnFault::Stop {
                 break;
             }
         }

@@ -11,7 +11,6 @@ mod tags;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::diagnostic::Diagnostic;
 pub use batch::{OnFault, Trials};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,21 +30,4 @@ pub struct Outcome {
     pub addresses: Vec<String>,
     /// Where the result rests on a guess that no mark shows.
     pub notes: Vec<String>,
-}
-
-/// What would stop every pod.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Fault {
-    pub error: Diagnostic,
-    /// podinit's own container lacks a variable or file that the user's may have.
-    pub is_lack: bool,
-}
-
-impl From<Diagnostic> for Fault {
-    fn from(error: Diagnostic) -> Self {
-        Self {
-            error,
-            is_lack: false,
-        }
-    }
 }

@@ -36,13 +36,9 @@ fn copies(spec: &WiringSpec) -> Option<PathBuf> {
 }
 
 /// The variables that the init container works out. Under `exec` it leaves those to the targets that only they can,
-/// unless it renders templates that may read them.
-pub fn init_values(spec: &WiringSpec, templates: Option<&Templates>) -> Values {
-    let reads_vars = |templates: &Templates| {
-        templates.known.is_none() || templates.known().any(|one| one.uses_global("vars"))
-    };
-    let needs_all = spec.via != Via::Exec
-        || spec.rendering == Rendering::InInitContainer && templates.is_some_and(reads_vars);
+/// unless it renders files, which may read any of them.
+pub fn init_values(spec: &WiringSpec) -> Values {
+    let needs_all = spec.via != Via::Exec || spec.rendering == Rendering::InInitContainer;
     spec.values.keeping(|_, set| {
         needs_all || !(env_copy::depends_on_container(set) || set.uses_global("vars"))
     })
@@ -55,7 +51,7 @@ pub fn for_init_container(
 ) -> Invocation {
     let mut render = RenderSpec {
         select: spec.query.to_args(),
-        values: init_values(spec, templates).to_args(),
+        values: init_values(spec).to_args(),
         via: spec.via,
         output_dir: Some(DIRECTORY.into()),
         report: vec![TERMINATION_LOG.into()],
@@ -104,17 +100,15 @@ pub fn exec_wrapper(
     let renders = is_main && spec.rendering == Rendering::InTarget;
     // It waits for the look-ups that no init container has waited for.
     let is_own_look_up = |(name, set): (&str, Option<&Template>)| {
-        set.is_some_and(Template::looks_up)
-            && !init_values(spec, templates).names().contains(&name.into())
+        set.is_some_and(Template::looks_up) && !init_values(spec).names().contains(&name.into())
     };
     let waits = renders || spec.settings.image_volume || values.iter().any(is_own_look_up);
     let may_look_up =
         renders || spec.query.selector.is_some() || values.templates().any(Template::looks_up);
-    // Where podinit has chosen `exec`, the user still counts on their own script.
+    // `--through` passes over a script that is not there.
     let has_own_script =
         |templates: &Templates| templates.known.is_none() || templates.own_script().is_some();
-    let runs_script =
-        is_main && spec.settings.via.is_none() && templates.is_some_and(has_own_script);
+    let runs_script = is_main && templates.is_some_and(has_own_script);
     let mut exec = ExecSpec {
         select: if waits {
             spec.query.to_args()

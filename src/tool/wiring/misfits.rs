@@ -76,13 +76,6 @@ impl WiringSpec {
                     "templates that render at each start see their own container's variables; drop --env-from"
                 )
             }
-            Rendering::InInitContainer
-                if settings.via == Some(Via::Exec) && self.handed_over().is_empty() =>
-            {
-                bail_usage!(
-                    "--via exec has no value to hand over; give a selector or --set, or use --via script"
-                )
-            }
             _ => Ok(()),
         }
     }

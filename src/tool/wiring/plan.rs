@@ -42,14 +42,6 @@ pub struct Plan {
     pub warnings: Vec<String>,
 }
 
-/// Which pods a plan is for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Lifetime {
-    ThisManifest,
-    /// A policy meets whatever the owner's later updates bring.
-    EveryNewPod,
-}
-
 /// The plan for a container that gets the values.
 pub struct TargetPlan {
     pub name: String,
@@ -207,7 +199,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod, targets: &Targets) -
         summary: targets
             .all
             .iter()
-            .map(|&target| target_plan::summary(spec, target))
+            .map(|&target| target_plan::summary(spec, targets, target))
             .collect(),
         warnings: warnings::all(spec, sources, pod, targets, &unseen),
     })
@@ -215,7 +207,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod, targets: &Targets) -
 
 /// The variables that the init container's templates read by name, and would have to get from a copy.
 fn read_in_init_container(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
-    let values = super::arguments::init_values(spec, templates);
+    let values = super::arguments::init_values(spec);
     let mut names = env_copy::names_read(templates.into_iter().flat_map(Templates::known));
     names.retain(|name| !spec.handed_over().contains(name));
     names.extend(env_copy::names_read(values.templates()));

@@ -4,11 +4,11 @@ use super::placeholders;
 use crate::base::diagnostic::{Result, failure};
 use crate::node::render::is_shell_name;
 use crate::node::render::placeholder::Syntax;
-use crate::tool::k8s::image::Image;
 use crate::tool::k8s::{Container, EnvVar, Mount, Pod, expansion};
 use crate::tool::text::{below, is_same};
 
-const EXEC: &str = "--via exec, which is chosen where --via is not given";
+const EXEC: &str =
+    "--via exec; a container with no command also needs --inspect-image or --entrypoint";
 
 /// A list of names is that of the handed-over variables, unless it says otherwise.
 pub enum Requirement {
@@ -28,8 +28,8 @@ pub enum Requirement {
     NotInSubPath(Vec<String>),
     /// This variable, which a `--set` reads, has an entry if anything refers to it. Only then does it get a placeholder.
     DefinedIfReferredTo(String),
-    /// The image may have a shell, and that would pass every variable on.
-    ShellWillDo,
+    /// It has no variable with a name such as `node.name`, which a shell drops.
+    OnlyShellNames,
     /// It sets none of these variables, which templates read and would not see.
     SetsNone(Vec<String>),
     /// Each probe of the pod's IP is plain HTTP or TCP, at a port with a known number.
@@ -45,7 +45,7 @@ impl Requirement {
             Self::DirectoryFree(directory) => failure!("it already mounts {culprit}, and podinit needs {directory}")
                 .advise("mount that volume elsewhere"),
             Self::InputPathFree(_) => failure!("it already mounts {culprit}, which its templates would read under --via exec")
-                .advise("another folder for --mount"),
+                .advise("drop --mount, as templates see the container's own mounts there; or give it another folder"),
             Self::NotInsideReadOnlyVolume(path) => {
                 failure!("{path} is inside the ConfigMap or Secret at {culprit}, where nothing can be mounted")
                     .advise(format!("--place {culprit}, which puts all rendered templates there instead"))
@@ -62,7 +62,7 @@ impl Requirement {
                 .advise("--via env-file (env-file-1.34 on Kubernetes 1.34), or a variable of its own for that path"),
             Self::DefinedIfReferredTo(_) => failure!("it uses $({culprit}) and has no entry for that, so a --set cannot both read and replace it")
                 .advise(format!("give it an env entry {culprit}, or give the --set another name")),
-            Self::ShellWillDo => failure!("{culprit}").advise(EXEC),
+            Self::OnlyShellNames => failure!("a shell may drop its variable {culprit}").advise(EXEC),
         })
     }
 
@@ -110,11 +110,11 @@ impl Requirement {
                 reference(container.expanded_texts(), std::slice::from_ref(name))
                     .filter(|name| container.variable(name).is_none())
             }
-            Self::ShellWillDo if lacks_shell(container, "/bin/sh") => {
-                Some("its distroless image has no shell for the script".into())
-            }
-            Self::ShellWillDo => droppable_name(container)
-                .map(|name| format!("a shell may drop its variable {name}")),
+            Self::OnlyShellNames => container
+                .env()
+                .map(EnvVar::name)
+                .find(|name| !is_shell_name(name))
+                .map(String::from),
         }
     }
 }
@@ -124,26 +124,4 @@ pub fn reference<'t>(texts: impl Iterator<Item = &'t str>, names: &[String]) -> 
     texts
         .flat_map(expansion::references)
         .find(|name| names.contains(name))
-}
-
-/// A variable of the container whose name a shell does not take, such as `node.name`.
-pub fn droppable_name(container: Container<'_>) -> Option<&str> {
-    container
-        .env()
-        .map(EnvVar::name)
-        .find(|name| !is_shell_name(name))
-}
-
-/// Whether the container is sure to have no shell at this path.
-pub fn lacks_shell(container: Container, shell: &str) -> bool {
-    let image = Image::parse(container.image());
-    let flavour = image
-        .path
-        .strip_prefix("distroless/")
-        .and_then(|name| name.split('-').next());
-    image.registry == "gcr.io"
-        && matches!(flavour, Some("static" | "base" | "cc"))
-        && !image.tag.contains("debug")
-        && (image.digest.is_empty() || !image.tag.is_empty())
-        && container.mount_of(shell).is_none()
 }

@@ -24,7 +24,7 @@ pub struct Settings {
     /// A container that gets the values; repeatable, and it may be a glob [default: each that uses a variable, else the only or default one]
     #[arg(long = "container", value_name = "NAME", value_delimiter = ',', value_parser = trimmed)]
     pub containers: Vec<String>,
-    /// How the containers get the values [default: script if that reaches every use, else exec]
+    /// How the containers get the values [default: exec; env-file if a command is not known]
     #[arg(long, value_name = "HOW")]
     pub via: Option<Via>,
     /// Mount podinit's image as a volume, and add no init container; needs Kubernetes 1.35
@@ -51,7 +51,7 @@ pub struct Settings {
     /// Render this file or folder, from a new ConfigMap; needs --emit manifest or policy; repeatable
     #[arg(long = "template", value_name = "PATH", conflicts_with = "configmap")]
     pub templates: Vec<PathBuf>,
-    /// `each-start` renders templates in the target, whenever it starts [default: once, where that is enough]
+    /// `each-start` renders templates in the target, whenever it starts [default: each-start under exec, but once for a file that is placed alone or writable]
     #[arg(long, value_name = "WHEN")]
     pub render: Option<RenderTime>,
     /// The target whose variables templates see, or `none` [default: the only target]

@@ -33,8 +33,6 @@ pub struct WiringSpec {
     /// This and `rendering` are what the flags ask for, until [`Self::for_pod`] has looked at a pod.
     pub via: Via,
     pub rendering: Rendering,
-    /// Why podinit has chosen `exec`, if it has.
-    pub exec_reason: Option<String>,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
     pub templates: Option<TemplateSource>,
@@ -57,19 +55,12 @@ impl WiringSpec {
             Some(_) if is_each_start => Rendering::InTarget,
             Some(_) => Rendering::InInitContainer,
         };
-        let exec_flag = settings
-            .flag_that_needs_exec()
-            .filter(|_| settings.via.is_none());
         let spec = Self {
             image,
             values,
             query,
-            via: settings
-                .via
-                .or(exec_flag.map(|_| Via::Exec))
-                .unwrap_or_default(),
+            via: settings.via.unwrap_or(Via::Exec),
             rendering,
-            exec_reason: exec_flag.map(|flag| format!("{flag} needs it")),
             image_command: ImageCommand::given(&settings)?,
             templates,
             settings,

@@ -12,7 +12,7 @@ use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
 use super::settings::Probes;
 use super::spec::Rendering;
-use super::targets::{Role, Target};
+use super::targets::{Role, Target, Targets};
 use super::{Prober, Sources, Templates, WiringSpec, probes};
 use crate::base::diagnostic::{Result, bail, failure};
 use crate::base::wording::{basename, listing};
@@ -63,7 +63,7 @@ pub fn plan(
 }
 
 /// What the target gets, and by which way.
-pub fn summary(spec: &WiringSpec, target: Target) -> String {
+pub fn summary(spec: &WiringSpec, targets: &Targets, target: Target) -> String {
     let mut gifts = if spec.via == Via::None {
         Vec::new()
     } else {
@@ -83,10 +83,17 @@ pub fn summary(spec: &WiringSpec, target: Target) -> String {
     if spec.via != Via::None {
         line += &format!(" by {}", spec.via);
     }
-    match &spec.exec_reason {
-        Some(reason) => line += &format!(", as {reason}"),
-        None if spec.via != Via::Script && spec.via != Via::None => line += ", as --via says",
-        None => {}
+    if spec.via == Via::EnvFile
+        && spec.settings.via.is_none()
+        && let Some(container) = spec.target_without_command(targets)
+    {
+        line += &format!(
+            ", as container {} has no command; that needs Kubernetes 1.35, and --inspect-image serves older ones",
+            container.name
+        );
+    }
+    if target.role == Role::Main && spec.rendering == Rendering::InInitContainer {
+        line += "; the files are rendered once, without the variables and files of its image";
     }
     let followed = probes::to_follow(spec, target.container);
     if spec.via == Via::Exec && !followed.is_empty() {
@@ -117,7 +124,7 @@ impl Planner<'_> {
     fn by_script(&mut self) -> Result<()> {
         self.requirements.extend([
             Requirement::NoReference(self.values.names()),
-            Requirement::ShellWillDo,
+            Requirement::OnlyShellNames,
         ]);
         self.wrap(match self.target.role {
             Role::Main => arguments::script_wrapper(self.sources.templates.as_ref()),

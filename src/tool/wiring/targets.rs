@@ -35,6 +35,8 @@ pub struct Targets<'v> {
     pub all: Vec<Target<'v>>,
     /// The containers that use a handed-over variable, and that `--container` leaves out.
     pub left_out: Vec<Container<'v>>,
+    /// Whether any container defines or refers to a handed-over variable.
+    pub use_a_variable: bool,
 }
 
 impl<'v> Targets<'v> {
@@ -63,6 +65,7 @@ impl<'v> Targets<'v> {
         let mut targets = Self {
             all: Vec::new(),
             left_out: Vec::new(),
+            use_a_variable: !users.is_empty(),
         };
         for container in pod.containers() {
             let is_implied = given.is_empty()

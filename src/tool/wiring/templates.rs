@@ -152,7 +152,7 @@ impl Templates {
         let job = spec.job(templates.clone());
         job.require_files(&spec.placed_files())?;
         job.validate()?;
-        let is_run = spec.via == Via::Script || spec.settings.via.is_none();
+        let is_run = spec.via.wraps_command();
         if let Some(script) = self
             .own_script()
             .filter(|script| is_run && script.never_execs())

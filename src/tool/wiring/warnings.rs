@@ -6,7 +6,6 @@ use super::{Sources, Targets, Templates, WiringSpec, env_copy, probes};
 use crate::base::wording::listing;
 use crate::node::render::Via;
 
-use crate::tool::k8s::image::Image;
 use crate::tool::k8s::{Container, Pod, Volume};
 
 /// `unseen` are the containers whose variables templates do not get, because there are several to choose from.
@@ -32,7 +31,6 @@ pub fn all(
     warnings.extend(about_owner(spec, pod, targets));
     for target in targets.containers() {
         warnings.extend(lost_cmd(spec, target).filter(|_| spec.via.wraps_command()));
-        warnings.extend(image_without_shell(target).filter(|_| spec.via == Via::Script));
         warnings.extend(host_ip_in_another_variable(target, &variables));
         warnings.extend(probes::likely_to_fail(spec, target));
         if spec.settings.watch {
@@ -143,12 +141,6 @@ fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
     let cmd_is_unknown = command.is_some_and(|command| command.cmd.is_none());
     let name = target.name;
     (cmd_is_unknown && target.words().next().is_none()).then(|| format!("container {name} has no args, and its image's CMD no longer applies; --image-config keeps it"))
-}
-
-fn image_without_shell(target: Container) -> Option<String> {
-    let (name, image) = (target.name, Image::parse(target.image()));
-    let is_distroless = image.path.contains("distroless") || image.tag.contains("distroless");
-    is_distroless.then(|| format!("container {name} runs a distroless image, which may have no shell for the script; --via exec needs none"))
 }
 
 /// The container reads `status.hostIP` into one variable, and gets the address in another.

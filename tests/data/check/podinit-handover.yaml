@@ -25,7 +25,7 @@ items:
   metadata: {name: t}
   data: {entrypoint.sh: "#!/bin/sh\n# no exec here\nexport A={{ ip }}\n\"$@\"\n"}
 - kind: Pod
-  metadata: {name: no-exec-no-shell}
+  metadata: {name: no-exec}
   spec:
     initContainers:
     - name: podinit
@@ -33,6 +33,5 @@ items:
       args: [render, --nic, a, --template, /t, --output-dir, /podinit] # finds: podinit-wiring, never uses `exec`
       volumeMounts: [{name: podinit, mountPath: /podinit}, {name: t, mountPath: /t}]
     containers:
-    - {name: app, image: gcr.io/distroless/static-debian12, command: [/bin/sh, /podinit/entrypoint.sh, /app], volumeMounts: *mounts} # finds: podinit-wiring, --via exec
-    - {name: debug, image: "gcr.io/distroless/base:debug", command: [/bin/sh, /podinit/entrypoint.sh, /app], volumeMounts: *mounts}
+    - {name: app, image: app, command: [/bin/sh, /podinit/entrypoint.sh, /app], volumeMounts: *mounts}
     volumes: *volumes

@@ -138,11 +138,7 @@ fn try_templates(
         pod: subject.pod,
         secrets: Secrets::Read,
     };
-    subject
-        .trials
-        .outcome(&setting, init, job)
-        .map(drop)
-        .map_err(|fault| fault.error)
+    subject.trials.outcome(&setting, init, job).map(drop)
 }
 
 /// The templates that the container sees at `path`, as far as the input holds their ConfigMap.

@@ -11,12 +11,11 @@ mod references;
 use super::{Fault, Rule, Subject, Symptom};
 use crate::node::render::Via;
 use crate::tool::k8s::Container;
-use crate::tool::k8s::status::Stage;
 use crate::tool::wiring::existing::Call;
 use crate::tool::wiring::layout::{
     MOUNTED_PROGRAM, NAME, PLAIN_SCRIPT_PATH, handover_path, is_wrapper,
 };
-use crate::tool::wiring::{ANNOTATION, Record, lacks_shell};
+use crate::tool::wiring::{ANNOTATION, Record};
 
 pub const RULE: Rule = Rule {
     name: "podinit-wiring",
@@ -69,7 +68,6 @@ fn check(subject: &Subject) -> Vec<Fault> {
                 .filter_map(wrapper_that_nothing_writes),
         );
     }
-    faults.extend(subject.pod.containers().filter_map(image_without_shell));
     faults
 }
 
@@ -84,21 +82,6 @@ fn script_interpreter(container: Container<'_>) -> Option<&str> {
         0 => Some("/bin/sh"),
         _ => container.words().next(),
     }
-}
-
-fn image_without_shell(container: Container) -> Option<Fault> {
-    let interpreter = script_interpreter(container)?;
-    if !lacks_shell(container, interpreter) {
-        return None;
-    }
-    let message = format!(
-        "runs podinit's script with {interpreter}, which {} does not have",
-        container.image()
-    );
-    Some(
-        Fault::in_container(container, "/command", message, NO_SHELL_REMEDY)
-            .stopping_at(&[Stage::Start]),
-    )
 }
 
 fn wrapper_that_nothing_writes(container: Container) -> Option<Fault> {

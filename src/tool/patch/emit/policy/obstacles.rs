@@ -231,7 +231,7 @@ fn of_requirement(
             ),
             format!("uses $({name}) and has no entry for that, which a --set reads; give it one"),
         ),
-        Requirement::ShellWillDo => (
+        Requirement::OnlyShellNames => (
             format!(
                 "{}.exists(e, !e.name.matches('^[A-Za-z_][A-Za-z0-9_]*$'))",
                 target.list("env")
