@@ -6,7 +6,7 @@ use crate::fixtures::data;
 use crate::kustomize::{assert_kustomize_agrees, has_kustomize};
 use crate::patch::{assert_forms_agree, patched};
 use crate::support::Sandbox;
-use crate::support::pods::pod;
+use crate::support::pods::{pod, without_host_network};
 
 const FOLLOW: &str = "--nic ens33 --var IP --via exec --watch --probes follow";
 
@@ -108,7 +108,10 @@ fn a_stored_record_with_probes_is_undone() {
         "podinit patch {} --undo --emit manifest",
         data("stored/v2-probes.json").display()
     );
-    assert_eq!(Sandbox::new().run(&command).json(), server());
+    assert_eq!(
+        Sandbox::new().run(&command).json(),
+        without_host_network(server())
+    );
 }
 
 #[test]

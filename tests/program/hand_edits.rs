@@ -56,7 +56,7 @@ fn an_edited_argument_of_a_stored_workload_gets_its_reference_back() {
     let mut wired: Value =
         serde_json::from_slice(&std::fs::read(data("stored/v1-exec.json")).unwrap()).unwrap();
     wired["spec"]["containers"][0]["args"] = json!(["--listen=$$(IP):81", "$$(OTHER)"]);
-    for flags in ["--undo", "--nic a --var IP --container own"] {
+    for flags in ["--undo", "--nic a --var IP --container own --network pod"] {
         assert_eq!(
             patch(&wired, flags).json()["spec"]["containers"][0]["args"],
             json!(["--listen=$(IP):81", "$$(OTHER)"])

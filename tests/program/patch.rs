@@ -10,8 +10,8 @@ use crate::support::{Sandbox, prerequisite};
 
 pub const VIAS: [&str; 4] = ["script", "exec", "env-file", "env-file-1.34"];
 pub const FLAGS: &str =
-    "--image $IMAGE --nic ens33 --var NODE_IP --container app --entrypoint /app";
-const OTHER_FLAGS: &str = "--image other:2 --cidr 10.0.0.0/8 --container app --entrypoint /app --configmap t --mount secret/s=/s --pull-secret p";
+    "--image $IMAGE --nic ens33 --var NODE_IP --container app --entrypoint /app --network host";
+const OTHER_FLAGS: &str = "--image other:2 --cidr 10.0.0.0/8 --network pod --container app --entrypoint /app --configmap t --mount secret/s=/s --pull-secret p";
 
 pub fn has_kubectl() -> bool {
     prerequisite::runs("kubectl", &["kubectl", "version", "--client"])
@@ -177,9 +177,9 @@ fn bad_input_is_refused() {
         let args = case["args"].as_str().unwrap_or("--nic ens33");
         judge(
             case,
-            Sandbox::new()
-                .write("in.yaml", input)
-                .run(&format!("podinit patch in.yaml --image $IMAGE {args}")),
+            Sandbox::new().write("in.yaml", input).run(&format!(
+                "podinit patch in.yaml --image $IMAGE --network pod {args}"
+            )),
         );
     });
 }
@@ -510,12 +510,6 @@ fn it_warns_of_what_would_disappoint() {
             "updateStrategy",
             json!({ "type": "OnDelete" }),
             "OnDelete",
-        ),
-        (
-            "/spec/template/spec",
-            "hostNetwork",
-            json!(false),
-            "hostNetwork",
         ),
         (
             APP,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::fixtures::{data, with_node};
 use crate::patch::{assert_forms_agree, has_kubectl, patched};
 use crate::support::Sandbox;
-use crate::support::pods::pod;
+use crate::support::pods::{pod, without_host_network};
 
 const TEMPLATE: &str = "--nic ens33 --template app.conf.j2";
 
@@ -139,7 +139,10 @@ fn a_stored_record_of_version_2_is_undone() {
         "podinit patch {} --undo --emit manifest",
         data("stored/v2-place.json").display()
     );
-    assert_eq!(Sandbox::new().run(&command).json(), reader());
+    assert_eq!(
+        Sandbox::new().run(&command).json(),
+        without_host_network(reader())
+    );
 }
 
 #[test]

@@ -15,11 +15,11 @@ fn with_upgrade_steps(script: &str) -> String {
     script
         .replace(
             "patch app.json --image i",
-            "patch app.json --image i --via script",
+            "patch app.json --image i --via script --network pod",
         )
         .replace(
             "podinit patch app.json --config",
-            "sed -i 's/{image: i,/& via: script,/' wiring.yaml; podinit patch app.json --config",
+            "sed -i 's/{image: i,/& via: script, network: pod,/' wiring.yaml; podinit patch app.json --config",
         )
 }
 
@@ -91,12 +91,12 @@ fn what_it_patched_is_checked_undone_and_patched_again() {
 
         sandbox
             .run(&format!(
-                "podinit patch patched {flags} --emit manifest >again"
+                "podinit patch patched {flags} --network pod --emit manifest >again"
             ))
             .ok();
         sandbox
             .run(&format!(
-                "podinit patch {original} {flags} --emit manifest >fresh"
+                "podinit patch {original} {flags} --network pod --emit manifest >fresh"
             ))
             .ok();
         assert_eq!(

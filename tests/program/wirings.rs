@@ -8,11 +8,12 @@ use crate::support::Sandbox;
 fn input(case: &Value) -> String {
     let field = |key: &str| case[key].as_str().unwrap_or_default();
     let (app, others, pod) = (field("app"), field("others"), field("pod"));
+    let network = case["network"].as_str().unwrap_or("hostNetwork: true,");
     let kind = case["kind"].as_str().unwrap_or("DaemonSet");
     format!(
         "apiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: a, {}}}\nspec:\n  template:
     metadata: {{labels: {{app: a}}, {}}}
-    spec: {{hostNetwork: true, containers: [{{name: app, image: a, command: [/app], {app}}}, {others}], {pod}}}\n---\n{}\n",
+    spec: {{{network} containers: [{{name: app, image: a, command: [/app], {app}}}, {others}], {pod}}}\n---\n{}\n",
         field("metadata"),
         field("pod-metadata"),
         field("beside"),

@@ -16,8 +16,18 @@ pub fn host_ip(name: &str) -> Value {
     json!({ "name": name, "valueFrom": { "fieldRef": { "fieldPath": "status.hostIP" } } })
 }
 
-pub fn pod(spec: Value) -> Value {
+/// A pod on the node's network, unless `spec` says otherwise.
+pub fn pod(mut spec: Value) -> Value {
+    if spec["hostNetwork"].is_null() {
+        spec["hostNetwork"] = true.into();
+    }
     json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "test" }, "spec": spec })
+}
+
+/// The same pod on its own network, as the stored records have it.
+pub fn without_host_network(mut pod: Value) -> Value {
+    pod["spec"].as_object_mut().unwrap().remove("hostNetwork");
+    pod
 }
 
 /// A pod whose label `app` is its name.

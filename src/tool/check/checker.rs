@@ -24,7 +24,6 @@ pub struct Checker<'m> {
     catalog: Catalog<'m>,
     trials: &'m Trials,
     nodes: Vec<ClusterNode>,
-    namespaces: Vec<Object<'m>>,
     histories: BTreeMap<Involved, Vec<Event<'m>>>,
     ignored_rules: &'m [String],
     /// The keys of the histories whose pod or workload is in the input.
@@ -71,11 +70,7 @@ impl<'m> Checker<'m> {
                 .collect(),
             catalog: Catalog::new(objects.iter().copied()),
             nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
-            namespaces: objects
-                .iter()
-                .filter(|object| object.kind == "Namespace")
-                .copied()
-                .collect(),
+
             trials,
             histories,
             ignored_rules,
@@ -119,7 +114,6 @@ impl<'m> Checker<'m> {
             catalog: &self.catalog,
             trials: self.trials,
             nodes: &self.nodes,
-            namespaces: &self.namespaces,
             events: &events,
             now: &now,
         };

@@ -16,7 +16,6 @@ pub struct Subject<'a> {
     pub trials: &'a Trials,
     /// The Node objects in the input.
     pub nodes: &'a [ClusterNode],
-    pub namespaces: &'a [Object<'a>],
     /// A pod's events, oldest first.
     pub events: &'a [&'a Event<'a>],
     /// The time by the input's own clock.

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::value::{edit_list, items, pairs, text};
 use super::{Container, Metadata, Object, Pod, READ_ONLY_VOLUMES, Volume};
 
+/// The label of a namespace that names its Pod Security level.
+pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
+
 const DEFAULT_MODE: u64 = 0o644;
 
 pub struct Catalog<'m> {
@@ -27,9 +30,12 @@ pub struct ConfigFile<'v> {
 impl<'m> Catalog<'m> {
     pub fn new(objects: impl Iterator<Item = Object<'m>>) -> Self {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for object in
-            objects.filter(|object| matches!(object.kind, "ConfigMap" | "Secret" | "Service"))
-        {
+        for object in objects.filter(|object| {
+            matches!(
+                object.kind,
+                "ConfigMap" | "Secret" | "Service" | "Namespace"
+            )
+        }) {
             by_name
                 .entry((object.kind, object.name()))
                 .or_default()
@@ -57,6 +63,16 @@ impl<'m> Catalog<'m> {
             return None;
         };
         Some(only.value())
+    }
+
+    /// The Pod Security level of a namespace, if that is one which refuses `hostNetwork`.
+    /// A folder may hold the same Namespace for several clusters, and then all must agree.
+    pub fn strict_level(&self, namespace: &str) -> Option<&'m str> {
+        let copies = self.by_name.get(&("Namespace", namespace))?;
+        let levels = Vec::from_iter(copies.iter().filter_map(|one| one.label(POD_SECURITY)));
+        let is_strict = |level: &&str| matches!(*level, "baseline" | "restricted");
+        let all_agree = !namespace.is_empty() && levels.iter().all(is_strict);
+        levels.first().copied().filter(|_| all_agree)
     }
 
     pub fn has_service(&self, name: &str) -> bool {

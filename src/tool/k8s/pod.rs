@@ -66,10 +66,6 @@ impl<'v> Pod<'v> {
         self.0["spec"]["hostIPC"] == true
     }
 
-    pub fn has_host_network(self) -> bool {
-        self.spec()["hostNetwork"] == true
-    }
-
     /// Whether kubelet starts this container again even after exit 0.
     pub fn always_restarts(self, container: Container) -> bool {
         match container.value["restartPolicy"].as_str() {

@@ -9,7 +9,8 @@ use crate::tool::k8s::{Container, ContainerMut, Mount, Part, PodMut, Workload, n
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::is_placeholder;
 use crate::tool::wiring::{
-    ANNOTATION, Change, CopySource, Plan, Prober, Record, WiredContainer, empty_dir_in_memory,
+    ANNOTATION, Change, CopySource, NetworkPlan, Plan, Prober, Record, SetField, WiredContainer,
+    empty_dir_in_memory,
 };
 
 /// The workload `bare` with the wiring in it. `own_mounts` is for [`Record::own_mounts`].
@@ -61,6 +62,13 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
                 record.pull_secrets.push(secret.clone());
             }
         });
+    }
+    if plan.network == NetworkPlan::TurnOnHost {
+        for (key, to) in bare.pod().host_network_fields() {
+            pod.set_spec_field(key, Some(to.clone()));
+            let from = Vec::from_iter(bare.pod().spec_field(key).cloned());
+            record.network.insert(key.into(), SetField { to, from });
+        }
     }
     record.config_map = plan.config_map.as_ref().map(|made| made.name.clone());
     record.templates_hash = plan.templates_hash.clone();

@@ -31,6 +31,12 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
             list.retain(|item| !names.iter().any(|name| name == name_of(item)));
         });
     }
+    for (key, field) in &record.network {
+        // A field that someone has changed since is left as it is.
+        if wired.pod().spec_field(key) == Some(&field.to) {
+            pod.set_spec_field(key, field.from.first().cloned());
+        }
+    }
     if let Some(listed) = wired
         .pod()
         .metadata()

@@ -220,6 +220,12 @@ impl<'m> Patcher<'m> {
         let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
 
         let templates = templates.as_ref();
+        let setting = Setting {
+            catalog: &self.catalog,
+            object: patched.object,
+            pod: bare.pod(),
+            secrets: Secrets::Read,
+        };
         let targets = &Targets::choose(spec, bare.pod())?;
         let is_volume_shared = own_mounts.iter().any(UserMount::reads_output);
         let spec = &spec.for_pod(targets, templates, is_volume_shared)?;
@@ -240,7 +246,7 @@ impl<'m> Patcher<'m> {
             templates: templates.cloned(),
             image_commands,
         };
-        let mut plan = wiring::plan(spec, &sources, bare.pod(), targets)?;
+        let mut plan = wiring::plan(spec, &sources, setting, targets)?;
         self.refuse_one_command_for_two_images(spec, &plan)?;
         let mut original_mounts = Vec::from_iter(own_mounts.iter().map(UserMount::key));
         original_mounts.retain(|key| {

@@ -11,11 +11,12 @@ use super::placeholders::NewEntries;
 use super::requirement::Requirement;
 use super::spec::Rendering;
 use super::{
-    GeneratedConfigMap, ImageCommand, Prober, Targets, Templates, WiringSpec, init_container,
-    target_plan, warnings,
+    GeneratedConfigMap, ImageCommand, NetworkPlan, Prober, Targets, Templates, WiringSpec,
+    init_container, target_plan, warnings,
 };
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::node::render::Via;
+use crate::tool::k8s::inside::Setting;
 use crate::tool::k8s::{Container, Part, Pod, name_of};
 
 pub struct Plan {
@@ -26,6 +27,7 @@ pub struct Plan {
     /// The target as whose user they run, if the pod names that user.
     pub files_owner: Option<String>,
     pub volumes: Vec<Value>,
+    pub network: NetworkPlan,
     /// The emptyDir is added to [`super::layout::SAFE_TO_EVICT`].
     pub is_evictable: bool,
     /// Each is added unless the pod has it.
@@ -127,7 +129,13 @@ pub fn images_to_inspect<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Co
 }
 
 /// Plans the wiring of a pod that has none, or says why it cannot be wired. `spec` is the one for this pod.
-pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod, targets: &Targets) -> Result<Plan> {
+pub fn plan(
+    spec: &WiringSpec,
+    sources: &Sources,
+    setting: Setting,
+    targets: &Targets,
+) -> Result<Plan> {
+    let pod = setting.pod;
     let (templates, main) = (sources.templates.as_ref(), targets.main());
     if spec.rendering == Rendering::InTarget && main.len() > 1 {
         let error = failure!(
@@ -186,6 +194,7 @@ pub fn plan(spec: &WiringSpec, sources: &Sources, pod: Pod, targets: &Targets) -
             .filter(|_| shares_user)
             .map(|owner| owner.name.into()),
         volumes,
+        network: NetworkPlan::new(spec, templates, setting)?,
         is_evictable: sources.is_evictable && spec.needs_empty_dir(),
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,

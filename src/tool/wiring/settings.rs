@@ -24,6 +24,9 @@ pub struct Settings {
     /// A container that gets the values; repeatable, and it may be a glob [default: each that uses a variable, else the only or default one]
     #[arg(long = "container", value_name = "NAME", value_delimiter = ',', value_parser = trimmed)]
     pub containers: Vec<String>,
+    /// `host` turns hostNetwork on; `pod` says that the pod's own links are meant [default: the pod must show hostNetwork or a second network]
+    #[arg(long, value_name = "WHOSE")]
+    pub network: Option<Network>,
     /// How the containers get the values [default: exec; env-file if a command is not known]
     #[arg(long, value_name = "HOW")]
     pub via: Option<Via>,
@@ -117,6 +120,12 @@ pub enum Seccomp {
     RuntimeDefault,
     // OpenShift's older `hostnetwork` constraint rejects a pod that names any profile.
     None,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Network {
+    Host,
+    Pod,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -40,11 +40,6 @@ pub fn all(
     if sources.is_evictable && spec.needs_empty_dir() && !pod.volumes().any(Volume::is_empty_dir) {
         warnings.push("with podinit's emptyDir, `kubectl drain` will need --delete-emptydir-data for these pods".into());
     }
-    if !pod.has_host_network() {
-        warnings.push(
-            "the pod lacks hostNetwork, so podinit will see the pod's links and not the node's (right for a Multus net1)".into(),
-        );
-    }
     warnings
 }
 

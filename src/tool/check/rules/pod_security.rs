@@ -1,6 +1,7 @@
 //! What a pod takes of its node, in a namespace whose Pod Security level refuses that.
 
 use super::{Fault, Rule, Subject};
+use crate::tool::k8s::POD_SECURITY;
 
 pub const RULE: Rule = Rule {
     name: "pod-security",
@@ -8,8 +9,6 @@ pub const RULE: Rule = Rule {
     check,
     diagnose: |_| None,
 };
-
-const LABEL: &str = "pod-security.kubernetes.io/enforce";
 
 fn check(subject: &Subject) -> Vec<Fault> {
     Vec::from_iter(fault(subject))
@@ -21,17 +20,7 @@ fn fault(subject: &Subject) -> Option<Fault> {
     if subject.object.is_immutable() {
         return None;
     }
-    // A folder may hold the same Namespace for several clusters, or a patch that changes its label.
-    let copies = subject
-        .namespaces
-        .iter()
-        .filter(|one| one.name() == namespace && !namespace.is_empty());
-    let levels = Vec::from_iter(copies.filter_map(|one| one.label(LABEL)));
-    let level = levels.first().filter(|_| {
-        levels
-            .iter()
-            .all(|level| matches!(*level, "baseline" | "restricted"))
-    })?;
+    let level = subject.catalog.strict_level(namespace)?;
 
     let with_port = pod.containers().find(|container| container.has_host_port());
     let with_path = pod
@@ -50,6 +39,8 @@ fn fault(subject: &Subject) -> Option<Fault> {
             "namespace {namespace} enforces the {level} level, which refuses its {}",
             names.join(", ")
         ),
-        format!("if the pod needs that, use a namespace that has the label {LABEL}: privileged"),
+        format!(
+            "if the pod needs that, use a namespace that has the label {POD_SECURITY}: privileged"
+        ),
     ))
 }

@@ -6,6 +6,8 @@
 
 mod migration;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -19,7 +21,7 @@ use crate::tool::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank,
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The version that `patch` writes. [`migration`] brings an earlier record up to it.
-const VERSION: u64 = 4;
+const VERSION: u64 = 5;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +32,9 @@ pub struct Record {
     pub volumes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pull_secrets: Vec<String>,
+    /// Each field of the pod's spec that `--network host` set.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub network: BTreeMap<String, SetField>,
     /// The ConfigMap that `--template` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map: Option<String>,
@@ -60,6 +65,14 @@ pub struct Record {
 #[derive(Serialize, Deserialize)]
 pub struct CopySource {
     pub container: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SetField {
+    pub to: Value,
+    /// The value that it had, in a list so that an absent field and a null differ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub from: Vec<Value>,
 }
 
 /// What every version has.

@@ -59,6 +59,11 @@ fn check(subject: &Subject) -> Vec<Fault> {
         faults.extend(init::exec_templates(subject, container));
         faults.extend(references::check(subject, container));
     }
+    faults.extend(
+        record
+            .as_ref()
+            .and_then(|record| lost_host_network(subject, record)),
+    );
     faults.extend(image_volume::check(subject, record.as_ref()));
     if !has_writer {
         faults.extend(
@@ -69,6 +74,14 @@ fn check(subject: &Subject) -> Vec<Fault> {
         );
     }
     faults
+}
+
+fn lost_host_network(subject: &Subject, record: &Record) -> Option<Fault> {
+    if record.network.is_empty() || subject.pod.has_host_network() {
+        return None;
+    }
+    let message = "no longer has the hostNetwork that podinit turned on, so podinit cannot see the node's NICs";
+    Some(Fault::new("/spec/hostNetwork", message, PATCH_AGAIN))
 }
 
 /// The program that is to run podinit's script in this container, if it has that script before its command.

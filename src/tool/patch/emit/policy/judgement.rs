@@ -32,11 +32,13 @@ impl<'p> Judgement<'p> {
             .map(|plan| CelTarget::new(plan, spec, &mut variables));
         let targets: Vec<CelTarget> = targets.collect();
         let mut obstacles: Vec<Obstacle> = targets.iter().map(obstacles::missing).collect();
+        let mut unless_wired = Vec::from_iter(obstacles::wrong_network(plan, spec));
         for target in &targets {
-            for mut obstacle in obstacles::in_container(target, &mut variables) {
-                obstacle.condition = format!("!{is_wired} && {}", obstacle.condition);
-                obstacles.push(obstacle);
-            }
+            unless_wired.extend(obstacles::in_container(target, &mut variables));
+        }
+        for mut obstacle in unless_wired {
+            obstacle.condition = format!("!{is_wired} && {}", obstacle.condition);
+            obstacles.push(obstacle);
         }
         Self {
             variables,

@@ -15,7 +15,7 @@ use crate::tool::k8s::probe::Handler;
 use crate::tool::k8s::{Mount, Part, name_of};
 use crate::tool::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::NewEntries;
-use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, Plan, Prober};
+use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, NetworkPlan, Plan, Prober};
 
 /// A map in the pod.
 pub struct Owner<'a> {
@@ -117,6 +117,18 @@ fn annotation(key: &str) -> String {
 
 fn in_pod(plan: &Plan) -> Vec<String> {
     let mut lists = vec![SPEC.set_if_absent("volumes", "[]")];
+    if plan.network == NetworkPlan::TurnOnHost {
+        // The API server has filled in the default `dnsPolicy` by now.
+        let dns = when(
+            "object.spec.dnsPolicy == 'ClusterFirst'",
+            &add(&SPEC.field("dnsPolicy"), "'ClusterFirstWithHostNet'"),
+        );
+        let host = add(&SPEC.field("hostNetwork"), "true");
+        lists.push(when(
+            "!object.spec.?hostNetwork.orValue(false)",
+            &format!("{host} + {dns}"),
+        ));
+    }
     if plan.is_evictable {
         let listed = format!(
             "object.metadata.?annotations[?'{SAFE_TO_EVICT}'].optMap(v, v + ',').orValue('')"

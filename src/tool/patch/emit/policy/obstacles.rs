@@ -4,9 +4,9 @@ use super::cel::{self, Variables};
 use super::probe::ProbeSlot;
 use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refers};
 use crate::base::wording::listing;
-use crate::tool::k8s::{Mount, READ_ONLY_VOLUMES};
+use crate::tool::k8s::{MULTUS_ANNOTATIONS, Mount, READ_ONLY_VOLUMES};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, WRAPPERS};
-use crate::tool::wiring::{Change, Plan, Requirement};
+use crate::tool::wiring::{Change, NetworkPlan, Plan, Requirement};
 
 const AGAIN: &str = "make the policy again";
 
@@ -36,6 +36,46 @@ pub fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<Obstac
         .into_iter()
         .map(|obstacle| obstacle.within(target))
         .collect()
+}
+
+/// A pod whose network is not the one that the plan is for.
+pub fn wrong_network(plan: &Plan, spec: &str) -> Option<Obstacle> {
+    let owner = spec.strip_suffix(".spec").unwrap_or_default();
+    let has_multus = MULTUS_ANNOTATIONS
+        .map(|key| format!("{owner}.?metadata.?annotations[?'{key}'].orValue('') != ''"))
+        .join(" || ");
+    let (condition, reason) = match plan.network {
+        NetworkPlan::Any => return None,
+        NetworkPlan::MustShowOne => (
+            format!(
+                "!({has_multus} || size({}) > 0)",
+                cel::items(spec, "resourceClaims")
+            ),
+            format!("it no longer has hostNetwork or a second network; {AGAIN} with --network"),
+        ),
+        NetworkPlan::TurnOnHost => {
+            let moves_port = "p.?hostPort.orValue(0) != 0 && p.hostPort != p.containerPort";
+            let conflicts = [
+                has_multus,
+                format!("!{spec}.?hostUsers.orValue(true)"),
+                format!(
+                    "{}.exists(s, s.name.matches('^net[./]'))",
+                    cel::items(spec, "securityContext.?sysctls")
+                ),
+                format!(
+                    "{spec}.containers.exists(c, c.?ports.orValue([]).exists(p, {moves_port}))"
+                ),
+            ];
+            (
+                format!("({})", conflicts.join(" || ")),
+                "it cannot have hostNetwork beside Multus, hostUsers: false, a net sysctl, or a hostPort that is not its port; take that out".into(),
+            )
+        }
+    };
+    Some(Obstacle {
+        condition: format!("!{spec}.?hostNetwork.orValue(false) && {condition}"),
+        reason,
+    })
 }
 
 /// A container that has begun to use a handed-over variable, and that the policy would leave on the old value.
