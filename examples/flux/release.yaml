@@ -24,7 +24,7 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 99e282 0a1a58 a57996 7f346b ed3f1b f78827"}'
+                      podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 f64106 5696bb a57996 7f346b ed3f1b f78827"}'
                   spec:
                     containers:
                       - name: app
@@ -88,13 +88,7 @@ spec:
                               fieldRef:
                                 apiVersion: v1
                                 fieldPath: status.hostIP
-                        resources:
-                          requests:
-                            cpu: 100m
-                            memory: 32Mi
-                          limits:
-                            cpu: 100m
-                            memory: 32Mi
+                        resources: {}
                         securityContext:
                           allowPrivilegeEscalation: false
                           capabilities:
@@ -102,8 +96,6 @@ spec:
                               - ALL
                           readOnlyRootFilesystem: true
                           runAsNonRoot: true
-                          seccompProfile:
-                            type: RuntimeDefault
                         terminationMessagePolicy: FallbackToLogsOnError
                         volumeMounts:
                           - name: podinit
@@ -121,7 +113,7 @@ spec:
                   metadata:
                     annotations:
                       cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit
-                      podinit/undo: '{"version":5,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd 99e282 0a1a58 a57996 d3e3df 6188d3 3f08d5 f78827"}'
+                      podinit/undo: '{"version":5,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd f64106 5696bb a57996 d3e3df 6188d3 3f08d5 f78827"}'
                   spec:
                     containers:
                       - name: store
@@ -190,13 +182,7 @@ spec:
                               fieldRef:
                                 apiVersion: v1
                                 fieldPath: status.hostIP
-                        resources:
-                          requests:
-                            cpu: 100m
-                            memory: 32Mi
-                          limits:
-                            cpu: 100m
-                            memory: 32Mi
+                        resources: {}
                         securityContext:
                           allowPrivilegeEscalation: false
                           capabilities:
@@ -204,8 +190,6 @@ spec:
                               - ALL
                           readOnlyRootFilesystem: true
                           runAsNonRoot: true
-                          seccompProfile:
-                            type: RuntimeDefault
                         terminationMessagePolicy: FallbackToLogsOnError
                         volumeMounts:
                           - name: podinit

@@ -2,7 +2,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":5,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/_values.sh"],"hook":["/bin/sh","/podinit/_values.sh"]},"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver"},"checksums":"78c0cc b9f5ba 359814 aee862 9e626f 99e282 0a1a58 a57996 f78827 3a36eb"}'
+        podinit/undo: '{"version":5,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/_values.sh"],"hook":["/bin/sh","/podinit/_values.sh"]},"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver"},"checksums":"78c0cc b9f5ba 359814 aee862 9e626f f64106 5696bb a57996 f78827 3a36eb"}'
     spec:
       containers:
         - name: driver
@@ -73,13 +73,7 @@ spec:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: status.hostIP
-          resources:
-            requests:
-              cpu: 100m
-              memory: 32Mi
-            limits:
-              cpu: 100m
-              memory: 32Mi
+          resources: {}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -87,8 +81,6 @@ spec:
                 - ALL
             readOnlyRootFilesystem: true
             runAsNonRoot: true
-            seccompProfile:
-              type: RuntimeDefault
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: podinit

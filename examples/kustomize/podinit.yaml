@@ -6,7 +6,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 99e282 0a1a58 a57996 7f346b ed3f1b f78827"}'
+        podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 f64106 5696bb a57996 7f346b ed3f1b f78827"}'
     spec:
       containers:
         - name: app
@@ -70,13 +70,7 @@ spec:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: status.hostIP
-          resources:
-            requests:
-              cpu: 100m
-              memory: 32Mi
-            limits:
-              cpu: 100m
-              memory: 32Mi
+          resources: {}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -84,8 +78,6 @@ spec:
                 - ALL
             readOnlyRootFilesystem: true
             runAsNonRoot: true
-            seccompProfile:
-              type: RuntimeDefault
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: podinit

@@ -1,4 +1,4 @@
-//! Templates under the init container's real limit of 32Mi.
+//! Templates under a real limit of 32Mi.
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ fn start(space: &Space, name: &str, template: &str, flags: &str) {
         json!({ "restartPolicy": "Never", "containers": [{ "name": "app", "image": "busybox:1.37", "command": ["cat", "/podinit/t"] }] }),
     );
     let patch = format!(
-        "podinit patch pod.json --image $IMAGE --nic lo --configmap {name} {flags} --emit manifest"
+        "podinit patch pod.json --image $IMAGE --nic lo --configmap {name} --render once {flags} --emit manifest"
     );
     space
         .write_pod(&pod)
@@ -61,7 +61,7 @@ fn a_mebibyte_of_json_passes() {
             &space,
             name,
             &template,
-            &format!("--mount secret/{name}=/in"),
+            &format!("--mount secret/{name}=/in --resources memory=32Mi"),
         );
     }
     for (name, _) in items {

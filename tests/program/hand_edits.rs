@@ -102,7 +102,7 @@ fn an_edit_that_is_lost_is_named() {
         (
             INIT.into(),
             "resources",
-            json!({}),
+            json!({ "limits": { "memory": "1Gi" } }),
             "the resources of the init container",
         ),
         (

@@ -12,7 +12,7 @@ use crate::node::render::RenderSpec;
 use crate::tool::k8s::{Pod, merged, parse_object_name, without_absent};
 use crate::tool::wiring::layout::{DIRECTORY, NAME, PROGRAM};
 use crate::tool::wiring::{
-    ContainerSettings, OwnContainer, empty_dir, parse_image, writable_mount,
+    ContainerSettings, OwnContainer, Seccomp, empty_dir, parse_image, writable_mount,
 };
 
 const SURVEY: &str = "podinit-survey";
@@ -116,6 +116,7 @@ impl Survey {
             env: Vec::new(),
             // With no request, it fits on a node that is full.
             resources: json!({ "requests": { "cpu": "0", "memory": "0" }, "limits": { "cpu": "100m", "memory": "32Mi" } }),
+            default_seccomp: Seccomp::RuntimeDefault,
             mounts: Vec::from_iter(self.watch.then(writable_mount)),
         };
         container.into_value()

@@ -140,7 +140,7 @@ impl PodMut<'_> {
     }
 }
 
-pub struct ContainerMut<'v>(&'v mut Value);
+pub struct ContainerMut<'v>(pub(super) &'v mut Value);
 
 impl ContainerMut<'_> {
     /// A view for reading its fields. `is_init` and `pointer` are wrong in it, as it is cut off from its pod.

@@ -48,13 +48,17 @@ impl Quantity {
     /// What a container or pod spec requests. Where there is no request, the limit stands in for it.
     pub(super) fn requested(owner: &Value, resource: &str) -> Option<Self> {
         let sides = ["requests", "limits"].into_iter();
-        // A manifest may hold an amount as a string or as a number.
         sides
             .map(|side| &owner["resources"][side][resource])
-            .find_map(|amount| match amount {
-                Value::String(text) => Self::parse(text),
-                other => Self::parse(&other.to_string()),
-            })
+            .find_map(Self::from_value)
+    }
+
+    /// A manifest may hold an amount as a string or as a number.
+    pub(super) fn from_value(amount: &Value) -> Option<Self> {
+        match amount {
+            Value::String(text) => Self::parse(text),
+            other => Self::parse(&other.to_string()),
+        }
     }
 }
 

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::hand_edits;
 use crate::base::diagnostic::Result;
 use crate::tool::k8s::probe::{Handler, pod_ip_probes};
-use crate::tool::k8s::{Container, ContainerMut, Mount, Part, PodMut, Workload, name_of, named};
+use crate::tool::k8s::{
+    Container, ContainerMut, Mount, Part, Pod, PodMut, Workload, name_of, named,
+};
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::is_placeholder;
 use crate::tool::wiring::{
@@ -31,7 +33,7 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
     }
 
     if !plan.init_containers.is_empty() {
-        add_init_containers(plan, &mut pod);
+        add_init_containers(plan, bare.pod(), &mut pod);
     }
     record.env_verifier = named(&plan.init_containers, ENV_VERIFIER).is_some();
     if let Some(copy) = &plan.env_copy
@@ -86,13 +88,19 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
     Ok(wired)
 }
 
-fn add_init_containers(plan: &Plan, pod: &mut PodMut) {
+fn add_init_containers(plan: &Plan, bare: Pod, pod: &mut PodMut) {
+    // The targets are in the pod's order, so only the first can be the earliest init container.
+    let Some(first) = plan
+        .targets
+        .first()
+        .and_then(|target| bare.container(&target.name))
+    else {
+        return;
+    };
     pod.edit(Part::InitContainers, |list| {
-        // The targets are in the pod's order, so only the first can be the earliest init container.
-        let first = plan.targets.first().map(|target| target.name.as_str());
         let position = list
             .iter()
-            .position(|init| Some(name_of(init)) == first)
+            .position(|init| name_of(init) == first.name)
             .unwrap_or(list.len());
         list.splice(position..position, plan.init_containers.clone());
     });
@@ -104,7 +112,16 @@ fn add_init_containers(plan: &Plan, pod: &mut PodMut) {
     let user = owner.and_then(|owner| view.user_of(owner));
     let user = user.or(view.runs_as_root().then_some(IMAGE_USER));
     for init in &plan.init_containers {
-        if let Some((user, mut init)) = user.zip(pod.container(name_of(init))) {
+        let Some(mut init) = pod.container(name_of(init)) else {
+            continue;
+        };
+        if plan.inherited.resources {
+            init.copy_resources(first);
+        }
+        if plan.inherited.seccomp_profile {
+            init.copy_seccomp_profile(first);
+        }
+        if let Some(user) = user {
             init.set_user(user);
         }
     }

@@ -9,7 +9,7 @@ use super::layout::{
 use super::placeholders::NewEntries;
 use super::settings::{ContainerSettings, Seccomp};
 use super::spec::Rendering;
-use super::{InputMount, Templates, WiringSpec, arguments};
+use super::{InputMount, Resources, Templates, WiringSpec, arguments};
 use crate::node::cli::Invocation;
 use crate::node::net::selector::FLAGS_ONLY;
 use crate::node::render::Via;
@@ -114,7 +114,12 @@ pub fn containers(
     }
     let own = |name, invocation, env, mounts| {
         let (image, settings) = (&spec.image, &spec.settings.own_container);
-        let resources = spec.resources().to_value();
+        // What no flag gives comes from the first target; see `Plan::inherited`.
+        let resources = spec
+            .settings
+            .resources
+            .as_ref()
+            .map_or(json!({}), Resources::to_value);
         OwnContainer {
             name,
             image,
@@ -122,6 +127,7 @@ pub fn containers(
             invocation,
             env,
             resources,
+            default_seccomp: Seccomp::None,
             mounts,
         }
         .into_value()
@@ -157,13 +163,16 @@ pub struct OwnContainer<'a> {
     pub invocation: Invocation,
     pub env: Vec<Value>,
     pub resources: Value,
+    /// The profile where `settings` name none.
+    pub default_seccomp: Seccomp,
     pub mounts: Vec<Value>,
 }
 
 impl OwnContainer<'_> {
     /// With its seccomp profile, it meets the `restricted` level of Pod Security.
     pub fn into_value(self) -> Value {
-        let is_confined = self.settings.seccomp != Some(Seccomp::None);
+        let is_confined =
+            self.settings.seccomp.unwrap_or(self.default_seccomp) == Seccomp::RuntimeDefault;
         without_absent(json!({
             "name": self.name,
             "image": self.image,

@@ -42,7 +42,7 @@ pub use probes::{Prober, listens_on};
 pub use record::{ANNOTATION, CopySource, Record, SetField, WiredContainer};
 pub use requirement::{Requirement, reference};
 pub use resources::Resources;
-pub use settings::{ContainerSettings, Settings, parse_image};
+pub use settings::{ContainerSettings, Seccomp, Settings, parse_image};
 pub use spec::WiringSpec;
 pub use targets::Targets;
 pub use templates::{GeneratedConfigMap, NEVER_EXECS, Templates};

@@ -24,6 +24,8 @@ pub struct Plan {
     pub init_containers: Vec<Value>,
     /// What the first of them gets beside its own variables.
     pub env_copy: Option<EnvCopy>,
+    /// What they take from the first target.
+    pub inherited: Inherited,
     /// The target as whose user they run, if the pod names that user.
     pub files_owner: Option<String>,
     pub volumes: Vec<Value>,
@@ -42,6 +44,13 @@ pub struct Plan {
     /// A line for each target, which says what it gets.
     pub summary: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+/// The settings that no flag gives. With a target's own, a pod is admitted as before, and keeps its QoS class and
+/// its effective request.
+pub struct Inherited {
+    pub resources: bool,
+    pub seccomp_profile: bool,
 }
 
 /// The plan for a container that gets the values.
@@ -147,9 +156,10 @@ pub fn plan(
     let env_copy = EnvCopy::plan(spec, targets)?;
     let init_containers = init_container::containers(spec, templates, env_copy.as_ref());
     refuse_taken_names(pod, &init_containers, &volumes)?;
-    if !init_containers.is_empty() {
-        spec.resources()
-            .must_fit(pod, &earlier_sidecars(pod, &targets.containers()))?;
+    if let Some(resources) = &spec.settings.resources
+        && !init_containers.is_empty()
+    {
+        resources.must_fit(pod, &earlier_sidecars(pod, &targets.containers()))?;
     }
 
     // With several containers to copy from and no choice, templates see the variables of none.
@@ -189,6 +199,10 @@ pub fn plan(
     Ok(Plan {
         init_containers,
         env_copy,
+        inherited: Inherited {
+            resources: spec.settings.resources.is_none(),
+            seccomp_profile: spec.settings.own_container.seccomp.is_none(),
+        },
         files_owner: main
             .first()
             .filter(|_| shares_user)

@@ -9,6 +9,7 @@ use crate::base::diagnostic::{Result, failure};
 use crate::tool::k8s::{Container, Pod, Quantity, without_absent};
 
 const NAMES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+/// What a list leaves out.
 const DEFAULTS: [(&str, &str); 2] = [("cpu", "100m"), ("memory", "32Mi")];
 
 type Amounts = BTreeMap<&'static str, Quantity>;
@@ -17,18 +18,6 @@ type Amounts = BTreeMap<&'static str, Quantity>;
 pub struct Resources {
     requests: Amounts,
     limits: Amounts,
-}
-
-impl Default for Resources {
-    /// Requests equal limits, so that a Guaranteed pod stays Guaranteed.
-    fn default() -> Self {
-        let parsed = DEFAULTS.map(|(name, text)| Some((name, Quantity::parse(text)?)));
-        let amounts: Amounts = parsed.into_iter().flatten().collect();
-        Self {
-            requests: amounts.clone(),
-            limits: amounts,
-        }
-    }
 }
 
 impl Resources {
@@ -51,7 +40,10 @@ impl Resources {
 
     /// Adds the defaults. A default gives way where it would put a request above its limit.
     fn with_defaults(mut self) -> Self {
-        for (name, default) in Self::default().requests {
+        for (name, default) in DEFAULTS {
+            let Some(default) = Quantity::parse(default) else {
+                continue;
+            };
             let asked = self.requests.get(name).copied().unwrap_or(default);
             let limit = *self.limits.entry(name).or_insert(default.max(asked));
             self.requests.entry(name).or_insert(default.min(limit));

@@ -69,7 +69,7 @@ pub struct Settings {
     /// Mount one rendered file at PATH, or all rendered templates at DIR, in place of a mount that is there; repeatable
     #[arg(long = "place", value_name = "NAME=PATH|DIR")]
     pub places: Vec<Place>,
-    /// The init container's requests and limits; requests.cpu=10m sets one side, and `none` neither [default: cpu=100m,memory=32Mi]
+    /// The init container's requests and limits; requests.cpu=10m sets one side, and `none` neither [default: those of the first target]
     #[arg(long, value_name = "LIST")]
     pub resources: Option<Resources>,
     #[command(flatten)]
@@ -101,7 +101,7 @@ pub struct ContainerSettings {
     /// An imagePullSecret to add to the pod; repeatable
     #[arg(long = "pull-secret", value_name = "NAME", value_parser = parse_object_name)]
     pub pull_secrets: Vec<String>,
-    /// The seccomp profile of podinit's container; `none` names no profile [default: RuntimeDefault]
+    /// The seccomp profile of podinit's container; `none` names no profile [default: that of the first target; RuntimeDefault for a survey]
     #[arg(long, value_name = "PROFILE")]
     pub seccomp: Option<Seccomp>,
 }

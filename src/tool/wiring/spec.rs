@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::Resources;
 use super::image_command::ImageCommand;
 use super::layout::{MOUNTED_PROGRAM, handover_path};
 use super::settings::{RenderTime, Settings};
@@ -68,10 +67,6 @@ impl WiringSpec {
         spec.refuse_misfits()?;
         spec.job(Vec::new()).validate()?;
         Ok(spec)
-    }
-
-    pub fn resources(&self) -> Resources {
-        self.settings.resources.clone().unwrap_or_default()
     }
 
     /// Whether probes and hooks need a script of their own, as a template may take the place of `entrypoint.sh`.

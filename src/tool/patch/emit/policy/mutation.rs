@@ -12,7 +12,7 @@ use super::target::{CelTarget, is_mounted_at};
 use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
 use crate::tool::k8s::probe::Handler;
-use crate::tool::k8s::{Mount, Part, name_of};
+use crate::tool::k8s::{Mount, Part, QOS_RESOURCES, name_of};
 use crate::tool::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::NewEntries;
 use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, NetworkPlan, Plan, Prober};
@@ -47,6 +47,7 @@ pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut Variables)
     // The brackets keep the expression shallow, as the API server limits its depth.
     let groups = groups
         .iter()
+        .filter(|lists| !lists.is_empty())
         .map(|lists| format!("({})", lists.join("\n + ")));
     Vec::from_iter(groups).join("\n+ ")
 }
@@ -170,6 +171,7 @@ fn add_init_containers(
     // Each is inserted at the same position, the last one first.
     for container in plan.init_containers.iter().rev() {
         groups.push(vec![add(&init, &cel::literal(container))]);
+        groups.extend(targets.first().map(|first| inherit(plan, first, &init)));
         groups.push(set_user(
             &init,
             plan.files_owner.as_ref().and_then(named),
@@ -182,6 +184,25 @@ fn add_init_containers(
         );
     }
     groups
+}
+
+/// Copies the settings of [`Plan::inherited`] from the pod's own first target.
+fn inherit(plan: &Plan, first: &CelTarget, init: &str) -> Vec<String> {
+    let copy = |outer: &str, inner: &str, test: &str| {
+        let source = &first.container;
+        let value = format!("{source}.{outer}.{inner}.transformMap(k, v, {test}, v)");
+        let set = add(&format!("{init} + '/{outer}/{inner}'"), &value);
+        when(&format!("{source}.?{outer}.?{inner}.hasValue()"), &set)
+    };
+    let mut lists = Vec::new();
+    if plan.inherited.resources {
+        let counts = format!("k in {}", cel::strings(QOS_RESOURCES));
+        lists.extend(["requests", "limits"].map(|side| copy("resources", side, &counts)));
+    }
+    if plan.inherited.seccomp_profile {
+        lists.push(copy("securityContext", "seccompProfile", "true"));
+    }
+    lists
 }
 
 /// `owner` is the target whose user the init container shares.
