@@ -152,8 +152,12 @@ impl Inside {
 }
 
 impl Setting<'_> {
-    /// `given` may supply an entry's value.
-    pub fn inside(&self, container: Container, given: impl Fn(EnvVar) -> Option<String>) -> Inside {
+    /// A container's variables, without its files. `given` may supply an entry's value.
+    pub fn variables(
+        &self,
+        container: Container,
+        given: impl Fn(EnvVar) -> Option<String>,
+    ) -> Inside {
         let mut inside = Inside::default();
         for source in container.env_from() {
             let prefix = text(&source["prefix"]);
@@ -186,6 +190,12 @@ impl Setting<'_> {
                 inside.variables.insert(entry.name().into(), value);
             }
         }
+        inside
+    }
+
+    /// A container's variables and files.
+    pub fn inside(&self, container: Container, given: impl Fn(EnvVar) -> Option<String>) -> Inside {
+        let mut inside = self.variables(container, given);
         for mount in container.mounts() {
             let whole = self
                 .pod

@@ -21,6 +21,7 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
     let mut pod = wired.pod_mut();
     let mut record = Record::new();
     record.own_mounts = own_mounts;
+    record.left_out = plan.left_out.clone();
     for target in &plan.targets {
         let Some(mut container) = pod.container(&target.name) else {
             continue;

@@ -17,7 +17,7 @@ use crate::tool::trial::Trials;
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
 use crate::tool::wiring::{
     self, ANNOTATION, GeneratedConfigMap, Plan, Record, Sources, TargetPlan, Targets, Templates,
-    WiringSpec, existing,
+    Usage, WiringSpec, existing,
 };
 
 pub struct Patched<'m> {
@@ -226,7 +226,8 @@ impl<'m> Patcher<'m> {
             pod: bare.pod(),
             secrets: Secrets::Read,
         };
-        let targets = &Targets::choose(spec, bare.pod())?;
+        let containers = Usage::of_each(setting);
+        let targets = &Targets::choose(spec, bare.pod(), &containers)?;
         let is_volume_shared = own_mounts.iter().any(UserMount::reads_output);
         let spec = &spec.for_pod(targets, templates, is_volume_shared)?;
         if let Some(templates) = templates {

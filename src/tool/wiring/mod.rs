@@ -29,6 +29,7 @@ mod spec;
 mod target_plan;
 mod targets;
 mod templates;
+mod usage;
 mod warnings;
 
 pub use arguments::HandlerWrappers;
@@ -46,3 +47,4 @@ pub use settings::{ContainerSettings, Seccomp, Settings, parse_image};
 pub use spec::WiringSpec;
 pub use targets::Targets;
 pub use templates::{GeneratedConfigMap, NEVER_EXECS, Templates};
+pub use usage::{LOOPBACK, Usage, refuse_typing_slips};

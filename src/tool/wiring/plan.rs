@@ -35,6 +35,8 @@ pub struct Plan {
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
     pub targets: Vec<TargetPlan>,
+    /// The containers that use a handed-over variable, and are left as they are on purpose.
+    pub left_out: Vec<String>,
     /// The variables that no container but the targets may use. It is empty where `--container` picks by name.
     pub exclusive_variables: Vec<String>,
     /// The ConfigMap of templates, if podinit makes it.
@@ -212,6 +214,11 @@ pub fn plan(
         is_evictable: sources.is_evictable && spec.needs_empty_dir(),
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,
+        left_out: targets
+            .left_out
+            .iter()
+            .map(|one| one.container.name.into())
+            .collect(),
         exclusive_variables: if is_exclusive {
             spec.handed_over()
         } else {

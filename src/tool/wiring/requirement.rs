@@ -1,10 +1,10 @@
 //! What must hold of a container for a hand-over to reach it.
 
-use super::placeholders;
+use super::{Usage, placeholders};
 use crate::base::diagnostic::{Result, failure};
 use crate::node::render::is_shell_name;
 use crate::node::render::placeholder::Syntax;
-use crate::tool::k8s::{Container, EnvVar, Mount, Pod, expansion};
+use crate::tool::k8s::{Mount, Pod, expansion};
 use crate::tool::text::{below, is_same};
 
 const EXEC: &str =
@@ -32,13 +32,15 @@ pub enum Requirement {
     OnlyShellNames,
     /// It sets none of these variables, which templates read and would not see.
     SetsNone(Vec<String>),
+    /// None of these variables, which `--var` names, holds a loopback address.
+    NoLoopback(Vec<String>),
     /// Each probe of the pod's IP is plain HTTP or TCP, at a port with a known number.
     ProbesCanFollow,
 }
 
 impl Requirement {
-    pub fn check(&self, pod: Pod, container: Container) -> Result<()> {
-        let Some(culprit) = self.culprit(pod, container) else {
+    pub fn check(&self, pod: Pod, usage: &Usage) -> Result<()> {
+        let Some(culprit) = self.culprit(pod, usage) else {
             return Ok(());
         };
         Err(match self {
@@ -62,12 +64,14 @@ impl Requirement {
                 .advise("--via env-file (env-file-1.34 on Kubernetes 1.34), or a variable of its own for that path"),
             Self::DefinedIfReferredTo(_) => failure!("it uses $({culprit}) and has no entry for that, so a --set cannot both read and replace it")
                 .advise(format!("give it an env entry {culprit}, or give the --set another name")),
+            Self::NoLoopback(_) => failure!("it has a loopback address in {culprit}").advise("--set in place of --var"),
             Self::OnlyShellNames => failure!("a shell may drop its variable {culprit}").advise(EXEC),
         })
     }
 
-    /// The path, variable or probe with which `container` breaks this requirement.
-    fn culprit(&self, pod: Pod, container: Container) -> Option<String> {
+    /// The path, variable or probe with which a container breaks this requirement.
+    fn culprit(&self, pod: Pod, usage: &Usage) -> Option<String> {
+        let container = usage.container;
         let mut mount_paths = container.mounts().map(Mount::path);
         match self {
             Self::DirectoryFree(directory) => mount_paths
@@ -85,9 +89,10 @@ impl Requirement {
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
                 .map(String::from),
             Self::ProbesCanFollow => super::probes::unfollowable(container),
-            Self::SetsNone(names) => names
+            Self::SetsNone(names) => names.iter().find(|name| usage.defines(name)).cloned(),
+            Self::NoLoopback(names) => names
                 .iter()
-                .find(|name| container.variable(name).is_some())
+                .find(|name| usage.has_loopback_in(name))
                 .cloned(),
             Self::NoReference(names) => reference(container.expanded_texts(), names),
             Self::NoReferenceInProbes(names) => reference(container.probe_words(), names),
@@ -110,9 +115,8 @@ impl Requirement {
                 reference(container.expanded_texts(), std::slice::from_ref(name))
                     .filter(|name| container.variable(name).is_none())
             }
-            Self::OnlyShellNames => container
-                .env()
-                .map(EnvVar::name)
+            Self::OnlyShellNames => usage
+                .defined_names()
                 .find(|name| !is_shell_name(name))
                 .map(String::from),
         }

@@ -133,6 +133,13 @@ impl WiringSpec {
         }
     }
 
+    /// Those of the handed-over variables that a `--var` names, or its default.
+    pub fn selected_variables(&self) -> Vec<String> {
+        let all = self.values.iter().filter(|_| self.via != Via::None);
+        let plain = all.filter(|(_, template)| template.is_none());
+        plain.map(|(name, _)| name.into()).collect()
+    }
+
     /// Those of the handed-over variables that hold an address, or are made from one.
     pub fn address_variables(&self) -> Vec<&str> {
         let is_address =

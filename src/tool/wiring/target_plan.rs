@@ -46,13 +46,16 @@ pub fn plan(
         Via::None => {}
     }
     planner.add_mounts();
+    planner
+        .requirements
+        .push(Requirement::NoLoopback(spec.selected_variables()));
     let Planner {
         requirements,
         changes,
         ..
     } = planner;
     for requirement in &requirements {
-        requirement.check(pod, container)?;
+        requirement.check(pod, target.usage)?;
     }
     Ok(TargetPlan {
         name: container.name.into(),

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::WiringSpec;
+use super::usage::{Usage, refuse_typing_slips};
 use crate::base::diagnostic::{Diagnostic, Result, bail, failure};
 use crate::base::wording::{listing, suggestion};
 use crate::node::render::Values;
-use crate::tool::k8s::{Container, Mount, Pod, scheduling};
-use crate::tool::text::split_at_reference;
+use crate::tool::k8s::{Container, Pod, scheduling};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -20,45 +20,44 @@ pub enum Role {
 #[derive(Clone, Copy)]
 pub struct Target<'v> {
     pub container: Container<'v>,
+    pub usage: &'v Usage<'v>,
     pub role: Role,
 }
 
 impl Target<'_> {
     pub fn values(self, spec: &WiringSpec) -> Values {
         spec.values
-            .keeping(|name, _| self.role == Role::Main || uses(self.container, name))
+            .keeping(|name, _| self.role == Role::Main || self.usage.uses(name))
     }
 }
 
 pub struct Targets<'v> {
     /// In the pod's order.
     pub all: Vec<Target<'v>>,
-    /// The containers that use a handed-over variable, and that `--container` leaves out.
-    pub left_out: Vec<Container<'v>>,
+    /// The containers that use a handed-over variable, and that `--container` or a loopback address leaves out.
+    pub left_out: Vec<&'v Usage<'v>>,
     /// Whether any container defines or refers to a handed-over variable.
     pub use_a_variable: bool,
 }
 
 impl<'v> Targets<'v> {
-    pub fn choose(spec: &WiringSpec, pod: Pod<'v>) -> Result<Self> {
+    /// `containers` are those of `pod`.
+    pub fn choose(spec: &WiringSpec, pod: Pod<'v>, containers: &'v [Usage<'v>]) -> Result<Self> {
         if !scheduling::may_run_on_linux(pod) {
             return Err(
                 failure!("it runs on Windows nodes, and podinit runs only on Linux")
                     .advise("leave this workload out, with --workload"),
             );
         }
-        let (variables, given) = (spec.handed_over(), &spec.settings.containers);
-        let is_user = |container| variables.iter().any(|name| uses(container, name));
-        let users = Vec::from_iter(pod.containers().filter(|&container| is_user(container)));
+        refuse_typing_slips(spec, containers)?;
+        let given = &spec.settings.containers;
+        let users = Vec::from_iter(containers.iter().filter(|one| one.uses_any(spec)));
         let main = match given.as_slice() {
             [] => main_by_default(spec, pod, &users)?,
             patterns => expand_globs(pod, patterns),
         };
-        for name in main
-            .iter()
-            .copied()
-            .chain(users.iter().map(|user| user.name))
-        {
+        let user_names = users.iter().map(|user| user.container.name);
+        for name in main.iter().copied().chain(user_names) {
             require_one(pod, name)?;
         }
 
@@ -67,24 +66,40 @@ impl<'v> Targets<'v> {
             left_out: Vec::new(),
             use_a_variable: !users.is_empty(),
         };
-        for container in pod.containers() {
+        for usage in containers {
+            let container = usage.container;
             let is_implied = given.is_empty()
                 || given
                     .iter()
                     .any(|pattern| glob(pattern).matches(container.name));
-            if main.contains(container.name) {
-                targets.all.push(Target {
-                    container,
-                    role: Role::Main,
-                });
-            } else if is_user(container) && is_implied {
-                targets.all.push(Target {
-                    container,
-                    role: Role::ValuesOnly,
-                });
-            } else if is_user(container) {
-                targets.left_out.push(container);
+            let role = match (main.contains(container.name), usage.uses_any(spec)) {
+                (true, _) => Role::Main,
+                (false, true) if is_implied => Role::ValuesOnly,
+                (false, true) => {
+                    targets.left_out.push(usage);
+                    continue;
+                }
+                (false, false) => continue,
+            };
+            let target = Target {
+                container,
+                usage,
+                role,
+            };
+            match usage.loopback_variable(spec) {
+                None => targets.all.push(target),
+                Some(name) if needs_more_than_loopback(spec, target) => {
+                    return Err(on_loopback(
+                        container,
+                        &name,
+                        "and it needs other wiring too",
+                    ));
+                }
+                Some(_) => targets.left_out.push(usage),
             }
+        }
+        if targets.main().is_empty() {
+            refuse_loopback_alone(spec, &targets.left_out)?;
         }
         Ok(targets)
     }
@@ -99,35 +114,63 @@ impl<'v> Targets<'v> {
     }
 }
 
-/// Whether a container defines the variable, or refers to it for kubelet or a shell to expand.
-pub fn uses(container: Container, name: &str) -> bool {
-    let commands = container.handlers().flat_map(|(_, words)| words);
-    let sub_paths = container.mounts().map(Mount::sub_path_expression);
-    let mut texts = container.expanded_texts().chain(commands).chain(sub_paths);
-    container.variable(name).is_some() || texts.any(|text| split_at_reference(text, name).is_some())
+/// Whether a target would lose something if it were left alone for its loopback address.
+fn needs_more_than_loopback(spec: &WiringSpec, target: Target) -> bool {
+    let is_kept = |name: &String| {
+        spec.selected_variables().contains(name) && target.usage.has_loopback_in(name)
+    };
+    let gets_files = target.role == Role::Main && spec.templates.is_some();
+    let mut variables = spec.handed_over().into_iter();
+    gets_files || variables.any(|name| target.usage.uses(&name) && !is_kept(&name))
+}
+
+fn refuse_loopback_alone(spec: &WiringSpec, containers: &[&Usage]) -> Result<()> {
+    for usage in containers {
+        if let Some(name) = usage.loopback_variable(spec) {
+            return Err(on_loopback(
+                usage.container,
+                &name,
+                "and no other container is left to wire",
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn on_loopback(container: Container, variable: &str, consequence: &str) -> Diagnostic {
+    failure!(
+        "container {} has a loopback address in {variable}, which --var never replaces, {consequence}",
+        container.name
+    )
+    .advise(format!("--set '{variable}={{{{ ip }}}}' in place of --var {variable}, if its port may open on that network"))
 }
 
 /// The main targets where `--container` is not given. `users` are the containers that use a handed-over variable.
 fn main_by_default<'v>(
     spec: &WiringSpec,
     pod: Pod<'v>,
-    users: &[Container<'v>],
+    users: &[&Usage<'v>],
 ) -> Result<BTreeSet<&'v str>> {
     let has_files = spec.templates.is_some();
     // A variable that no container defines is new, and a program may read it without a trace in the manifest.
-    let is_new = |name: &String| users.iter().all(|user| user.variable(name).is_none());
+    let is_new = |name: &String| users.iter().all(|user| !user.defines(name));
+    let open = users
+        .iter()
+        .filter(|user| user.loopback_variable(spec).is_none());
+    let open = Vec::from_iter(open.map(|user| user.container));
     let is_needed = |&name: &&str| {
         has_files
             || spec.handed_over().iter().any(is_new)
-            || users.iter().any(|user| user.name == name)
+            || open.iter().any(|user| user.name == name)
     };
     if let Some(name) = default_container(pod).filter(is_needed) {
         return Ok([name].into());
     }
-    let has_app = users.iter().any(|user| !user.is_init);
-    let main = users.iter().filter(|user| !(has_app && user.is_init));
+    let has_app = open.iter().any(|user| !user.is_init);
+    let main = open.iter().filter(|user| !(has_app && user.is_init));
     let main: BTreeSet<&str> = main.map(|user| user.name).collect();
     if main.is_empty() {
+        refuse_loopback_alone(spec, users)?;
         return Err(several_containers(pod, "and none uses the variable"));
     }
     if has_files && main.len() > 1 {

@@ -1,6 +1,5 @@
 //! What could make correct wiring disappoint.
 
-use super::targets::uses;
 use super::{Sources, Targets, Templates, WiringSpec, env_copy, probes};
 
 use crate::base::wording::listing;
@@ -18,12 +17,13 @@ pub fn all(
 ) -> Vec<String> {
     let (templates, variables) = (sources.templates.as_ref(), spec.handed_over());
     let mut warnings = Vec::new();
-    for &container in &targets.left_out {
-        let kept = listing(variables.iter().filter(|name| uses(container, name)));
-        warnings.push(format!(
-            "container {} keeps the old {kept}, as --container leaves it out",
-            container.name
-        ));
+    for usage in &targets.left_out {
+        let kept = listing(variables.iter().filter(|name| usage.uses(name)));
+        let name = usage.container.name;
+        warnings.push(match usage.loopback_variable(spec) {
+            Some(_) => format!("container {name} is left alone, as it has a loopback address in {kept}; --set would replace that"),
+            None => format!("container {name} keeps the old {kept}, as --container leaves it out"),
+        });
     }
     warnings.extend(templates.and_then(|templates| unknown_templates(spec, templates)));
     warnings.extend(about_unseen_variables(spec, templates, unseen));

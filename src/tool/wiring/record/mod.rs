@@ -28,6 +28,9 @@ const VERSION: u64 = 5;
 pub struct Record {
     version: u64,
     pub containers: Vec<WiredContainer>,
+    /// The containers that use a handed-over variable, and were left as they are on purpose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub volumes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

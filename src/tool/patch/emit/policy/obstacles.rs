@@ -6,7 +6,7 @@ use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refer
 use crate::base::wording::listing;
 use crate::tool::k8s::{MULTUS_ANNOTATIONS, Mount, READ_ONLY_VOLUMES};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, WRAPPERS};
-use crate::tool::wiring::{Change, NetworkPlan, Plan, Requirement};
+use crate::tool::wiring::{Change, LOOPBACK, NetworkPlan, Plan, Requirement};
 
 const AGAIN: &str = "make the policy again";
 
@@ -81,14 +81,20 @@ pub fn wrong_network(plan: &Plan, spec: &str) -> Option<Obstacle> {
 /// A container that has begun to use a handed-over variable, and that the policy would leave on the old value.
 pub fn unknown_user(plan: &Plan, spec: &str) -> Option<Obstacle> {
     let names = &plan.exclusive_variables;
-    let known = cel::strings(plan.targets.iter().map(|target| &target.name));
+    let known = cel::strings(
+        plan.targets
+            .iter()
+            .map(|target| &target.name)
+            .chain(&plan.left_out),
+    );
     let defines = format!(
         "{}.exists(e, e.name in {})",
         cel::items("c", "env"),
         cel::strings(names)
     );
     let is_unknown = format!(
-        "!(c.name in {known}) && ({defines} || {})",
+        "!(c.name in {known}) && !{} && ({defines} || {})",
+        has_loopback("c", names),
         refers(&expanded_texts("c"), names)
     );
     let lists = ["initContainers", "containers"]
@@ -100,6 +106,15 @@ pub fn unknown_user(plan: &Plan, spec: &str) -> Option<Obstacle> {
             listing(names)
         ),
     })
+}
+
+fn has_loopback(container: &str, names: &[String]) -> String {
+    format!(
+        "{}.exists(e, e.name in {} && e.?value.orValue('').matches({}))",
+        cel::items(container, "env"),
+        cel::strings(names),
+        cel::string(LOOPBACK)
+    )
 }
 
 /// A pod whose template holds the remains of other wiring.
@@ -222,6 +237,7 @@ fn of_requirement(
         Requirement::NoReference(names)
         | Requirement::NoReferenceInProbes(names)
         | Requirement::SetsNone(names)
+        | Requirement::NoLoopback(names)
             if names.is_empty() =>
         {
             return None;
@@ -270,6 +286,13 @@ fn of_requirement(
                 refers(&expanded_texts(container), std::slice::from_ref(name))
             ),
             format!("uses $({name}) and has no entry for that, which a --set reads; give it one"),
+        ),
+        Requirement::NoLoopback(names) => (
+            has_loopback(container, names),
+            format!(
+                "now has a loopback address in {}, which --var never replaces; {AGAIN}",
+                listing(names)
+            ),
         ),
         Requirement::OnlyShellNames => (
             format!(
