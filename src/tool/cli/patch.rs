@@ -49,8 +49,8 @@ pub fn open_log_file() -> Result<()> {
         return Ok(());
     }
     while let Some(arg) = args.next() {
-        // This is the one flag whose value may look like a flag.
-        if arg == "--entrypoint" {
+        // The values of these flags may look like a flag.
+        if arg == "--entrypoint" || arg == "--arg" {
             args.next();
             continue;
         }

@@ -144,6 +144,12 @@ fn apply_change(change: &Change, container: &mut ContainerMut, done: &mut WiredC
             container.prepend(Part::Command, words);
             done.wrapper = words.clone();
         }
+        Change::AppendToArgs(words) => {
+            container.edit(Part::Args, |args| {
+                args.extend(words.iter().cloned().map(Value::from))
+            });
+            done.appended = words.clone();
+        }
         Change::FollowProbes(prober) => follow_probes(prober, container, done),
         Change::WrapHandlers(wrappers) => {
             for handler in Handler::ALL {

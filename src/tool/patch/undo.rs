@@ -114,6 +114,9 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Cont
         }
     });
     shrink(Part::Args, &|args| {
+        if let Some(appended) = target.appended_in(args) {
+            args.drain(appended);
+        }
         if *args == target.args {
             args.clear();
         }

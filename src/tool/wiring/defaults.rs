@@ -44,6 +44,7 @@ impl WiringSpec {
         }
         let wants_variables = !settings.values.vars.is_empty()
             || !settings.values.sets.is_empty()
+            || !settings.args.is_empty()
             || targets.use_a_variable;
         if templates.is_some() && !wants_variables {
             Via::None

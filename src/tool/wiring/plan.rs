@@ -104,6 +104,7 @@ pub enum Change {
         is_inspected: bool,
     },
     PrependToCommand(Vec<String>),
+    AppendToArgs(Vec<String>),
     /// Puts words before the command of each probe and hook that has one.
     WrapHandlers(HandlerWrappers),
     /// Turns probes of the pod's IP into `podinit probe`.

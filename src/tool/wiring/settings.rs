@@ -27,6 +27,9 @@ pub struct Settings {
     /// `host` turns hostNetwork on; `pod` says that the pod's own links are meant [default: the pod must show hostNetwork or a second network]
     #[arg(long, value_name = "WHOSE")]
     pub network: Option<Network>,
+    /// A word to put after the container's args, in which $(VAR) works; repeatable
+    #[arg(long = "arg", value_name = "WORD", allow_hyphen_values = true)]
+    pub args: Vec<String>,
     /// How the containers get the values [default: exec; env-file if a command is not known]
     #[arg(long, value_name = "HOW")]
     pub via: Option<Via>,

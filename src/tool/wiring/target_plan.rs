@@ -13,7 +13,7 @@ use super::requirement::Requirement;
 use super::settings::Probes;
 use super::spec::Rendering;
 use super::targets::{Role, Target, Targets};
-use super::{Prober, Sources, Templates, WiringSpec, probes};
+use super::{Prober, Sources, Templates, WiringSpec, new_args, probes};
 use crate::base::diagnostic::{Result, bail, failure};
 use crate::base::wording::{basename, listing};
 use crate::node::render::placeholder::REPLACED_PREFIX;
@@ -44,6 +44,9 @@ pub fn plan(
         Via::Exec => planner.by_exec(pod)?,
         Via::EnvFile | Via::EnvFile134 => planner.by_env_file(),
         Via::None => {}
+    }
+    if target.role == Role::Main && !spec.settings.args.is_empty() {
+        planner.append_args()?;
     }
     planner.add_mounts();
     planner
@@ -194,6 +197,27 @@ impl Planner<'_> {
             self.requirements
                 .insert(0, Requirement::NotInSubPath(names));
         }
+        Ok(())
+    }
+
+    fn append_args(&mut self) -> Result<()> {
+        let container = self.target.container;
+        let mut command = Vec::from_iter(container.words());
+        for change in &self.changes {
+            if let Change::UseImageCommand {
+                entrypoint, cmd, ..
+            } = change
+            {
+                if command.is_empty() {
+                    command.extend(cmd.iter().map(String::as_str));
+                }
+                command.splice(..0, entrypoint.iter().map(String::as_str));
+            }
+        }
+        new_args::require_room(&command)?;
+        new_args::require_known_references(self.spec, self.target.usage)?;
+        self.changes
+            .push(Change::AppendToArgs(self.spec.settings.args.clone()));
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use crate::tool::k8s::{Container, Pod, scheduling};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// The container gets every variable, and the rendered files.
+    /// The container gets every variable, the rendered files, and each `--arg`.
     Main,
     /// The container is wired only because it uses a handed-over variable. It gets no files, and only the `--set`s that it uses.
     ValuesOnly,
@@ -114,14 +114,25 @@ impl<'v> Targets<'v> {
     }
 }
 
+/// What a main target gets beside the variables, in words.
+fn beside_variables(spec: &WiringSpec) -> Option<&'static str> {
+    if spec.templates.is_some() {
+        Some("the files")
+    } else if !spec.settings.args.is_empty() {
+        Some("the --arg")
+    } else {
+        None
+    }
+}
+
 /// Whether a target would lose something if it were left alone for its loopback address.
 fn needs_more_than_loopback(spec: &WiringSpec, target: Target) -> bool {
     let is_kept = |name: &String| {
         spec.selected_variables().contains(name) && target.usage.has_loopback_in(name)
     };
-    let gets_files = target.role == Role::Main && spec.templates.is_some();
+    let gets_more = target.role == Role::Main && beside_variables(spec).is_some();
     let mut variables = spec.handed_over().into_iter();
-    gets_files || variables.any(|name| target.usage.uses(&name) && !is_kept(&name))
+    gets_more || variables.any(|name| target.usage.uses(&name) && !is_kept(&name))
 }
 
 fn refuse_loopback_alone(spec: &WiringSpec, containers: &[&Usage]) -> Result<()> {
@@ -151,7 +162,6 @@ fn main_by_default<'v>(
     pod: Pod<'v>,
     users: &[&Usage<'v>],
 ) -> Result<BTreeSet<&'v str>> {
-    let has_files = spec.templates.is_some();
     // A variable that no container defines is new, and a program may read it without a trace in the manifest.
     let is_new = |name: &String| users.iter().all(|user| !user.defines(name));
     let open = users
@@ -159,7 +169,7 @@ fn main_by_default<'v>(
         .filter(|user| user.loopback_variable(spec).is_none());
     let open = Vec::from_iter(open.map(|user| user.container));
     let is_needed = |&name: &&str| {
-        has_files
+        beside_variables(spec).is_some()
             || spec.handed_over().iter().any(is_new)
             || open.iter().any(|user| user.name == name)
     };
@@ -173,8 +183,10 @@ fn main_by_default<'v>(
         refuse_loopback_alone(spec, users)?;
         return Err(several_containers(pod, "and none uses the variable"));
     }
-    if has_files && main.len() > 1 {
-        return Err(several_containers(pod, "and nothing says which is to get the files")
+    if let Some(what) = beside_variables(spec)
+        && main.len() > 1
+    {
+        return Err(several_containers(pod, &format!("and nothing says which is to get {what}"))
             .advise("the annotation kubectl.kubernetes.io/default-container, with which the others still get the values"));
     }
     Ok(main)

@@ -71,7 +71,10 @@ impl<'v> Usage<'v> {
 pub fn refuse_typing_slips(spec: &WiringSpec, containers: &[Usage]) -> Result<()> {
     let plain = |name: &str| name.replace('_', "").to_lowercase();
     for given in &spec.settings.values.vars {
-        if containers.iter().any(|one| one.uses(given)) {
+        let is_in_an_arg = |word: &String| split_at_reference(word, given).is_some();
+        if containers.iter().any(|one| one.uses(given))
+            || spec.settings.args.iter().any(is_in_an_arg)
+        {
             continue;
         }
         let mut defined = containers.iter().flat_map(Usage::defined_names);

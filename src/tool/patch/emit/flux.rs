@@ -39,9 +39,11 @@ pub fn protect(object: Object, before: &Workload, after: &mut Workload) -> Optio
     );
     added.extend(followed.flat_map(|(_, words)| words));
     let (key, value) = EXEMPTION;
-    if !added.iter().any(|text| text.contains("$$"))
-        || before.metadata().annotation(key) == Some(value)
-    {
+    // An `--arg` is the user's own text, in which no `$` is doubled.
+    let mut appended = record.containers.iter().flat_map(|wired| &wired.appended);
+    let is_at_risk =
+        added.iter().any(|text| text.contains("$$")) || appended.any(|word| would_change(word));
+    if !is_at_risk || before.metadata().annotation(key) == Some(value) {
         return None;
     }
     if would_change(&before.value().to_string()) {

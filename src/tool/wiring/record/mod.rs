@@ -7,6 +7,7 @@
 mod migration;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -97,6 +98,9 @@ pub struct WiredContainer {
     /// Its image's `CMD`, if it had no args either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
+    /// The words that were put after its args.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub appended: Vec<String>,
     /// The words that were put before the command of each probe and hook.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handlers: Option<HandlerWrappers>,
@@ -238,6 +242,18 @@ impl WiredContainer {
                 .is_some_and(|start| start == self.wrapper)
     }
 
+    /// Where a container's args have the words that were put after them. Someone may have added more since.
+    pub fn appended_in(&self, args: &[Value]) -> Option<Range<usize>> {
+        let count = self.appended.len();
+        if count == 0 {
+            return None;
+        }
+        let start = args
+            .windows(count)
+            .rposition(|words| words == self.appended)?;
+        Some(start..start + count)
+    }
+
     /// Whether an env entry is still one that `patch` put there.
     pub fn has_added(&self, entry: EnvVar) -> bool {
         let name = entry.name();
@@ -287,6 +303,9 @@ impl WiredContainer {
                 .variable(name)
                 .is_some_and(|entry| self.has_added(entry))
         };
+        if !self.appended.is_empty() && self.appended_in(container.args()).is_none() {
+            return Some("/args");
+        }
         if self.wrapper.is_empty() {
             return (!self.env.keys().all(is_ours)).then_some("/env");
         }

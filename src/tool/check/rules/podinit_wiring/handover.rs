@@ -97,6 +97,9 @@ fn lost_wiring(
         "command" | "env" => format!(
             "no longer takes podinit's output, so {variables} is no longer handed over: an upgrade or apply has restored its {part}"
         ),
+        "args" => {
+            "no longer has the words of --arg: an upgrade or apply has restored its args".into()
+        }
         _ => format!("has a {part} that goes round podinit, and so does not get {variables}"),
     };
     let fault = Fault::in_container(container, field, message, PATCH_AGAIN);

@@ -248,6 +248,12 @@ fn in_container(target: &CelTarget) -> Vec<String> {
                 let words = cel::strings(words);
                 lists.push(format!("{words}.transformList(i, w, {insert})"));
             }
+            Change::AppendToArgs(words) => {
+                // This goes first, so that the image's `CMD` takes the place of the empty list.
+                lists.insert(0, container.set_if_absent("args", "[]"));
+                let append = operation("add", &container.field("args/-"), "w");
+                lists.push(format!("{}.map(w, {append})", cel::strings(words)));
+            }
             Change::FollowProbes(prober) => lists.extend(follow_probes(target, &container, prober)),
             Change::SetEnv(entries) => lists.extend(set_env(&container, entries)),
             Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),

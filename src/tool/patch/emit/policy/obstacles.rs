@@ -6,7 +6,7 @@ use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refer
 use crate::base::wording::listing;
 use crate::tool::k8s::{MULTUS_ANNOTATIONS, Mount, READ_ONLY_VOLUMES};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, WRAPPERS};
-use crate::tool::wiring::{Change, LOOPBACK, NetworkPlan, Plan, Requirement};
+use crate::tool::wiring::{BEFORE_A_SCRIPT, Change, LOOPBACK, NetworkPlan, Plan, Requirement};
 
 const AGAIN: &str = "make the policy again";
 
@@ -29,6 +29,7 @@ pub fn missing(target: &CelTarget) -> Obstacle {
 /// The obstacles in a container that is there, and has no wiring yet.
 pub fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<Obstacle> {
     let mut found: Vec<Obstacle> = unknown_command(target).into_iter().collect();
+    found.extend(no_room_for_args(target));
     for requirement in &target.plan.requirements {
         found.extend(of_requirement(requirement, target, variables));
     }
@@ -189,6 +190,28 @@ fn unknown_command(target: &CelTarget) -> Option<Obstacle> {
         }
     }
     None
+}
+
+/// What `wiring::new_args` refuses in a manifest.
+fn no_room_for_args(target: &CelTarget) -> Option<Obstacle> {
+    let has = |test: fn(&Change) -> bool| target.plan.changes.iter().any(test);
+    if !has(|change| matches!(change, Change::AppendToArgs(_))) {
+        return None;
+    }
+    let words = target.words();
+    let mut condition = format!(
+        "{words}.transformList(i, w, i < size({words}) - 1, string(w)).join(' ').matches({})",
+        cel::string(BEFORE_A_SCRIPT)
+    );
+    if !has(|change| matches!(change, Change::UseImageCommand { .. })) {
+        condition += &format!(" || size({words}) == 0");
+    }
+    Some(Obstacle {
+        condition,
+        reason: format!(
+            "now runs a shell's script or its image's CMD, which takes no --arg; {AGAIN}"
+        ),
+    })
 }
 
 fn of_requirement(
