@@ -252,7 +252,7 @@ fn exec_gets_flags_and_references_past_kubelet() {
     );
     assert_eq!(
         [&app["env"][2]["name"], &app["volumeMounts"][1]["mountPath"]],
-        ["NODE_NAME", "/s"]
+        ["PODINIT_POD_NODE_NAME", "/s"]
     );
     assert_eq!(patched(&sandbox, &after, "--undo"), before);
 }
@@ -545,21 +545,6 @@ fn words_that_only_look_special_are_plain_text() {
         "the Secret is mounted in the target"
     );
     assert!(!sandbox.path("x").exists());
-}
-
-#[test]
-fn exec_is_given_the_pod_fields_that_its_templates_read() {
-    let before = pod(json!({ "containers": [{ "name": "app", "command": ["/app"] }] }));
-    for (template, wanted) in [
-        ("HOST_IP {{ env.POD_NAME.upper() }}", "POD_NAME"),
-        ("{{ env[\"HOST_IP\"] }}", "HOST_IP"),
-        ("{{ env.get(\"NODE_NAME\") }}", "NODE_NAME"),
-    ] {
-        let flags = format!("--via exec --set 'A={template}'");
-        let after = patched(&Sandbox::new(), &before, &flags);
-        let env = after["spec"]["containers"][0]["env"].as_array().unwrap();
-        assert!(env.len() == 3 && env[1]["name"] == wanted, "{env:?}");
-    }
 }
 
 #[test]

@@ -13,8 +13,8 @@ use super::diagnose::{bad_template, bad_value};
 use super::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
 use crate::base::diagnostic::{Result, failure};
 
-/// `env.NAME` is the first variable that has one of these before its name.
-pub const SPELLINGS: [&str; 3] = [POD_FIELD_PREFIX, REPLACED_PREFIX, ""];
+/// `env.NAME` is the first variable that has one of these before its name. So a container's own value wins over the pod's field.
+pub const SPELLINGS: [&str; 3] = [REPLACED_PREFIX, "", POD_FIELD_PREFIX];
 
 /// The variables that one template sees, in `vars` and in `env`.
 #[derive(Default, Clone)]

@@ -10,7 +10,7 @@ use super::LOOK_UP_FLAGS;
 use crate::base::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail_usage, failure};
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
-use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
+use crate::node::render::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
 use crate::node::render::{Job, ValueArgs, Values, Via, parse_mode};
 
 const EXAMPLE: &str = "Examples:
@@ -127,11 +127,7 @@ impl Program {
         let mut command = Command::new(syntax.fill(name, variables));
         command.args(arguments.iter().map(|word| syntax.fill(word, variables)));
         for (name, value) in std::env::vars_os().filter(|_| syntax == Syntax::Placeholder) {
-            if name == LOOK_UP_FLAGS
-                || name
-                    .as_encoded_bytes()
-                    .starts_with(REPLACED_PREFIX.as_bytes())
-            {
+            if is_podinits_own(&name) {
                 command.env_remove(name);
             } else {
                 command.env(name, syntax.fill(&value, variables));
@@ -165,6 +161,12 @@ impl Program {
     pub fn exec(mut self) -> Diagnostic {
         cannot_run(&self.name, &self.command.exec())
     }
+}
+
+/// Whether `patch` has added this variable for podinit alone.
+fn is_podinits_own(name: &OsStr) -> bool {
+    let has_prefix = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+    name == LOOK_UP_FLAGS || has_prefix(REPLACED_PREFIX) || has_prefix(POD_FIELD_PREFIX)
 }
 
 fn cannot_run(program: &OsStr, error: &io::Error) -> Diagnostic {

@@ -10,7 +10,7 @@ use super::{Targets, WiringSpec};
 use crate::base::diagnostic::{Result, failure};
 use crate::base::wording::listing;
 use crate::node::render::{Template, Via};
-use crate::tool::k8s::{Container, ContainerMut, Part};
+use crate::tool::k8s::{Container, ContainerMut, EnvVar, Part};
 
 pub struct EnvCopy {
     pub container: String,
@@ -22,23 +22,25 @@ pub fn own_names() -> [&'static str; 4] {
     POD_FIELDS.map(|(name, _)| name)
 }
 
-/// Whether a template may give another result in another container of the same pod.
+/// Whether a template may need what only its own container has.
 pub fn depends_on_container(template: &Template) -> bool {
     template.reads_env_beyond(&own_names()) || template.uses_global("file")
 }
 
-/// The variables that these templates read by name, but for podinit's own.
+/// The variables that these templates read by name.
 pub fn names_read<'t>(templates: impl Iterator<Item = &'t Template>) -> BTreeSet<String> {
-    let names = templates.flat_map(Template::variables_read);
-    names
-        .filter(|name| !own_names().contains(&name.as_str()))
-        .collect()
+    templates.flat_map(Template::variables_read).collect()
+}
+
+/// Whether an entry gives one of podinit's own names the field that podinit would give it.
+pub fn is_same_as_own(entry: EnvVar) -> bool {
+    POD_FIELDS.contains(&(entry.name(), entry.pod_field().unwrap_or_default()))
 }
 
 /// The containers for which the init container renders something that may read their variables.
 pub fn readers<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Container<'v>> {
     // Under `exec`, each target renders a `--set` itself.
-    let reads_env = |set: &Template| spec.via != Via::Exec && set.reads_env_beyond(&own_names());
+    let reads_env = |set: &Template| spec.via != Via::Exec && set.uses_global("env");
     let has_files = spec.rendering == Rendering::InInitContainer;
     let all = targets
         .all

@@ -25,10 +25,13 @@ pub const POD_FIELDS: [(&str, &str); 4] = [
     ("HOST_IP", "status.hostIP"),
 ];
 
-/// An env entry that takes a field of the pod. It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
-/// whole, so without it the same wiring would conflict with what the server has stored.
-pub fn field_entry(name: &str, field_path: &str) -> Value {
-    json!({ "name": name, "valueFrom": { "fieldRef": { "apiVersion": "v1", "fieldPath": field_path } } })
+/// An env entry for each of [`POD_FIELDS`], with `prefix` before its name. It spells out the server's default `apiVersion`.
+/// Server-side apply compares a `fieldRef` as a whole, so without it the same wiring would conflict with what the server has stored.
+pub fn pod_field_entries(prefix: &str) -> [Value; 4] {
+    POD_FIELDS.map(|(name, path)| {
+        let field = json!({ "apiVersion": "v1", "fieldPath": path });
+        json!({ "name": format!("{prefix}{name}"), "valueFrom": { "fieldRef": field } })
+    })
 }
 
 pub fn read_only_mount(volume: &str, path: &str) -> Value {
@@ -106,8 +109,7 @@ pub fn containers(
     }
     // Beside a copy, the target's own variables keep their names, as its other entries may refer to them.
     let prefix = copy.map_or("", |_| POD_FIELD_PREFIX);
-    let mut env =
-        Vec::from(POD_FIELDS.map(|(name, path)| field_entry(&format!("{prefix}{name}"), path)));
+    let mut env = Vec::from(pod_field_entries(prefix));
     // Beside a selector's flag, the variables are not read anyway.
     if copy.is_some() && spec.query.selector.is_none() {
         env.push(json!({ "name": FLAGS_ONLY, "value": "true" }));

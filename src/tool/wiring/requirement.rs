@@ -1,6 +1,6 @@
 //! What must hold of a container for a hand-over to reach it.
 
-use super::{Usage, placeholders};
+use super::{Usage, env_copy, placeholders};
 use crate::base::diagnostic::{Result, failure};
 use crate::node::render::is_shell_name;
 use crate::node::render::placeholder::Syntax;
@@ -89,7 +89,15 @@ impl Requirement {
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
                 .map(String::from),
             Self::ProbesCanFollow => super::probes::unfollowable(container),
-            Self::SetsNone(names) => names.iter().find(|name| usage.defines(name)).cloned(),
+            Self::SetsNone(names) => names
+                .iter()
+                .filter(|name| {
+                    !container
+                        .variable(name)
+                        .is_some_and(env_copy::is_same_as_own)
+                })
+                .find(|name| usage.defines(name))
+                .cloned(),
             Self::NoLoopback(names) => names
                 .iter()
                 .find(|name| usage.has_loopback_in(name))

@@ -4,20 +4,20 @@ use serde_json::{Value, json};
 
 use super::arguments::{self, HandlerWrappers};
 use super::init_container::{
-    POD_FIELDS, field_entry, input_mounts, read_only_mount, template_mount, writable_mount,
+    input_mounts, pod_field_entries, read_only_mount, template_mount, writable_mount,
 };
 use super::layout::{DIRECTORY, IMAGE_DIRECTORY, IMAGE_VOLUME, NAME, PLAIN_SCRIPT_PATH};
-use super::placeholders::{self, NewEntries};
+use super::placeholders::NewEntries;
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
 use super::settings::Probes;
 use super::spec::Rendering;
 use super::targets::{Role, Target, Targets};
-use super::{Prober, Sources, Templates, WiringSpec, new_args, probes};
+use super::{Prober, Sources, WiringSpec, new_args, probes};
 use crate::base::diagnostic::{Result, bail, failure};
 use crate::base::wording::{basename, listing};
-use crate::node::render::placeholder::REPLACED_PREFIX;
-use crate::node::render::{Template, Values, Via};
+use crate::node::render::placeholder::POD_FIELD_PREFIX;
+use crate::node::render::{Values, Via};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
 use crate::tool::k8s::probe::pod_ip_probes;
 use crate::tool::k8s::{Container, Mount, Pod, expansion, merged};
@@ -221,44 +221,17 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// The placeholders, and the pod's fields that the target's own templates read.
+    /// The placeholders, and the pod's fields for the target's own templates.
     fn set_placeholders(&mut self) {
-        let mut entries = NewEntries::placeholders(&self.values);
-        let files = self
-            .sources
-            .templates
-            .iter()
-            .filter(|_| self.renders_files());
-        let templates = files
-            .flat_map(Templates::known)
-            .chain(self.values.templates());
-        let read = Vec::from_iter(templates.flat_map(Template::variables_read));
-        let mut fields = Vec::new();
-        for (name, path) in POD_FIELDS
-            .into_iter()
-            .filter(|(name, _)| read.contains(&(*name).into()))
-        {
-            if !self.values.names().contains(&name.into()) {
-                fields.push(field_entry(name, path));
-            } else if entries.shadowed.contains(&name.into())
-                && self.target.container.variable(name).is_none()
-            {
-                // The container has no value of its own to replace, so the `--set` reads the pod's.
-                entries.shadowed.retain(|other| other != name);
-                entries.replacing.push(placeholders::entry(name));
-                fields.push(field_entry(&format!("{REPLACED_PREFIX}{name}"), path));
-            }
-        }
-        self.requirements.extend(
-            entries
-                .shadowed
-                .iter()
-                .cloned()
-                .map(Requirement::DefinedIfReferredTo),
-        );
+        let entries = NewEntries::placeholders(&self.values);
+        let shadowed = entries.shadowed.iter().cloned();
+        self.requirements
+            .extend(shadowed.map(Requirement::DefinedIfReferredTo));
         self.changes.push(Change::SetEnv(entries));
-        self.changes
-            .extend(fields.into_iter().map(Change::AddEnvIfMissing));
+        if self.renders_files() || self.values.templates().next().is_some() {
+            let fields = pod_field_entries(POD_FIELD_PREFIX);
+            self.changes.extend(fields.map(Change::AddEnvIfMissing));
+        }
     }
 
     fn add_mounts(&mut self) {

@@ -43,7 +43,9 @@ pub fn check(
         !spec.placeholders && wanted.get(name).is_some_and(is_built)
     };
     let matters = |name: &str| {
-        let is_ours = own_names().contains(&name) || name.starts_with("PODINIT_");
+        // An earlier release left podinit's own names out of the copy, too.
+        let is_ours =
+            name.starts_with("PODINIT_") || !spec.placeholders && own_names().contains(&name);
         !is_ours && !is_left_out(name) && (may_read_any || read.contains(name))
     };
     let names = wanted.keys().chain(copied.keys()).map(String::as_str);

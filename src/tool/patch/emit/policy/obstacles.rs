@@ -6,7 +6,9 @@ use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refer
 use crate::base::wording::listing;
 use crate::tool::k8s::{MULTUS_ANNOTATIONS, Mount, READ_ONLY_VOLUMES};
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, WRAPPERS};
-use crate::tool::wiring::{BEFORE_A_SCRIPT, Change, LOOPBACK, NetworkPlan, Plan, Requirement};
+use crate::tool::wiring::{
+    BEFORE_A_SCRIPT, Change, LOOPBACK, NetworkPlan, POD_FIELDS, Plan, Requirement,
+};
 
 const AGAIN: &str = "make the policy again";
 
@@ -267,9 +269,10 @@ fn of_requirement(
         }
         Requirement::SetsNone(names) => (
             format!(
-                "{}.exists(e, e.name in {})",
+                "{}.exists(e, e.name in {} && !([e.name, e.?valueFrom.?fieldRef.?fieldPath.orValue('')].join(' ') in {}))",
                 target.list("env"),
-                cel::strings(names)
+                cel::strings(names),
+                cel::strings(POD_FIELDS.map(|(name, path)| format!("{name} {path}")))
             ),
             format!(
                 "sets one of {}, which templates read and would not see; {AGAIN} with --env-from",
