@@ -113,7 +113,7 @@ spec:
                   metadata:
                     annotations:
                       cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit
-                      podinit/undo: '{"version":5,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd f64106 5696bb a57996 d3e3df 6188d3 3f08d5 f78827"}'
+                      podinit/undo: '{"version":5,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_POD_NODE_NAME":[],"PODINIT_POD_POD_NAME":[],"PODINIT_POD_POD_NAMESPACE":[],"PODINIT_POD_HOST_IP":[],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd f64106 5696bb a57996 d3e3df 22eafd 0e936a c26f5f f42a26 6188d3 3f08d5 f78827"}'
                   spec:
                     containers:
                       - name: store
@@ -136,6 +136,26 @@ spec:
                             value: "<podinit:X_NODE_IP>"
                           - name: PEER
                             value: "<podinit:PEER>"
+                          - name: PODINIT_POD_NODE_NAME
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: spec.nodeName
+                          - name: PODINIT_POD_POD_NAME
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: metadata.name
+                          - name: PODINIT_POD_POD_NAMESPACE
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: metadata.namespace
+                          - name: PODINIT_POD_HOST_IP
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: status.hostIP
                           - name: PODINIT_VALUES
                             value: '["--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}"]'
                         volumeMounts:

@@ -196,3 +196,51 @@ fn an_image_alone_changes_only_the_image_and_an_undo_takes_all_out() {
         .run("podinit patch wired --image p:2 --workload node")
         .fails(2, &["not wired", "--nic"]);
 }
+
+/// A workload whose container has one variable.
+fn defining(kind: &str, name: &str, variable: &str, value: &str) -> Value {
+    let mut object = object("apps/v1", kind, name);
+    object["spec"]["template"]["spec"]["containers"][0]["env"] =
+        json!([{ "name": variable, "value": value }]);
+    object
+}
+
+#[test]
+fn with_no_name_the_workloads_that_use_the_variable_are_wired() {
+    let sandbox = Sandbox::new();
+    let mut windows = defining("DaemonSet", "windows", "POD_IP", "a");
+    windows["spec"]["template"]["spec"]["os"] = json!({ "name": "windows" });
+    let mut owned = defining("ReplicaSet", "web-5d4", "POD_IP", "a");
+    owned["metadata"]["ownerReferences"] = json!([{ "kind": "Deployment", "name": "web" }]);
+    let objects = [
+        defining("Deployment", "web", "POD_IP", "a"),
+        defining("Deployment", "other", "PORT", "80"),
+        defining("StatefulSet", "store", "POD_IP", "0.0.0.0"),
+        defining("DaemonSet", "hidden", "POD_IP", "127.0.0.1"),
+        windows,
+        owned,
+    ];
+    write_objects(&sandbox, &objects);
+    assert_eq!(wired_names(&sandbox, "--var POD_IP"), ["web", "store"]);
+    let said = sandbox
+        .run(&format!("{WIRE} --var POD_IP --emit manifest"))
+        .stderr;
+    for words in [
+        "Deployment/web: container app gets",
+        "DaemonSet/hidden is left alone",
+        "DaemonSet/windows is left alone",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+    sandbox
+        .run(&format!("{WIRE} --var podip"))
+        .fails(1, &["Deployment/web", "did you mean --var POD_IP?"]);
+    sandbox
+        .run(&format!("{WIRE} --var NEW"))
+        .fails(1, &["several workloads"]);
+
+    write_objects(&sandbox, &[objects[1].clone(), objects[3].clone()]);
+    sandbox
+        .run(&format!("{WIRE} --var POD_IP"))
+        .fails(1, &["DaemonSet/hidden", "loopback"]);
+}

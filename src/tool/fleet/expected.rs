@@ -16,7 +16,7 @@ const REMEDY: &str = "apply that again, or under a policy delete this pod";
 /// The workloads that a wiring file names.
 #[derive(Default)]
 pub struct Expected {
-    /// Each with its `file:line`. With no pattern, it means the only workload that there is.
+    /// Each with its `file:line`. With no pattern, it means the workloads that have podinit.
     workloads: Vec<(Option<ObjectPattern>, String, Request)>,
     namespace: Option<String>,
 }
@@ -60,7 +60,7 @@ impl Expected {
             let mut own = Vec::from_iter(pods.iter_mut().filter(|pod| is_in_scope(pod)));
             match pattern {
                 Some(pattern) => own.retain(|pod| is_made_by(pod, pattern)),
-                None => keep_one_workload(&mut own).map_err(|error| error.context(origin))?,
+                None => keep_likely_workloads(&mut own).map_err(|error| error.context(origin))?,
             }
             own.retain(|pod| !pod.has_ended);
             if own.is_empty() && !pattern.as_ref().is_some_and(ObjectPattern::is_for_jobs) {
@@ -114,17 +114,21 @@ fn is_made_by(pod: &LivePod, pattern: &ObjectPattern) -> bool {
     }
 }
 
-/// Keeps the pods of the only workload, or else of the only one that has podinit.
-fn keep_one_workload(pods: &mut Vec<&mut LivePod>) -> Result<()> {
+/// Keeps the pods of the workloads that have podinit, or else of the only one.
+fn keep_likely_workloads(pods: &mut Vec<&mut LivePod>) -> Result<()> {
     let name = |pod: &&mut LivePod| match &pod.maker {
         Some((kind, name)) => format!("{kind}/{name}"),
         None => format!("Pod/{}", pod.row.pod),
     };
     let wired = BTreeSet::from_iter(pods.iter().filter(|pod| pod.has_podinit).map(name));
-    pods.retain(|pod| wired.len() != 1 || wired.contains(&name(pod)));
+    if !wired.is_empty() {
+        pods.retain(|pod| wired.contains(&name(pod)));
+        return Ok(());
+    }
     let workloads = BTreeSet::from_iter(pods.iter().map(name));
     if workloads.len() > 1 {
-        let error = usage!("this target names no workload, and the input has the pods of several");
+        let error =
+            usage!("this target names no workload, and of the input's several, none is wired");
         return Err(error
             .saw(listing(workloads))
             .advise("add `workload: KIND/NAME` to it"));

@@ -60,6 +60,15 @@ impl<'m> Object<'m> {
         self.is_live() && !self.is_custom && matches!(self.kind, "Pod" | "Job")
     }
 
+    /// Whether it is part of another workload, as a Deployment's ReplicaSet and that one's pods are.
+    pub fn is_made_by_its_owner(&self) -> bool {
+        let owners = self.node.at("/metadata/ownerReferences");
+        matches!(
+            self.kind,
+            "Pod" | "ReplicaSet" | "ReplicationController" | "Job"
+        ) && owners.is_some_and(|list| !list.items().is_empty())
+    }
+
     pub fn annotation(&self, key: &str) -> Option<&'m str> {
         self.node
             .get("metadata")?

@@ -65,7 +65,8 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
     }
     let mut patcher = Patcher::new(manifest);
-    let assigned = select::assign(manifest, &targets)?;
+    let (mut summary, mut warnings) = (Vec::new(), Vec::new());
+    let assigned = select::assign(manifest, &targets, &mut warnings)?;
     let all = Trials::verdicts(OnFault::Stop, |trials| -> Result<Vec<_>> {
         let mut all = Vec::new();
         for &(workload, target) in &assigned {
@@ -75,9 +76,9 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         Ok(all)
     })?;
 
-    let (mut summary, mut warnings) = (Vec::new(), Vec::new());
+    let has_several_workloads = manifest.workloads().nth(1).is_some();
     for patched in &all {
-        let prefix = if all.len() > 1 {
+        let prefix = if has_several_workloads {
             format!("{}: ", patched.object)
         } else {
             String::new()

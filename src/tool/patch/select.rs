@@ -3,23 +3,28 @@
 use std::collections::BTreeMap;
 
 use super::{Action, Target};
-use crate::base::diagnostic::{Result, failure};
+use crate::base::diagnostic::{Context, Result, failure};
 use crate::base::wording::{listing, suggestion};
 use crate::node::net::Selector;
-use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects, workload_kinds};
+use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::k8s::{
+    Catalog, Manifest, Object, ObjectPattern, Workload, list_objects, scheduling, workload_kinds,
+};
 use crate::tool::text::basename;
 use crate::tool::wiring::layout::holds_podinit;
+use crate::tool::wiring::{Usage, WiringSpec, refuse_typing_slips};
 
 /// Each workload that a target matches, with that target, in the order of the input.
 pub fn assign<'m, 't>(
     manifest: &'m Manifest<'m>,
     targets: &'t [Target],
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<(Object<'m>, &'t Target)>> {
     let workloads = Workloads::new(manifest)?;
     let mut assigned: BTreeMap<usize, &Target> = BTreeMap::new();
     for target in targets {
         for index in workloads
-            .matched_by(target)
+            .matched_by(target, warnings)
             .map_err(|error| target.locate(error))?
         {
             if let Some(earlier) = assigned.insert(index, target)
@@ -41,10 +46,20 @@ pub fn assign<'m, 't>(
         .collect())
 }
 
+/// What a workload does with the handed-over variables.
+#[derive(Clone, Copy, PartialEq)]
+enum Interest {
+    None,
+    Uses,
+    /// It uses one, and cannot be wired for this reason.
+    Barred(&'static str),
+}
+
 /// A workload is known by its position in `all`.
 struct Workloads<'m> {
     file: &'m str,
     all: Vec<Object<'m>>,
+    catalog: Catalog<'m>,
     /// An index, so that a wiring file with a target for each of many workloads takes linear time.
     by_name: BTreeMap<&'m str, Vec<usize>>,
 }
@@ -70,13 +85,14 @@ impl<'m> Workloads<'m> {
         Ok(Self {
             file: manifest.name,
             all,
+            catalog: Catalog::new(manifest.objects()),
             by_name,
         })
     }
 
-    fn matched_by(&self, target: &Target) -> Result<Vec<usize>> {
+    fn matched_by(&self, target: &Target, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
         if target.workloads.is_empty() {
-            return self.by_default(&target.action);
+            return self.by_default(&target.action, warnings);
         }
         let mut matched = Vec::new();
         for pattern in &target.workloads {
@@ -85,7 +101,7 @@ impl<'m> Workloads<'m> {
         Ok(matched)
     }
 
-    fn by_default(&self, action: &Action) -> Result<Vec<usize>> {
+    fn by_default(&self, action: &Action, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
         let mut found: Vec<usize> = (0..self.all.len()).collect();
         if !matches!(action, Action::Wire(_)) && self.narrow(&mut found, is_wired) {
             return Ok(found);
@@ -94,10 +110,81 @@ impl<'m> Workloads<'m> {
             return Err(Selector::missing()
                 .saw("--image alone changes only wiring that is there, and there is none"));
         }
+        if let Action::Wire(spec) = action
+            && found.len() > 1
+        {
+            let users = self.users_among(&found, spec, warnings);
+            if !users.is_empty() {
+                return Ok(users);
+            }
+            self.refuse_typing_slips(spec)?;
+        }
         self.narrow(&mut found, |workload| {
             workload.annotation("helm.sh/hook").is_none()
         });
         self.just_one(found)
+    }
+
+    /// The workloads that define or refer to a handed-over variable. One that cannot be wired is named and
+    /// passed over, unless no other is left; it is then refused with its reason.
+    fn users_among(
+        &self,
+        candidates: &[usize],
+        spec: &WiringSpec,
+        warnings: &mut Vec<String>,
+    ) -> Vec<usize> {
+        let (mut users, mut barred) = (Vec::new(), Vec::new());
+        for &index in candidates {
+            match self.interest(self.all[index], spec) {
+                Interest::None => {}
+                Interest::Uses => users.push(index),
+                Interest::Barred(reason) => barred.push((index, reason)),
+            }
+        }
+        if users.is_empty() {
+            return barred.into_iter().map(|(index, _)| index).collect();
+        }
+        for (index, reason) in barred {
+            warnings.push(format!("{} is left alone, as {reason}", self.all[index]));
+        }
+        self.narrow(&mut users, |workload| !workload.is_made_by_its_owner());
+        users
+    }
+
+    fn interest(&self, object: Object, spec: &WiringSpec) -> Interest {
+        let workload = object.workload();
+        let mut users = Usage::of_each(self.setting(object, &workload));
+        users.retain(|container| container.uses_any(spec));
+        if users.is_empty() {
+            Interest::None
+        } else if !scheduling::may_run_on_linux(workload.pod()) {
+            Interest::Barred("it runs on Windows nodes")
+        } else if users
+            .iter()
+            .all(|user| user.loopback_variable(spec).is_some())
+        {
+            Interest::Barred("its variable holds a loopback address")
+        } else {
+            Interest::Uses
+        }
+    }
+
+    fn refuse_typing_slips(&self, spec: &WiringSpec) -> Result<()> {
+        for &object in &self.all {
+            let workload = object.workload();
+            let containers = Usage::of_each(self.setting(object, &workload));
+            refuse_typing_slips(spec, &containers).with_context(|| object.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn setting<'a>(&'a self, object: Object<'a>, workload: &'a Workload) -> Setting<'a> {
+        Setting {
+            catalog: &self.catalog,
+            object,
+            pod: workload.pod(),
+            secrets: Secrets::Read,
+        }
     }
 
     fn matching(&self, pattern: &ObjectPattern, action: &Action) -> Result<Vec<usize>> {

@@ -12,7 +12,7 @@ use crate::tool::wiring::{Settings, WiringSpec};
 
 /// Some workloads, and what to do to them.
 pub struct Target {
-    /// With none, it means the one workload of the input, or for an undo or a new image, all that are wired.
+    /// With none, it means those that use a variable or else the only one, or for an undo or a new image, all that are wired.
     pub workloads: Vec<ObjectPattern>,
     pub action: Action,
     /// `file:line`, if it comes from a wiring file.

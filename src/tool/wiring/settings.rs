@@ -18,7 +18,7 @@ pub struct Settings {
     /// podinit's image; alone, it changes only the image of wired workloads
     #[arg(long, value_parser = parse_image)]
     pub image: Option<String>,
-    /// A workload, where the input holds several; repeatable, and it may be a glob
+    /// A workload to wire; repeatable, and it may be a glob [default: each that uses a variable, else the only one]
     #[arg(long = "workload", value_name = "[KIND/]NAME")]
     pub workloads: Vec<ObjectPattern>,
     /// A container that gets the values; repeatable, and it may be a glob [default: each that uses a variable, else the only or default one]

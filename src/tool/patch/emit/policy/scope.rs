@@ -29,15 +29,10 @@ impl<'m> OtherWorkloads<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
         let (mut all, mut by_label) = (Vec::new(), BTreeMap::<_, Vec<usize>>::new());
         for object in manifest.workloads() {
-            let workload = object.workload();
-            // A live object with an owner, such as a Deployment's ReplicaSet, is part of that owner.
-            let may_be_part = matches!(
-                object.kind,
-                "Pod" | "ReplicaSet" | "ReplicationController" | "Job"
-            );
-            if may_be_part && workload.metadata().owner().is_some() {
+            if object.is_made_by_its_owner() {
                 continue;
             }
+            let workload = object.workload();
             for (key, value) in workload.pod().metadata().labels() {
                 let label = (key.into(), value.into());
                 by_label.entry(label).or_default().push(all.len());
