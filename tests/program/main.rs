@@ -17,6 +17,7 @@ mod image_volume;
 mod kustomize;
 mod layers;
 mod live;
+mod nested;
 mod output_files;
 mod patch;
 mod place;

@@ -1,9 +1,7 @@
 //! The objects that `--fix` changed, in one of `patch`'s forms.
 
-use serde_json::Value;
-
 use crate::base::diagnostic::{Result, usage};
-use crate::tool::k8s::{Manifest, Object, list_objects};
+use crate::tool::k8s::{Manifest, Object, Workload, list_objects, whole_objects};
 use crate::tool::patch::emit::{EditedManifest, json_patch, strategic_patch};
 
 #[derive(Default, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -18,7 +16,7 @@ pub struct FixedObject<'m> {
     /// The position of its manifest among the inputs.
     pub manifest: usize,
     pub object: Object<'m>,
-    pub after: Value,
+    pub after: Workload,
 }
 
 pub fn emit<'m>(
@@ -26,14 +24,15 @@ pub fn emit<'m>(
     fixed: Vec<FixedObject<'m>>,
     emit: FixForm,
 ) -> Result<String> {
-    match (emit, fixed.as_slice()) {
+    let objects = whole_objects(fixed.iter().map(|one| (one.object, one.after.clone())));
+    match (emit, objects.as_slice()) {
         (FixForm::Manifest, _) => joined_manifests(manifests, fixed),
         (FixForm::Strategic, []) => Ok("{}\n".into()),
         (FixForm::Json, []) => Ok("[]\n".into()),
-        (FixForm::Strategic, [only]) => strategic_patch(only.object, &only.after),
-        (FixForm::Json, [only]) => Ok(json_patch(only.object, &only.after)),
+        (FixForm::Strategic, [(object, after)]) => strategic_patch(*object, after),
+        (FixForm::Json, [(object, after)]) => Ok(json_patch(*object, after)),
         (FixForm::Strategic | FixForm::Json, several) => {
-            let objects: Vec<Object> = several.iter().map(|fixed| fixed.object).collect();
+            let objects: Vec<Object> = several.iter().map(|(object, _)| *object).collect();
             let error = usage!("several workloads have fixes, and a patch is for one");
             Err(error
                 .saw(list_objects(&objects))
@@ -48,8 +47,11 @@ fn joined_manifests<'m>(
     fixed: Vec<FixedObject<'m>>,
 ) -> Result<String> {
     let mut edited: Vec<EditedManifest> = manifests.iter().map(EditedManifest::new).collect();
-    for one in fixed {
-        edited[one.manifest].change(one.object, one.after);
+    for same_input in fixed.chunk_by(|a, b| a.manifest == b.manifest) {
+        let changed = same_input.iter().map(|one| (one.object, one.after.clone()));
+        for (object, after) in whole_objects(changed) {
+            edited[same_input[0].manifest].change(object, after);
+        }
     }
     let mut joined = String::new();
     for (manifest, edited) in manifests.iter().zip(edited) {

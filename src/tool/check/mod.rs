@@ -27,6 +27,7 @@ pub use rules::RULES;
 use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, usage};
 use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects, status};
 use crate::tool::trial::{OnFault, Trials};
+use crate::tool::wiring::layout::holds_podinit;
 
 #[derive(clap::Args)]
 pub struct CheckSpec {
@@ -79,7 +80,11 @@ pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
 
     let mut workloads = Vec::new();
     for (index, manifest) in manifests.iter().enumerate() {
-        workloads.extend(manifest.workloads().map(|object| (index, object)));
+        // An operator may complete a nested template, so only one that podinit is in can be judged.
+        let can_be_judged =
+            |object: &Object| !object.is_nested() || holds_podinit(object.workload().pod());
+        let judged = manifest.workloads().filter(can_be_judged);
+        workloads.extend(judged.map(|object| (index, object)));
     }
     if is_live && workloads.is_empty() && unreadable.is_empty() {
         return Err(usage!("the namespace has no pod or workload").advise("check -n and --context"));
@@ -116,7 +121,7 @@ pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
                 fixed.push(FixedObject {
                     manifest,
                     object,
-                    after: after.into_value(),
+                    after,
                 });
             }
         }

@@ -1,5 +1,7 @@
 //! The kinds of object that hold a pod.
 
+use serde_json::Value;
+
 use crate::tool::yaml::YamlNode;
 
 /// Each kind's name, kubectl's short name, and the JSON pointer of the map that holds the pod's
@@ -19,15 +21,61 @@ pub fn workload_kinds() -> impl Iterator<Item = &'static str> {
     KINDS.iter().map(|&(name, ..)| name)
 }
 
-pub fn pod_pointer(kind: &str) -> Option<&'static str> {
-    let (.., pointer) = KINDS.iter().find(|(name, ..)| *name == kind)?;
-    Some(pointer)
+/// Where an object has a pod or pod template.
+#[derive(Clone, Copy)]
+pub enum PodLocation {
+    /// At this JSON pointer, which is the same for all of its kind.
+    Fixed(&'static str),
+    /// At this position among its [`nested_templates`].
+    Nested(usize),
 }
 
-/// A custom kind, such as an Argo Rollout, is a workload if it has a pod template where a Deployment has.
-pub fn custom_pod_pointer(object: &YamlNode) -> Option<&'static str> {
-    object.at("/spec/template/spec/containers")?;
-    Some("/spec/template")
+const USUAL_TEMPLATE: &str = "/spec/template";
+
+pub fn built_in_pod(kind: &str) -> Option<PodLocation> {
+    let (.., pointer) = KINDS.iter().find(|(name, ..)| *name == kind)?;
+    Some(PodLocation::Fixed(pointer))
+}
+
+/// A custom kind may have a pod template where a Deployment has, as an Argo Rollout does, and any number further in.
+pub fn custom_pods(object: &YamlNode) -> Vec<PodLocation> {
+    let has_usual = object.at("/spec/template/spec/containers").is_some();
+    let usual = has_usual.then_some(PodLocation::Fixed(USUAL_TEMPLATE));
+    let nested = (0..nested_templates(object).len()).map(PodLocation::Nested);
+    usual.into_iter().chain(nested).collect()
+}
+
+/// The JSON pointers of the other pod templates below `spec`, such as a RayCluster's `/spec/workerGroupSpecs/0/template`.
+pub fn nested_templates(object: &YamlNode) -> Vec<String> {
+    let mut found = Vec::new();
+    // A CustomResourceDefinition only describes pod templates, and may be very large.
+    let is_definition =
+        object.get("kind").and_then(YamlNode::text) == Some("CustomResourceDefinition");
+    if let Some(spec) = object.get("spec")
+        && !is_definition
+    {
+        find_templates(&spec.to_value(), "/spec", &mut found);
+    }
+    found.retain(|pointer| pointer != USUAL_TEMPLATE);
+    found
+}
+
+fn find_templates(value: &Value, pointer: &str, found: &mut Vec<String>) {
+    match value {
+        _ if value["spec"]["containers"].is_array() => found.push(pointer.into()),
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                find_templates(item, &format!("{pointer}/{index}"), found);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                let step = key.replace('~', "~0").replace('/', "~1");
+                find_templates(field, &format!("{pointer}/{step}"), found);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// A custom resource may share a built-in kind's name, but not its schema.

@@ -98,7 +98,7 @@ impl<'t> Manifest<'t> {
             node: &only.root,
             kind: RESOURCE_LIST,
             is_custom: true,
-            pod_pointer: None,
+            pod: None,
         })
     }
 
@@ -127,6 +127,7 @@ fn require_objects(name: &str, has_any: bool) -> Result<()> {
 }
 
 /// The objects of interest at or under `node`. The items of a `PodList` take their kind from it.
+/// A custom kind gives one for each of its pod templates.
 fn objects_in<'m>(
     file: &'m str,
     document: usize,
@@ -140,21 +141,23 @@ fn objects_in<'m>(
         return list.items().iter().flat_map(objects).collect();
     }
     let is_custom = !kind::is_built_in(text_at("apiVersion").unwrap_or_default());
-    let pod_pointer = if is_custom {
-        kind::custom_pod_pointer(node)
-    } else {
-        kind::pod_pointer(kind)
-    };
-    let is_read = !is_custom && kind::OTHERS.contains(&kind);
-    if pod_pointer.is_none() && !is_read {
-        return Vec::new();
-    }
-    vec![Object {
+    let object = |pod| Object {
         file,
         document,
         node,
         kind,
         is_custom,
-        pod_pointer,
-    }]
+        pod,
+    };
+    if is_custom {
+        return kind::custom_pods(node)
+            .into_iter()
+            .map(Some)
+            .map(object)
+            .collect();
+    }
+    match kind::built_in_pod(kind) {
+        None if !kind::OTHERS.contains(&kind) => Vec::new(),
+        pod => vec![object(pod)],
+    }
 }

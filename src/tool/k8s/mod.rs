@@ -41,7 +41,7 @@ pub use inherit::QOS_RESOURCES;
 pub use kind::workload_kinds;
 pub use manifest::Manifest;
 pub use network::MULTUS_ANNOTATIONS;
-pub use object::{Object, list_objects, parse_object_name};
+pub use object::{Object, list_objects, parse_object_name, whole_objects};
 pub use pattern::ObjectPattern;
 pub use pod::Pod;
 pub use quantity::Quantity;

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
+use super::kind::{PodLocation, nested_templates};
 use super::{Workload, without_absent};
 use crate::base::wording::listing;
 use crate::tool::yaml::YamlNode;
@@ -19,8 +20,8 @@ pub struct Object<'m> {
     pub kind: &'m str,
     /// Its kind is not one of Kubernetes' own, so kubectl and kustomize do not know how its lists merge.
     pub is_custom: bool,
-    /// For a workload, the JSON pointer of its pod or pod template.
-    pub(super) pod_pointer: Option<&'static str>,
+    /// Only a workload has one.
+    pub(super) pod: Option<PodLocation>,
 }
 
 impl<'m> Object<'m> {
@@ -93,13 +94,33 @@ impl<'m> Object<'m> {
     }
 
     pub fn is_workload(&self) -> bool {
-        self.pod_pointer.is_some()
+        self.pod.is_some()
+    }
+
+    /// Whether it stands for one of the pod templates that lie further inside a custom kind.
+    pub fn is_nested(&self) -> bool {
+        matches!(self.pod, Some(PodLocation::Nested(_)))
+    }
+
+    /// Whether both are one object of the input, though perhaps for two of its pod templates.
+    pub fn is_same_object(&self, other: &Object) -> bool {
+        std::ptr::addr_eq(self.node, other.node)
+    }
+
+    fn pod_pointer(&self) -> String {
+        match self.pod {
+            Some(PodLocation::Fixed(pointer)) => pointer.into(),
+            Some(PodLocation::Nested(position)) => {
+                nested_templates(self.node).swap_remove(position)
+            }
+            None => String::new(),
+        }
     }
 
     pub fn workload(&self) -> Workload {
         Workload {
             value: self.value(),
-            pod_pointer: self.pod_pointer.unwrap_or_default(),
+            pod_pointer: self.pod_pointer(),
         }
     }
 
@@ -117,7 +138,7 @@ impl<'m> Object<'m> {
         }
         Workload {
             value,
-            pod_pointer: self.pod_pointer.unwrap_or_default(),
+            pod_pointer: self.pod_pointer(),
         }
     }
 
@@ -128,7 +149,7 @@ impl<'m> Object<'m> {
 
     /// The JSON pointer of a field of its pod.
     pub fn in_pod(&self, pointer: &str) -> String {
-        format!("{}{pointer}", self.pod_pointer.unwrap_or_default())
+        format!("{}{pointer}", self.pod_pointer())
     }
 
     /// The line of the field at a JSON pointer, or of the nearest one above it that exists.
@@ -144,16 +165,35 @@ impl<'m> Object<'m> {
 
 impl fmt::Display for Object<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name())
+        write!(f, "{}/{}", self.kind, self.name())?;
+        if self.is_nested() {
+            write!(f, " ({})", self.pod_pointer()[1..].replace('/', "."))?;
+        }
+        Ok(())
     }
+}
+
+/// Each changed object once, with the changes to all of its pod templates. Those of one object must follow each other.
+pub fn whole_objects<'m>(
+    changed: impl IntoIterator<Item = (Object<'m>, Workload)>,
+) -> Vec<(Object<'m>, Value)> {
+    let mut whole: Vec<(Object, Value)> = Vec::new();
+    for (object, workload) in changed {
+        match whole.last_mut() {
+            Some((last, value)) if last.is_same_object(&object) => {
+                if let Some(template) = value.pointer_mut(&workload.pod_pointer) {
+                    *template = workload.pod().0.clone();
+                }
+            }
+            _ => whole.push((object, workload.value)),
+        }
+    }
+    whole
 }
 
 /// Objects as `KIND/NAME`, with the namespace in front where two would look the same.
 pub fn list_objects(objects: &[Object]) -> String {
-    let distinct: BTreeSet<(&str, &str)> = objects
-        .iter()
-        .map(|object| (object.kind, object.name()))
-        .collect();
+    let distinct: BTreeSet<String> = objects.iter().map(Object::to_string).collect();
     if distinct.len() == objects.len() {
         return listing(objects.iter().map(Object::to_string));
     }

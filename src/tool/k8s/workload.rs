@@ -4,20 +4,20 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use super::value::{items, name_of, pairs, text};
+use super::value::{field_mut, items, name_of, pairs, text};
 use super::{Pod, PodMut};
 
 #[derive(Clone, PartialEq)]
 pub struct Workload {
     pub(super) value: Value,
-    pub(super) pod_pointer: &'static str,
+    pub(super) pod_pointer: String,
 }
 
 impl Workload {
     pub(super) fn from_pod(value: Value) -> Self {
         Self {
             value,
-            pod_pointer: "",
+            pod_pointer: String::new(),
         }
     }
 
@@ -26,21 +26,26 @@ impl Workload {
         &self.value
     }
 
-    pub fn into_value(self) -> Value {
-        self.value
-    }
-
     pub fn metadata(&self) -> Metadata<'_> {
         Metadata(&self.value["metadata"])
     }
 
     pub fn pod(&self) -> Pod<'_> {
-        Pod(self.value.pointer(self.pod_pointer).unwrap_or(&Value::Null))
+        Pod(self
+            .value
+            .pointer(&self.pod_pointer)
+            .unwrap_or(&Value::Null))
     }
 
     pub fn pod_mut(&mut self) -> PodMut<'_> {
-        let steps = self.pod_pointer.split('/').skip(1);
-        PodMut(steps.fold(&mut self.value, super::value::field_mut))
+        let mut value = &mut self.value;
+        for step in self.pod_pointer.split('/').skip(1) {
+            value = match step.parse::<usize>() {
+                Ok(index) if value.get(index).is_some() => &mut value[index],
+                _ => field_mut(value, &step.replace("~1", "/").replace("~0", "~")),
+            };
+        }
+        PodMut(value)
     }
 
     /// Annotates the object itself, and not its pod template.

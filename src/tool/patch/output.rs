@@ -8,7 +8,7 @@ use super::emit::{self, EditedManifest, Emit, Policies};
 use super::workload::Patched;
 use super::{Request, krm, namespace, preview};
 use crate::base::diagnostic::{Context, Result, bail_usage, usage};
-use crate::tool::k8s::{Catalog, Manifest, Object, list_objects};
+use crate::tool::k8s::{Catalog, Manifest, Object, list_objects, whole_objects};
 use crate::tool::wiring::TargetPlan;
 use crate::tool::yaml;
 
@@ -21,12 +21,12 @@ pub fn write<'m>(
 ) -> Result<String> {
     match emit {
         Emit::Strategic => {
-            let only = single_patch(&all)?;
-            emit::strategic_patch(only.object, only.after.value())
+            let (object, after) = single_object(all)?;
+            emit::strategic_patch(object, &after)
         }
         Emit::Json => {
-            let only = single_patch(&all)?;
-            Ok(emit::json_patch(only.object, only.after.value()))
+            let (object, after) = single_object(all)?;
+            Ok(emit::json_patch(object, &after))
         }
         Emit::Manifest => edited_manifest(manifest, all, warnings),
         Emit::Kustomize => kustomize_patches(&all, request, warnings),
@@ -110,12 +110,20 @@ fn kustomize_patches(
     Ok(documents.join("---\n"))
 }
 
-fn single_patch<'a, 'm>(all: &'a [Patched<'m>]) -> Result<&'a Patched<'m>> {
-    refuse_generated_config_maps(all)?;
-    if let [only] = all {
-        return Ok(only);
+fn changed_objects(all: Vec<Patched<'_>>) -> Vec<(Object<'_>, Value)> {
+    whole_objects(
+        all.into_iter()
+            .map(|patched| (patched.object, patched.after)),
+    )
+}
+
+fn single_object(all: Vec<Patched<'_>>) -> Result<(Object<'_>, Value)> {
+    refuse_generated_config_maps(&all)?;
+    let mut changed = changed_objects(all);
+    if changed.len() == 1 {
+        return Ok(changed.remove(0));
     }
-    let workloads: Vec<Object> = all.iter().map(|patched| patched.object).collect();
+    let workloads: Vec<Object> = changed.iter().map(|(object, _)| *object).collect();
     Err(
         usage!("several workloads would change, and this form of patch is for one")
             .saw(list_objects(&workloads))
@@ -141,8 +149,8 @@ fn edited_manifest<'m>(
     let existing = Catalog::new(manifest.objects());
     let changes = ConfigMapChanges::new(&all, &existing);
     let mut edited = EditedManifest::new(manifest);
-    for patched in all {
-        edited.change(patched.object, patched.after.into_value());
+    for (object, after) in changed_objects(all) {
+        edited.change(object, after);
     }
     if manifest.resource_list().is_some() {
         let new = changes.new.into_iter().map(|(_, made)| made).collect();

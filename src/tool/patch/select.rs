@@ -70,7 +70,7 @@ impl<'m> Workloads<'m> {
         let all: Vec<Object> = manifest.workloads().collect();
         if all.is_empty() {
             return Err(failure!(
-                "{} holds no workload; wanted a {}, or a custom kind with a pod at spec.template",
+                "{} holds no workload; wanted a {}, or a custom kind with a pod template",
                 manifest.name,
                 listing(workload_kinds())
             )
@@ -122,6 +122,7 @@ impl<'m> Workloads<'m> {
         self.narrow(&mut found, |workload| {
             workload.annotation("helm.sh/hook").is_none()
         });
+        self.narrow(&mut found, |workload| !workload.is_nested());
         self.just_one(found)
     }
 
@@ -203,32 +204,42 @@ impl<'m> Workloads<'m> {
             return Err(error.saw(list_objects(&self.all)));
         }
         if !pattern.is_glob() {
-            return self.just_one(found);
+            found = self.just_one(found)?;
         }
-        if !matches!(action, Action::Wire(_)) {
-            self.narrow(&mut found, is_wired);
-        }
+        match action {
+            // Other custom kinds, such as policies, hold what only looks like a pod template.
+            Action::Wire(spec) => self.narrow(&mut found, |workload| {
+                !workload.is_nested()
+                    || is_wired(workload)
+                    || self.interest(workload, spec) == Interest::Uses
+            }),
+            Action::SetImage(_) | Action::Undo => self.narrow(&mut found, is_wired),
+        };
         Ok(found)
     }
 
-    /// A built-in kind goes before a custom one, so that a command that names no kind keeps its meaning
+    /// The pod templates of one object. A built-in kind goes before a custom one, so that a command that names no kind keeps its meaning
     /// when a chart adds a custom resource.
     fn just_one(&self, mut found: Vec<usize>) -> Result<Vec<usize>> {
         self.narrow(&mut found, |workload| !workload.is_custom);
-        if found.len() == 1 {
+        let candidates: Vec<Object> = found.iter().map(|&index| self.all[index]).collect();
+        if candidates
+            .iter()
+            .all(|one| one.is_same_object(&candidates[0]))
+        {
             return Ok(found);
         }
-        let candidates: Vec<Object> = found.iter().map(|&index| self.all[index]).collect();
         Err(failure!("{} holds several workloads", self.file)
             .saw(list_objects(&candidates))
             .advise("--workload KIND/NAME for each one to change, or --workload '*' for all"))
     }
 
     /// Keeps only the workloads that pass `test`, unless none does. Says whether any did.
-    fn narrow(&self, found: &mut Vec<usize>, test: fn(Object) -> bool) -> bool {
-        let any_passes = found.iter().any(|&index| test(self.all[index]));
+    fn narrow(&self, found: &mut Vec<usize>, test: impl Fn(Object) -> bool) -> bool {
+        let passing = Vec::from_iter(found.iter().copied().filter(|&index| test(self.all[index])));
+        let any_passes = !passing.is_empty();
         if any_passes {
-            found.retain(|&index| test(self.all[index]));
+            *found = passing;
         }
         any_passes
     }

@@ -42,7 +42,11 @@ pub fn refuse_custom_kind(object: Object, form: &str) -> Result<()> {
         "{}: {object} is a custom kind, whose lists {form} cannot merge",
         object.at("/kind")
     )
-    .advise("--emit json or --emit manifest; to wire it, also --emit policy"))
+    .advise(if object.is_nested() {
+        "--emit json or --emit manifest"
+    } else {
+        "--emit json or --emit manifest; to wire it, also --emit policy"
+    }))
 }
 
 fn map_patch(before: &Value, edits: &[Edit], dialect: Dialect) -> Result<Map<String, Value>> {

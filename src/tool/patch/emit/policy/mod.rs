@@ -20,7 +20,7 @@ use judgement::Judgement;
 use scope::{OtherWorkloads, PodScope};
 
 use super::flux;
-use crate::base::diagnostic::{Result, usage};
+use crate::base::diagnostic::{Result, failure, usage};
 use crate::tool::k8s::{Manifest, Object, Workload, merged, without_absent};
 use crate::tool::wiring::layout::NAME;
 use crate::tool::wiring::{ANNOTATION, Plan};
@@ -58,6 +58,14 @@ impl<'m> Policies<'m> {
             return Err(
                 usage!("it names no namespace, and a policy is for one").advise("--namespace NAME")
             );
+        }
+        if workload.is_nested() {
+            return Err(failure!(
+                "a policy cannot tell which pods its controller makes from a nested template"
+            )
+            .advise(
+                "--emit manifest or --emit json; or make the policy from one of its running pods",
+            ));
         }
         let name = policy_name(NAME, namespace, workload);
         let scope = self.others.scope(workload, wired, namespace)?;
