@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::patch::has_kubectl;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, pods};
 use crate::workloads::{WIRE, object, objects_from, write_objects};
 
 fn policies(sandbox: &Sandbox, flags: &str) -> Vec<Value> {
@@ -137,5 +137,49 @@ fn updates_are_judged_for_each_kind_whose_template_can_change() {
             group,
             "{kind}"
         );
+    }
+}
+
+#[test]
+fn a_policy_from_a_live_pod_names_its_owner_and_nothing_that_is_generated() {
+    let sandbox = Sandbox::new();
+    let owned = |name: &str, kind: &str, owner: &str| {
+        let mut pod = pods::pod(
+            json!({ "containers": [pods::container("app", json!({ "env": [pods::host_ip("IP")] }))] }),
+        );
+        pod["metadata"] = json!({
+            "name": name, "namespace": "lab", "uid": "1", "labels": { "pod-template-hash": "5d4f" },
+            "ownerReferences": [{ "kind": kind, "name": owner }],
+        });
+        pod
+    };
+    let command = format!("{WIRE} --var IP --emit policy");
+    for (kind, owner, name) in [
+        ("ReplicaSet", "web-5d4f", "deployment.web"),
+        ("StatefulSet", "db", "statefulset.db"),
+        ("Swarm", "hive", "swarm.hive.app"),
+    ] {
+        write_objects(
+            &sandbox,
+            &[owned("a-q4z8m", kind, owner), owned("a-x7k2p", kind, owner)],
+        );
+        let text = sandbox.run(&command).ok();
+        assert_eq!(
+            text.matches(&format!("  name: podinit.lab.{name}\n"))
+                .count(),
+            4,
+            "{text}"
+        );
+        assert!(!text.contains("q4z8m") && !text.contains("5d4f"), "{text}");
+    }
+    for (kind, owner) in [
+        ("Job", "nightly-2931"),
+        ("ReplicaSet", "canary-77c"),
+        ("Node", "a"),
+    ] {
+        write_objects(&sandbox, &[owned("a", kind, owner)]);
+        sandbox
+            .run(&command)
+            .fails(1, &[owner, "the workload above it"]);
     }
 }

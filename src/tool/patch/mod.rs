@@ -20,7 +20,7 @@ mod workload;
 use emit::Emit;
 pub use targets::Request;
 use targets::{Action, Target};
-use workload::Patcher;
+use workload::{Patcher, refuse_immutable};
 
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::Environment;
@@ -70,7 +70,8 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
     let all = Trials::verdicts(OnFault::Stop, |trials| -> Result<Vec<_>> {
         let mut all = Vec::new();
         for &(workload, target) in &assigned {
-            let patched = patcher.patch(workload, &target.action, trials);
+            let patched = refuse_immutable(workload, emit)
+                .and_then(|()| patcher.patch(workload, &target.action, trials));
             all.push(patched.map_err(|error| target.locate(error))?);
         }
         Ok(all)

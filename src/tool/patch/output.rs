@@ -8,7 +8,7 @@ use super::emit::{self, EditedManifest, Emit, Policies};
 use super::workload::Patched;
 use super::{Request, krm, namespace, preview};
 use crate::base::diagnostic::{Context, Result, bail_usage, usage};
-use crate::tool::k8s::{Catalog, Manifest, Object, list_objects, whole_objects};
+use crate::tool::k8s::{Catalog, Manifest, Metadata, Object, list_objects, whole_objects};
 use crate::tool::wiring::TargetPlan;
 use crate::tool::yaml;
 
@@ -42,7 +42,7 @@ fn policies<'m>(
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     let policies = Policies::new(manifest, request.policy_api);
-    let mut documents = Vec::new();
+    let (mut documents, mut named) = (Vec::new(), BTreeSet::new());
     for patched in all {
         let workload = patched.object;
         let Some(wiring) = &patched.wiring else {
@@ -64,7 +64,13 @@ fn policies<'m>(
         let objects = policies
             .objects(workload, namespace, &wiring.plan, &wiring.wired)
             .with_context(|| format!("{}: {workload}", workload.at("/kind")))?;
-        documents.extend(objects.iter().map(yaml::to_document));
+        // The pods of one owner have one policy between them.
+        let name = objects
+            .last()
+            .map(|last| Metadata::from_object(last).name().to_owned());
+        if named.insert(name) {
+            documents.extend(objects.iter().map(yaml::to_document));
+        }
     }
     Ok(documents.join("---\n"))
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::emit::Emit;
 use super::registry::Inspector;
 use super::services::Services;
 use super::user_mounts::UserMount;
@@ -132,6 +133,20 @@ fn without_wiring(
     }
 }
 
+/// A live Pod or Job cannot change. A policy changes neither, so it can be made from a pod that its owner will replace.
+pub fn refuse_immutable(object: Object, emit: Emit) -> Result<()> {
+    let has_successors = object.kind == "Pod" && object.is_made_by_its_owner();
+    if !object.is_immutable() || emit == Emit::Policy && has_successors {
+        return Ok(());
+    }
+    let (place, kind) = (object.at("/kind"), object.kind);
+    Err(
+        failure!("{place}: {object} is live, and a running {kind}'s containers cannot change")
+            .advise("patch its owner, or the manifest it was made from, and create it again")
+            .advise("--emit policy, for the next pods of a pod's owner"),
+    )
+}
+
 /// What the workloads of one run share.
 pub struct Patcher<'m> {
     catalog: Catalog<'m>,
@@ -157,13 +172,6 @@ impl<'m> Patcher<'m> {
         action: &Action,
         trials: &Trials,
     ) -> Result<Patched<'m>> {
-        if object.is_immutable() {
-            let (place, kind) = (object.at("/kind"), object.kind);
-            return Err(failure!(
-                "{place}: {object} is live, and a running {kind}'s containers cannot change"
-            )
-            .advise("patch its owner, or the manifest it was made from, and create it again"));
-        }
         let mut patched = Patched {
             object,
             after: object.checked_workload()?,

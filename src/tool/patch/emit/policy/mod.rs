@@ -10,6 +10,7 @@ mod copied_env;
 mod judgement;
 mod mutation;
 mod obstacles;
+mod owned;
 mod probe;
 mod scope;
 mod target;
@@ -67,8 +68,20 @@ impl<'m> Policies<'m> {
                 "--emit manifest or --emit json; or make the policy from one of its running pods",
             ));
         }
-        let name = policy_name(NAME, namespace, workload);
-        let scope = self.others.scope(workload, wired, namespace)?;
+        let successors = match workload.kind {
+            "Pod" => owned::successors(wired.metadata(), plan)?,
+            _ => None,
+        };
+        let (name, scope) = match successors {
+            Some(pods) => (
+                policy_name(NAME, namespace, &pods.kind, &pods.name),
+                PodScope::Condition(pods.condition),
+            ),
+            None => (
+                policy_name(NAME, namespace, workload.kind, workload.name()),
+                self.others.scope(workload, wired, namespace)?,
+            ),
+        };
 
         let judgement = Judgement::new(plan, "object.spec");
         let validating = judgement.for_pod();
@@ -116,7 +129,12 @@ impl<'m> Policies<'m> {
         objects.extend(denying(&name, validating));
         // The template of a Pod or Job cannot change.
         if workload.is_custom || !matches!(workload.kind, "Pod" | "Job") {
-            let name = policy_name(&format!("{NAME}-updates"), namespace, workload);
+            let name = policy_name(
+                &format!("{NAME}-updates"),
+                namespace,
+                workload.kind,
+                workload.name(),
+            );
             objects.extend(denying(&name, for_updates(workload, namespace, plan)));
         }
         Ok(objects)
@@ -124,12 +142,8 @@ impl<'m> Policies<'m> {
 }
 
 /// Policies have no namespace, so the name holds the workload's. Neither that nor a kind can hold a dot.
-fn policy_name(prefix: &str, namespace: &str, workload: Object) -> String {
-    let whole = format!(
-        "{prefix}.{namespace}.{}.{}",
-        workload.kind.to_lowercase(),
-        workload.name()
-    );
+fn policy_name(prefix: &str, namespace: &str, kind: &str, name: &str) -> String {
+    let whole = format!("{prefix}.{namespace}.{}.{name}", kind.to_lowercase());
     let name: String = whole.chars().take(253).collect();
     name.trim_end_matches(['-', '.']).into()
 }
