@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::Space;
 use crate::policy::{DRY_RUN, POLICY, admitted, demanding_pod};
-use crate::support::pods::named_pod;
+use crate::support::pods::{named_pod, without_host_network};
 use crate::support::random_pods::random_pod;
 
 /// A pod that has none of the lists that wiring adds to.
@@ -17,7 +17,7 @@ fn plain_pod(name: &str) -> Value {
 }
 
 fn wirings() -> Vec<String> {
-    let values = r#"--var B --var A --var C --var D --set 'E="{{ env.NODE_NAME ~ env.POD_NAME ~ file("/s/a") }}" \n $(B) é + object.spec'"#;
+    let values = r#"--var B --var A --var C --var D --set 'E="{{ env.NODE_NAME ~ env.POD_NAMESPACE ~ file("/s/a") }}" \n $(B) é + object.spec'"#;
     let all = format!(
         "--container app,bare,setup {values} --mount secret/s=/s --pull-secret own --pull-secret new"
     );
@@ -28,6 +28,7 @@ fn wirings() -> Vec<String> {
         format!("{all} --via env-file-1.34 --configmap t"),
         format!("--container '*' --via none {places}"),
         "--container app --via exec --var OTHER".into(),
+        "--container app,bare --network host --var NEW --arg '--id=$(NEW)' --arg -v".into(),
         format!("{all} --via exec --watch --probes follow"),
         format!("{all} --via script --configmap t --env-from app --mode 0600"),
         "--container app --via env-file-1.34 --var C --configmap t".into(),
@@ -74,7 +75,11 @@ fn every_form_gives_the_same_pod(pod_named: fn(&str) -> Value) {
         "resources: [pod.json]\npatches: [{path: patch}]\n",
     );
     for (n, flags) in wirings().iter().enumerate() {
-        space.write_pod(&pod_named(&format!("pod-{n}")));
+        let mut pod = pod_named(&format!("pod-{n}"));
+        if flags.contains("--network host") {
+            pod = without_host_network(pod);
+        }
+        space.write_pod(&pod);
         let patch = format!(
             "podinit patch pod.json --image $IMAGE --nic ens33 --image-config config.json {flags}"
         );

@@ -56,7 +56,7 @@ fn a_wrong_nic_name_is_explained_by_describe_and_by_check() {
 #[test]
 fn a_pod_without_host_network_is_told_so() {
     let space = Space::new();
-    let patch = "podinit patch --image $IMAGE --nic ens33 --wait 0 --emit manifest";
+    let patch = "podinit patch --image $IMAGE --nic ens33 --network pod --wait 0 --emit manifest";
     space
         .run(&format!(
             "grep -v hostNetwork examples/demo/daemonset.yaml | {patch} | kubectl apply -f -"

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{NODES, Space, eventually};
-use crate::support::pods::{container, host_ip, named_pod, pod_of};
+use crate::support::pods::{container, host_ip, named_pod, pod_of, workload};
 
 pub const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
 pub const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
@@ -11,24 +11,26 @@ pub const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
 /// A pod with something in the way of each change.
 pub fn demanding_pod(name: &str) -> Value {
     let app = json!({
-        "name": "app", "image": "app", "command": ["/app"], "args": ["$$HOME $(OTHER) $"],
-        "env": [
-            { "name": "OTHER", "value": "$$(A)" },
-            { "name": "EARLY", "value": "$(LATE)" },
-            { "name": "B", "valueFrom": { "secretKeyRef": { "name": "s", "key": "k" } } },
-            { "name": "LATE", "value": "$(OTHER)" },
-            { "name": "POD_NAME", "value": "own" },
-            { "name": "WHERE", "value": "$(POD_NAME) $$(POD_NAME)" },
-            { "name": "CORES", "valueFrom": { "resourceFieldRef": { "resource": "limits.cpu" } } },
-        ],
-        "envFrom": [{ "prefix": "DB_", "secretRef": { "name": "db" } }],
-        "volumeMounts": [{ "name": "config", "mountPath": "/etc/app" }, { "name": "data", "mountPath": "/data" }],
-        "ports": [{ "containerPort": 81 }, { "name": "web", "containerPort": 80 }],
-        "livenessProbe": { "tcpSocket": { "port": 81 }, "timeoutSeconds": 3 },
-        "readinessProbe": { "httpGet": { "port": "web", "httpHeaders": [{ "name": "A", "value": "$(A)" }] } },
-        "lifecycle": { "preStop": { "exec": { "command": ["leave", "$(A)"] } } },
-        "startupProbe": { "httpGet": { "host": "localhost", "port": 443, "scheme": "HTTPS" } },
-    });
+           "name": "app", "image": "app", "command": ["/app"], "args": ["$$HOME $(OTHER) $"],
+           "env": [
+               { "name": "OTHER", "value": "$$(A)" },
+               { "name": "EARLY", "value": "$(LATE)" },
+               { "name": "B", "valueFrom": { "secretKeyRef": { "name": "s", "key": "k" } } },
+               { "name": "LATE", "value": "$(OTHER)" },
+               { "name": "POD_NAME", "value": "own" },
+               { "name": "WHERE", "value": "$(POD_NAME) $$(POD_NAME)" },
+               { "name": "CORES", "valueFrom": { "resourceFieldRef": { "resource": "limits.cpu" } } },
+           ],
+           "resources": { "requests": { "cpu": 0.5, "ephemeral-storage": "1Mi" }, "limits": { "memory": "1024Mi" } },
+    "securityContext": { "seccompProfile": { "type": "RuntimeDefault" } },
+           "envFrom": [{ "prefix": "DB_", "secretRef": { "name": "db" } }],
+           "volumeMounts": [{ "name": "config", "mountPath": "/etc/app" }, { "name": "data", "mountPath": "/data" }],
+           "ports": [{ "containerPort": 81 }, { "name": "web", "containerPort": 80 }],
+           "livenessProbe": { "tcpSocket": { "port": 81 }, "timeoutSeconds": 3 },
+           "readinessProbe": { "httpGet": { "port": "web", "httpHeaders": [{ "name": "A", "value": "$(A)" }] } },
+           "lifecycle": { "preStop": { "exec": { "command": ["leave", "$(A)"] } } },
+           "startupProbe": { "httpGet": { "host": "localhost", "port": 443, "scheme": "HTTPS" } },
+       });
     let spec = json!({
         "securityContext": { "runAsUser": 0 },
         "terminationGracePeriodSeconds": 300,
@@ -341,7 +343,7 @@ fn the_jobs_of_a_cron_job_are_wired() {
     let create = "kubectl create cronjob nightly --image busybox:1.37 --schedule '0 0 1 1 *' -o yaml -- sh -c 'echo $X_NODE_IP'";
     space
         .run(&format!(
-            "{create} | podinit patch --image $IMAGE --nic lo {POLICY} | kubectl create -f -"
+            "{create} | podinit patch --image $IMAGE --nic lo --network pod {POLICY} | kubectl create -f -"
         ))
         .ok();
     let mut pod = named_pod(
@@ -357,5 +359,79 @@ fn the_jobs_of_a_cron_job_are_wired() {
             .ok()
             .lines()
             .any(|line| line == "127.0.0.1")
+    );
+}
+
+#[test]
+fn a_policy_for_eight_containers_with_probes_is_accepted() {
+    let space = Space::new();
+    let probe = json!({ "httpGet": { "port": 80 } });
+    let fields = json!({ "env": [host_ip("IP")], "livenessProbe": probe, "readinessProbe": probe, "startupProbe": probe });
+    let containers = Vec::from_iter((0..8).map(|n| container(&format!("c{n}"), fields.clone())));
+    space.write_pod(&named_pod("eight", json!({ "containers": containers })));
+    let flags = format!("--image $IMAGE --nic ens33 --var IP --probes follow {POLICY}");
+    space
+        .run(&format!(
+            "podinit patch pod.json {flags} | kubectl create -f -"
+        ))
+        .ok();
+    let wired = admitted(&space, "pod.json");
+    assert_eq!(
+        wired["spec"]["containers"][7]["startupProbe"]["exec"]["command"][1],
+        "probe"
+    );
+}
+
+#[test]
+fn a_policy_from_a_running_pod_wires_its_owners_next_pod() {
+    let space = Space::new();
+    let app = container(
+        "app",
+        json!({ "image": "busybox:1.37", "command": ["sleep", "999"], "env": [host_ip("IP")] }),
+    );
+    let spec =
+        json!({ "nodeName": "node-a", "terminationGracePeriodSeconds": 1, "containers": [app] });
+    let deployment = workload("Deployment", "web", spec);
+    space
+        .write("web.json", deployment.to_string())
+        .run("kubectl create -f web.json; kubectl rollout status deployment/web")
+        .ok();
+    let flags = format!("--image $IMAGE --nic ens33 --var IP --network host {POLICY}");
+    space
+        .run(&format!(
+            "kubectl get pods -o yaml | podinit patch {flags} | kubectl create -f -"
+        ))
+        .ok();
+
+    let mut sample = pod_of(&deployment);
+    sample["metadata"]["labels"]["pod-template-hash"] = "x".into();
+    let owner = |kind: &str, name: &str| json!([{ "apiVersion": "a/v1", "kind": kind, "name": name, "uid": "1" }]);
+    sample["metadata"]["ownerReferences"] = owner("ReplicaSet", "web-x");
+    admitted(space.write_pod(&sample), "pod.json");
+    // A restart makes a ReplicaSet with another hash.
+    space
+        .run("kubectl rollout restart deployment/web; kubectl rollout status deployment/web")
+        .ok();
+    assert_eq!(
+        space.process_on("web", "node-a", "app").env["IP"],
+        "10.91.0.11"
+    );
+
+    sample["metadata"]["ownerReferences"] = owner("Swarm", "hive");
+    space
+        .write_pod(&sample)
+        .run(&format!(
+            "podinit patch pod.json {flags} | kubectl create -f -"
+        ))
+        .ok();
+    sample["metadata"]["name"] = "next".into();
+    admitted(space.write_pod(&sample), "pod.json");
+    sample["spec"]["containers"][0]["name"] = "another-role".into();
+    assert!(
+        !space
+            .write_pod(&sample)
+            .run(&format!("{DRY_RUN} pod.json"))
+            .ok()
+            .contains("podinit")
     );
 }

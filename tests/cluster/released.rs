@@ -45,7 +45,7 @@ fn runnable(name: &str, patched: &Value) -> Value {
 fn workloads_of_each_release_get_their_address() {
     let space = Space::new();
     let mut names = Vec::new();
-    for version in ["0.1.0", "0.2.0", "0.3.0"] {
+    for version in ["0.1.0", "0.2.0", "0.3.0", "0.4.0"] {
         let record =
             std::fs::read(repository().join(format!("tests/data/released/{version}.json")));
         let record: Value = serde_json::from_slice(&record.unwrap()).unwrap();
@@ -66,7 +66,7 @@ fn workloads_of_each_release_get_their_address() {
             }
         }
     }
-    assert_eq!(names.len(), 9);
+    assert_eq!(names.len(), 15);
     for (name, has_reference) in names {
         let app = space.process_on(&name, "node-a", "app");
         assert_eq!(app.env["NODE_IP"], "10.91.0.11", "{name}");

@@ -55,6 +55,12 @@ impl Variables {
         format!("variables.{}", name.as_str().unwrap_or_default())
     }
 
+    /// The characters of the longest expression.
+    pub fn longest(&self) -> usize {
+        let lengths = self.0.keys().map(|expression| expression.chars().count());
+        lengths.max().unwrap_or_default()
+    }
+
     pub fn to_value(&self) -> Value {
         let each = self
             .0

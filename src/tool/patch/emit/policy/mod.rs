@@ -27,6 +27,7 @@ use crate::tool::wiring::layout::NAME;
 use crate::tool::wiring::{ANNOTATION, Plan};
 
 const GROUP: &str = "admissionregistration.k8s.io";
+const LONGEST_EXPRESSION: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum PolicyApi {
@@ -91,17 +92,24 @@ impl<'m> Policies<'m> {
             is_wired,
             obstacles,
         } = judgement;
-        let conditions = obstacles.into_iter().map(|obstacle| obstacle.condition);
-        let is_blocked = variables.define("blocked", format!("true in {}", cel::list(conditions)));
+        let conditions = obstacles
+            .into_iter()
+            .map(|obstacle| variables.define("obstacle", obstacle.condition));
+        let is_blocked = format!("true in {}", cel::list(conditions));
         let record = wired
             .pod()
             .metadata()
             .annotation(ANNOTATION)
             .unwrap_or_default();
-        let annotate = mutation::annotate(record);
+        let annotate = variables.define("operations", mutation::annotate(record));
         let operations = mutation::expression(plan, &targets, &mut variables);
-        let expression =
-            format!("{is_wired} ? [] : {annotate}\n+ ({is_blocked} ? [] :\n{operations})\n");
+        let expression = mutation::as_json_patch(&format!(
+            "{is_wired} ? [] : {annotate} + ({is_blocked} ? [] : {operations})"
+        ));
+        if variables.longest() > LONGEST_EXPRESSION {
+            return Err(failure!("its policy would pass the API server's limit of {LONGEST_EXPRESSION} characters for one expression")
+                .advise("move long --set templates into files, or use --emit manifest"));
+        }
         let mutating = json!({
             "reinvocationPolicy": "Never",
             "variables": variables.to_value(),

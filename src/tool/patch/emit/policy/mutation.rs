@@ -2,6 +2,9 @@
 //!
 //! Each function gives expressions for lists of operations. They insert and replace single items, and
 //! never copy a part of the pod, so fields that a later Kubernetes adds are kept.
+//!
+//! The API server limits the length of one expression, so each group of operations is a variable. A variable cannot
+//! hold a `JSONPatch`, so an operation is a plain map until [`as_json_patch`] converts it.
 
 use serde_json::{Value, json};
 
@@ -44,16 +47,21 @@ pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut Variables)
     if !plan.init_containers.is_empty() {
         groups.extend(add_init_containers(plan, targets, variables));
     }
-    // The brackets keep the expression shallow, as the API server limits its depth.
-    let groups = groups
+    groups.retain(|lists| !lists.is_empty());
+    let names = groups
         .iter()
-        .filter(|lists| !lists.is_empty())
-        .map(|lists| format!("({})", lists.join("\n + ")));
-    Vec::from_iter(groups).join("\n+ ")
+        .map(|lists| variables.define("operations", lists.join("\n+ ")));
+    Vec::from_iter(names).join(" + ")
+}
+
+pub fn as_json_patch(operations: &str) -> String {
+    let with_value = "JSONPatch{op: string(o.op), path: string(o.path), value: o.value}";
+    let without = "JSONPatch{op: string(o.op), path: string(o.path)}";
+    format!("({operations})\n.map(o, has(o.value) ? {with_value} : {without})\n")
 }
 
 pub fn operation(op: &str, path: &str, value: &str) -> String {
-    format!("JSONPatch{{op: '{op}', path: {path}, value: {value}}}")
+    format!("{{'op': dyn('{op}'), 'path': dyn({path}), 'value': dyn({value})}}")
 }
 
 pub fn add(path: &str, value: &str) -> String {
@@ -305,7 +313,7 @@ fn follow_probes(target: &CelTarget, container: &Owner, prober: &Prober) -> Vec<
         let new = container.field(&format!("{}/exec", probe.field));
         let handler = format!("{{'command': {}}}", probe.command(prober));
         let operations = [
-            format!("JSONPatch{{op: 'remove', path: {old}}}"),
+            format!("{{'op': dyn('remove'), 'path': dyn({old})}}"),
             operation("add", &new, &handler),
         ];
         lists.push(when(
