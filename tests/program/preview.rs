@@ -16,12 +16,16 @@ fn with_workload(app: &str, volume: &str) -> Sandbox {
 ---
 {{apiVersion: v1, kind: ConfigMap, metadata: {{name: templates}}, data: {{app.conf: '{{{{ ip }}}}'}}}}
 ---
-{{apiVersion: v1, kind: Service, metadata: {{name: store}}}}
+{{apiVersion: v1, kind: Service, metadata: {{name: store}}, spec: {{selector: {{app: a}}}}}}
+---
+{{apiVersion: v1, kind: Service, metadata: {{name: other}}, spec: {{selector: {{app: b}}}}}}
+---
+{{apiVersion: v1, kind: ConfigMap, metadata: {{name: scripts}}, data: {{start: \"export IP=$(hostname -i)\\nserve $IP\"}}}}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{name: a}}
-spec: {{template: {{spec: {{hostNetwork: true, containers: [{{name: app, image: a, command: [/app], {app}}}], volumes: [{{name: v, {volume}}}]}}}}}}
+spec: {{template: {{metadata: {{labels: {{app: a}}}}, spec: {{hostNetwork: true, containers: [{{name: app, image: a, command: [/app], {app}}}], volumes: [{{name: v, {volume}}}]}}}}}}
 "));
     sandbox
 }
@@ -60,6 +64,7 @@ fn each_template_is_shown_or_refused() {
             ""
         );
         let shown = preview.ok();
+        assert!(!shown.contains("Service/other"), "{shown}");
         for part in strings(&case["shows"]) {
             assert!(shown.contains(part), "no {part:?} in {shown}");
         }

@@ -145,6 +145,16 @@ impl Inside {
         }
     }
 
+    /// Each file that the input shows, with its path.
+    pub fn files(&self) -> impl Iterator<Item = (String, &[u8])> {
+        self.mounts.iter().flat_map(|(at, folder)| {
+            folder.files.iter().map(move |(name, bytes)| {
+                let path = format!("{}/{name}", at.trim_end_matches('/'));
+                (path.trim_end_matches('/').to_owned(), bytes.as_slice())
+            })
+        })
+    }
+
     /// Makes the mount at `path` one with no files.
     pub fn empty_mount(&mut self, path: &str) {
         self.mounts.insert(path.into(), Folder::default());

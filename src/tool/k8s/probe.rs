@@ -99,7 +99,7 @@ pub fn pod_ip_probes(container: Container<'_>) -> Vec<PodIpProbe<'_>> {
     probes
 }
 
-pub(super) fn port_number(container: Container, port: &Value) -> Option<u16> {
+fn port_number(container: Container, port: &Value) -> Option<u16> {
     let number = match port {
         Value::String(name) => {
             named(items(&container.value["ports"]), name)?["containerPort"].as_u64()

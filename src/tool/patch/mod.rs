@@ -11,7 +11,6 @@ mod owner;
 mod preview;
 mod registry;
 mod select;
-mod services;
 mod targets;
 mod undo;
 mod user_mounts;

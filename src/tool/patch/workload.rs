@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use super::emit::Emit;
 use super::registry::Inspector;
-use super::services::Services;
 use super::user_mounts::UserMount;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::base::diagnostic::{Context, Result, bail, failure, usage};
@@ -150,7 +149,6 @@ pub fn refuse_immutable(object: Object, emit: Emit) -> Result<()> {
 /// What the workloads of one run share.
 pub struct Patcher<'m> {
     catalog: Catalog<'m>,
-    services: Services<'m>,
     inspector: Inspector,
     /// The first image to get each `--image-config` file, or each target's `--entrypoint`.
     described: BTreeMap<String, String>,
@@ -160,7 +158,6 @@ impl<'m> Patcher<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
         Self {
             catalog: Catalog::new(manifest.objects()),
-            services: Services::new(manifest),
             inspector: Inspector::default(),
             described: BTreeMap::new(),
         }
@@ -271,10 +268,6 @@ impl<'m> Patcher<'m> {
             mount.put_back(&mut after.pod_mut())?;
         }
         after.pod_mut().keep_defaults(patched.after.pod());
-        let left_behind = self
-            .services
-            .left_behind(patched.object, bare.pod(), spec, &plan);
-        plan.warnings.extend(left_behind);
 
         let templates = Vec::from_iter(templates.into_iter().flat_map(Templates::known).cloned());
         plan.warnings

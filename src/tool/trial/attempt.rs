@@ -14,7 +14,7 @@ use crate::node::net::Want;
 use crate::node::render::diagnose::{cause, chain, spot, undefined};
 use crate::node::render::env::SPELLINGS;
 use crate::node::render::marks::Marks;
-use crate::node::render::placeholder::Syntax;
+use crate::node::render::placeholder::{POD_FIELD_PREFIX, Syntax};
 use crate::node::render::{Content, Engine, Host, Job, guard, lock};
 use crate::tool::k8s::inside::{File, first_mark, unknown};
 
@@ -95,7 +95,10 @@ impl Attempt {
                 };
                 self.outcome.files.push((file.name, text));
             }
-            let unset = lock(&self.model.assumed_unset);
+            let mut unset = lock(&self.model.assumed_unset);
+            // A field of the pod stands in for such a name.
+            let variables = &self.model.inside.variables;
+            unset.retain(|name| !variables.contains_key(&format!("{POD_FIELD_PREFIX}{name}")));
             self.outcome.notes.extend((!unset.is_empty()).then(|| {
                 format!(
                     "taken as not set, as the input does not show them: {}",

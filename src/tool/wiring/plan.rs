@@ -35,6 +35,8 @@ pub struct Plan {
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
     pub targets: Vec<TargetPlan>,
+    /// The variables that are handed over.
+    pub variables: Vec<String>,
     /// The containers that use a handed-over variable, and are left as they are on purpose.
     pub left_out: Vec<String>,
     /// The variables that no container but the targets may use. It is empty where `--container` picks by name.
@@ -215,6 +217,7 @@ pub fn plan(
         is_evictable: sources.is_evictable && spec.needs_empty_dir(),
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,
+        variables: spec.handed_over(),
         left_out: targets
             .left_out
             .iter()

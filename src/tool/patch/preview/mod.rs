@@ -1,29 +1,32 @@
 //! `--emit preview`: what each container of the wired pods will get.
 
+mod container;
+mod services;
+mod uses;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use container::View;
+use services::Services;
 
 use super::Request;
 use super::workload::{Patched, Wiring};
 use crate::base::diagnostic::{Context, Result, bail_usage};
-use crate::base::wording::{clip, listing, without_controls};
+use crate::base::wording::{listing, without_controls};
 use crate::node::net::Finder;
 use crate::node::render::Via;
-use crate::node::render::placeholder::Syntax;
-use crate::tool::k8s::inside::{Inside, Secrets, Setting, unknown};
-use crate::tool::k8s::probe::pod_ip_probes;
-use crate::tool::k8s::{Catalog, Container, EnvVar, Manifest, expansion};
-use crate::tool::text::split_at_reference;
+use crate::tool::k8s::inside::{Secrets, Setting, unknown};
+use crate::tool::k8s::{Catalog, Container, EnvVar, Manifest, Object};
 use crate::tool::trial::{Outcome, Trials};
-use crate::tool::wiring::existing;
 use crate::tool::wiring::layout::{NAME, PLACED, TEMPLATE_VOLUME};
+use crate::tool::wiring::{Record, existing};
 
 const POD_IP: &str = "status.podIP";
 
-type Variables = Vec<(String, String)>;
-
 pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request) -> Result<String> {
     let catalog = Catalog::new(manifest.objects());
+    let services = Services::new(manifest);
     let node = request
         .from
         .as_deref()
@@ -54,7 +57,8 @@ pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request)
                 secrets,
             };
             pages.push(
-                Page::new(setting, wiring, trials).with_context(|| patched.object.to_string())?,
+                Page::new(setting, wiring, &services, trials)
+                    .with_context(|| patched.object.to_string())?,
             );
         }
         Ok(pages)
@@ -66,12 +70,20 @@ pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request)
 struct Page<'a> {
     setting: Setting<'a>,
     wiring: &'a Wiring,
+    record: Record,
+    /// The input's Services that select the pod.
+    services: Vec<String>,
     /// By the name of the container that has run podinit.
     outcomes: BTreeMap<&'a str, Outcome>,
 }
 
 impl<'a> Page<'a> {
-    fn new(setting: Setting<'a>, wiring: &'a Wiring, trials: &Trials) -> Result<Self> {
+    fn new(
+        setting: Setting<'a>,
+        wiring: &'a Wiring,
+        services: &Services,
+        trials: &Trials,
+    ) -> Result<Self> {
         let mut outcomes = BTreeMap::new();
         for (container, mut job) in existing::jobs(setting.pod, &wiring.templates) {
             // The built-in hand-over files only repeat the variables.
@@ -82,6 +94,11 @@ impl<'a> Page<'a> {
         Ok(Self {
             setting,
             wiring,
+            record: Record::read(setting.pod)?.unwrap_or_default(),
+            services: services
+                .selecting(setting.pod, setting.object.namespace())
+                .map(Object::to_string)
+                .collect(),
             outcomes,
         })
     }
@@ -130,10 +147,13 @@ impl<'a> Page<'a> {
         {
             old.push(format!("Keeps the old address: the file {name}"));
         }
-        if old.is_empty() {
-            old.push("Nothing in the pod keeps the old address.".into());
-        }
+        lines.extend(uses::describe(self.setting, self.wiring));
         lines.extend(old);
+        lines.extend(
+            self.services
+                .iter()
+                .map(|service| format!("{service} leads to the pod's IP.")),
+        );
         let notes = BTreeSet::from_iter(self.outcomes.values().flat_map(|outcome| &outcome.notes));
         lines.extend(notes.into_iter().map(|note| format!("Note: {note}")));
         if self
@@ -207,168 +227,20 @@ impl<'a> Page<'a> {
                 .find(|(name, _)| name == entry.name())?;
             entry.reads_file_on(NAME).then(|| value.clone())
         };
-        let runs_script = after.command().len() > before.command().len();
+        let wired = self.record.container(after.name);
+        let wrapper_length = wired.map_or(0, |wired| wired.wrapper.len());
+        let runs_script = wrapper_length > 0;
         let given = variables_of(after.name)
             .or(runs_script.then(|| of_init_container.clone()))
             .unwrap_or_default();
         View {
             before,
             after,
+            is_target: wired.is_some(),
+            wrapper_length,
             old: self.setting.inside(before, |_| None),
             new: self.setting.inside(after, from_env_file),
             given,
         }
-    }
-}
-
-/// One container without and with the wiring.
-struct View<'v> {
-    before: Container<'v>,
-    after: Container<'v>,
-    old: Inside,
-    /// As kubelet makes it.
-    new: Inside,
-    /// What podinit then puts in.
-    given: Variables,
-}
-
-impl View<'_> {
-    fn filled(&self, text: &str) -> String {
-        Syntax::Placeholder
-            .fill(text.as_ref(), &self.given)
-            .to_string_lossy()
-            .into()
-    }
-
-    /// What its program has, but for podinit's own variables.
-    fn variables(&self) -> BTreeMap<String, String> {
-        let all = self
-            .new
-            .variables
-            .iter()
-            .filter(|(name, _)| !name.starts_with("PODINIT_"));
-        all.map(|(name, value)| (name.clone(), self.filled(value)))
-            .chain(self.given.clone())
-            .collect()
-    }
-
-    /// A word of its command, as its program gets it.
-    fn word(&self, word: &str) -> String {
-        self.filled(&self.new.expand(word))
-    }
-
-    /// A word of a probe. kubelet puts in the text of an entry as it is written there.
-    fn probe_word(&self, word: &str) -> String {
-        self.filled(&expansion::expand(word, |name| {
-            Some(
-                self.after
-                    .variable(name)?
-                    .value()
-                    .unwrap_or_default()
-                    .into(),
-            )
-        }))
-    }
-
-    fn changes(&self) -> Vec<(&'static str, String)> {
-        let mut changed = self.variables();
-        changed.retain(|name, value| self.old.variables.get(name) != Some(value));
-        let mut changes = Vec::from_iter(
-            changed
-                .iter()
-                .map(|(name, value)| ("env", format!("{name}={}", quoted(value)))),
-        );
-        let shown = |words: Vec<String>| {
-            Vec::from_iter(words.iter().map(|word| quoted(&gist(word, &changed)))).join(" ")
-        };
-        let words = Vec::from_iter(self.before.words().map(|word| self.word(word)));
-        let is_changed = self
-            .before
-            .words()
-            .map(|word| self.old.expand(word))
-            .ne(words.iter().cloned());
-        if is_changed || words.iter().any(|word| uses_any(word, &changed)) {
-            changes.push(("command", shown(words)));
-        }
-        for (handler, words) in self.before.handlers().filter(|_| !changed.is_empty()) {
-            let words = words.iter().map(|&word| {
-                if handler.is_probe() {
-                    self.probe_word(word)
-                } else {
-                    word.into()
-                }
-            });
-            changes.push((
-                handler.name(),
-                format!("{}, with the new variables", shown(words.collect())),
-            ));
-        }
-        let kept = pod_ip_probes(self.after);
-        for probe in pod_ip_probes(self.before)
-            .iter()
-            .filter(|probe| kept.iter().all(|one| one.field != probe.field))
-        {
-            let (port, path) = (
-                probe.port.unwrap_or_default(),
-                probe.path().unwrap_or_default(),
-            );
-            changes.push((
-                probe.field,
-                format!("{} to the new address, port {port} {path}", probe.kind)
-                    .trim_end()
-                    .into(),
-            ));
-        }
-        changes
-    }
-
-    /// The parts that hold the node's usual address.
-    fn old_uses(&self, is_old: impl Fn(&str) -> bool) -> Vec<String> {
-        let mut uses = Vec::from_iter(
-            self.variables()
-                .into_iter()
-                .filter(|(_, value)| is_old(value))
-                .map(|(name, _)| name),
-        );
-        uses.extend(
-            self.before
-                .words()
-                .any(|word| is_old(&self.word(word)))
-                .then(|| "the command".into()),
-        );
-        let probes = pod_ip_probes(self.after)
-            .into_iter()
-            .filter(|_| is_old(&unknown(POD_IP)));
-        uses.extend(
-            probes.map(|probe| format!("{} (kubelet sends it to the pod's IP)", probe.field)),
-        );
-        uses
-    }
-}
-
-fn uses_any(text: &str, variables: &BTreeMap<String, String>) -> bool {
-    variables.iter().any(|(name, value)| {
-        split_at_reference(text, name).is_some() || !value.is_empty() && text.contains(value)
-    })
-}
-
-/// Of a script of many lines, those that have to do with the variables.
-fn gist(word: &str, variables: &BTreeMap<String, String>) -> String {
-    if word.lines().count() <= 3 {
-        return word.into();
-    }
-    let lines = word
-        .lines()
-        .filter(|line| uses_any(line, variables))
-        .map(|line| clip(line.trim(), 200) + " … ");
-    format!("… {}", lines.collect::<String>()).trim_end().into()
-}
-
-/// As a JSON string, where it would not show as one word.
-fn quoted(text: &str) -> String {
-    if text.is_empty() || text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '"') {
-        serde_json::Value::from(text).to_string()
-    } else {
-        text.into()
     }
 }

@@ -1,11 +1,10 @@
-//! The warning for a Service that leads to a port which wiring moves to another address.
+//! The Services of the input that select a pod.
 
 use std::collections::BTreeMap;
 
 use crate::tool::k8s::{Manifest, Object, Pod, Service};
-use crate::tool::wiring::{Plan, WiringSpec, listens_on};
 
-type ByNamespace<'m> = BTreeMap<String, Vec<(Object<'m>, Service)>>;
+type ByNamespace<'m> = BTreeMap<String, Vec<Object<'m>>>;
 
 /// The input's Services, by their selectors' keys and then those keys' values. A run over many workloads stays linear.
 pub struct Services<'m>(BTreeMap<Vec<String>, BTreeMap<Vec<String>, ByNamespace<'m>>>);
@@ -32,13 +31,13 @@ impl<'m> Services<'m> {
                 by_namespace
                     .entry(object.namespace().into())
                     .or_default()
-                    .push((object, service));
+                    .push(object);
             }
         }
         services
     }
 
-    fn selecting(&self, pod: Pod, namespace: &str) -> Vec<&(Object<'m>, Service)> {
+    pub fn selecting(&self, pod: Pod, namespace: &str) -> impl Iterator<Item = &Object<'m>> {
         let mut found = Vec::new();
         for (keys, by_values) in &self.0 {
             let values: Option<Vec<String>> = keys
@@ -60,38 +59,6 @@ impl<'m> Services<'m> {
                 );
             }
         }
-        found
-    }
-
-    /// `pod` is that of `workload`, before it is wired.
-    pub fn left_behind(
-        &self,
-        workload: Object,
-        pod: Pod,
-        spec: &WiringSpec,
-        plan: &Plan,
-    ) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for (object, service) in self.selecting(pod, workload.namespace()) {
-            for container in plan
-                .targets
-                .iter()
-                .filter_map(|target| pod.container(&target.name))
-            {
-                let variables = spec.address_variables();
-                let moves = |&port: &u16| {
-                    variables
-                        .iter()
-                        .any(|variable| listens_on(container, variable, Some(port)))
-                };
-                if let Some(port) = service.ports_of(pod, container).into_iter().find(moves) {
-                    warnings.push(format!(
-                        "{object} leads to port {port} at the pod's IP, but container {} seems to listen on the new address; its clients must connect there",
-                        container.name
-                    ));
-                }
-            }
-        }
-        warnings
+        found.into_iter()
     }
 }
