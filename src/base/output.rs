@@ -17,14 +17,14 @@ const ERROR_LINES: usize = 70;
 /// kubelet copies this file into the pod's status.
 pub const TERMINATION_LOG: &str = "/dev/termination-log";
 
-/// Once set, this file gets a copy of all that goes to stderr.
-pub static LOG_FILE: OnceLock<File> = OnceLock::new();
+/// Once set, these files get a copy of all that goes to stderr.
+pub static LOG_FILES: OnceLock<Vec<File>> = OnceLock::new();
 
 /// Writes a line to stderr. If that is closed there is nobody to tell.
 pub fn stderr(text: &str) {
     let line = format!("{text}\n");
     let _ = io::stderr().write_all(line.as_bytes());
-    if let Some(mut file) = LOG_FILE.get() {
+    for mut file in LOG_FILES.get().into_iter().flatten() {
         let _ = file.write_all(line.as_bytes());
     }
 }

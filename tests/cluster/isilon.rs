@@ -47,17 +47,8 @@ fn by_the_post_renderer() {
 
     let another_name =
         Space::block("isilon", 2).replace("upgrade isilon", "upgrade --install powerscale");
-    assert_eq!(
-        space
-            .run(&format!("cd examples/isilon; {another_name}"))
-            .status,
-        1
-    );
-    assert!(
-        space
-            .read("examples/isilon/podinit.log")
-            .contains("DaemonSet/powerscale-node")
-    );
+    let refused = space.run(&format!("cd examples/isilon; {another_name} >/dev/null"));
+    refused.fails(1, &["DaemonSet/powerscale-node"]);
 }
 
 #[test]

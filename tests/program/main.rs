@@ -13,6 +13,7 @@ mod fleet;
 mod flux;
 mod follow;
 mod hand_edits;
+mod helm;
 mod image_volume;
 mod kustomize;
 mod layers;

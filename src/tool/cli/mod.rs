@@ -2,6 +2,7 @@
 
 mod check;
 mod live;
+mod log_files;
 #[cfg(feature = "manuals")]
 mod manuals;
 mod patch;
@@ -47,7 +48,7 @@ pub fn is_asked_for() -> bool {
 }
 
 pub fn dispatch() -> Result<ExitStatus> {
-    patch::open_log_file()?;
+    log_files::open()?;
     parse_and_run(|command| match command {
         Command::Node(invocation) => invocation.run(),
         Command::Patch(request) => patch::run(request),

@@ -1,10 +1,9 @@
 //! `podinit patch`
 
-use std::fs::File;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::base::diagnostic::{Context, ExitStatus, Result, bail_usage};
+use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::input;
 use crate::base::output;
 use crate::base::wording::without_controls;
@@ -40,32 +39,4 @@ pub fn run(request: &Request) -> Result<ExitStatus> {
     patched.warnings.iter().for_each(output::warn);
     output::print(&patched.text)?;
     Ok(ExitStatus::Success)
-}
-
-/// Looks for `patch --log-file` ahead of the parser, so that the parser's own errors reach the file.
-pub fn open_log_file() -> Result<()> {
-    let mut args = std::env::args_os().skip(1);
-    if args.next().is_none_or(|command| command != "patch") {
-        return Ok(());
-    }
-    while let Some(arg) = args.next() {
-        // The values of these flags may look like a flag.
-        if arg == "--entrypoint" || arg == "--arg" {
-            args.next();
-            continue;
-        }
-        let path = match arg.to_str().and_then(|arg| arg.strip_prefix("--log-file")) {
-            Some("") => args.next().map(PathBuf::from),
-            joined => joined
-                .and_then(|rest| rest.strip_prefix('='))
-                .map(PathBuf::from),
-        };
-        if let Some(path) = path {
-            let file = File::options().append(true).create(true).open(&path);
-            let _ = output::LOG_FILE.set(
-                file.with_context(|| format!("cannot open the --log-file {}", path.display()))?,
-            );
-        }
-    }
-    Ok(())
 }

@@ -53,7 +53,7 @@ pub struct Request {
     /// For --emit preview: print the values of the input's Secrets too
     #[arg(long)]
     pub show_secrets: bool,
-    /// Also append messages here, as Helm discards a post-renderer's stderr
+    /// Also append messages to this file
     #[arg(long, value_name = "FILE")]
     pub log_file: Option<PathBuf>,
     /// Take the wiring out again; the wiring flags are ignored
