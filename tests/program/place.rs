@@ -195,3 +195,26 @@ fn a_binary_file_is_stored_in_the_configmap_as_base64() {
         "{manifest}"
     );
 }
+
+#[test]
+fn an_undo_says_that_the_program_will_read_raw_templates() {
+    let app = json!({ "name": "app", "command": ["/app"], "volumeMounts": [{ "name": "c", "mountPath": "/etc/app" }] });
+    let pod = pod(
+        json!({ "containers": [app], "volumes": [{ "name": "c", "configMap": { "name": "own" } }] }),
+    );
+    for (templates, warns) in [("own", true), ("other", false)] {
+        let patch = format!(
+            "podinit patch in --image p:1 --nic a --configmap {templates} --place /etc/app --emit manifest"
+        );
+        let undone = Sandbox::new()
+            .write("in", pod.to_string())
+            .run(&format!("{patch} | podinit patch --undo"));
+        assert_eq!(
+            undone
+                .stderr
+                .contains("raw templates of ConfigMap own at /etc/app"),
+            warns,
+            "{undone:?}"
+        );
+    }
+}

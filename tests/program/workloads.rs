@@ -244,3 +244,19 @@ fn with_no_name_the_workloads_that_use_the_variable_are_wired() {
         .run(&format!("{WIRE} --var POD_IP"))
         .fails(1, &["DaemonSet/hidden", "loopback"]);
 }
+
+#[test]
+fn a_manifest_of_a_live_object_that_kubectl_apply_cannot_take_names_the_form_that_works() {
+    let mut live = object("apps/v1", "DaemonSet", "a");
+    live["metadata"]["uid"] = "1".into();
+    let warns = |object: &Value| {
+        let ran = Sandbox::new()
+            .write("in", object.to_string())
+            .run(&format!("{WIRE} --emit manifest"));
+        ran.stderr.contains("use --emit strategic")
+    };
+    assert!(warns(&live));
+    live["metadata"]["annotations"] =
+        json!({ "kubectl.kubernetes.io/last-applied-configuration": "{}" });
+    assert!(!warns(&live));
+}

@@ -97,6 +97,9 @@ pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> 
         if !undoes && !matches!(emit, Emit::Kustomize | Emit::Policy) {
             warnings.extend(owner::live_patch(patched));
         }
+        if emit == Emit::Manifest {
+            warnings.extend(owner::applied_manifest(patched));
+        }
         if emit != Emit::Policy {
             warnings.extend(owner::update_strategy(patched));
         }

@@ -5,6 +5,7 @@ use crate::tool::k8s::Workload;
 
 /// A live patch makes `kubectl` the owner of each field that it changes.
 const CONFLICT: &str = "will fail with a conflict";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const REVERTS: &str = "will take this change back";
 const WAY_OUT: &str = "`podinit patch --undo` takes the patch out again";
 
@@ -18,6 +19,16 @@ pub fn live_patch(patched: &Patched) -> Option<String> {
         "{manager} manages {}: after a live patch, its next update {outcome}. For wiring that lasts, use {route}; {WAY_OUT}",
         patched.object
     ))
+}
+
+/// `kubectl apply` takes a field away only if its own annotation lists it. So a replaced variable would keep its
+/// `valueFrom` beside the new `value`, and the API server would refuse that.
+pub fn applied_manifest(patched: &Patched) -> Option<String> {
+    let object = patched.object;
+    let was_applied = object.annotation(LAST_APPLIED).is_some();
+    (object.is_live() && !was_applied).then(|| {
+        format!("{object} is live and `kubectl apply` did not make it, so that may refuse this manifest; use --emit strategic with `kubectl patch`, or `kubectl replace`")
+    })
 }
 
 pub fn update_strategy(patched: &Patched) -> Option<String> {
@@ -60,7 +71,7 @@ fn manager(workload: &Workload) -> Option<(String, String, &'static str)> {
             CONFLICT.into(),
             route,
         )
-    } else if has("kubectl.kubernetes.io/last-applied-configuration") {
+    } else if has(LAST_APPLIED) {
         let route = "--emit manifest or kustomize on the source";
         ("`kubectl apply`".into(), REVERTS.into(), route)
     } else {

@@ -5,11 +5,11 @@ use serde_json::Value;
 use crate::base::diagnostic::{Diagnostic, Result, failure};
 use crate::tool::k8s::probe::Handler;
 use crate::tool::k8s::{
-    ContainerMut, EnvVar, Mount, Part, Pod, Workload, expansion, items, name_of, paths_in,
+    ContainerMut, EnvVar, Mount, Part, Pod, Volume, Workload, expansion, items, name_of, paths_in,
 };
 use crate::tool::wiring::existing::{Handover, render_job};
 use crate::tool::wiring::layout::{
-    DIRECTORY, IMAGE_DIRECTORY, NAME, PLAIN_SCRIPT_PATH, SAFE_TO_EVICT, is_wrapper,
+    DIRECTORY, IMAGE_DIRECTORY, NAME, PLAIN_SCRIPT_PATH, SAFE_TO_EVICT, TEMPLATE_VOLUME, is_wrapper,
 };
 use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
 
@@ -67,6 +67,26 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
         }
     }
     Ok(bare)
+}
+
+/// A warning for each mount that an undo gives back, where that holds the templates which were rendered in its place.
+pub fn raw_templates(record: &Record, wired: Pod, bare: Pod) -> Vec<String> {
+    let Some(templates) = wired.volume(TEMPLATE_VOLUME).and_then(Volume::config_map) else {
+        return Vec::new();
+    };
+    let mut warnings = Vec::new();
+    for target in &record.containers {
+        for mount in target.placed.values().map(Mount) {
+            if bare.volume_of(mount).and_then(Volume::config_map) == Some(templates) {
+                warnings.push(format!(
+                    "container {} will read the raw templates of ConfigMap {templates} at {}; put plain files back there",
+                    target.name,
+                    mount.path()
+                ));
+            }
+        }
+    }
+    warnings
 }
 
 /// Refuses a probe or hook that runs a hand-over file which the new wiring, if any, does not give it.

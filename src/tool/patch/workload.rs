@@ -68,6 +68,8 @@ impl Patched<'_> {
                 ));
             }
         }
+        self.warnings
+            .extend(undo::raw_templates(&record, pod, bare.pod()));
         self.earlier = Some(record);
         self.replace_wiring(bare)
     }
