@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::fixtures::{Host, strings};
 use crate::support::pods::{self, container};
-use crate::support::random_pods::{HANDLERS, random_pod};
+use crate::support::random_pods::{CONFIG_MAPS, HANDLERS, random_pod};
 
 const NEW: &str = "192.0.2.7";
 const PATCH: &str = "podinit patch in --image p:1 --nic san0 --emit manifest";
@@ -36,25 +36,74 @@ fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
     lists.into_iter().flatten().flatten()
 }
 
+fn inherited_ip(container: &Value) -> Option<&'static str> {
+    let source = &container["envFrom"][0]["configMapRef"]["name"];
+    CONFIG_MAPS
+        .into_iter()
+        .find(|(name, _)| source == name)
+        .map(|(_, ip)| ip)
+}
+
+fn is_on_loopback(container: &Value) -> bool {
+    let mut env = container["env"].as_array().unwrap().iter();
+    let own = env.rfind(|entry| entry["name"] == "IP");
+    own.map_or(inherited_ip(container), |entry| entry["value"].as_str()) == Some("127.0.0.1")
+}
+
+/// The QoS class of a pod's containers, and their effective requests, by Kubernetes' rules.
+fn reserved(pod: &Value) -> (bool, bool, [u64; 2]) {
+    let resources = || containers(pod).map(|one| &one["resources"]);
+    let is_guaranteed =
+        resources().all(|one| one["limits"].is_object() && one["limits"] == one["requests"]);
+    let is_best_effort =
+        resources().all(|one| one["requests"].is_null() && one["limits"].is_null());
+    let request = |name: &str| {
+        let (mut running, mut peak) = (0, 0);
+        let inits = pod["spec"]["initContainers"].as_array().map_or(0, Vec::len);
+        for (position, container) in containers(pod).enumerate() {
+            let text = container["resources"]["requests"][name]
+                .as_str()
+                .unwrap_or("0");
+            let amount: u64 = text.trim_end_matches(['m', 'M']).parse().unwrap();
+            peak = peak.max(running + amount);
+            if position >= inits || container["restartPolicy"] == "Always" {
+                running += amount;
+            }
+        }
+        peak
+    };
+    (
+        is_guaranteed,
+        is_best_effort,
+        ["cpu", "memory"].map(request),
+    )
+}
+
 /// Runs each command of a pod as kubelet would, and returns what each printed. podinit's volumes are folders here.
 fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
     let mut printed = BTreeMap::new();
     for container in containers(pod) {
         // A probe's words are expanded from the entries as they are written.
         let (mut env, mut written) = (Env::new(), Env::new());
+        env.extend(inherited_ip(container).map(|value| ("IP".into(), value.into())));
         for entry in container["env"].as_array().into_iter().flatten() {
             let (name, value) = (entry["name"].as_str().unwrap(), entry["value"].as_str());
-            env.insert(
-                name.into(),
-                value.map_or("10.90.0.11".into(), |value| expand(value, &env)),
-            );
+            let given = match (value, entry["valueFrom"]["fileKeyRef"]["path"].as_str()) {
+                (Some(value), _) => expand(value, &env),
+                (None, Some(file)) => host
+                    .run(&format!(". volume/{file}; printf %s ${name}"))
+                    .ok(),
+                (None, None) => "10.90.0.11".into(),
+            };
+            env.insert(name.into(), given);
             written.insert(name.into(), value.unwrap_or_default().into());
         }
         let name = container["name"].as_str().unwrap();
-        let program = if name == "podinit" {
-            vec!["podinit"]
-        } else {
-            strings(&container["command"])
+        let is_podinit = name.starts_with("podinit");
+        let program = match strings(&container["command"]) {
+            _ if is_podinit => vec!["podinit"],
+            command if command.is_empty() => vec!["env"],
+            command => command,
         };
         let words = [program, strings(&container["args"])].concat();
         let mut commands = vec![(
@@ -99,7 +148,7 @@ fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
                 .output()
                 .unwrap();
             assert!(output.status.success(), "{words:?}: {output:?}");
-            if name != "podinit" {
+            if !is_podinit {
                 printed.insert(
                     format!("{name}{pointer}"),
                     String::from_utf8(output.stdout).unwrap(),
@@ -111,7 +160,7 @@ fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
 }
 
 /// The pod with the new address written into each container that has `IP` once it is wired.
-fn ideal(pod: &Value, wired: &Value) -> Value {
+fn ideal(pod: &Value, wired: &Value, keeps_loopback: bool) -> Value {
     let mut ideal = pod.clone();
     let new = json!({ "name": "IP", "value": NEW });
     for list in ["initContainers", "containers"] {
@@ -121,9 +170,16 @@ fn ideal(pod: &Value, wired: &Value) -> Value {
             .into_iter()
             .flatten()
         {
-            let is_changed =
-                containers(wired).any(|one| one["name"] == container["name"] && one != container);
-            let is_referred_to = container.to_string().contains("$(IP)");
+            if keeps_loopback && is_on_loopback(container) {
+                continue;
+            }
+            let own = containers(wired)
+                .find(|one| one["name"] == container["name"])
+                .unwrap();
+            let is_changed = own != container;
+            let is_referred_to =
+                container.to_string().contains("$(IP)") || inherited_ip(container).is_some();
+            container["args"] = own["args"].clone();
             let env = container["env"].as_array_mut().unwrap();
             let is_defined = env.iter().any(|entry| entry["name"] == "IP");
             for entry in env.iter_mut().filter(|entry| entry["name"] == "IP") {
@@ -137,69 +193,92 @@ fn ideal(pod: &Value, wired: &Value) -> Value {
     ideal
 }
 
+/// The pod among its ConfigMaps.
+fn listed(pod: &Value) -> Value {
+    let config_map = |(name, ip)| json!({ "kind": "ConfigMap", "metadata": { "name": name }, "data": { "IP": ip } });
+    let [shared, local] = CONFIG_MAPS.map(config_map);
+    json!({ "kind": "List", "items": [pod, shared, local] })
+}
+
+/// Does what a refusal says, and returns its kind.
+fn take_advice(refusal: &str, pod: &mut Value, flags: &mut String) -> &'static str {
+    if refusal.contains("a variable of its own for that path") {
+        let path = Regex::new(r#""subPathExpr":"[^"]*""#).unwrap();
+        *pod = serde_json::from_str(&path.replace_all(&pod.to_string(), r#""subPathExpr":"own""#))
+            .unwrap();
+        "sub-path"
+    } else if refusal.contains("--set 'IP={{ ip }}' in place of --var IP") {
+        *flags = flags.replace("--var IP", "--set 'IP={{ ip }}'");
+        "loopback"
+    } else if refusal.contains("--container '*'") {
+        *flags += " --container '*'";
+        "several"
+    } else if refusal.contains("--via exec") || refusal.contains("drop --via") {
+        *flags = flags
+            .replace("--via script", "")
+            .replace("--entrypoint env", "")
+            + " --entrypoint env";
+        "way"
+    } else if refusal.contains("--entrypoint") {
+        *flags += " --entrypoint env";
+        "entrypoint"
+    } else {
+        panic!("{refusal}")
+    }
+}
+
 #[test]
 fn every_command_of_a_random_pod_sees_only_the_new_address() {
     let Some(host) = host() else { return };
-    let mut ways = BTreeMap::<&str, usize>::new();
-    for seed in 0..80 {
+    let mut seen = BTreeMap::<&str, usize>::new();
+    for seed in 0..120 {
         let (mut pod, flags) = random_pod(seed);
-        let mut ran = host
-            .write("in", pod.to_string())
-            .run(&format!("{PATCH} --var IP {flags}"));
-        // Each refusal names a way that works.
-        if ran.stderr.contains("subPathExpr") {
-            *ways.entry("sub-path").or_default() += 1;
+        let mut flags = format!("--var IP {flags}");
+        let mut refusals = Vec::new();
+        let ran = loop {
+            let ran = host
+                .write("in", listed(&pod).to_string())
+                .run(&format!("{PATCH} {flags}"));
+            if ran.status == 0 {
+                break ran;
+            }
+            let kind = take_advice(&ran.stderr, &mut pod, &mut flags);
             assert!(
-                ran.fails(1, &["--via env-file", "a variable of its own"])
-                    .contains("/v")
+                !refusals.contains(&kind),
+                "seed {seed}: the advice did not help: {ran:?}"
             );
-            let text = Regex::new(r#""subPathExpr":"[^"]*""#)
-                .unwrap()
-                .replace_all(&pod.to_string(), r#""subPathExpr":"own""#)
-                .into_owned();
-            pod = serde_json::from_str(&text).unwrap();
-            ran = host
-                .write("in", text)
-                .run(&format!("{PATCH} --var IP {flags}"));
+            refusals.push(kind);
+        };
+        let outcomes = ["by script", "by exec", "by env-file", "left alone"];
+        for kind in outcomes
+            .into_iter()
+            .filter(|words| ran.stderr.contains(words))
+            .chain(refusals)
+        {
+            *seen.entry(kind).or_default() += 1;
         }
-        if ran.status != 0 {
-            *ways.entry("refused").or_default() += 1;
-            assert_eq!(flags, "--via script", "seed {seed}: {ran:?}");
-            ran.fails(1, &["--via exec"]);
-            ran = host.run(&format!("{PATCH} --var IP --via exec"));
-        }
-        *ways
-            .entry(if ran.stderr.contains("by script") {
-                "script"
-            } else {
-                "exec"
-            })
-            .or_default() += 1;
-        let wired = ran.json();
+        let wired = ran.json()["items"][0].take();
+        let ideal = ideal(&pod, &wired, flags.contains("--var IP"));
         assert_eq!(
             run_pod(&host, &wired),
-            run_pod(&host, &ideal(&pod, &wired)),
+            run_pod(&host, &ideal),
             "seed {seed}: {wired}"
         );
+        assert_eq!(reserved(&wired), reserved(&pod), "seed {seed}");
+        assert_eq!(wired["spec"]["hostNetwork"], true, "seed {seed}");
+        let has_new_arg =
+            containers(&wired).any(|one| strings(&one["args"]).last() == Some(&"--new=$(IP)"));
+        assert_eq!(has_new_arg, flags.contains("--arg"), "seed {seed}");
 
-        host.write("wired", wired.to_string());
-        assert!(
-            !host
-                .run("podinit check wired")
-                .stdout
-                .contains("podinit-wiring"),
-            "seed {seed}"
-        );
-        assert_eq!(
-            host.run("podinit patch wired --undo --emit manifest")
-                .json(),
-            pod,
-            "seed {seed}"
-        );
+        host.write("wired", listed(&wired).to_string());
+        let found = host.run("podinit check wired").stdout;
+        assert!(!found.contains("podinit-wiring"), "seed {seed}: {found}");
+        let undone = host.run("podinit patch wired --undo --emit manifest");
+        assert_eq!(undone.json(), listed(&pod), "seed {seed}");
     }
     assert!(
-        ways.len() == 4 && ways.values().all(|&count| count > 2),
-        "{ways:?}"
+        seen.len() == 9 && seen.values().all(|&count| count > 1),
+        "{seen:?}"
     );
 }
 

@@ -395,7 +395,7 @@ fn every_released_annotation_still_undoes() {
         .run(&format!("cat {}", data("stored/original.json").display()))
         .json();
     for file in files_in("stored").iter().filter(|file| {
-        ["/stored/v1-", "/stored/v4-"]
+        ["/stored/v1-", "/stored/v4-", "/stored/v5-"]
             .iter()
             .any(|start| file.to_string_lossy().contains(start))
     }) {

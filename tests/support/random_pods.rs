@@ -5,7 +5,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::pods::{container, host_ip, named_pod};
+use super::pods::{container, host_ip, named_pod, without_host_network};
 
 pub const NAMES: [&str; 6] = ["IP", "A", "B", "C", "D", "E"];
 pub const HANDLERS: [&str; 5] = [
@@ -20,8 +20,11 @@ pub const HANDLERS: [&str; 5] = [
 const PRINT: &str =
     r#"printf '%s\n' "$@"; for name in IP A B C D E; do printenv $name || echo -; done"#;
 
-/// Returns the pod, and flags for `patch` beside the image, a selector and `--var IP`.
-pub fn random_pod(seed: u64) -> (Value, &'static str) {
+/// The name of each ConfigMap that a container may have in `envFrom`, with its `IP`.
+pub const CONFIG_MAPS: [(&str, &str); 2] = [("shared", "old"), ("local", "127.0.0.1")];
+
+/// Returns the pod, and flags for `patch` beside the image, a selector and `--var IP`. Its image's entrypoint is `env`.
+pub fn random_pod(seed: u64) -> (Value, String) {
     let rng = &mut Rng::with_seed(seed);
     // Some pods leave it to their programs to read the variable, so that the script is enough.
     let names = if rng.u8(..3) == 0 {
@@ -51,7 +54,10 @@ pub fn random_pod(seed: u64) -> (Value, &'static str) {
     if !init.is_empty() {
         spec["initContainers"] = init.into();
     }
-    let flags = [
+    if rng.u8(..4) == 0 {
+        spec["resources"] = json!({ "limits": { "cpu": "4", "memory": "8000M" } });
+    }
+    let ways = [
         "",
         "",
         "--via script",
@@ -59,10 +65,16 @@ pub fn random_pod(seed: u64) -> (Value, &'static str) {
         "--container '*'",
         "--image-volume",
     ];
-    (
-        named_pod(&format!("pod-{seed}"), spec),
-        rng.choice(flags).unwrap(),
-    )
+    let mut pod = named_pod(&format!("pod-{seed}"), spec);
+    let mut flags = rng.choice(ways).unwrap().to_owned();
+    if rng.u8(..3) == 0 {
+        pod = without_host_network(pod);
+        flags += " --network host";
+    }
+    if rng.u8(..4) == 0 {
+        flags += " --arg '--new=$(IP)'";
+    }
+    (pod, flags)
 }
 
 fn random_container(rng: &mut Rng, number: usize, names: &[&str]) -> Value {
@@ -73,12 +85,31 @@ fn random_container(rng: &mut Rng, number: usize, names: &[&str]) -> Value {
     );
     rng.shuffle(&mut env);
     env.truncate(rng.usize(..6));
-    let own = [host_ip("IP"), json!({ "name": "IP", "value": "old" })];
-    if let Some(entry) = own.get(rng.usize(..3)) {
+    let own = [
+        host_ip("IP"),
+        json!({ "name": "IP", "value": "old" }),
+        json!({ "name": "IP", "value": "127.0.0.1" }),
+    ];
+    if let Some(entry) = own.get(rng.usize(..6)) {
         env.insert(rng.usize(..=env.len()), entry.clone());
     }
     let fields = json!({ "command": command(rng, names), "args": [text(rng, names)], "env": env });
     let mut container = container(&format!("c{number}"), fields);
+    if rng.u8(..6) == 0 {
+        let words = ["command", "args"].map(|list| container[list].as_array().unwrap().clone());
+        container["args"] = words.concat().into();
+        container.as_object_mut().unwrap().remove("command");
+    }
+    if let Some((name, _)) = CONFIG_MAPS.get(rng.usize(..7)) {
+        container["envFrom"] = json!([{ "configMapRef": { "name": name } }]);
+    }
+    let amounts =
+        json!({ "cpu": format!("{}m", rng.u8(1..)), "memory": format!("{}M", rng.u8(1..)) });
+    match rng.u8(..4) {
+        0 => container["resources"] = json!({ "requests": amounts }),
+        1 | 2 => container["resources"] = json!({ "requests": amounts, "limits": amounts }),
+        _ => {}
+    }
     for pointer in HANDLERS {
         if rng.u8(..3) == 0 {
             let handler = pointer
