@@ -20,6 +20,7 @@ WIRINGS = {
     "`--via exec --image-volume`": ["--via", "exec", "--image-volume"],
     "`--via exec`": ["--via", "exec"],
     "`--via script`": ["--via", "script"],
+    "`--via env-file-1.34`": ["--via", "env-file-1.34"],
 }
 CONFIG = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
 SERVER = CONFIG["clusters"][0]["cluster"]

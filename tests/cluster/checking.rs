@@ -104,7 +104,7 @@ fn thick_multus_sees_the_plugin_folder_only_after_the_fix() {
 #[test]
 fn applying_upstream_over_a_patch_is_reported() {
     let space = Space::new();
-    let patch = "podinit patch --image $IMAGE --cidr 10.91.0.0/24 --var NODE_IP";
+    let patch = "podinit patch --image $IMAGE --cidr 10.91.0.0/24 --var NODE_IP --via script";
     space
         .run(&format!(
             "kubectl apply -f examples/demo/daemonset.yaml -o yaml | {patch} > patch"

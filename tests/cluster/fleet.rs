@@ -83,7 +83,7 @@ fn after_a_renumbering_a_restarted_script_still_holds_what_status_says() {
             ))
             .ok();
     }
-    let flags = "--image $IMAGE --nic fixed0 --var NODE_IP --emit manifest";
+    let flags = "--image $IMAGE --nic fixed0 --var NODE_IP --via script --emit manifest";
     space
         .run(&format!(
             "podinit patch examples/demo/daemonset.yaml {flags} | kubectl apply -f -"

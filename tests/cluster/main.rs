@@ -20,6 +20,7 @@ mod preview;
 mod released;
 mod routes;
 mod second_day;
+mod stock;
 #[path = "../support/mod.rs"]
 mod support;
 mod templates;

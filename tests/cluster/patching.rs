@@ -84,7 +84,7 @@ fn the_init_container_meets_the_restricted_level() {
         "pod.yaml",
         format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: strict}}\nspec:\n  containers: [{container}]\n"),
     );
-    let patched = "podinit patch pod.yaml --image $IMAGE --nic net1 --emit manifest";
+    let patched = "podinit patch pod.yaml --image $IMAGE --nic net1 --network pod --emit manifest";
     assert!(
         space
             .run(&format!("{patched} | kubectl create --dry-run=server -f -"))

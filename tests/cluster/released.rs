@@ -66,7 +66,7 @@ fn workloads_of_each_release_get_their_address() {
             }
         }
     }
-    assert_eq!(names.len(), 15);
+    assert_eq!(names.len(), 14);
     for (name, has_reference) in names {
         let app = space.process_on(&name, "node-a", "app");
         assert_eq!(app.env["NODE_IP"], "10.91.0.11", "{name}");

@@ -37,13 +37,13 @@ impl RequireEnvSpec {
                     "{name} is empty, as this node's kubelet does not read env files"
                 )
                 .advise(
-                    "run `podinit patch` again without --via, or turn on the EnvFiles feature gate",
+                    "run `podinit patch` again with --via exec and --inspect-image, or turn on the EnvFiles feature gate",
                 ));
             }
             if self.via == Via::EnvFile && value.starts_with('\'') {
                 return Err(
                     failure!("{name} has kept its quotes, as it does on Kubernetes 1.34").advise(
-                        "run `podinit patch` again without --via, or with --via env-file-1.34",
+                        "run `podinit patch` again with --via env-file-1.34, or with --via exec and --inspect-image",
                     ),
                 );
             }
