@@ -130,8 +130,9 @@ fn templates_merge_a_config_map_and_a_secret_for_another_user_on_a_read_only_roo
     eventually("the reader's output", || {
         (space
             .run("kubectl logs deployment/config-merge -c app")
-            .stdout.ends_with(&wanted))
-            .then_some(())
+            .stdout
+            .ends_with(&wanted))
+        .then_some(())
     });
     assert_eq!(
         (

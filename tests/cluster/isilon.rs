@@ -47,7 +47,9 @@ fn by_the_post_renderer() {
 
     let another_name =
         Space::block("isilon", 2).replace("upgrade isilon", "upgrade --install powerscale");
-    let refused = space.run(&format!("cd examples/isilon; exec >/dev/null; {another_name}"));
+    let refused = space.run(&format!(
+        "cd examples/isilon; exec >/dev/null; {another_name}"
+    ));
     refused.fails(1, &["DaemonSet/powerscale-node"]);
 }
 

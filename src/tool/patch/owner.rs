@@ -6,7 +6,7 @@ use crate::tool::k8s::Workload;
 /// A live patch makes `kubectl` the owner of each field that it changes.
 const CONFLICT: &str = "will fail with a conflict";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-const REVERTS: &str = "will take this change back";
+const REVERTS: &str = "will take this change back, or fail on a replaced variable";
 const WAY_OUT: &str = "`podinit patch --undo` takes the patch out again";
 
 /// What a patch to the live object leads to, if something manages that object.
@@ -61,7 +61,7 @@ fn manager(workload: &Workload) -> Option<(String, String, &'static str)> {
         ("Flux".into(), outcome.into(), "--emit kustomize")
     } else if has("meta.helm.sh/release-name") || managed_by == Some("Helm") {
         let outcome = format!(
-            "{CONFLICT} under Helm 4 (--force-conflicts gets past it), and {REVERTS} under Helm 3"
+            "{CONFLICT} under Helm 4 (--force-conflicts gets past it), and under Helm 3 it {REVERTS}"
         );
         ("Helm".into(), outcome, "the post-renderer")
     } else if let Some(name) = metadata.applier() {
