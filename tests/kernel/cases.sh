@@ -347,6 +347,34 @@ END
   kill -KILL "$(cat vrrp-pid)" $!
 }
 
+case_keepalived_before_the_lease() {
+  mgmt && nic ens1
+  cat >keepalived.conf <<END
+global_defs {
+  vrrp_version 3
+}
+vrrp_instance storage {
+  interface eth0
+  virtual_router_id 52
+  advert_int 0.2
+  virtual_ipaddress {
+    $VIP dev ens1
+  }
+}
+END
+  keepalived --dont-fork --vrrp --use-file "$PWD/keepalived.conf" --pid "$PWD/pid" --vrrp_pid "$PWD/vrrp-pid" &
+  local keepalived=$!
+  eventually has_address ens1 $VIP
+  expect 1 '' 'no route leads' ip --nic ens1
+  gives $VIP --cidr $VIP
+  podinit ip --nic ens1 --wait 60s >answer 2>log &
+  eventually grep -q waiting log
+  ip addr add $S/24 dev ens1 valid_lft 3600 preferred_lft 3600
+  wait $!
+  [ "$(cat answer)" = $S ]
+  kill -KILL "$(cat vrrp-pid)" $keepalived
+}
+
 case_kube_ipvs0() {
   mgmt && nic ens1 && dummy kube-ipvs0 10.96.0.1/32 10.91.0.200/32
   refuses plumbing --cidr $NET

@@ -176,7 +176,7 @@ fn for_a_lease_while_a_large_node_keeps_changing() {
             ("--cidr 10.0.0.0/8", "no address fits"),
             ("--nic '*0'", "no IPv4"),
         ] {
-            let step = format!("addr add {lease} dev san0");
+            let step = format!("addr add {lease} dev san0\nroute add 10.91.0.1 dev san0");
             answers(
                 &host,
                 &format!("ip {selector}"),
@@ -216,7 +216,7 @@ fn for_each_kind_of_change_that_can_settle_the_answer() {
         ("--cidr 192.0.0.0/2", two_links, "addr flush dev san1"),
         (
             "--nic san0",
-            "addr add 192.0.2.7/32 dev san0\naddr add 192.0.2.8/24 dev san1",
+            "addr add 192.0.2.7/32 dev san0\nroute add 203.0.113.1 dev san0\naddr add 192.0.2.8/24 dev san1",
             "addr flush dev san1",
         ),
         (
@@ -304,4 +304,36 @@ fn sigterm_ends_it_even_as_pid_1() {
     );
     host.run(&format!("kill -TERM {pid}")).ok();
     assert_eq!(child.wait().unwrap().code(), Some(143));
+}
+
+#[test]
+fn a_vip_that_is_alone_on_its_nic_is_passed_over_until_a_lease_or_a_route_comes() {
+    let Some(host) = Host::new(&["san0", "san1"]) else {
+        return;
+    };
+    let after = |change: &str| {
+        let wait = "podinit ip --nic san0 --wait 60s 2>log";
+        host.run(&format!("rm -f log; {wait} & until grep -qs waiting log; do sleep 0.05; done; ip {change}; wait $!")).ok()
+    };
+    host.ip("addr add 192.0.2.100/32 dev san0");
+    host.run("podinit ip --nic san0")
+        .fails(1, &["192.0.2.100", "no route leads", "--cidr 192.0.2.100"]);
+    assert_eq!(
+        host.run("podinit ip --cidr 192.0.2.100").ok(),
+        "192.0.2.100\n"
+    );
+    let saved = "ip -d -j addr | podinit ip --nic san0 --from -";
+    assert_eq!(host.run(saved).ok(), "192.0.2.100\n");
+
+    assert_eq!(
+        after("addr add 192.0.2.7/24 dev san0 valid_lft 60 preferred_lft 60"),
+        "192.0.2.7\n"
+    );
+    host.ip("addr del 192.0.2.7/24 dev san0");
+    assert_eq!(
+        after("route add 198.51.100.1 dev san0 table 7"),
+        "192.0.2.100\n"
+    );
+    host.ip("route flush table 7\naddr add 192.0.2.100/32 dev san1");
+    assert_eq!(host.run("podinit ip --nic san0").ok(), "192.0.2.100\n");
 }

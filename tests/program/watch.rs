@@ -312,7 +312,8 @@ fn a_full_log_holds_up_nothing() {
 #[test]
 fn a_vip_stays_one_when_the_lease_lapses() {
     let Some(host) = host() else { return };
-    host.ip("addr add 192.0.2.100/32 dev san0");
+    // With a route through the NIC, only the watcher's memory shows the VIP.
+    host.ip("addr add 192.0.2.100/32 dev san0\nroute add 203.0.113.1 dev san0");
     let mut running = Running::start(&host, "timeout 20 podinit ip --watch --nic san0");
     assert_eq!(running.line(), "192.0.2.7");
     host.ip("addr del 192.0.2.7/24 dev san0");

@@ -38,6 +38,9 @@ fn reason(candidate: &Candidate, fate_of_best: &str) -> String {
         Verdict::Vip => {
             "unusable: a VIP (a permanent host address inside another address's subnet)"
         }
+        Verdict::Stranded => {
+            "unusable: a VIP (a permanent /32 on a NIC through which no route leads)"
+        }
         Verdict::Vrrp => "unusable: a VIP (its link has the MAC of a VRRP router)",
         Verdict::VrfLoopback => "unusable: a VRF's own loopback address",
         Verdict::NotForGateway => {

@@ -45,6 +45,8 @@ pub struct Link {
     pub loopback: bool,
     /// Such as a tun, WireGuard or VXLAN link.
     pub tunnel: bool,
+    /// A NIC, or a bond or VLAN of NICs: its addresses are for the neighbours on its wire.
+    pub is_nic: bool,
     /// The bridge, bond or VRF that the link is enslaved to.
     pub master: Option<u32>,
     /// The link that a VLAN, macvlan or tunnel runs on, or a veth's peer.
@@ -67,6 +69,10 @@ impl Link {
         const TUNNELS: &str =
             "vxlan geneve ipip sit gre gretap ip6tnl ip6gre ip6gretap vti vti6 xfrm";
         self.tunnel |= TUNNELS.split(' ').any(|tunnel| tunnel == kind);
+        // A physical NIC has no kind, and a veth is the NIC of a container or a nested node.
+        self.is_nic = matches!(kind, "" | "veth" | "bond" | "team" | "vlan")
+            && !self.loopback
+            && !self.tunnel;
         self.vrf = match (kind, master_kind) {
             ("vrf", _) => Some(self.index),
             (_, "vrf") => self.master,
@@ -166,6 +172,8 @@ pub struct Flags {
     pub deprecated: bool,
     pub tentative: bool,
     pub dad_failed: bool,
+    /// It is a permanent /32 on a NIC through which no route leads, and no other link has it. Only the kernel can show that.
+    pub stranded: bool,
 }
 
 impl Address {

@@ -352,6 +352,7 @@ fn advice(candidate: &Candidate) -> String {
         Verdict::Slaac => "--wait for the DHCPv6 lease, or leave out --no-slaac".into(),
         Verdict::VrfLoopback => "--nic with a member of the VRF".into(),
         Verdict::Vip
+        | Verdict::Stranded
         | Verdict::Vrrp
         | Verdict::LinkLocal
         | Verdict::HostScope

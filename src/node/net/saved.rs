@@ -126,6 +126,7 @@ impl SavedLink {
         let mac = |text: &Option<String>| text.as_ref()?.parse().ok();
         let master = named(&self.master);
         let mut link = Link {
+            is_nic: false,
             index,
             name: name.clone(),
             altnames: self.altnames.clone(),
@@ -189,6 +190,8 @@ impl SavedAddress {
                 _ => Reach::Global,
             },
             flags: Flags {
+                // That takes the routes, which saved output lacks.
+                stranded: false,
                 leased: self.dynamic,
                 secondary: self.secondary,
                 temporary: self.temporary,

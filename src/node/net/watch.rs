@@ -111,7 +111,7 @@ struct Followed<'a> {
     has_answer: bool,
     /// When a reading first failed to give the current answer, if none has given it since.
     lost_at: Option<SystemTime>,
-    /// Each address that was ever judged a VIP. Once it is alone on its NIC, nothing else shows that.
+    /// Each address that was ever judged a VIP. Once it is alone on its link, nothing else may show that.
     vips: HashSet<IpNet>,
 }
 

@@ -217,6 +217,7 @@ pub fn address(payload: &[u8]) -> Option<Address> {
             deprecated: has(libc::IFA_F_DEPRECATED),
             tentative: has(libc::IFA_F_TENTATIVE),
             dad_failed: has(libc::IFA_F_DADFAILED),
+            stranded: false,
         },
     })
 }

@@ -6,8 +6,8 @@ use nix::errno::Errno;
 use nix::libc;
 
 use super::decode::{self, AddressHeader};
-use super::route;
 use super::socket::{Dump, Reading, Socket, attribute};
+use super::{route, stranded};
 use crate::base::diagnostic::{Context, Result};
 use crate::node::net::node::{Address, Family, Link, Node, Route};
 use crate::node::net::selector::Selector;
@@ -56,11 +56,18 @@ impl Kernel {
     fn read_everything(&mut self, selector: &Selector) -> Reading<Node> {
         let mut addresses = self.addresses(Family::V4, None, &|_| true)?;
         addresses.extend(self.addresses(Family::V6, None, &|_| true)?);
-        Ok(Node {
+        let mut node = Node {
             links: self.links(&|_| true)?,
             addresses,
             routes: self.routes(selector)?,
-        })
+        };
+        stranded::mark(self, &mut node)?;
+        Ok(node)
+    }
+
+    /// Whether an IPv4 route of any table leaves by this link.
+    pub fn has_route_through(&mut self, link: u32) -> Reading<bool> {
+        route::any_through(&mut self.0, link)
     }
 
     pub fn routes(&mut self, selector: &Selector) -> Reading<Vec<Route>> {

@@ -9,6 +9,7 @@ mod narrow;
 mod random_nodes;
 pub mod route;
 mod socket;
+mod stranded;
 
 pub use kernel::Kernel;
 pub use monitor::{Monitor, Woken};

@@ -15,7 +15,7 @@ use crate::node::net::selector::Selector;
 
 /// Lets a burst of changes finish before it is read or sifted.
 const SETTLE: Duration = Duration::from_millis(5);
-/// How often the node is read where there are no events, or after a reading failed.
+/// How often the node is read where no event would tell of a change, or after a reading failed.
 const POLL: Duration = Duration::from_millis(250);
 /// How often it is read anyway, as the kernel makes some changes without an event.
 const RECHECK: Duration = Duration::from_secs(10);
@@ -82,7 +82,9 @@ impl<'a> Monitor<'a> {
         self.pace.charge(started.elapsed());
 
         let now = Instant::now();
-        let pause = if self.events.is_some() && reading.is_ok() {
+        // A route would make a stranded address usable, and routes bring no event unless the selector is about one.
+        let is_settled = |node: &Node| node.addresses.iter().all(|address| !address.flags.stranded);
+        let pause = if self.events.is_some() && reading.as_ref().is_ok_and(is_settled) {
             RECHECK
         } else {
             POLL

@@ -7,9 +7,9 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::net::IpAddr;
 
-use super::Kernel;
 use super::decode::AddressHeader;
 use super::socket::Reading;
+use super::{Kernel, stranded};
 use crate::node::net::node::{Family, Link, Node};
 use crate::node::net::select::{Verdict, select};
 use crate::node::net::selector::{Name, Selector};
@@ -59,6 +59,7 @@ pub fn read(kernel: &mut Kernel, selector: &Selector) -> Reading<Node> {
     }
     let vrfs = reader.node.links.iter().filter_map(|link| link.vrf);
     reader.list_links_at(vrfs.collect(), |_| true)?;
+    stranded::mark(reader.kernel, &mut reader.node)?;
     Ok(reader.node)
 }
 

@@ -217,6 +217,24 @@ fn default_routes(socket: &mut Socket, family: Family, table: u32) -> Reading<Ve
     })
 }
 
+pub fn any_through(socket: &mut Socket, link: u32) -> Reading<bool> {
+    let mut request = vec![0; 12];
+    request[0] = family_byte(Family::V4);
+    request.extend(attribute(RTA_OIF, &link.to_ne_bytes()));
+    let dump = Dump {
+        kind: libc::RTM_GETROUTE,
+        request: &request,
+        is_filtered: true,
+    };
+    let found = socket.dump(&dump, &|payload| {
+        let RouteEntry { route, nexthop, .. } = decode(payload)?;
+        // An old kernel ignores the filter. One that has nexthop objects does not, and may leave their hops out.
+        let leaves_by_it = route.hops.iter().any(|hop| hop.link == link) || nexthop.is_some();
+        (route.kind == RouteKind::Unicast && leaves_by_it).then_some(())
+    })?;
+    Ok(!found.is_empty())
+}
+
 fn route_to(
     socket: &mut Socket,
     destination: IpAddr,

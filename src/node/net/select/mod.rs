@@ -38,6 +38,7 @@ pub enum Verdict {
     DadFailed,
     Tentative,
     Vip,
+    Stranded,
     Vrrp,
     NotForGateway,
     HostScope,
@@ -154,10 +155,12 @@ impl<'a> Selection<'a> {
     /// The addresses that lose to another because they are likely to move between nodes.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub fn vips(&self) -> impl Iterator<Item = IpNet> {
-        let vips = self
-            .candidates
-            .iter()
-            .filter(|candidate| matches!(candidate.verdict, Verdict::Vip | Verdict::Floating));
+        let vips = self.candidates.iter().filter(|candidate| {
+            matches!(
+                candidate.verdict,
+                Verdict::Vip | Verdict::Stranded | Verdict::Floating
+            )
+        });
         vips.map(|candidate| candidate.address.net)
     }
 

@@ -64,6 +64,11 @@ impl<'a> Judge<'a> {
             Verdict::NotForGateway
         } else if self.is_vip(link, address) {
             Verdict::Vip
+        } else if address.flags.stranded
+            && !self.is_asked_for(ip)
+            && !self.scope.is_route_source(address)
+        {
+            Verdict::Stranded
         } else {
             Verdict::Best
         }
