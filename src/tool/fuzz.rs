@@ -1,5 +1,6 @@
 //! The bodies of the fuzz targets. The tests replay the inputs that once broke them.
 
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use file_content::{Encoding, TextData};
@@ -8,6 +9,9 @@ use crate::node::net::netlink::{decode, route};
 use crate::node::render::config::{self, Format, Span};
 use crate::node::render::prepare::prepare;
 use crate::node::render::shell::{Cause, Piece, Refusal, assemble};
+use crate::node::run::probe::grpc;
+use crate::node::run::probe::response::Response;
+use crate::node::run::probe::url::{Url, request_target};
 use crate::tool::check::Checker;
 use crate::tool::k8s::{Manifest, Object, describe};
 use crate::tool::patch::emit::random_edits;
@@ -149,6 +153,46 @@ fn utf8(data: String) -> TextData {
     }
 }
 
+/// No answer makes a probe panic, and no path or redirect can add a line to a request.
+pub fn probe(data: &[u8]) {
+    let mut rest = data;
+    let _ = Response::read(|buffer| rest.read(buffer));
+
+    if grpc::check(&mut Replay(data), "a:1", "").is_ok() {
+        assert!(data.contains(&0x08) && data.len() >= 2 * 9 + 7);
+    }
+
+    let text = String::from_utf8_lossy(data);
+    let start = Url {
+        is_https: false,
+        address: ([10, 0, 0, 1], 80).into(),
+        target: request_target(&text),
+    };
+    for url in start.follow(&text).iter().chain([&start]) {
+        assert!(url.target.starts_with('/') && !url.target.contains(['\r', '\n']));
+        assert_eq!(url.address.ip(), start.address.ip());
+    }
+}
+
+/// A server that sends these bytes, whatever it is told.
+struct Replay<'a>(&'a [u8]);
+
+impl Read for Replay<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for Replay<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// The first line chooses the edits; the rest is the manifest.
 pub fn manifest(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
@@ -164,11 +208,12 @@ mod tests {
     #[test]
     fn kept_inputs_pass() {
         type FuzzBody = fn(&[u8]);
-        let targets: [(_, FuzzBody); 6] = [
+        let targets: [(_, FuzzBody); 7] = [
             ("config", super::config),
             ("describe", super::describe),
             ("wiring", super::wiring),
             ("netlink", super::netlink),
+            ("probe", super::probe),
             ("shell", super::shell),
             ("manifest", super::manifest),
         ];

@@ -126,10 +126,15 @@ impl Invocation {
                 words.begin("probe", &spec.select, &ValueArgs::default());
                 words.each("--port", [spec.port]);
                 words.each("--timeout", [&spec.timeout]);
+                words.0.extend(spec.https.then(|| "--https".into()));
+                words.0.extend(spec.hook.then(|| "--hook".into()));
                 // These come from the workload, and may begin with a dash.
                 words
                     .0
                     .extend(spec.path.iter().map(|path| format!("--path={path}")));
+                words
+                    .0
+                    .extend(spec.grpc.iter().map(|service| format!("--grpc={service}")));
                 words
                     .0
                     .extend(spec.headers.iter().map(|text| format!("--header={text}")));

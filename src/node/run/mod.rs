@@ -7,9 +7,8 @@ mod env;
 pub mod exec;
 #[cfg(target_os = "linux")]
 mod keep_report;
-mod probe;
+pub mod probe;
 mod require_env;
-mod response;
 #[cfg(target_os = "linux")]
 mod supervise;
 

@@ -30,6 +30,7 @@ impl Prober {
             headers: probe.headers(),
             timeout: format!("{}s", probe.timeout_seconds),
             select: self.select.clone(),
+            ..ProbeSpec::default()
         };
         command_in_target(&self.program, &Invocation::Probe(spec))
     }

@@ -6,7 +6,9 @@ use httparse::Status;
 
 use crate::base::diagnostic::{Result, bail};
 
-const LONGEST_ANSWER: usize = 1024 * 1024;
+const LONGEST_ANSWER: usize = 256 * 1024;
+/// Answers with a status from 100 to 199, before the real one.
+const MOST_HINTS: usize = 20;
 /// kubelet reads this much of a body, and fails the probe if that goes wrong.
 const BODY_READ: usize = 10 * 1024;
 
@@ -43,7 +45,7 @@ impl Response {
 
 /// Returns `None` until enough of the final response is there.
 fn parse(mut received: &[u8], is_closed: bool) -> Result<Option<Response>> {
-    loop {
+    for _ in 0..=MOST_HINTS {
         let lines = received.iter().filter(|&&byte| byte == b'\n').count();
         let mut headers = vec![httparse::EMPTY_HEADER; lines];
         let mut response = httparse::Response::new(&mut headers);
@@ -65,7 +67,7 @@ fn parse(mut received: &[u8], is_closed: bool) -> Result<Option<Response>> {
             Some(String::from_utf8_lossy(found.value).into_owned())
         };
         let redirect = header("location").filter(|_| matches!(status, 301 | 302 | 303 | 307 | 308));
-        let needs_no_body = redirect.is_some() || matches!(status, 204 | 304 | 400..);
+        let needs_no_body = redirect.is_some() || matches!(status, 101 | 204 | 304 | 400..);
         let has_enough = if needs_no_body {
             true
         } else if header("transfer-encoding").is_some() {
@@ -80,6 +82,7 @@ fn parse(mut received: &[u8], is_closed: bool) -> Result<Option<Response>> {
         };
         return Ok(has_enough.then_some(Response { status, redirect }));
     }
+    bail!("the server sent more than {MOST_HINTS} interim answers")
 }
 
 fn has_enough_chunks(mut body: &[u8]) -> Result<bool> {
