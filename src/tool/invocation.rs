@@ -66,6 +66,7 @@ impl Invocation {
             Self::Exec(spec) => return spec.resolve(environment).map(drop),
             Self::Env(_) | Self::RequireEnv(_) => return Ok(()),
             Self::Ip(spec) => &spec.select,
+            Self::Probe(spec) if spec.record.is_some() => return Probe::new(spec).map(drop),
             Self::Probe(spec) => Probe::new(spec).map(|_| &spec.select)?,
         };
         select.resolve(environment)?.required_selector().map(drop)
@@ -91,6 +92,8 @@ impl Invocation {
                     .extend(spec.placeholders.then(|| "--placeholders".into()));
                 words.each("--via", [spec.via]);
                 words.paths("--output-dir", &spec.output_dir);
+                words.paths("--record", &spec.record);
+                words.paths("--copy-podinit", &spec.copy_podinit);
                 words.paths("--report", &spec.report);
             }
             Self::Exec(spec) => {
@@ -101,6 +104,8 @@ impl Invocation {
                 words.paths("--output-dir", &spec.output_dir);
                 words.each("--expect", &spec.expect);
                 words.0.extend(spec.watch.then(|| "--watch".into()));
+                words.paths("--record", &spec.record);
+                words.paths("--agree-with", &spec.agree_with);
                 words.paths("--through", &spec.through);
                 words
                     .0
@@ -124,8 +129,11 @@ impl Invocation {
             }
             Self::Probe(spec) => {
                 words.begin("probe", &spec.select, &ValueArgs::default());
+                words.paths("--record", &spec.record);
                 words.each("--port", [spec.port]);
-                words.each("--timeout", [&spec.timeout]);
+                if !spec.hook {
+                    words.each("--timeout", [&spec.timeout]);
+                }
                 words.0.extend(spec.https.then(|| "--https".into()));
                 words.0.extend(spec.hook.then(|| "--hook".into()));
                 // These come from the workload, and may begin with a dash.

@@ -133,7 +133,7 @@ fn a_set_never_reads_a_placeholder() {
 }
 
 #[test]
-fn a_probe_or_hook_gets_the_address_in_use_and_runs_even_without_one() {
+fn a_probe_or_hook_with_no_record_gets_the_address_in_use_and_never_a_placeholder() {
     let Some(host) = Host::new(&["san0"]) else {
         return;
     };
@@ -142,12 +142,7 @@ fn a_probe_or_hook_gets_the_address_in_use_and_runs_even_without_one() {
             r#"{PLACEHOLDERS} PODINIT_VALUES='["--nic","san0","--var","IP"]' podinit env {command}"#
         ))
     };
-    let without = env("printenv URL");
-    assert!(
-        without.stderr.contains("no usable IPv4 address"),
-        "{without:?}"
-    );
-    assert_eq!(without.ok(), "a://<podinit:IP>:1\n");
+    env("printenv URL").fails(1, &["no usable IPv4 address"]);
 
     host.ip("addr add 192.0.2.7/24 dev san0\nlink set vethfar0 down");
     let without_carrier = env("sh -c 'echo $URL $0' '<podinit:IP>'");
@@ -161,7 +156,7 @@ fn a_probe_or_hook_gets_the_address_in_use_and_runs_even_without_one() {
             status
         );
     }
-    assert_eq!(env("printenv IP").ok(), "<podinit:IP>\n");
+    env("printenv IP").fails(1, &["equally well"]);
 }
 
 #[test]

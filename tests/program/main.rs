@@ -13,6 +13,7 @@ mod fleet;
 mod flux;
 mod follow;
 mod hand_edits;
+mod held;
 mod helm;
 mod image_volume;
 mod kustomize;

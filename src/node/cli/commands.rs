@@ -7,8 +7,8 @@ use super::{finder, process_env};
 use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::output;
 use crate::node::net::{LookUp, Query, Selector, Want};
-use crate::node::render::{self, Folders, Job, Process, RenderSpec, Rendered, Via};
-use crate::node::run::{ExecSpec, Probe, ProbeSpec, Program};
+use crate::node::render::{self, Answers, Folders, Job, Process, RenderSpec, Rendered, Via};
+use crate::node::run::{ExecSpec, PROBE_HOST, Probe, ProbeSpec, Program, held};
 
 pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
     let (query, mut job) = spec.resolve(&process_env)?;
@@ -24,27 +24,35 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
         &job,
     )?;
     job.require_files(&spec.expect)?;
-    let rendered = run(&job, &query, spec.from.as_deref())?;
+    let (rendered, answers) = run(&job, &query, spec.from.as_deref())?;
     let report = render::deliver(spec, &folders, &rendered, |content| {
         output::print_with(|out| content.write_to(out))
     })?;
+    if let Some(path) = &spec.record {
+        held::record_for_the_pod(path, answers)?;
+    }
     output::say(&report);
     Ok(ExitStatus::Success)
 }
 
-fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<Rendered> {
+fn run(job: &Job, query: &Query, from: Option<&Path>) -> Result<(Rendered, Answers)> {
     job.envsubst_warnings().iter().for_each(output::warn);
     let host = Process::new(finder(query, from)?);
     loop {
         let rendered = job.run(host.clone());
         if !host.has_seen_a_swap() {
-            return rendered;
+            return Ok((rendered?, host.answers()));
         }
     }
 }
 
 /// Returns only if the command could not be started.
 pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
+    let record = |answers| match &spec.record {
+        Some(path) => held::record_for_this_process(path, answers),
+        None => Ok(()),
+    };
+    record(None)?;
     let (query, mut job) = spec.resolve(&process_env)?;
     job.templates = render::load::templates(&spec.templates)?;
     let folders = Folders::new(
@@ -53,9 +61,12 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
         &job,
     )?;
     job.require_files(&spec.expect)?;
-    let rendered = run(&job, &query, spec.from.as_deref())?;
+    let (rendered, answers) = run(&job, &query, spec.from.as_deref())?;
     if spec.watch && rendered.look_ups.is_empty() {
         return Err(Selector::missing().context("--watch has nothing to watch"));
+    }
+    for earlier in &spec.agree_with {
+        held::require_agreement(earlier, &answers)?;
     }
     let mut program = Program::new(&spec.command, &rendered.variables, spec.syntax())?;
     render::overwrite(&folders, &rendered, spec.mode)?;
@@ -63,6 +74,7 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     if spec.through.is_some() {
         program = Program::new(&spec.whole_command()?, &rendered.variables, spec.syntax())?;
     }
+    record(Some(answers))?;
     if let Some(nic) = &rendered.nic {
         output::say(&nic.to_string());
     }
@@ -92,8 +104,22 @@ fn watch(_: Program, _: &[LookUp]) -> Result<ExitStatus> {
 }
 
 pub fn probe(spec: &ProbeSpec) -> Result<ExitStatus> {
-    let query = spec.select.resolve(&process_env)?;
-    let (selector, probe) = (query.required_selector()?, Probe::new(spec)?);
-    probe.run(&finder(&query, None)?.find(selector, Want::InUse)?.nics?)?;
+    let probe = Probe::new(spec)?;
+    let pod_ip = process_env(PROBE_HOST).and_then(|text| text.parse().ok());
+    match &spec.record {
+        Some(path) => probe.run(pod_ip, |limit| {
+            Ok(held::current_answers(path, limit)?
+                .nics()
+                .cloned()
+                .collect())
+        })?,
+        None => {
+            let query = spec.select.resolve(&process_env)?;
+            let selector = query.required_selector()?;
+            probe.run(pod_ip, |_| {
+                finder(&query, None)?.find(selector, Want::InUse)?.nics
+            })?;
+        }
+    }
     Ok(ExitStatus::Success)
 }

@@ -56,7 +56,7 @@ impl Invocation {
         match self {
             Self::Render(spec) => commands::render(spec),
             Self::Exec(spec) => commands::exec(spec).inspect_err(output::leave_in_status),
-            Self::Env(spec) => spec.run(&process_env, output::say),
+            Self::Env(spec) => spec.run(&process_env),
             Self::RequireEnv(spec) => spec.run(&process_env).map(|()| ExitStatus::Success),
             Self::Ip(spec) => ip::run(spec),
             Self::Probe(spec) => commands::probe(spec),

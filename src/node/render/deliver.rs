@@ -73,6 +73,9 @@ fn write_files(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<V
             written.push("stdout".to_owned());
         }
     }
+    if let Some(path) = &spec.copy_podinit {
+        staged.add(path, &Content::Program, None)?;
+    }
     staged.commit()?;
     Ok(written)
 }

@@ -6,10 +6,11 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use super::answers::{Answers, Question};
 use super::load::current_version;
 use super::lock;
 
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Result, failure};
 use crate::base::input::{self, MIB};
 use crate::node::net::{Answer, Finder, Nic, Selector, Want};
 
@@ -33,16 +34,39 @@ pub trait Host: Send + Sync {
 
 /// This process, with its way to find addresses.
 pub struct Process {
-    finder: Finder,
+    /// With none, it gives only the answers that it has.
+    finder: Option<Finder>,
+    answers: Mutex<Answers>,
     /// The version at which each mounted ConfigMap or Secret was first read.
     versions: Mutex<BTreeMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl Process {
     pub fn new(finder: Finder) -> Arc<Self> {
+        Self::with(Some(finder), Answers::default())
+    }
+
+    /// One that repeats the answers of an earlier run, and never asks the kernel.
+    pub fn repeating(answers: Answers) -> Arc<Self> {
+        Self::with(None, answers)
+    }
+
+    fn with(finder: Option<Finder>, answers: Answers) -> Arc<Self> {
         Arc::new(Self {
             finder,
+            answers: Mutex::new(answers),
             versions: Mutex::default(),
+        })
+    }
+
+    pub fn answers(&self) -> Answers {
+        lock(&self.answers).clone()
+    }
+
+    fn finder(&self) -> Result<&Finder> {
+        self.finder.as_ref().ok_or_else(|| {
+            failure!("the container made no such look-up when it started")
+                .advise("restart the container")
         })
     }
 
@@ -57,11 +81,37 @@ impl Process {
 
 impl Host for Process {
     fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
-        self.finder.find(selector, want)
+        let question = Question::addresses(selector, want);
+        let known = lock(&self.answers).addresses(question).map(<[Nic]>::to_vec);
+        // Where nothing fitted, only the finder can say why.
+        if let Some(nics) = known
+            && (!nics.is_empty() || self.finder.is_none())
+        {
+            return Ok(Answer {
+                nothing_fits: nics.is_empty(),
+                nics: if nics.is_empty() {
+                    Err(failure!(
+                        "nothing fitted {selector} when the container started"
+                    ))
+                } else {
+                    Ok(nics)
+                },
+                explanation: Vec::new(),
+            });
+        }
+        let answer = self.finder()?.find(selector, want)?;
+        lock(&self.answers).set_addresses(question, answer.nics.clone().unwrap_or_default());
+        Ok(answer)
     }
 
     fn gateway(&self, selector: &Selector, nic: &Nic) -> Result<Option<IpAddr>> {
-        self.finder.gateway(selector, nic)
+        let question = Question::gateway(selector, nic);
+        if let Some(gateway) = lock(&self.answers).gateway(question) {
+            return Ok(gateway);
+        }
+        let gateway = self.finder()?.gateway(selector, nic)?;
+        lock(&self.answers).set_gateway(question, gateway);
+        Ok(gateway)
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {

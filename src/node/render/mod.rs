@@ -1,5 +1,6 @@
 //! From a selector, values and templates to finished files.
 
+mod answers;
 mod binary;
 mod comparisons;
 pub mod config;
@@ -32,6 +33,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use answers::Answers;
 pub use deliver::{deliver, overwrite};
 pub use engine::Engine;
 use env::Variables;

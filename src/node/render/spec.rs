@@ -49,6 +49,12 @@ pub struct RenderSpec {
     /// Repeat the report line in this file, such as /dev/termination-log; repeatable
     #[arg(long, value_name = "FILE")]
     pub report: Vec<PathBuf>,
+    /// Keep the addresses in this file, for `podinit probe` and `podinit exec --agree-with`
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Copy podinit to this file too, for probes
+    #[arg(long, value_name = "FILE")]
+    pub copy_podinit: Option<PathBuf>,
     /// Read saved `ip -d -j addr` output instead of the kernel
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,

@@ -67,10 +67,10 @@ impl Staged {
         self.0.push((staged, target.into()));
         if matches!(content, Content::Program) && is_noexec(folder) {
             return Err(failure!(
-                "{} is mounted noexec, so --via exec could not start from it",
+                "{} is mounted noexec, so a copy of podinit could not start from it",
                 folder.display()
             )
-            .advise("another volume, or --via script or env-file"));
+            .advise("another volume; or --via script or env-file, with --probes keep"));
         }
         Ok(())
     }

@@ -1,11 +1,12 @@
 //! `podinit env`: the container's values for a probe, a hook or a shell beside its program.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Parser;
 
-use super::{LOOK_UP_FLAGS, Program};
+use super::{LOOK_UP_FLAGS, Program, held};
 use crate::base::diagnostic::{ExitStatus, Result, failure};
 use crate::node::net::{Environment, Finder, SelectArgs, Want};
 use crate::node::render::placeholder::Syntax;
@@ -14,14 +15,14 @@ use crate::node::render::{Host, Job, Process, ValueArgs, Values};
 const EXAMPLE: &str = "Examples:
   PODINIT_VALUES='[\"--nic\", \"ens33\"]' podinit env printenv X_NODE_IP
 
-In a pod that `patch` has wired, that variable is set: `kubectl exec -it POD -- /podinit/podinit env sh`.
+In a pod that `patch` has wired, that variable is set, and names the record of the addresses that the program has: `kubectl exec -it POD -- /podinit/podinit env sh`.
 
-Exit status: the command's. If the look-up fails, podinit says so, and the command runs with the placeholders.";
+Exit status: the command's. If the values cannot be had, podinit says so and exits 1.";
 
 #[derive(clap::Args, Default, Clone)]
 #[command(after_help = EXAMPLE)]
 pub struct EnvSpec {
-    /// Where several addresses tie, try the command with each until it succeeds
+    /// With no record, where several addresses tie, try the command with each until it succeeds
     #[arg(long)]
     pub probe: bool,
     /// The program and its arguments
@@ -37,21 +38,16 @@ struct Flags {
     select: SelectArgs,
     #[command(flatten)]
     values: ValueArgs,
+    #[arg(long)]
+    record: Option<PathBuf>,
 }
 
 type Variables = Vec<(String, String)>;
 
 impl EnvSpec {
     /// Returns only after a probe that succeeded as a child, or if the command could not be started.
-    pub fn run(&self, environment: Environment, say: fn(&str)) -> Result<ExitStatus> {
-        // A hook must run whatever the node's state, and so must a probe that does not use the address.
-        let mut choices = self.look_up(environment).unwrap_or_else(|error| {
-            say(&format!(
-                "the command gets placeholders and no values: {}",
-                error.message()
-            ));
-            Vec::new()
-        });
+    pub fn run(&self, environment: Environment) -> Result<ExitStatus> {
+        let mut choices = self.look_up(environment)?;
         let program =
             |variables: Variables| Program::new(&self.command, &variables, Syntax::Placeholder);
         let last = choices.pop().unwrap_or_default();
@@ -76,6 +72,10 @@ impl EnvSpec {
             selector: query.selector,
             ..Job::default()
         };
+        if let Some(path) = &flags.record {
+            let answers = held::current_answers(path, Duration::MAX)?;
+            return Ok(vec![job.run(Process::repeating(answers))?.variables]);
+        }
         let host = Process::new(Finder::live(Duration::ZERO, |_| ()));
         let in_use = match &job.selector {
             Some(selector) => host.find(selector, Want::InUse)?.nics?,

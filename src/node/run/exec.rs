@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::LOOK_UP_FLAGS;
+use super::{LOOK_UP_FLAGS, PROBE_HOST};
 use crate::base::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail_usage, failure};
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
@@ -51,6 +51,12 @@ pub struct ExecSpec {
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode, requires = "templates")]
     pub mode: Option<u32>,
+    /// Keep the addresses in this file, for `podinit env` and `podinit probe`
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Refuse another address than this record of an init container has; repeatable
+    #[arg(long, value_name = "FILE")]
+    pub agree_with: Vec<PathBuf>,
     /// Read saved `ip -d -j addr` output instead of the kernel
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
@@ -166,7 +172,10 @@ impl Program {
 /// Whether `patch` has added this variable for podinit alone.
 fn is_podinits_own(name: &OsStr) -> bool {
     let has_prefix = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
-    name == LOOK_UP_FLAGS || has_prefix(REPLACED_PREFIX) || has_prefix(POD_FIELD_PREFIX)
+    name == LOOK_UP_FLAGS
+        || name == PROBE_HOST
+        || has_prefix(REPLACED_PREFIX)
+        || has_prefix(POD_FIELD_PREFIX)
 }
 
 fn cannot_run(program: &OsStr, error: &io::Error) -> Diagnostic {

@@ -5,6 +5,7 @@ pub mod stop;
 
 mod env;
 pub mod exec;
+pub mod held;
 #[cfg(target_os = "linux")]
 mod keep_report;
 pub mod probe;
@@ -23,3 +24,5 @@ pub use supervise::supervise;
 
 /// The variable in which `patch` leaves the flags of a container's look-up for `podinit env`, as a JSON list.
 pub const LOOK_UP_FLAGS: &str = "PODINIT_VALUES";
+/// The variable in which kubelet gives `podinit probe` the pod's IP.
+pub const PROBE_HOST: &str = "PODINIT_PROBE_HOST";

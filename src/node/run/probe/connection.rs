@@ -31,10 +31,12 @@ impl Deadline {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Server {
     pub address: SocketAddr,
     pub vrf: Option<String>,
+    /// An address that this node has lost may be another node's by now, whose server must not answer for ours.
+    pub must_be_local: bool,
 }
 
 impl Server {
@@ -53,16 +55,17 @@ impl Server {
         }
         // Only Linux has VRFs.
         debug_assert!(cfg!(target_os = "linux") || vrf.is_none());
-        // An address that this node has lost may be another node's by now, whose server must not answer for ours.
-        let source = SocketAddr::new(self.address.ip(), 0);
-        socket
-            .bind(&source.into())
-            .map_err(|error| match error.kind() {
-                ErrorKind::AddrNotAvailable => {
-                    io::Error::other("the node no longer has this address")
-                }
-                _ => error,
-            })?;
+        if self.must_be_local {
+            let source = SocketAddr::new(self.address.ip(), 0);
+            socket
+                .bind(&source.into())
+                .map_err(|error| match error.kind() {
+                    ErrorKind::AddrNotAvailable => {
+                        io::Error::other("the node no longer has this address")
+                    }
+                    _ => error,
+                })?;
+        }
         socket.connect_timeout(&self.address.into(), deadline.left()?)?;
         socket.set_tcp_nodelay(true)?;
         Ok(Connection {

@@ -9,7 +9,8 @@ pub mod response;
 mod tls;
 pub mod url;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use connection::{Connection, Deadline, Server};
@@ -21,6 +22,8 @@ use crate::node::net::{Nic, SelectArgs, parse_duration};
 const EXAMPLE: &str = "Examples:
   podinit probe --nic ens33 --port 9100
   podinit probe --nic ens33 --port 9100 --path /healthz
+
+If PODINIT_PROBE_HOST holds an address, that is tried first; `patch` puts the pod's IP there.
 
 Exit status: 0 if kubelet would call the server healthy; else 1.";
 
@@ -48,6 +51,9 @@ pub struct ProbeSpec {
     /// How long the server may take
     #[arg(long, value_name = "DURATION", default_value = "1s")]
     pub timeout: String,
+    /// Try the addresses in this record of `exec` or `render`, and take no selector
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
     #[command(flatten)]
     pub select: SelectArgs,
 }
@@ -88,31 +94,70 @@ impl Probe {
         })
     }
 
-    /// Passes if the server answers at any of these addresses, which are tried in order.
-    pub fn run(&self, nics: &[Nic]) -> Result<()> {
-        let server = |nic: &Nic| Server {
-            address: SocketAddr::new(nic.ip(), self.port),
-            vrf: nic.vrf.clone(),
-        };
-        let servers = Vec::from_iter(nics.iter().map(server));
-        match &self.protocol {
-            Protocol::Http(get) if get.is_hook => self.send_hook(&servers),
-            _ => self.try_each(&servers),
+    /// Passes if the server answers at the pod's IP, or else at one of the container's own addresses.
+    /// `own` gives those, within a time limit.
+    pub fn run(
+        &self,
+        pod_ip: Option<IpAddr>,
+        own: impl FnOnce(Duration) -> Result<Vec<Nic>>,
+    ) -> Result<()> {
+        let at_pod_ip = pod_ip.map(|ip| Server {
+            address: SocketAddr::new(ip, self.port),
+            vrf: None,
+            must_be_local: false,
+        });
+        if let Protocol::Http(get) = &self.protocol
+            && get.is_hook
+        {
+            let others = self.other_servers(own(Duration::MAX)?, pod_ip);
+            return self.send_hook(&Vec::from_iter(at_pod_ip.into_iter().chain(others)));
         }
-    }
-
-    /// The first address may take all the time, as it may under kubelet, so that a slow server passes as it did.
-    fn try_each(&self, servers: &[Server]) -> Result<()> {
+        // The pod's IP may take all the time, as it may under kubelet, so that a slow server passes as it did.
         let deadline = Deadline::after(self.timeout);
         let mut faults = Vec::new();
-        for server in servers {
-            let connected = server.connect(deadline).map_err(Into::into);
-            match connected.and_then(|connection| self.ask(server, connection, deadline)) {
-                Ok(()) => return Ok(()),
-                Err(error) => faults.push(format!("at {server}: {}", error.message())),
+        if at_pod_ip.is_some_and(|server| self.passes_at(&server, deadline, &mut faults)) {
+            return Ok(());
+        }
+        match own(deadline.left().unwrap_or_default()) {
+            Ok(nics) => {
+                let servers = self.other_servers(nics, pod_ip);
+                for (server, untried) in servers.iter().zip((1..=servers.len() as u32).rev()) {
+                    // Each has its share of the time, so that a silent one cannot use it all up.
+                    let share = Deadline::after(deadline.left().unwrap_or_default() / untried);
+                    if self.passes_at(server, share, &mut faults) {
+                        return Ok(());
+                    }
+                }
             }
+            Err(error) if faults.is_empty() => return Err(error),
+            Err(error) => faults.push(error.message().into()),
         }
         Err(failure!("the probe failed {}", faults.join("; and ")))
+    }
+
+    fn other_servers(&self, nics: Vec<Nic>, pod_ip: Option<IpAddr>) -> Vec<Server> {
+        let mut servers: Vec<Server> = Vec::new();
+        for nic in nics {
+            let is_pod_ip = Some(nic.ip()) == pod_ip && nic.vrf.is_none();
+            let server = Server {
+                address: SocketAddr::new(nic.ip(), self.port),
+                vrf: nic.vrf,
+                must_be_local: true,
+            };
+            if !is_pod_ip && !servers.contains(&server) {
+                servers.push(server);
+            }
+        }
+        servers
+    }
+
+    fn passes_at(&self, server: &Server, deadline: Deadline, faults: &mut Vec<String>) -> bool {
+        let connected = server.connect(deadline).map_err(Into::into);
+        let result = connected.and_then(|connection| self.ask(server, connection, deadline));
+        if let Err(error) = &result {
+            faults.push(format!("at {server}: {}", error.message()));
+        }
+        result.is_ok()
     }
 
     /// A hook does something, so only the first server that takes the connection gets it.
