@@ -2,7 +2,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":5,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/_values.sh"],"hook":["/bin/sh","/podinit/_values.sh"]},"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver"},"checksums":"78c0cc b9f5ba 359814 aee862 9e626f f64106 5696bb a57996 f78827 3a36eb"}'
+        podinit/undo: '{"version":5,"containers":[{"name":"driver","wrapper":["/bin/sh","/podinit/entrypoint.sh"],"handlers":{"probe":["/bin/sh","/podinit/_values.sh"],"hook":["/bin/sh","/podinit/_values.sh"]},"mounts":["/podinit"]}],"volumes":["podinit","podinit-templates"],"envCopy":{"container":"driver"},"checksums":"78c0cc b9f5ba 359814 aee862 9e626f f64106 5696bb a57996 5b0035 3a36eb"}'
     spec:
       containers:
         - name: driver
@@ -23,7 +23,8 @@ spec:
         - name: podinit-templates
       volumes:
         - name: podinit
-          emptyDir: {}
+          emptyDir:
+            medium: Memory
         - name: podinit-templates
           configMap:
             name: isilon-podinit

@@ -111,16 +111,6 @@ impl<'v> Container<'v> {
         items(&self.value["envFrom"])
     }
 
-    /// Whether one of its variables comes from a Secret.
-    pub fn takes_secret(self) -> bool {
-        self.env()
-            .any(|entry| entry.0["valueFrom"]["secretKeyRef"].is_object())
-            || self
-                .env_from()
-                .iter()
-                .any(|source| source["secretRef"].is_object())
-    }
-
     pub fn mounts(self) -> impl Iterator<Item = Mount<'v>> {
         items(&self.value["volumeMounts"]).iter().map(Mount)
     }

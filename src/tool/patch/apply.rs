@@ -12,7 +12,6 @@ use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_USER, NAME, SAFE_TO_EVICT}
 use crate::tool::wiring::placeholders::is_placeholder;
 use crate::tool::wiring::{
     ANNOTATION, Change, CopySource, NetworkPlan, Plan, Prober, Record, SetField, WiredContainer,
-    empty_dir_in_memory,
 };
 
 /// The workload `bare` with the wiring in it. `own_mounts` is for [`Record::own_mounts`].
@@ -48,15 +47,7 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
             container: copy.container.clone(),
         });
     }
-    let mut volumes = plan.volumes.clone();
-    if pod
-        .view()
-        .container(NAME)
-        .is_some_and(Container::takes_secret)
-    {
-        volumes[0] = empty_dir_in_memory();
-    }
-    pod.edit(Part::Volumes, |list| list.append(&mut volumes));
+    pod.edit(Part::Volumes, |list| list.extend_from_slice(&plan.volumes));
     record.volumes = plan.volumes.iter().map(|one| name_of(one).into()).collect();
     for secret in &plan.pull_secrets {
         pod.edit(Part::PullSecrets, |list| {

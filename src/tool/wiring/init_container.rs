@@ -9,7 +9,7 @@ use super::layout::{
 use super::placeholders::NewEntries;
 use super::settings::{ContainerSettings, Seccomp};
 use super::spec::Rendering;
-use super::{InputMount, Resources, Templates, WiringSpec, arguments};
+use super::{Resources, Templates, WiringSpec, arguments};
 use crate::node::cli::Invocation;
 use crate::node::net::selector::FLAGS_ONLY;
 use crate::node::render::Via;
@@ -59,20 +59,13 @@ pub fn empty_dir() -> Value {
     json!({ "name": NAME, "emptyDir": {} })
 }
 
-/// What is rendered from a Secret stays in memory, as kubelet keeps the Secret itself.
-pub fn empty_dir_in_memory() -> Value {
-    json!({ "name": NAME, "emptyDir": { "medium": "Memory" } })
-}
-
-/// The emptyDir comes first.
 pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
-    // In the target, a template can read any Secret that the target can.
-    let holds_secret = spec.rendering == Rendering::InTarget
-        || spec.settings.mounts.iter().any(InputMount::is_secret);
-    let own = if holds_secret {
-        empty_dir_in_memory()
-    } else {
+    // In memory, no file outlasts a reboot, after which kubelet may skip the init container and the address may be another.
+    // It also keeps what is made from a Secret off the disk. The binary alone needs neither.
+    let own = if spec.via == Via::Exec && templates.is_none() {
         empty_dir()
+    } else {
+        json!({ "name": NAME, "emptyDir": { "medium": "Memory" } })
     };
     let mut volumes = Vec::from_iter(spec.needs_empty_dir().then_some(own));
     if spec.settings.image_volume {

@@ -21,10 +21,6 @@ pub struct InputMount {
 }
 
 impl InputMount {
-    pub fn is_secret(&self) -> bool {
-        matches!(self.source, Source::Secret(_))
-    }
-
     pub fn volume(&self, name: &str) -> Value {
         match &self.source {
             Source::Secret(secret) => json!({ "name": name, "secret": { "secretName": secret } }),

@@ -35,9 +35,7 @@ mod warnings;
 
 pub use arguments::HandlerWrappers;
 pub use image_command::ImageCommand;
-pub use init_container::{
-    OwnContainer, POD_FIELDS, empty_dir, empty_dir_in_memory, writable_mount,
-};
+pub use init_container::{OwnContainer, POD_FIELDS, empty_dir, writable_mount};
 pub use input_mount::InputMount;
 pub use network::NetworkPlan;
 pub use new_args::BEFORE_A_SCRIPT;

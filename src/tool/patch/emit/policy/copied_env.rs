@@ -1,10 +1,9 @@
 //! The init container's copy of a target's variables, read from each new pod. It does what `EnvCopy::apply` does.
 
 use super::cel;
-use super::mutation::{Owner, SPEC, add, operation, set_env, when};
+use super::mutation::{Owner, add, operation, set_env, when};
 use super::target::CelTarget;
-use crate::tool::k8s::{name_of, named};
-use crate::tool::wiring::empty_dir_in_memory;
+use crate::tool::k8s::named;
 use crate::tool::wiring::env_copy::EnvCopy;
 use crate::tool::wiring::layout::PROGRAM;
 
@@ -56,12 +55,5 @@ pub fn operations(copy: &EnvCopy, source: &CelTarget, init: &str) -> Vec<String>
         &add(&format!("{init} + '/command'"), &cel::strings([PROGRAM])),
     ));
 
-    let replaced = cel::strings(copy.placeholders.replacing.iter().map(name_of));
-    let takes_secret = format!(
-        "{env}.exists(e, e.?valueFrom.?secretKeyRef.hasValue() && !(e.name in {replaced})) || {env_from}.exists(s, has(s.secretRef))"
-    );
-    let volume = SPEC.item("volumes", &SPEC.own_end("volumes"));
-    let in_memory = operation("replace", &volume, &cel::literal(&empty_dir_in_memory()));
-    lists.push(when(&takes_secret, &cel::list([in_memory])));
     lists
 }

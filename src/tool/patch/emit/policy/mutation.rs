@@ -32,7 +32,7 @@ const METADATA: Owner = Owner {
     value: "object.metadata",
     path: "'/metadata'",
 };
-pub const SPEC: Owner = Owner {
+const SPEC: Owner = Owner {
     value: "object.spec",
     path: "'/spec'",
 };
