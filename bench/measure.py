@@ -284,12 +284,39 @@ def probes(scratch: Path) -> None:
     ip(f"addr add {ADDRESS}/24 dev ens33")
     script = scratch / "entrypoint.sh"
     script.write_text(output([PODINIT, "render", *BY_NAME]))
-    env = ["/usr/bin/env", f"PODINIT_VALUES={json.dumps(BY_NAME)}"]
-    wrappers = [[], ["/bin/sh", str(script)], [PODINIT, "env", "--probe", "--"]]
+    record = ["--record", str(scratch / "record.json")]
+    output([PODINIT, "render", *BY_NAME, *record])
+    env = ["/usr/bin/env", f"PODINIT_VALUES={json.dumps(BY_NAME + record)}"]
+    wrappers = [[], ["/bin/sh", str(script)], [PODINIT, "env", "--"]]
     head("Node", "Added by the script", "Added by `podinit env`")
     for size in growing_node("small", "busy"):
         plain, *wrapped = in_turns([[*env, *wrapper, FLOOR] for wrapper in wrappers])
         row(size, *(f"{taken - plain:.1f} ms" for taken in wrapped))
+
+
+def requests(scratch: Path) -> None:
+    """Each probe is refused at the pod's IP first, and then finds etcd at the held address."""
+    add_nics()
+    ip(f"link set lo up\naddr add {ADDRESS}/24 dev ens33")
+    record = ["--record", str(scratch / "record.json")]
+    output([PODINIT, "render", *BY_NAME, *record])
+    urls = f"http://{ADDRESS}:2379,https://{ADDRESS}:2381"
+    server = ["etcd", f"--data-dir={scratch}/etcd", "--auto-tls", f"--listen-client-urls={urls}"]
+    kinds = {
+        "TCP": ["--port", "2379"],
+        "HTTP": ["--port", "2379", "--path", "/version"],
+        "gRPC": ["--port", "2379", "--grpc="],
+        "HTTPS": ["--port", "2381", "--path", "/version", "--https"],
+    }
+    commands = [[PODINIT, "probe", *record, *flags] for flags in kinds.values()]
+    os.environ["PODINIT_PROBE_HOST"] = "127.0.0.1"
+    with subprocess.Popen([*server, f"--advertise-client-urls={urls}"], stderr=subprocess.DEVNULL) as etcd:
+        while subprocess.run(commands[-1], stderr=subprocess.DEVNULL, check=False).returncode:
+            time.sleep(0.1)
+        head("Probe", "Time", "Memory")
+        for kind, command, taken in zip(kinds, commands, in_turns(commands)):
+            row(kind, f"{taken:.1f} ms", peak_mib(command))
+        etcd.kill()
 
 
 def runaways(scratch: Path) -> None:

@@ -24,7 +24,7 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 f64106 5696bb a57996 7f346b ed3f1b f78827"}'
+                      podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--wait","60s","--record","/podinit-run/app.json","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[],"PODINIT_PROBE_HOST":[]},"mounts":["/podinit","/podinit-run"]}],"volumes":["podinit","podinit-run"],"checksums":"2da620 058908 7fd9b1 aee862 736e39 f64106 5696bb a57996 7f346b 439d63 e3082a f78827 684d2c"}'
                   spec:
                     containers:
                       - name: app
@@ -35,6 +35,10 @@ spec:
                           - 10.91.0.0/24
                           - --var
                           - NODE_IP
+                          - --wait
+                          - 60s
+                          - --record
+                          - /podinit-run/app.json
                           - --placeholders
                           - "--"
                           - sh
@@ -45,11 +49,18 @@ spec:
                             valueFrom: null
                             value: "<podinit:NODE_IP>"
                           - name: PODINIT_VALUES
-                            value: '["--cidr","10.91.0.0/24","--var","NODE_IP"]'
+                            value: '["--cidr","10.91.0.0/24","--var","NODE_IP","--record=/podinit-run/app.json"]'
+                          - name: PODINIT_PROBE_HOST
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: status.podIP
                         volumeMounts:
                           - name: podinit
                             mountPath: /podinit
                             readOnly: true
+                          - name: podinit-run
+                            mountPath: /podinit-run
                     initContainers:
                       - name: podinit
                         image: registry.example/podinit:0.4.0
@@ -103,6 +114,8 @@ spec:
                     volumes:
                       - name: podinit
                         emptyDir: {}
+                      - name: podinit-run
+                        emptyDir: {}
               ---
               apiVersion: apps/v1
               kind: StatefulSet
@@ -112,8 +125,8 @@ spec:
                 template:
                   metadata:
                     annotations:
-                      cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit
-                      podinit/undo: '{"version":5,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_POD_NODE_NAME":[],"PODINIT_POD_POD_NAME":[],"PODINIT_POD_POD_NAMESPACE":[],"PODINIT_POD_HOST_IP":[],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd f64106 5696bb a57996 d3e3df 22eafd 0e936a c26f5f f42a26 6188d3 3f08d5 f78827"}'
+                      cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: podinit,podinit-run
+                      podinit/undo: '{"version":5,"containers":[{"name":"store","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--wait","60s","--record","/podinit-run/store.json","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["PEER","X_NODE_IP"],"env":{"PEER":[],"X_NODE_IP":[],"PODINIT_POD_NODE_NAME":[],"PODINIT_POD_POD_NAME":[],"PODINIT_POD_POD_NAMESPACE":[],"PODINIT_POD_HOST_IP":[],"PODINIT_VALUES":[],"PODINIT_PROBE_HOST":[]},"mounts":["/podinit","/podinit-run"]}],"volumes":["podinit","podinit-run"],"evictable":true,"checksums":"9b7f60 058908 aee862 ffcecd 9e8603 f64106 5696bb a57996 d3e3df 22eafd 0e936a c26f5f f42a26 9610b6 d9c957 3f08d5 f78827 684d2c"}'
                   spec:
                     containers:
                       - name: store
@@ -126,6 +139,10 @@ spec:
                           - X_NODE_IP
                           - --set
                           - "PEER={{ ip | hostport(2380) }}"
+                          - --wait
+                          - 60s
+                          - --record
+                          - /podinit-run/store.json
                           - --placeholders
                           - "--"
                           - sh
@@ -157,11 +174,18 @@ spec:
                                 apiVersion: v1
                                 fieldPath: status.hostIP
                           - name: PODINIT_VALUES
-                            value: '["--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}"]'
+                            value: '["--cidr","10.91.0.0/24","--var","X_NODE_IP","--set","PEER={{ ip | hostport(2380) }}","--record=/podinit-run/store.json"]'
+                          - name: PODINIT_PROBE_HOST
+                            valueFrom:
+                              fieldRef:
+                                apiVersion: v1
+                                fieldPath: status.podIP
                         volumeMounts:
                           - name: podinit
                             mountPath: /podinit
                             readOnly: true
+                          - name: podinit-run
+                            mountPath: /podinit-run
                     initContainers:
                       - name: podinit
                         image: registry.example/podinit:0.4.0
@@ -216,4 +240,6 @@ spec:
                             mountPath: /podinit
                     volumes:
                       - name: podinit
+                        emptyDir: {}
+                      - name: podinit-run
                         emptyDir: {}

@@ -6,7 +6,7 @@ spec:
   template:
     metadata:
       annotations:
-        podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--probe","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[]},"mounts":["/podinit"]}],"volumes":["podinit"],"checksums":"2da620 058908 7fd9b1 aee862 f64106 5696bb a57996 7f346b ed3f1b f78827"}'
+        podinit/undo: '{"version":5,"containers":[{"name":"app","wrapper":["/podinit/podinit","exec","--cidr","10.91.0.0/24","--var","NODE_IP","--wait","60s","--record","/podinit-run/app.json","--placeholders","--"],"handlers":{"probe":["/podinit/podinit","env","--"],"hook":["/podinit/podinit","env","--"]},"placeholders":["NODE_IP"],"env":{"NODE_IP":[{"name":"NODE_IP","valueFrom":{"fieldRef":{"fieldPath":"status.hostIP"}}}],"PODINIT_VALUES":[],"PODINIT_PROBE_HOST":[]},"mounts":["/podinit","/podinit-run"]}],"volumes":["podinit","podinit-run"],"checksums":"2da620 058908 7fd9b1 aee862 736e39 f64106 5696bb a57996 7f346b 439d63 e3082a f78827 684d2c"}'
     spec:
       containers:
         - name: app
@@ -17,6 +17,10 @@ spec:
             - 10.91.0.0/24
             - --var
             - NODE_IP
+            - --wait
+            - 60s
+            - --record
+            - /podinit-run/app.json
             - --placeholders
             - "--"
             - sh
@@ -27,11 +31,18 @@ spec:
               valueFrom: null
               value: "<podinit:NODE_IP>"
             - name: PODINIT_VALUES
-              value: '["--cidr","10.91.0.0/24","--var","NODE_IP"]'
+              value: '["--cidr","10.91.0.0/24","--var","NODE_IP","--record=/podinit-run/app.json"]'
+            - name: PODINIT_PROBE_HOST
+              valueFrom:
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: status.podIP
           volumeMounts:
             - name: podinit
               mountPath: /podinit
               readOnly: true
+            - name: podinit-run
+              mountPath: /podinit-run
       initContainers:
         - name: podinit
           image: registry.example/podinit:0.4.0
@@ -84,4 +95,6 @@ spec:
               mountPath: /podinit
       volumes:
         - name: podinit
+          emptyDir: {}
+        - name: podinit-run
           emptyDir: {}

@@ -112,9 +112,8 @@ impl Invocation {
                     .extend(spec.placeholders.then(|| "--placeholders".into()));
                 words.0.push("--".into());
             }
-            Self::Env(spec) => {
+            Self::Env(_) => {
                 words.0.push("env".into());
-                words.0.extend(spec.probe.then(|| "--probe".into()));
                 words.0.push("--".into());
             }
             Self::RequireEnv(spec) => {

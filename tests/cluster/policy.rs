@@ -28,7 +28,7 @@ pub fn demanding_pod(name: &str) -> Value {
            "ports": [{ "containerPort": 81 }, { "name": "web", "containerPort": 80 }],
            "livenessProbe": { "tcpSocket": { "port": 81 }, "timeoutSeconds": 3 },
            "readinessProbe": { "httpGet": { "port": "web", "httpHeaders": [{ "name": "A", "value": "$(A)" }] } },
-           "lifecycle": { "preStop": { "exec": { "command": ["leave", "$(A)"] } } },
+           "lifecycle": { "preStop": { "exec": { "command": ["leave", "$(A)"] } }, "postStart": { "httpGet": { "port": "web", "path": "/$(A)", "scheme": "HTTPS" } } },
            "startupProbe": { "httpGet": { "host": "localhost", "port": 443, "scheme": "HTTPS" } },
        });
     let spec = json!({
@@ -36,7 +36,7 @@ pub fn demanding_pod(name: &str) -> Value {
         "terminationGracePeriodSeconds": 300,
         "imagePullSecrets": [{ "name": "own" }],
         "initContainers": [{ "name": "first", "image": "app" }, { "name": "setup", "image": "app" }],
-        "containers": [{ "name": "bare", "image": "app" }, app],
+        "containers": [{ "name": "bare", "image": "app", "livenessProbe": { "grpc": { "port": 82, "service": "$a" } } }, app],
         "volumes": [{ "name": "config", "configMap": { "name": "c" } }, { "name": "data", "emptyDir": {} }],
     });
     named_pod(name, spec)
@@ -102,12 +102,6 @@ fn a_pod_that_cannot_be_wired_is_denied_with_the_reason() {
             "subPathExpr",
         ),
         ("exec", "ports", json!([]), "an unknown port"),
-        (
-            "exec",
-            "livenessProbe",
-            json!({ "grpc": { "port": 81 } }),
-            "gRPC",
-        ),
     ];
     for (via, field, value, reason) in cases {
         let mut pod = demanding_pod(via);
@@ -369,7 +363,7 @@ fn a_policy_for_eight_containers_with_probes_is_accepted() {
     let fields = json!({ "env": [host_ip("IP")], "livenessProbe": probe, "readinessProbe": probe, "startupProbe": probe });
     let containers = Vec::from_iter((0..8).map(|n| container(&format!("c{n}"), fields.clone())));
     space.write_pod(&named_pod("eight", json!({ "containers": containers })));
-    let flags = format!("--image $IMAGE --nic ens33 --var IP --probes follow {POLICY}");
+    let flags = format!("--image $IMAGE --nic ens33 --var IP {POLICY}");
     space
         .run(&format!(
             "podinit patch pod.json {flags} | kubectl create -f -"

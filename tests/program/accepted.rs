@@ -33,9 +33,9 @@ fn a_request_never_ends_up_above_its_limit() {
 }
 
 #[test]
-fn the_seccomp_profile_can_be_left_out() {
+fn the_seccomp_profile_can_be_given_or_left_out() {
     assert_eq!(
-        init_container("")["securityContext"]["seccompProfile"]["type"],
+        init_container("--seccomp RuntimeDefault")["securityContext"]["seccompProfile"]["type"],
         "RuntimeDefault"
     );
     assert!(

@@ -17,7 +17,7 @@ type Env = BTreeMap<String, String>;
 fn host() -> Option<Host> {
     let host = Host::new(&["san0"])?;
     host.ip(&format!("addr add {NEW}/24 dev san0"));
-    host.run("for folder in volume image/usr/local/bin; do mkdir -p $folder; ln -s $PWD/.bin/podinit $folder; done").ok();
+    host.run("for folder in volume image/usr/local/bin; do mkdir -p $folder; ln -s $PWD/.bin/podinit $folder; done; mkdir volume-run").ok();
     Some(host)
 }
 
@@ -79,6 +79,19 @@ fn reserved(pod: &Value) -> (bool, bool, [u64; 2]) {
     )
 }
 
+/// The same text, with folders of the sandbox for podinit's paths.
+fn in_sandbox(text: &str) -> String {
+    let text = text
+        .replace("/dev/termination-log", "report")
+        .replace("/dev/shm", "volume-run")
+        .replace("=/podinit-run", "=volume-run");
+    match text.strip_prefix("/podinit") {
+        Some(rest) if rest.starts_with("-image") => rest[1..].into(),
+        Some(rest) => format!("volume{rest}"),
+        None => text,
+    }
+}
+
 /// Runs each command of a pod as kubelet would, and returns what each printed. podinit's volumes are folders here.
 fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
     let mut printed = BTreeMap::new();
@@ -95,7 +108,7 @@ fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
                     .ok(),
                 (None, None) => "10.90.0.11".into(),
             };
-            env.insert(name.into(), given);
+            env.insert(name.into(), in_sandbox(&given));
             written.insert(name.into(), value.unwrap_or_default().into());
         }
         let name = container["name"].as_str().unwrap();
@@ -124,14 +137,7 @@ fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
             }
         }
         for (pointer, words) in commands {
-            let here = |word: &String| match word.strip_prefix("/podinit-image") {
-                Some(rest) => format!("image{rest}"),
-                None if word == "/dev/termination-log" => "report".into(),
-                None => word
-                    .strip_prefix("/podinit")
-                    .map_or(word.clone(), |rest| format!("volume{rest}")),
-            };
-            let words = Vec::from_iter(words.iter().map(here));
+            let words = Vec::from_iter(words.iter().map(|word| in_sandbox(word)));
             // The volume has a link to podinit already, which spares copying a large debug build each time.
             let words = match words
                 .iter()
@@ -148,6 +154,11 @@ fn run_pod(host: &Host, pod: &Value) -> BTreeMap<String, String> {
                 .output()
                 .unwrap();
             assert!(output.status.success(), "{words:?}: {output:?}");
+            // The program has ended here, where a real one would run on. A record with no holder stays current.
+            if pointer.is_empty() && words.contains(&"--record".into()) {
+                host.run(r#"sed -i 's/"holder":{[^}]*}/"holder":null/' volume-run/*.json"#)
+                    .ok();
+            }
             if !is_podinit {
                 printed.insert(
                     format!("{name}{pointer}"),

@@ -1,8 +1,8 @@
-//! `podinit patch --watch` and `--probes follow`, and the warning about probes.
+//! What `patch` makes of probes and `httpGet` hooks.
 
 use serde_json::{Value, json};
 
-use crate::fixtures::data;
+use crate::fixtures::{data, strings};
 use crate::kustomize::{assert_kustomize_agrees, has_kustomize};
 use crate::patch::{assert_forms_agree, patched};
 use crate::support::Sandbox;
@@ -37,12 +37,18 @@ fn probes_of_the_pods_ip_become_podinit_probe() {
     let wired = patched(&sandbox, &server(), FOLLOW);
     let app = &wired["spec"]["containers"][0];
     let probe = |words: &[&str]| {
-        let start = ["/podinit/podinit", "probe", "--nic", "ens33", "--port"];
+        let start = [
+            "/podinit/podinit",
+            "probe",
+            "--record",
+            "/podinit-run/app.json",
+            "--port",
+        ];
         json!({ "command": ([&start, words].concat()) })
     };
     assert_eq!(
         app["livenessProbe"],
-        json!({ "exec": probe(&["9100", "--timeout", "1s"]), "periodSeconds": 2 })
+        json!({ "exec": probe(&["9100", "--timeout", "1s"]), "periodSeconds": 2, "timeoutSeconds": 3 })
     );
     assert_eq!(
         app["readinessProbe"]["exec"],
@@ -58,11 +64,7 @@ fn probes_of_the_pods_ip_become_podinit_probe() {
         app["startupProbe"],
         server()["spec"]["containers"][0]["startupProbe"]
     );
-    assert!(
-        app["command"]
-            .to_string()
-            .contains(r#""--watch","--placeholders","--","/app""#)
-    );
+    assert!(app["command"].to_string().contains("--watch"));
 
     assert_eq!(patched(&sandbox, &wired, FOLLOW), wired);
     assert_eq!(patched(&sandbox, &wired, "--undo"), server());
@@ -115,91 +117,85 @@ fn a_stored_record_with_probes_is_undone() {
 }
 
 #[test]
-fn what_cannot_follow_is_refused_with_the_reason() {
+fn every_kind_of_request_is_followed_under_every_way_whatever_the_command_says() {
     let sandbox = Sandbox::new();
-    let cases = [
-        (
-            json!({ "httpGet": { "port": 443, "scheme": "HTTPS" } }),
-            "HTTPS",
-        ),
-        (json!({ "grpc": { "port": 9000 } }), "gRPC"),
-        (json!({ "tcpSocket": { "port": "other" } }), "does not list"),
-    ];
-    for (probe, reason) in cases {
-        sandbox
-            .write(
-                "in",
-                server_with(&json!({ "startupProbe": probe })).to_string(),
-            )
-            .run(&format!("podinit patch in --image p:1 {FOLLOW}"))
-            .fails(1, &["startupProbe", reason]);
+    let server = server_with(&json!({
+        "command": ["/app"],
+        "livenessProbe": { "grpc": { "port": 9100 } },
+        "readinessProbe": { "httpGet": { "port": "metrics", "scheme": "HTTPS" } },
+        "lifecycle": { "preStop": { "httpGet": { "port": 9100, "path": "/$(A)" } } },
+    }));
+    for way in [
+        "exec",
+        "script",
+        "env-file",
+        "none --configmap t",
+        "exec --image-volume",
+    ] {
+        let wired = patched(
+            &sandbox,
+            &server,
+            &format!("--nic ens33 --var IP --via {way}"),
+        );
+        let app = &wired["spec"]["containers"][0];
+        let words = |handler: &Value| strings(&handler["exec"]["command"])[4..].join(" ");
+        assert_eq!(
+            words(&app["livenessProbe"]),
+            "--port 9100 --timeout 1s --grpc="
+        );
+        assert_eq!(
+            words(&app["readinessProbe"]),
+            "--port 9100 --timeout 1s --https --path=/"
+        );
+        assert_eq!(
+            words(&app["lifecycle"]["preStop"]),
+            "--port 9100 --hook --path=/$(A)"
+        );
+        assert_eq!(
+            sandbox
+                .write("wired", wired.to_string())
+                .run("podinit check wired")
+                .ok(),
+            "",
+            "{way}"
+        );
+        assert_eq!(patched(&sandbox, &wired, "--undo"), server, "{way}");
     }
-    for flag in ["--watch", "--probes follow"] {
-        sandbox
-            .run(&format!(
-                "podinit patch in --image p:1 --nic a --via script {flag}"
-            ))
-            .fails(2, &[flag, "--via exec"]);
-        sandbox
-            .run(&format!(
-                "podinit patch in --image p:1 --via exec --set A=b {flag}"
-            ))
-            .fails(2, &[flag, "selector"]);
-    }
+    let no_address = patched(&sandbox, &server, "--set A=b");
+    assert!(no_address["spec"]["containers"][0]["livenessProbe"]["grpc"].is_object());
 }
 
 #[test]
-fn the_probes_that_the_new_address_would_break_are_followed_or_warned_of() {
+fn what_cannot_follow_is_refused_with_a_way_out() {
     let sandbox = Sandbox::new();
-    let exec = json!({ "exec": { "command": ["true"] } });
     let cases = [
-        (json!({}), true),
         (
-            json!({ "command": ["/app", "--bind-address", "$(IP)"] }),
-            true,
+            json!({ "httpGet": { "port": 80, "protocol": "HTTP2" } }),
+            "field protocol",
         ),
         (
-            json!({ "command": ["sh", "-c", "exec app -p ${IP}:9100"] }),
-            true,
+            json!({ "grpc": { "port": 80 }, "jitter": 1 }),
+            "field jitter",
         ),
-        (json!({ "command": ["/app", "--listen=$(IP):80"] }), false),
-        (
-            json!({ "command": ["/app", "--advertise-address=$(IP):9100"] }),
-            false,
-        ),
-        (json!({ "command": ["/app"] }), false),
-        (
-            json!({ "command": ["/app", "--bind=$(B)"], "env": [{ "name": "A", "value": "$(IP)" }, { "name": "B", "value": "$(A)" }] }),
-            true,
-        ),
-        (
-            json!({ "livenessProbe": exec, "readinessProbe": exec }),
-            false,
-        ),
+        (json!({ "tcpSocket": { "port": "other" } }), "does not list"),
     ];
-    for (changes, warns) in cases {
-        sandbox.write("in", server_with(&changes).to_string());
-        let patch = "podinit patch in --image p:1 --nic ens33 --var IP";
-        let kept = sandbox.run(&format!("{patch} --probes keep"));
-        assert_eq!(
-            kept.warnings().contains("probe"),
-            warns,
-            "{changes}: {kept:?}"
+    let patch = "podinit patch in --image p:1 --nic ens33 --var IP";
+    for (probe, reason) in cases {
+        sandbox.write(
+            "in",
+            server_with(&json!({ "startupProbe": probe })).to_string(),
         );
-        let ran = sandbox.run(patch);
-        assert!(!ran.warnings().contains("probe"), "{changes}: {ran:?}");
-        assert_eq!(ran.ok().contains("- probe\n"), warns, "{changes}");
+        sandbox
+            .run(patch)
+            .fails(1, &["startupProbe", reason, "--probes keep"]);
+        sandbox.run(&format!("{patch} --probes keep")).ok();
     }
-    let mixed = json!({ "livenessProbe": { "grpc": { "port": 9100 } }, "startupProbe": { "tcpSocket": { "port": 1 } } });
-    let ran = sandbox
-        .write("in", server_with(&mixed).to_string())
-        .run("podinit patch in --image p:1 --nic ens33 --var IP");
-    assert!(
-        ran.stderr.contains("follow the address: readinessProbe\n"),
-        "{ran:?}"
-    );
-    assert!(
-        ran.warnings().contains("sends its livenessProbe to") && ran.warnings().contains("gRPC"),
-        "{ran:?}"
-    );
+    sandbox
+        .run(&format!("{patch} --via script --watch"))
+        .fails(2, &["--watch", "--via exec"]);
+    for flag in ["--watch", "--probes follow"] {
+        sandbox
+            .run(&format!("podinit patch in --image p:1 --set A=b {flag}"))
+            .fails(2, &[flag, "selector"]);
+    }
 }

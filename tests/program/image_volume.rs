@@ -91,11 +91,8 @@ fn check_explains_a_probe_that_goes_to_the_pods_ip() {
         ),
         event("Killing", "Container app failed liveness probe"),
     ];
-    // The arguments show where it listens, or else the events do.
-    for (argument, events) in [("--listen=$(X_NODE_IP):80", vec![]), ("serve", refusals)] {
-        let mut pod = bare();
-        pod["spec"]["containers"][0]["args"] = json!([argument]);
-        let (mut pod, _) = patch(&pod, &format!("--image p:1 {MOUNTED} --probes keep"));
+    for (events, is_explained) in [(vec![], false), (refusals, true)] {
+        let (mut pod, _) = patch(&bare(), &format!("--image p:1 {MOUNTED} --probes keep"));
         let app = json!({
             "name": "app", "restartCount": 3,
             "state": { "waiting": { "reason": "CrashLoopBackOff" } }, "lastState": { "terminated": { "exitCode": 137 } },
@@ -106,6 +103,10 @@ fn check_explains_a_probe_that_goes_to_the_pods_ip() {
         let ran = Sandbox::new()
             .write("in", list.to_string())
             .run("podinit check in");
-        assert!(ran.stdout.contains("--probes follow"), "{ran:?}");
+        assert_eq!(
+            ran.stdout.contains("without --probes keep"),
+            is_explained,
+            "{ran:?}"
+        );
     }
 }

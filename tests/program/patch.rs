@@ -242,6 +242,10 @@ fn exec_gets_flags_and_references_past_kubelet() {
         "IP",
         "--set",
         "N={{ env.NODE_NAME }}{{ file(\"/s/k\") }}",
+        "--wait",
+        "60s",
+        "--record",
+        "/podinit-run/app.json",
         "--placeholders",
         "--",
         "/app",
@@ -541,7 +545,7 @@ fn words_that_only_look_special_are_plain_text() {
     );
     assert_eq!(
         app["volumeMounts"].as_array().unwrap().len(),
-        1,
+        2,
         "the Secret is mounted in the target"
     );
     assert!(!sandbox.path("x").exists());

@@ -68,7 +68,7 @@ fn a_placed_directory_holds_the_templates_and_no_hand_over_file() {
         let mount = &pod["spec"]["containers"][0]["volumeMounts"][0];
         let below = mount["subPath"].as_str().unwrap_or(".");
         let script = format!(
-            "rm -rf podinit; podinit {args} --from node.json; cd podinit/{below}; ls -A; cat app.conf"
+            "rm -rf podinit; mkdir -p podinit-run; podinit {args} --from node.json; cd podinit/{below}; ls -A; cat app.conf"
         );
         assert_eq!(sandbox.run(&script).ok(), "app.conf\nbind 10.91.0.11\n");
     }

@@ -207,18 +207,35 @@ impl ContainerMut<'_> {
         set(context, "runAsNonRoot", user != 0);
     }
 
-    /// Makes a probe run a command, and returns the handler that it had, such as `{"httpGet": …}`.
-    pub fn make_exec_probe(&mut self, probe: &str, kind: &str, command: &[String]) -> Value {
-        let probe = field_mut(self.0, probe);
-        let old = json!({ kind: probe[kind] });
-        replace(probe, kind, "exec", json!({ "command": command }));
+    fn handler_mut(&mut self, handler: Handler) -> &mut Value {
+        handler.pointer.split('/').skip(1).fold(self.0, field_mut)
+    }
+
+    /// Makes a probe or hook run a command, and returns what it did before, such as `{"httpGet": …}`.
+    pub fn make_exec(&mut self, handler: Handler, kind: &str, command: &[String]) -> Value {
+        let value = self.handler_mut(handler);
+        let old = json!({ kind: value[kind] });
+        replace(value, kind, "exec", json!({ "command": command }));
         old
     }
 
-    /// Takes back what [`Self::make_exec_probe`] returned.
-    pub fn restore_probe(&mut self, probe: &str, old: &Value) {
-        for (kind, handler) in old.as_object().into_iter().flatten() {
-            replace(field_mut(self.0, probe), "exec", kind, handler.clone());
+    /// Takes back what [`Self::make_exec`] returned.
+    pub fn restore_handler(&mut self, handler: Handler, old: &Value) {
+        for (kind, request) in old.as_object().into_iter().flatten() {
+            replace(self.handler_mut(handler), "exec", kind, request.clone());
+        }
+    }
+
+    /// A probe's `timeoutSeconds`, as it is written.
+    pub fn timeout(&mut self, probe: Handler) -> Option<&Value> {
+        self.handler_mut(probe).get("timeoutSeconds")
+    }
+
+    /// Sets that, or with `None` takes it out.
+    pub fn set_timeout(&mut self, probe: Handler, seconds: Option<Value>) {
+        match seconds {
+            Some(seconds) => set(self.handler_mut(probe), "timeoutSeconds", seconds),
+            None => remove(self.handler_mut(probe), "timeoutSeconds"),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::tool::text::basename;
 pub const PROBE_FIELDS: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
 /// A field of a container that may run a command beside its program: a probe or a hook.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Handler {
     /// The JSON pointer below the container.
     pub pointer: &'static str,
@@ -43,60 +43,102 @@ impl Handler {
     }
 }
 
-/// A probe that names no host, and so goes to the pod's IP.
-pub struct PodIpProbe<'v> {
-    /// One of [`PROBE_FIELDS`].
-    pub field: &'static str,
+/// The fields of a probe or hook, and of its `httpGet`, `tcpSocket` or `grpc`, as of Kubernetes 1.34.
+pub const KNOWN_FIELDS: [&str; 15] = [
+    "httpGet",
+    "tcpSocket",
+    "grpc",
+    "initialDelaySeconds",
+    "timeoutSeconds",
+    "periodSeconds",
+    "successThreshold",
+    "failureThreshold",
+    "terminationGracePeriodSeconds",
+    "host",
+    "port",
+    "path",
+    "scheme",
+    "httpHeaders",
+    "service",
+];
+
+/// A probe or `httpGet` hook that names no host, and so goes to the pod's IP.
+pub struct PodIpRequest<'v> {
+    pub handler: Handler,
     /// `httpGet`, `tcpSocket` or `grpc`.
     pub kind: &'static str,
-    /// The value of that key.
-    handler: &'v Value,
-    /// `None` if the container has no port of the name that the probe gives.
+    /// The whole probe or hook.
+    value: &'v Value,
+    /// `None` if the container has no port of the name that it gives.
     pub port: Option<u16>,
-    pub timeout_seconds: u64,
 }
 
-impl PodIpProbe<'_> {
+impl<'v> PodIpRequest<'v> {
+    fn field(&self, key: &str) -> &'v Value {
+        &self.value[self.kind][key]
+    }
+
     pub fn is_https(&self) -> bool {
-        self.handler["scheme"] == "HTTPS"
+        self.field("scheme") == "HTTPS"
     }
 
     /// The path of an `httpGet`.
-    pub fn path(&self) -> Option<&str> {
-        let path = self.handler["path"]
-            .as_str()
-            .filter(|path| !path.is_empty());
-        (self.kind == "httpGet").then(|| path.unwrap_or("/"))
+    pub fn path(&self) -> Option<&'v str> {
+        match (self.kind, text(self.field("path"))) {
+            ("httpGet", "") => Some("/"),
+            ("httpGet", path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The service of a `grpc` probe, which is empty for the whole server.
+    pub fn service(&self) -> Option<&'v str> {
+        (self.kind == "grpc").then(|| text(self.field("service")))
     }
 
     /// Each as `NAME: VALUE`.
     pub fn headers(&self) -> Vec<String> {
-        let headers = items(&self.handler["httpHeaders"]).iter();
+        let headers = items(self.field("httpHeaders")).iter();
         headers
             .map(|header| format!("{}: {}", name_of(header), text(&header["value"])))
             .collect()
     }
+
+    /// The API server turns 0 into its default too.
+    pub fn timeout_seconds(&self) -> u64 {
+        self.value["timeoutSeconds"].as_u64().unwrap_or(1).max(1)
+    }
+
+    /// A field that a later Kubernetes may have given a meaning.
+    pub fn unknown_field(&self) -> Option<&'v str> {
+        let maps = [self.value, &self.value[self.kind]].map(Value::as_object);
+        let mut fields = maps.into_iter().flatten().flatten();
+        let (key, _) = fields
+            .find(|(key, value)| !value.is_null() && !KNOWN_FIELDS.contains(&key.as_str()))?;
+        Some(key)
+    }
 }
 
-pub fn pod_ip_probes(container: Container<'_>) -> Vec<PodIpProbe<'_>> {
-    let mut probes = Vec::new();
-    for field in PROBE_FIELDS {
+pub fn pod_ip_requests(container: Container<'_>) -> Vec<PodIpRequest<'_>> {
+    let mut requests = Vec::new();
+    for handler in Handler::ALL {
+        let value = container
+            .value
+            .pointer(handler.pointer)
+            .unwrap_or(&Value::Null);
         for kind in ["httpGet", "tcpSocket", "grpc"] {
-            let handler = &container.value[field][kind];
-            if handler.is_object() && text(&handler["host"]).is_empty() {
-                let timeout = container.value[field]["timeoutSeconds"].as_u64();
-                probes.push(PodIpProbe {
-                    field,
-                    kind,
+            let is_sent = handler.is_probe() || kind == "httpGet";
+            if is_sent && value[kind].is_object() && text(&value[kind]["host"]).is_empty() {
+                requests.push(PodIpRequest {
                     handler,
-                    port: port_number(container, &handler["port"]),
-                    // The API server turns 0 into its default too.
-                    timeout_seconds: timeout.unwrap_or(1).max(1),
+                    kind,
+                    value,
+                    port: port_number(container, &value[kind]["port"]),
                 });
             }
         }
     }
-    probes
+    requests
 }
 
 fn port_number(container: Container, port: &Value) -> Option<u16> {

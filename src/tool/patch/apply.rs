@@ -4,14 +4,13 @@ use serde_json::{Value, json};
 
 use super::hand_edits;
 use crate::base::diagnostic::Result;
-use crate::tool::k8s::probe::{Handler, pod_ip_probes};
-use crate::tool::k8s::{
-    Container, ContainerMut, Mount, Part, Pod, PodMut, Workload, name_of, named,
-};
+use crate::tool::k8s::probe::{Handler, pod_ip_requests};
+use crate::tool::k8s::{ContainerMut, Mount, Part, Pod, PodMut, Workload, name_of, named};
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::is_placeholder;
 use crate::tool::wiring::{
-    ANNOTATION, Change, CopySource, NetworkPlan, Plan, Prober, Record, SetField, WiredContainer,
+    ANNOTATION, Change, CopySource, NetworkPlan, Plan, Prober, Record, SECONDS_TO_START, SetField,
+    WiredContainer,
 };
 
 /// The workload `bare` with the wiring in it. `own_mounts` is for [`Record::own_mounts`].
@@ -67,11 +66,11 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
     record.config_map = plan.config_map.as_ref().map(|made| made.name.clone());
     record.templates_hash = plan.templates_hash.clone();
     record.note_blanks(bare.pod(), pod.view());
-    if plan.is_evictable {
+    if let Some(own) = &plan.evictable {
         let listed = bare.pod().metadata().annotation(SAFE_TO_EVICT);
         pod.annotate(
             SAFE_TO_EVICT,
-            &listed.map_or(NAME.into(), |listed| format!("{listed},{NAME}")),
+            &listed.map_or(own.clone(), |listed| format!("{listed},{own}")),
         );
         record.evictable = true;
     }
@@ -189,13 +188,25 @@ fn add_env_if_missing(entry: &Value, container: &mut ContainerMut, done: &mut Wi
 }
 
 fn follow_probes(prober: &Prober, container: &mut ContainerMut, done: &mut WiredContainer) {
-    let probes = pod_ip_probes(container.view())
-        .into_iter()
-        .filter(|probe| !prober.kept.contains(&probe.field));
-    let commands = probes.map(|probe| (probe.field, probe.kind, prober.command(&probe)));
-    for (field, kind, command) in commands.collect::<Vec<_>>() {
-        let handler = container.make_exec_probe(field, kind, &command);
-        done.probes.insert(field.into(), handler);
+    let requests = pod_ip_requests(container.view()).into_iter();
+    let planned = requests.map(|one| {
+        (
+            one.handler,
+            one.kind,
+            prober.command(&one),
+            one.timeout_seconds(),
+        )
+    });
+    for (handler, kind, command, seconds) in Vec::from_iter(planned) {
+        let old = container.make_exec(handler, kind, &command);
+        done.probes.insert(handler.name().into(), old);
+        if handler.is_probe() {
+            let from = Vec::from_iter(container.timeout(handler).cloned());
+            let to = Value::from(seconds.saturating_add(SECONDS_TO_START));
+            container.set_timeout(handler, Some(to.clone()));
+            done.timeouts
+                .insert(handler.name().into(), SetField { to, from });
+        }
     }
 }
 

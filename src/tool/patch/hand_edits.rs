@@ -63,7 +63,7 @@ fn parts_in(record: &Record, container: Container) -> Vec<(String, Value)> {
             ));
         }
         for (probe, command) in wired.followed_probes(container) {
-            parts.push((probe.into(), command.into()));
+            parts.push((probe.name().into(), command.into()));
         }
     }
     parts

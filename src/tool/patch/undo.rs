@@ -43,7 +43,13 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
         .annotation(SAFE_TO_EVICT)
         .filter(|_| record.evictable)
     {
-        match Vec::from_iter(listed.split(',').filter(|&volume| volume != NAME)).as_slice() {
+        match Vec::from_iter(
+            listed
+                .split(',')
+                .filter(|volume| !record.has_volume(volume)),
+        )
+        .as_slice()
+        {
             [] => pod.remove_annotation(SAFE_TO_EVICT, |_| None),
             others => pod.annotate(SAFE_TO_EVICT, &others.join(",")),
         }
@@ -120,7 +126,12 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Cont
     // A probe that someone has replaced since is left as it is.
     let followed = target.followed_probes(container.view()).into_iter();
     for probe in Vec::from_iter(followed.map(|(probe, _)| probe)) {
-        container.restore_probe(probe, &target.probes[probe]);
+        container.restore_handler(probe, &target.probes[probe.name()]);
+        if let Some(timeout) = target.timeouts.get(probe.name())
+            && container.timeout(probe) == Some(&timeout.to)
+        {
+            container.set_timeout(probe, timeout.from.first().cloned());
+        }
     }
     let mut shrink = |part, change: &dyn Fn(&mut Vec<Value>)| {
         container.shrink(part, record.blank_in(&target.name, part), change);

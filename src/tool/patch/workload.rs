@@ -236,7 +236,7 @@ impl<'m> Patcher<'m> {
         let containers = Usage::of_each(setting);
         let targets = &Targets::choose(spec, bare.pod(), &containers)?;
         let is_volume_shared = own_mounts.iter().any(UserMount::reads_output);
-        let spec = &spec.for_pod(targets, templates, is_volume_shared)?;
+        let spec = &spec.for_pod(bare.pod(), targets, templates, is_volume_shared)?;
         if let Some(templates) = templates {
             templates.check(spec)?;
             targets

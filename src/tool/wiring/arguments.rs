@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::env_copy::{self, EnvCopy};
-use super::layout::{self, DIRECTORY, PLACED, PLAIN_SCRIPT_PATH, TEMPLATE_DIRECTORY};
+use super::layout::{
+    self, DIRECTORY, NAME, PLACED, PLAIN_SCRIPT_PATH, PROBE_PROGRAM, TEMPLATE_DIRECTORY,
+};
 use super::spec::Rendering;
 use super::targets::{Role, Target};
 use super::{Templates, WiringSpec};
@@ -60,6 +62,10 @@ pub fn for_init_container(
             && (copy.is_some() || spec.rendering == Rendering::InInitContainer),
         ..RenderSpec::default()
     };
+    if spec.init_container_records() {
+        render.record = spec.holding.record_of(NAME);
+        render.copy_podinit = (spec.via != Via::Exec).then(|| PROBE_PROGRAM.into());
+    }
     match spec.rendering {
         Rendering::NoTemplates => render.mode = spec.settings.mode,
         Rendering::InInitContainer => {
@@ -98,11 +104,6 @@ pub fn exec_wrapper(
     let values = target.values(spec);
     let is_main = target.role == Role::Main;
     let renders = is_main && spec.rendering == Rendering::InTarget;
-    // It waits for the look-ups that no init container has waited for.
-    let is_own_look_up = |(name, set): (&str, Option<&Template>)| {
-        set.is_some_and(Template::looks_up) && !init_values(spec).names().contains(&name.into())
-    };
-    let waits = renders || spec.settings.image_volume || values.iter().any(is_own_look_up);
     let may_look_up =
         renders || spec.query.selector.is_some() || values.templates().any(Template::looks_up);
     // `--through` passes over a script that is not there.
@@ -110,15 +111,13 @@ pub fn exec_wrapper(
         |templates: &Templates| templates.known.is_none() || templates.own_script().is_some();
     let runs_script = is_main && templates.is_some_and(has_own_script);
     let mut exec = ExecSpec {
-        select: if waits {
-            spec.query.to_args()
-        } else {
-            spec.query.without_wait()
-        },
+        select: spec.query.to_args(),
         values: values.to_args(),
         watch: spec.settings.watch && may_look_up,
         through: runs_script.then(|| layout::handover_path(Via::Script).into()),
         placeholders: true,
+        record: spec.holding.record_of(target.container.name),
+        agree_with: spec.holding.records_before(target.container.name),
         ..ExecSpec::default()
     };
     if renders {
@@ -132,7 +131,7 @@ pub fn exec_wrapper(
 }
 
 /// The words that go before the commands of a container's probes and hooks. They hold no `$`, because kubelet
-/// expands that in a probe and not in a hook.
+/// expands that in a probe and not in a hook. The two differ only in a record of version 4.
 #[derive(Default, Clone, Serialize, Deserialize)]
 pub struct HandlerWrappers {
     pub probe: Vec<String>,
@@ -141,16 +140,13 @@ pub struct HandlerWrappers {
 
 impl HandlerWrappers {
     pub fn new(spec: &WiringSpec) -> Self {
-        let words = |env| match spec.via {
-            Via::Exec => command_in_target(&spec.program(), &Invocation::Env(env)),
+        let words = match spec.via {
+            Via::Exec => command_in_target(&spec.program(), &Invocation::Env(EnvSpec::default())),
             _ => plain_script_wrapper(spec),
         };
         Self {
-            probe: words(EnvSpec {
-                probe: true,
-                ..EnvSpec::default()
-            }),
-            hook: words(EnvSpec::default()),
+            probe: words.clone(),
+            hook: words,
         }
     }
 
@@ -164,8 +160,11 @@ impl HandlerWrappers {
 }
 
 /// The env entry in which `podinit env` finds the flags of a container's look-up.
-pub fn look_up_flags(spec: &WiringSpec, values: &Values) -> Value {
-    let flags = Value::from(spec.query.flags_with(values)).to_string();
+pub fn look_up_flags(spec: &WiringSpec, target: Target) -> Value {
+    let mut words = spec.query.flags_with(&target.values(spec));
+    let record = spec.holding.record_of(target.container.name);
+    words.extend(record.map(|path| format!("--record={}", path.display())));
+    let flags = Value::from(words).to_string();
     json!({ "name": LOOK_UP_FLAGS, "value": expansion::escape_all([flags]).concat() })
 }
 

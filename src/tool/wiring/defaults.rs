@@ -1,15 +1,18 @@
 //! The way of handing over and the time to render, where no flag names them.
 
+use super::holding::Holding;
+use super::settings::Probes;
 use super::spec::Rendering;
 use super::{Targets, Templates, WiringSpec};
 use crate::base::diagnostic::Result;
 use crate::node::render::Via;
-use crate::tool::k8s::Container;
+use crate::tool::k8s::{Container, Pod};
 
 impl WiringSpec {
     /// The same wiring, with the defaults for this pod. `is_volume_shared` says that the user mounts podinit's volume by hand.
     pub fn for_pod(
         &self,
+        pod: Pod,
         targets: &Targets,
         templates: Option<&Templates>,
         is_volume_shared: bool,
@@ -22,6 +25,11 @@ impl WiringSpec {
         if spec.may_render_at_each_start() && targets.main().len() == 1 && !is_volume_shared {
             spec.rendering = Rendering::InTarget;
         }
+        let are_unknown = templates.is_some_and(|templates| templates.known.is_none());
+        let may_look_up =
+            are_unknown || self.looks_up(templates.into_iter().flat_map(Templates::known));
+        spec.follows_probes = may_look_up && self.settings.probes != Some(Probes::Keep);
+        spec.holding = Holding::new(&spec, pod, targets);
         spec.refuse_misfits()?;
         Ok(spec)
     }

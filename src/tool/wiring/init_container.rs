@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::env_copy::EnvCopy;
 use super::layout::{
-    self, DIRECTORY, ENV_VERIFIER, IMAGE_VOLUME, NAME, PROGRAM, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME,
+    self, DIRECTORY, ENV_VERIFIER, IMAGE_VOLUME, NAME, PROGRAM, RUN_DIRECTORY, RUN_VOLUME,
+    TEMPLATE_DIRECTORY, TEMPLATE_VOLUME,
 };
 use super::placeholders::NewEntries;
 use super::settings::{ContainerSettings, Seccomp};
@@ -25,13 +26,15 @@ pub const POD_FIELDS: [(&str, &str); 4] = [
     ("HOST_IP", "status.hostIP"),
 ];
 
-/// An env entry for each of [`POD_FIELDS`], with `prefix` before its name. It spells out the server's default `apiVersion`.
-/// Server-side apply compares a `fieldRef` as a whole, so without it the same wiring would conflict with what the server has stored.
+/// An env entry that takes a field of the pod. It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
+/// whole, so without it the same wiring would conflict with what the server has stored.
+pub fn field_entry(name: &str, field_path: &str) -> Value {
+    json!({ "name": name, "valueFrom": { "fieldRef": { "apiVersion": "v1", "fieldPath": field_path } } })
+}
+
+/// An entry for each of [`POD_FIELDS`], with `prefix` before its name.
 pub fn pod_field_entries(prefix: &str) -> [Value; 4] {
-    POD_FIELDS.map(|(name, path)| {
-        let field = json!({ "apiVersion": "v1", "fieldPath": path });
-        json!({ "name": format!("{prefix}{name}"), "valueFrom": { "fieldRef": field } })
-    })
+    POD_FIELDS.map(|(name, path)| field_entry(&format!("{prefix}{name}"), path))
 }
 
 pub fn read_only_mount(volume: &str, path: &str) -> Value {
@@ -40,6 +43,10 @@ pub fn read_only_mount(volume: &str, path: &str) -> Value {
 
 pub fn writable_mount() -> Value {
     json!({ "name": NAME, "mountPath": DIRECTORY })
+}
+
+pub fn run_mount() -> Value {
+    json!({ "name": RUN_VOLUME, "mountPath": RUN_DIRECTORY })
 }
 
 pub fn template_mount() -> Value {
@@ -83,6 +90,9 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
         let inputs = spec.settings.mounts.iter().enumerate();
         volumes.extend(inputs.map(|(index, mount)| mount.volume(&layout::input_volume(index))));
     }
+    if spec.holding.has_volume() {
+        volumes.push(json!({ "name": RUN_VOLUME, "emptyDir": {} }));
+    }
     volumes
 }
 
@@ -99,6 +109,9 @@ pub fn containers(
     if spec.rendering != Rendering::InTarget {
         mounts.extend(templates.map(|_| template_mount()));
         mounts.extend(input_mounts(spec));
+    }
+    if spec.init_container_records() {
+        mounts.push(run_mount());
     }
     // Beside a copy, the target's own variables keep their names, as its other entries may refer to them.
     let prefix = copy.map_or("", |_| POD_FIELD_PREFIX);

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::layout::{DIRECTORY, PROGRAM, TEMPLATE_DIRECTORY};
+use super::layout::{DIRECTORY, PROGRAM, RUN_DIRECTORY, TEMPLATE_DIRECTORY};
 use crate::tool::k8s::parse_object_name;
 use crate::tool::text::overlap;
 
@@ -47,7 +47,14 @@ impl FromStr for InputMount {
         if !path.starts_with('/') || path.split('/').any(|part| part == "..") {
             return Err("the folder must be an absolute path without ..".into());
         }
-        for needed in [DIRECTORY, TEMPLATE_DIRECTORY, PROGRAM, "/dev", "/proc"] {
+        for needed in [
+            DIRECTORY,
+            RUN_DIRECTORY,
+            TEMPLATE_DIRECTORY,
+            PROGRAM,
+            "/dev",
+            "/proc",
+        ] {
             if overlap(path, needed) {
                 return Err(format!(
                     "the folder clashes with {needed}, which podinit needs; choose another"

@@ -12,6 +12,11 @@ pub const ENV_VERIFIER: &str = "podinit-env";
 pub const DIRECTORY: &str = "/podinit";
 /// The directory in that emptyDir for `--place DIR`. No template is written with a name that begins with `_`.
 pub const PLACED: &str = "_placed";
+/// The emptyDir for the records of the containers' addresses, and where that is mounted.
+pub const RUN_VOLUME: &str = "podinit-run";
+pub const RUN_DIRECTORY: &str = "/podinit-run";
+/// The copy of podinit there, which runs the probes of a container that does not have `exec`.
+pub const PROBE_PROGRAM: &str = "/podinit-run/podinit";
 /// Where the image keeps the binary.
 pub const PROGRAM: &str = "/usr/local/bin/podinit";
 /// The volume of `--image-volume`, where that is mounted, and the binary in it.
@@ -42,8 +47,9 @@ pub fn handover_path(via: Via) -> String {
 /// Where a container has the built-in script, beside templates that may bring another `entrypoint.sh`.
 pub const PLAIN_SCRIPT_PATH: &str = "/podinit/_values.sh";
 
-/// The files that can go before a container's command.
-pub const WRAPPERS: [&str; 4] = [
+/// The files that can go before a container's command, or a probe's.
+pub const WRAPPERS: [&str; 5] = [
+    PROBE_PROGRAM,
     PLAIN_SCRIPT_PATH,
     "/podinit/entrypoint.sh",
     "/podinit/podinit",

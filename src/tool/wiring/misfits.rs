@@ -4,7 +4,7 @@ use super::layout::IMAGE_DIRECTORY;
 use super::settings::{Probes, RenderTime, Settings};
 use super::spec::{Rendering, WiringSpec};
 use crate::base::diagnostic::{Result, bail_usage};
-use crate::node::render::{Template, Via};
+use crate::node::render::Via;
 use crate::tool::text::overlap;
 
 impl Settings {
@@ -13,7 +13,6 @@ impl Settings {
         let flags = [
             ("--image-volume", self.image_volume),
             ("--watch", self.watch),
-            ("--probes follow", self.probes == Some(Probes::Follow)),
             (
                 "--render each-start",
                 self.render == Some(RenderTime::EachStart),
@@ -36,15 +35,14 @@ impl WiringSpec {
                 "{flag} runs podinit in the main container, so it needs --via exec; or drop --via"
             );
         }
-        if settings.probes == Some(Probes::Follow) && self.query.selector.is_none() {
-            bail_usage!(
-                "--probes follow follows the selected address; give a selector, such as --nic NAME"
-            );
-        }
-        let may_look_up =
-            self.templates.is_some() || self.values.templates().any(Template::looks_up);
-        if settings.watch && self.query.selector.is_none() && !may_look_up {
-            bail_usage!("--watch has no look-up to follow; give a selector, such as --nic NAME");
+        let may_look_up = self.templates.is_some() || self.looks_up([].iter());
+        for (flag, is_given) in [
+            ("--watch", settings.watch),
+            ("--probes follow", settings.probes == Some(Probes::Follow)),
+        ] {
+            if is_given && !may_look_up {
+                bail_usage!("{flag} has no look-up to follow; give a selector, such as --nic NAME");
+            }
         }
         if settings.image_volume {
             self.refuse_what_needs_an_init_container()?;

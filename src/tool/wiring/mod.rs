@@ -11,6 +11,7 @@ pub mod template_files;
 
 mod arguments;
 mod defaults;
+mod holding;
 mod image_command;
 mod init_container;
 mod input_mount;
@@ -41,7 +42,7 @@ pub use network::NetworkPlan;
 pub use new_args::BEFORE_A_SCRIPT;
 pub use place::Place;
 pub use plan::{Change, Plan, Sources, TargetPlan, images_to_inspect, plan};
-pub use probes::{Prober, listens_on};
+pub use probes::{Prober, SECONDS_TO_START};
 pub use record::{ANNOTATION, CopySource, Record, SetField, WiredContainer};
 pub use requirement::{Requirement, reference};
 pub use resources::Resources;

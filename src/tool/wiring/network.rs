@@ -3,7 +3,6 @@
 use super::settings::Network;
 use super::{Templates, WiringSpec};
 use crate::base::diagnostic::{Result, failure};
-use crate::node::render::Template;
 use crate::tool::k8s::POD_SECURITY;
 use crate::tool::k8s::inside::Setting;
 
@@ -21,11 +20,11 @@ pub enum NetworkPlan {
 impl NetworkPlan {
     pub fn new(spec: &WiringSpec, templates: Option<&Templates>, setting: Setting) -> Result<Self> {
         let files = templates.into_iter().flat_map(Templates::known);
-        let looks_up = spec.query.selector.is_some()
-            || files.chain(spec.values.templates()).any(Template::looks_up);
         match spec.settings.network {
             Some(Network::Host) => refuse_conflicts(setting).map(|()| Self::TurnOnHost),
-            None if looks_up => require_shown_network(setting).map(|()| Self::MustShowOne),
+            None if spec.looks_up(files) => {
+                require_shown_network(setting).map(|()| Self::MustShowOne)
+            }
             Some(Network::Pod) | None => Ok(Self::Any),
         }
     }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 use super::WiringSpec;
-use super::layout::{DIRECTORY, NAME, PLACED};
+use super::layout::{DIRECTORY, NAME, PLACED, RUN_DIRECTORY};
 use crate::node::render::Via;
 use crate::tool::k8s::without_absent;
 use crate::tool::text::{basename, overlap};
@@ -57,9 +57,12 @@ impl FromStr for Place {
                 return Err("PATH is the file's own path, so end it with the file's name".into());
             }
         }
-        if overlap(path, DIRECTORY) {
+        if let Some(needed) = [DIRECTORY, RUN_DIRECTORY]
+            .into_iter()
+            .find(|needed| overlap(path, needed))
+        {
             return Err(format!(
-                "the path clashes with {DIRECTORY}, which podinit needs; choose another"
+                "the path clashes with {needed}, which podinit needs; choose another"
             ));
         }
         Ok(Self {

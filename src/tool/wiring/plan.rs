@@ -17,7 +17,7 @@ use super::{
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::node::render::Via;
 use crate::tool::k8s::inside::Setting;
-use crate::tool::k8s::{Container, Part, Pod, name_of};
+use crate::tool::k8s::{Container, Part, Pod, Volume, name_of};
 
 pub struct Plan {
     /// podinit's init containers. They go last, or just before the first init container that is a target.
@@ -30,8 +30,8 @@ pub struct Plan {
     pub files_owner: Option<String>,
     pub volumes: Vec<Value>,
     pub network: NetworkPlan,
-    /// The emptyDir is added to [`super::layout::SAFE_TO_EVICT`].
-    pub is_evictable: bool,
+    /// The emptyDirs to add to [`super::layout::SAFE_TO_EVICT`], with commas between them.
+    pub evictable: Option<String>,
     /// Each is added unless the pod has it.
     pub pull_secrets: Vec<String>,
     pub targets: Vec<TargetPlan>,
@@ -109,7 +109,7 @@ pub enum Change {
     AppendToArgs(Vec<String>),
     /// Puts words before the command of each probe and hook that has one.
     WrapHandlers(HandlerWrappers),
-    /// Turns probes of the pod's IP into `podinit probe`.
+    /// Turns probes and hooks of the pod's IP into `podinit probe`.
     FollowProbes(Prober),
     SetEnv(NewEntries),
     AddEnvIfMissing(Value),
@@ -195,6 +195,11 @@ pub fn plan(
         plans.push(plan.with_context(|| format!("container {}", container.name))?);
     }
 
+    let empty_dirs = volumes
+        .iter()
+        .map(Volume)
+        .filter(|volume| volume.is_empty_dir());
+    let empty_dirs = Vec::from_iter(empty_dirs.map(|volume| volume.name().to_owned()));
     let shares_user = spec.writes_private_files() || spec.makes_files_to_write();
     let is_exclusive = spec
         .settings
@@ -214,7 +219,7 @@ pub fn plan(
             .map(|owner| owner.name.into()),
         volumes,
         network: NetworkPlan::new(spec, templates, setting)?,
-        is_evictable: sources.is_evictable && spec.needs_empty_dir(),
+        evictable: (sources.is_evictable && !empty_dirs.is_empty()).then(|| empty_dirs.join(",")),
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,
         variables: spec.handed_over(),

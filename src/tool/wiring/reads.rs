@@ -19,10 +19,6 @@ impl Template {
             .any(|path| path.split('.').next() == Some(name))
     }
 
-    pub fn uses_selected_address(&self) -> bool {
-        self.uses_global("ip") || self.uses_global("nic")
-    }
-
     /// Whether it makes look-ups of its own.
     pub fn looks_up(&self) -> bool {
         ["find_ip", "find_ips", "find_nic"]

@@ -34,7 +34,7 @@ pub enum Requirement {
     SetsNone(Vec<String>),
     /// None of these variables, which `--var` names, holds a loopback address.
     NoLoopback(Vec<String>),
-    /// Each probe of the pod's IP is plain HTTP or TCP, at a port with a known number.
+    /// Each probe and hook of the pod's IP has only fields that podinit knows, and a port with a known number.
     ProbesCanFollow,
 }
 
@@ -54,8 +54,8 @@ impl Requirement {
             }
             Self::NothingMountedBelow(path) => failure!("it mounts {culprit}, which cannot be inside the read-only {path}")
                 .advise("--place NAME=PATH for each file"),
-            Self::ProbesCanFollow => failure!("its {culprit}, so --probes follow cannot replace it")
-                .advise("change it to a tcpSocket probe with a port number, or make the server listen on the pod's IP too"),
+            Self::ProbesCanFollow => failure!("its {culprit}, so podinit cannot send that to the new address")
+                .advise("--probes keep, if the server still listens on the pod's IP"),
             Self::SetsNone(_) => failure!("it sets {culprit}, which a template reads, but there are several targets to take variables from")
                 .advise("--env-from CONTAINER, or --env-from none"),
             Self::NoReference(_) => failure!("it uses $({culprit}), which kubelet expands before a script can set it").advise(EXEC),

@@ -39,7 +39,7 @@ pub struct Settings {
     /// Restart the container when an address changes
     #[arg(long)]
     pub watch: bool,
-    /// `follow` sends httpGet and tcpSocket probes to the selected address [default: follow those that would fail]
+    /// `follow` tries probes and httpGet hooks at the new address too, and `keep` leaves them [default: follow]
     #[arg(long, value_name = "HOW")]
     pub probes: Option<Probes>,
     /// A word of the image's entrypoint, for a container with no command; repeatable

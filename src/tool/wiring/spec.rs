@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::holding::Holding;
 use super::image_command::ImageCommand;
 use super::layout::{MOUNTED_PROGRAM, handover_path};
 use super::settings::{RenderTime, Settings};
@@ -29,9 +30,11 @@ pub struct WiringSpec {
     pub image: String,
     pub query: Query,
     pub values: Values,
-    /// This and `rendering` are what the flags ask for, until [`Self::for_pod`] has looked at a pod.
+    /// This and the next three are what the flags ask for, until [`Self::for_pod`] has looked at a pod.
     pub via: Via,
     pub rendering: Rendering,
+    pub follows_probes: bool,
+    pub holding: Holding,
     /// What a container with no command runs.
     pub image_command: Option<ImageCommand>,
     pub templates: Option<TemplateSource>,
@@ -60,6 +63,8 @@ impl WiringSpec {
             query,
             via: settings.via.unwrap_or(Via::Exec),
             rendering,
+            follows_probes: false,
+            holding: Holding::default(),
             image_command: ImageCommand::given(&settings)?,
             templates,
             settings,
@@ -77,6 +82,12 @@ impl WiringSpec {
     /// Whether anything is written to podinit's emptyDir.
     pub fn needs_empty_dir(&self) -> bool {
         !self.settings.image_volume || self.templates.is_some()
+    }
+
+    /// Whether the init container writes a record: for the probes, or under `exec` for the files that it renders.
+    pub fn init_container_records(&self) -> bool {
+        self.holding.has_volume()
+            && (self.via != Via::Exec || self.rendering == Rendering::InInitContainer)
     }
 
     /// Where the targets have podinit under `--via exec`.
@@ -140,14 +151,10 @@ impl WiringSpec {
         plain.map(|(name, _)| name.into()).collect()
     }
 
-    /// Those of the handed-over variables that hold an address, or are made from one.
-    pub fn address_variables(&self) -> Vec<&str> {
-        let is_address =
-            |template: &Template| template.uses_selected_address() || template.looks_up();
-        let all = self.values.iter().filter(|_| self.via != Via::None);
-        all.filter(|(_, template)| template.is_none_or(is_address))
-            .map(|(name, _)| name)
-            .collect()
+    /// Whether it has a selector, or one of these templates or a `--set` makes a look-up.
+    pub fn looks_up<'t>(&'t self, files: impl Iterator<Item = &'t Template>) -> bool {
+        self.query.selector.is_some()
+            || files.chain(self.values.templates()).any(Template::looks_up)
     }
 
     /// What is rendered with these templates.

@@ -4,22 +4,26 @@ use serde_json::{Value, json};
 
 use super::arguments::{self, HandlerWrappers};
 use super::init_container::{
-    input_mounts, pod_field_entries, read_only_mount, template_mount, writable_mount,
+    field_entry, input_mounts, pod_field_entries, read_only_mount, run_mount, template_mount,
+    writable_mount,
 };
-use super::layout::{DIRECTORY, IMAGE_DIRECTORY, IMAGE_VOLUME, NAME, PLAIN_SCRIPT_PATH};
+use super::layout::{
+    DIRECTORY, IMAGE_DIRECTORY, IMAGE_VOLUME, NAME, PLAIN_SCRIPT_PATH, PROBE_PROGRAM,
+    RUN_DIRECTORY, RUN_VOLUME,
+};
 use super::placeholders::NewEntries;
 use super::plan::{Change, TargetPlan};
 use super::requirement::Requirement;
-use super::settings::Probes;
 use super::spec::Rendering;
 use super::targets::{Role, Target, Targets};
-use super::{Prober, Sources, WiringSpec, new_args, probes};
+use super::{Prober, Sources, WiringSpec, new_args};
 use crate::base::diagnostic::{Result, bail, failure};
 use crate::base::wording::{basename, listing};
 use crate::node::render::placeholder::POD_FIELD_PREFIX;
 use crate::node::render::{Values, Via};
+use crate::node::run::PROBE_HOST;
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
-use crate::tool::k8s::probe::pod_ip_probes;
+use crate::tool::k8s::probe::pod_ip_requests;
 use crate::tool::k8s::{Container, Mount, Pod, expansion, merged};
 
 /// `requirements` are those that follow from the pod as a whole.
@@ -49,6 +53,7 @@ pub fn plan(
         planner.append_args()?;
     }
     planner.add_mounts();
+    planner.follow_probes();
     planner
         .requirements
         .push(Requirement::NoLoopback(spec.selected_variables()));
@@ -101,9 +106,10 @@ pub fn summary(spec: &WiringSpec, targets: &Targets, target: Target) -> String {
     if target.role == Role::Main && spec.rendering == Rendering::InInitContainer {
         line += "; the files are rendered once, without the variables and files of its image";
     }
-    let followed = probes::to_follow(spec, target.container);
-    if spec.via == Via::Exec && !followed.is_empty() {
-        line += &format!("; probes that follow the address: {}", listing(followed));
+    let requests = pod_ip_requests(target.container);
+    if spec.follows_probes && !requests.is_empty() {
+        let names = requests.iter().map(|request| request.handler.name());
+        line += &format!("; also tried at the new address: {}", listing(names));
     }
     line
 }
@@ -149,28 +155,43 @@ impl Planner<'_> {
         self.changes
             .push(Change::AddEnvIfMissing(arguments::look_up_flags(
                 spec,
-                &self.values,
+                self.target,
             )));
         if spec.settings.watch {
             self.changes
                 .push(pass_on_stop(spec, self.sources, pod, container));
         }
 
-        let followed = probes::to_follow(spec, container);
-        if spec.settings.probes == Some(Probes::Follow) {
-            self.requirements.push(Requirement::ProbesCanFollow);
-        } else if followed.is_empty() {
-            return Ok(());
-        }
-        let fields = pod_ip_probes(container)
-            .into_iter()
-            .map(|probe| probe.field);
-        self.changes.push(Change::FollowProbes(Prober {
-            program: spec.program(),
-            select: spec.query.without_wait(),
-            kept: fields.filter(|field| !followed.contains(field)).collect(),
-        }));
         Ok(())
+    }
+
+    /// Under `exec` this is planned even with no probe, as it costs nothing, and a policy may meet one later.
+    fn follow_probes(&mut self) {
+        let (spec, container) = (self.spec, self.target.container);
+        let is_exec = spec.via == Via::Exec;
+        let follows = spec.follows_probes && (is_exec || !pod_ip_requests(container).is_empty());
+        if spec.holding.has_volume() && (is_exec || follows) {
+            self.requirements
+                .push(Requirement::DirectoryFree(RUN_DIRECTORY));
+            let mount = if is_exec {
+                run_mount()
+            } else {
+                read_only_mount(RUN_VOLUME, RUN_DIRECTORY)
+            };
+            self.changes.push(Change::AddMount(mount));
+        }
+        let (program, holder) = if is_exec {
+            (spec.program(), container.name)
+        } else {
+            (PROBE_PROGRAM.into(), NAME)
+        };
+        if follows && let Some(record) = spec.holding.record_of(holder) {
+            self.requirements.push(Requirement::ProbesCanFollow);
+            self.changes.extend([
+                Change::AddEnvIfMissing(field_entry(PROBE_HOST, "status.podIP")),
+                Change::FollowProbes(Prober { program, record }),
+            ]);
+        }
     }
 
     fn by_env_file(&mut self) {

@@ -1,6 +1,6 @@
 //! What could make correct wiring disappoint.
 
-use super::{Sources, Targets, Templates, WiringSpec, env_copy, probes};
+use super::{Sources, Targets, Templates, WiringSpec, env_copy};
 
 use crate::base::wording::listing;
 use crate::node::render::Via;
@@ -32,12 +32,14 @@ pub fn all(
     for target in targets.containers() {
         warnings.extend(lost_cmd(spec, target).filter(|_| spec.via.wraps_command()));
         warnings.extend(host_ip_in_another_variable(target, &variables));
-        warnings.extend(probes::likely_to_fail(spec, target));
         if spec.settings.watch {
             warnings.extend(about_watch(pod, target));
         }
     }
-    if sources.is_evictable && spec.needs_empty_dir() && !pod.volumes().any(Volume::is_empty_dir) {
+    if sources.is_evictable
+        && (spec.needs_empty_dir() || spec.holding.has_volume())
+        && !pod.volumes().any(Volume::is_empty_dir)
+    {
         warnings.push("with podinit's emptyDir, `kubectl drain` will need --delete-emptydir-data for these pods".into());
     }
     warnings
@@ -57,7 +59,7 @@ fn unknown_templates(spec: &WiringSpec, templates: &Templates) -> Option<String>
 fn about_watch(pod: Pod, target: Container) -> Vec<String> {
     let (name, mut warnings) = (target.name, Vec::new());
     if target.is_init && !pod.always_restarts(target) {
-        warnings.push(format!("init container {name} does not run again when --watch restarts the others, so what it wrote keeps the old address"));
+        warnings.push(format!("init container {name} does not run again when --watch restarts the others, so they then refuse to start until the pod is replaced"));
         return warnings;
     }
     if target.has_pre_stop_hook() {

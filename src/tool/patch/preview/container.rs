@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::POD_IP;
 use crate::node::render::placeholder::Syntax;
 use crate::tool::k8s::inside::{Inside, unknown};
-use crate::tool::k8s::probe::pod_ip_probes;
+use crate::tool::k8s::probe::pod_ip_requests;
 use crate::tool::k8s::{Container, expansion};
 
 /// One container without and with the wiring.
@@ -100,20 +100,23 @@ impl View<'_> {
                 format!("{}, with the new variables", shown(words.collect())),
             ));
         }
-        let kept = pod_ip_probes(self.after);
-        for probe in pod_ip_probes(self.before)
+        let kept = pod_ip_requests(self.after);
+        for probe in pod_ip_requests(self.before)
             .iter()
-            .filter(|probe| kept.iter().all(|one| one.field != probe.field))
+            .filter(|probe| kept.iter().all(|one| one.handler != probe.handler))
         {
             let (port, path) = (
                 probe.port.unwrap_or_default(),
                 probe.path().unwrap_or_default(),
             );
             changes.push((
-                probe.field,
-                format!("{} to the new address, port {port} {path}", probe.kind)
-                    .trim_end()
-                    .into(),
+                probe.handler.name(),
+                format!(
+                    "{} to the pod's IP or else the new address, port {port} {path}",
+                    probe.kind
+                )
+                .trim_end()
+                .into(),
             ));
         }
         changes
@@ -133,12 +136,15 @@ impl View<'_> {
                 .any(|word| is_old(&self.word(word)))
                 .then(|| "the command".into()),
         );
-        let probes = pod_ip_probes(self.after)
+        let probes = pod_ip_requests(self.after)
             .into_iter()
             .filter(|_| is_old(&unknown(POD_IP)));
-        uses.extend(
-            probes.map(|probe| format!("{} (kubelet sends it to the pod's IP)", probe.field)),
-        );
+        uses.extend(probes.map(|probe| {
+            format!(
+                "{} (kubelet sends it to the pod's IP)",
+                probe.handler.name()
+            )
+        }));
         uses
     }
 }

@@ -18,6 +18,7 @@ use super::placeholders::is_placeholder;
 use crate::base::diagnostic::{Result, bail};
 use crate::node::cli::Invocation;
 use crate::node::render::Values;
+use crate::tool::k8s::probe::Handler;
 use crate::tool::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank, paths_in};
 
 pub const ANNOTATION: &str = "podinit/undo";
@@ -119,9 +120,12 @@ pub struct WiredContainer {
     /// The path of each `--place`, with the mount that it replaced, or null.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub placed: Map<String, Value>,
-    /// Each probe that became `podinit probe`, with the handler that it had.
+    /// Each probe or hook that became `podinit probe`, with the request that it had.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub probes: Map<String, Value>,
+    /// The `timeoutSeconds` of those probes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub timeouts: BTreeMap<String, SetField>,
 }
 
 impl Record {
@@ -257,13 +261,15 @@ impl WiredContainer {
     /// Whether an env entry is still one that `patch` put there.
     pub fn has_added(&self, entry: EnvVar) -> bool {
         let name = entry.name();
-        let has_our_source = if self.wrapper.is_empty() {
-            entry.reads_file_on(NAME)
-        } else if self.placeholders.iter().any(|own| own == name) {
+        let has_our_source = if self.placeholders.iter().any(|own| own == name) {
             is_placeholder(entry)
+        } else if name.starts_with("PODINIT_") {
+            true
+        } else if self.wrapper.is_empty() {
+            entry.reads_file_on(NAME)
         } else {
-            // The others are the pod's fields that templates read, and podinit's own settings.
-            entry.pod_field().is_some() || name.starts_with("PODINIT_")
+            // Before version 5, the pod's fields that templates read had their plain names.
+            entry.pod_field().is_some()
         };
         has_our_source && self.env.contains_key(name)
     }
@@ -275,17 +281,13 @@ impl WiredContainer {
     }
 
     /// Each probe that `patch` replaced and that still runs podinit, with its command.
-    pub fn followed_probes<'v>(
-        &self,
-        container: Container<'v>,
-    ) -> Vec<(&'static str, Vec<&'v str>)> {
+    pub fn followed_probes<'v>(&self, container: Container<'v>) -> Vec<(Handler, Vec<&'v str>)> {
         let all = container.handlers();
-        all.map(|(handler, command)| (handler.name(), command))
-            .filter(|(probe, command)| {
-                self.probes.contains_key(*probe)
-                    && command.iter().take(1).any(|word| is_wrapper(word))
-            })
-            .collect()
+        all.filter(|(probe, command)| {
+            self.probes.contains_key(probe.name())
+                && command.iter().take(1).any(|word| is_wrapper(word))
+        })
+        .collect()
     }
 
     /// The path of a `--place` where the container no longer mounts podinit's volume.

@@ -4,13 +4,12 @@ use super::{Fault, NO_SHELL_REMEDY, Subject, Symptom, script_interpreter};
 use crate::tool::check::symptom::quote;
 use crate::tool::k8s::Container;
 use crate::tool::k8s::image::Image;
-use crate::tool::k8s::probe::pod_ip_probes;
+use crate::tool::k8s::probe::pod_ip_requests;
 use crate::tool::k8s::status::{self, Stage};
 use crate::tool::wiring::existing::{
-    LoggedError, exec_job, has_own_image, mounted_image, podinit_args, render_job, reported_address,
+    LoggedError, has_own_image, mounted_image, podinit_args, reported_address,
 };
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME};
-use crate::tool::wiring::listens_on;
 
 pub fn diagnose(symptom: &Symptom) -> Option<Fault> {
     match symptom.stage {
@@ -98,55 +97,43 @@ fn probed_at_pod_ip(symptom: &Symptom) -> Option<Fault> {
             .container
             .is_none_or(|failing| failing.name == container.name)
     });
-    if !suspects.any(|container| fails_for_its_address(symptom, subject, container, pod_ip)) {
+    if !suspects.any(|container| refuses_probes_for_good(symptom, subject, container, pod_ip)) {
         return None;
     }
     Some(symptom.fault(
-        format!("was given {address}, and fails the probes that kubelet sends to the pod's IP, {pod_ip}"),
-        format!("if it listens only on {address}, run `podinit patch` again with --via exec --probes follow"),
+        format!(
+            "was given {address}, and fails the probes that kubelet sends to the pod's IP, {pod_ip}"
+        ),
+        format!(
+            "if it listens only on {address}, run `podinit patch` again, and without --probes keep"
+        ),
     ))
 }
 
 /// A server that is still starting refuses probes too, so a refusal alone is not enough.
-fn fails_for_its_address(
+fn refuses_probes_for_good(
     symptom: &Symptom,
     subject: &Subject,
     container: Container,
     pod_ip: &str,
 ) -> bool {
-    let refused_ports: Vec<u16> = subject
-        .events
-        .iter()
-        .filter_map(|event| refused_port(&event.message, pod_ip))
-        .collect();
-    let job = render_job(subject.pod)
-        .map(|(_, job)| job)
-        .or_else(|| Some(exec_job(container)?.1));
-    let variables = job.map(|job| job.values.names());
-    let listens_at = |port| {
-        variables
-            .iter()
-            .flatten()
-            .any(|variable| listens_on(container, variable, port))
-    };
-    if refused_ports.is_empty() {
-        // Without events, the sign is an end by SIGTERM or SIGKILL, which is how a failed probe ends a container.
-        return subject.events.is_empty()
-            && matches!(symptom.exit_code, Some(0 | 137 | 143))
-            && !symptom.was_out_of_memory
-            && pod_ip_probes(container)
-                .iter()
-                .any(|probe| probe.field != "readinessProbe" && listens_at(probe.port));
-    }
     let is_wired = container.mounts_volume(NAME)
         || container.mounts_volume(IMAGE_VOLUME)
         || container.env().any(|entry| entry.reads_file_on(NAME));
-    let has_failed_for_good = symptom.is_lasting()
-        || subject
-            .events
+    let mut ports = subject
+        .events
+        .iter()
+        .filter_map(|event| refused_port(&event.message, pod_ip));
+    let is_probed_there = |port| {
+        pod_ip_requests(container)
             .iter()
-            .any(|event| event.is_probe_kill(container.name));
-    refused_ports.iter().any(|&port| listens_at(Some(port))) || is_wired && has_failed_for_good
+            .any(|request| request.port == Some(port))
+    };
+    let was_killed = subject
+        .events
+        .iter()
+        .any(|event| event.is_probe_kill(container.name));
+    is_wired && ports.any(is_probed_there) && (symptom.is_lasting() || was_killed)
 }
 
 /// The port in `dial tcp POD_IP:PORT: connect: connection refused`.

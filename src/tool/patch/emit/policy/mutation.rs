@@ -9,16 +9,15 @@
 use serde_json::{Value, json};
 
 use super::cel::{self, Variables};
-use super::copied_env;
-use super::probe::ProbeSlot;
 use super::target::{CelTarget, is_mounted_at};
+use super::{copied_env, probe};
 use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
 use crate::tool::k8s::probe::Handler;
 use crate::tool::k8s::{Mount, Part, QOS_RESOURCES, name_of};
-use crate::tool::wiring::layout::{IMAGE_USER, NAME, SAFE_TO_EVICT};
+use crate::tool::wiring::layout::{IMAGE_USER, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::NewEntries;
-use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, NetworkPlan, Plan, Prober};
+use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, NetworkPlan, Plan};
 
 /// A map in the pod.
 pub struct Owner<'a> {
@@ -40,7 +39,7 @@ const SPEC: Owner = Owner {
 pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut Variables) -> String {
     let mut groups = Vec::new();
     for target in targets {
-        groups.push(in_container(target));
+        groups.push(in_container(target, variables));
     }
     groups.push(in_pod(plan));
     // This comes last, because the new init container moves those after it.
@@ -138,13 +137,13 @@ fn in_pod(plan: &Plan) -> Vec<String> {
             &format!("{host} + {dns}"),
         ));
     }
-    if plan.is_evictable {
+    if let Some(own) = &plan.evictable {
         let listed = format!(
             "object.metadata.?annotations[?'{SAFE_TO_EVICT}'].optMap(v, v + ',').orValue('')"
         );
         lists.push(add(
             &annotation(SAFE_TO_EVICT),
-            &format!("{listed} + '{NAME}'"),
+            &format!("{listed} + '{own}'"),
         ));
     }
     let end = SPEC.item("volumes", &SPEC.own_end("volumes"));
@@ -231,7 +230,7 @@ fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut Variables) ->
     ]
 }
 
-fn in_container(target: &CelTarget) -> Vec<String> {
+fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
     let container = Owner {
         value: &target.container,
         path: &target.path,
@@ -262,7 +261,7 @@ fn in_container(target: &CelTarget) -> Vec<String> {
                 let append = operation("add", &container.field("args/-"), "w");
                 lists.push(format!("{}.map(w, {append})", cel::strings(words)));
             }
-            Change::FollowProbes(prober) => lists.extend(follow_probes(target, &container, prober)),
+            Change::FollowProbes(prober) => lists.extend(probe::follow(target, prober, variables)),
             Change::SetEnv(entries) => lists.extend(set_env(&container, entries)),
             Change::AddEnvIfMissing(entry) => lists.push(container.append_if_missing("env", entry)),
             Change::PassOnStop { image_signal, .. } => {
@@ -303,25 +302,6 @@ fn pass_on_stop(container: &Owner, image_signal: Option<&str>) -> [String; 2] {
             &container.append_unless_named("env", name, &entry),
         )
     })
-}
-
-fn follow_probes(target: &CelTarget, container: &Owner, prober: &Prober) -> Vec<String> {
-    let mut lists = Vec::new();
-    let probes = ProbeSlot::all_of(target, &["httpGet", "tcpSocket"]).into_iter();
-    for probe in probes.filter(|probe| !prober.kept.contains(&probe.field)) {
-        let old = container.field(&format!("{}/{}", probe.field, probe.kind));
-        let new = container.field(&format!("{}/exec", probe.field));
-        let handler = format!("{{'command': {}}}", probe.command(prober));
-        let operations = [
-            format!("{{'op': dyn('remove'), 'path': dyn({old})}}"),
-            operation("add", &new, &handler),
-        ];
-        lists.push(when(
-            &format!("{} && !{}", probe.goes_to_pod_ip(), probe.cannot_follow()),
-            &cel::list(operations),
-        ));
-    }
-    lists
 }
 
 fn wrap_handlers(container: &Owner, wrappers: &HandlerWrappers) -> [String; 5] {

@@ -1,7 +1,7 @@
 //! What keeps a policy from wiring a pod: a plan's requirements as CEL, each with its reason.
 
 use super::cel::{self, Variables};
-use super::probe::ProbeSlot;
+use super::probe;
 use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refers};
 use crate::base::wording::listing;
 use crate::tool::k8s::{MULTUS_ANNOTATIONS, Mount, READ_ONLY_VOLUMES};
@@ -249,16 +249,12 @@ fn of_requirement(
             ),
             format!("has a mount inside {path}; {AGAIN} with --place NAME=PATH"),
         ),
-        Requirement::ProbesCanFollow => {
-            let probes = ProbeSlot::all_of(target, &["httpGet", "tcpSocket", "grpc"]);
-            let faults: Vec<String> = probes.iter().map(ProbeSlot::cannot_follow).collect();
-            (
-                faults.join(" || "),
-                format!(
-                    "has a probe with HTTPS, gRPC or an unknown port, which podinit cannot send; {AGAIN} without --probes follow"
-                ),
-            )
-        }
+        Requirement::ProbesCanFollow => (
+            probe::cannot_follow(target, variables),
+            format!(
+                "has a probe or hook with an unknown port or field, which podinit cannot send; {AGAIN} with --probes keep"
+            ),
+        ),
         Requirement::NoReference(names)
         | Requirement::NoReferenceInProbes(names)
         | Requirement::SetsNone(names)
