@@ -297,19 +297,23 @@ def probes(scratch: Path) -> None:
 def requests(scratch: Path) -> None:
     """Each probe is refused at the pod's IP first, and then finds etcd at the held address."""
     add_nics()
-    ip(f"link set lo up\naddr add {ADDRESS}/24 dev ens33")
+    ip(f"addr add {ADDRESS}/24 dev ens33")
     record = ["--record", str(scratch / "record.json")]
     output([PODINIT, "render", *BY_NAME, *record])
     urls = f"http://{ADDRESS}:2379,https://{ADDRESS}:2381"
-    server = ["etcd", f"--data-dir={scratch}/etcd", "--auto-tls", f"--listen-client-urls={urls}"]
+    key, certificate = scratch / "key.pem", scratch / "cert.pem"
+    make = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout {key} -out {certificate}"
+    subprocess.run(make.split(), capture_output=True, check=True)
+    server = ["etcd", f"--data-dir={scratch}/etcd", f"--key-file={key}", f"--cert-file={certificate}"]
+    server.append(f"--listen-client-urls={urls}")
     kinds = {
         "TCP": ["--port", "2379"],
         "HTTP": ["--port", "2379", "--path", "/version"],
         "gRPC": ["--port", "2379", "--grpc="],
         "HTTPS": ["--port", "2381", "--path", "/version", "--https"],
     }
-    commands = [[PODINIT, "probe", *record, *flags] for flags in kinds.values()]
-    os.environ["PODINIT_PROBE_HOST"] = "127.0.0.1"
+    start = ["/usr/bin/env", "PODINIT_PROBE_HOST=10.90.0.11", PODINIT, "probe", *record]
+    commands = [[*start, *flags] for flags in kinds.values()]
     with subprocess.Popen([*server, f"--advertise-client-urls={urls}"], stderr=subprocess.DEVNULL) as etcd:
         while subprocess.run(commands[-1], stderr=subprocess.DEVNULL, check=False).returncode:
             time.sleep(0.1)
@@ -340,7 +344,7 @@ def runaways(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    every = (rivals, selectors, waiting, churn, probes, configs, manifests, workloads, pods, runaways)
+    every = (rivals, selectors, waiting, churn, probes, requests, configs, manifests, workloads, pods, runaways)
     tables = {table.__name__: table for table in every}
     with tempfile.TemporaryDirectory() as folder:
         tables[sys.argv[1]](Path(folder))

@@ -85,14 +85,15 @@ pub fn write(text: &str, preferred: Quoting) -> String {
     } else if single && text.chars().all(is_printable) {
         format!("'{}'", text.replace('\'', "''"))
     } else {
-        let escape = |c: char| {
+        let mut quoted = String::with_capacity(text.len() + 2);
+        for c in Value::from(text).to_string().chars() {
             if is_printable(c) {
-                c.into()
+                quoted.push(c);
             } else {
-                format!("\\u{:04x}", u32::from(c))
+                quoted += &format!("\\u{:04x}", u32::from(c));
             }
-        };
-        Value::from(text).to_string().chars().map(escape).collect()
+        }
+        quoted
     }
 }
 

@@ -1,5 +1,5 @@
 //! Asking a registry through crane or skopeo, so that the user's logins apply and
-//! podinit needs no TLS.
+//! podinit needs no client of its own.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};

@@ -1,5 +1,6 @@
 //! The keys of a target. Each is a flag of [`Settings`] in camelCase, and is read by that flag's parser.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::OsString;
 use std::sync::LazyLock;
@@ -28,11 +29,11 @@ pub fn key_of(flag: &Arg) -> Option<String> {
 }
 
 fn flag_of(key: &str) -> Option<&'static Arg> {
-    let mut flags = PARSER.get_arguments();
-    flags.find(|flag| {
-        flag.get_long()
-            .is_some_and(|long| long.to_lower_camel_case() == key)
-    })
+    static BY_KEY: LazyLock<BTreeMap<String, &Arg>> = LazyLock::new(|| {
+        let with_key = |flag: &'static Arg| Some((flag.get_long()?.to_lower_camel_case(), flag));
+        PARSER.get_arguments().filter_map(with_key).collect()
+    });
+    BY_KEY.get(key).copied()
 }
 
 fn selector_key(field: &Field) -> Option<&'static Key> {
