@@ -27,11 +27,18 @@ pub struct Diagnostic(Box<Parts>);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Parts {
     message: String,
-    /// The number and text of the source line that the message is about.
-    source_line: Option<(usize, String)>,
+    source_line: Option<SourceLine>,
     seen: Vec<String>,
     advice: Vec<String>,
     status: ExitStatus,
+}
+
+/// The line of a file that a message is about.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct SourceLine {
+    file: String,
+    number: usize,
+    text: String,
 }
 
 impl Diagnostic {
@@ -58,8 +65,9 @@ impl Diagnostic {
         self
     }
 
-    pub fn with_source_line(mut self, number: usize, text: String) -> Self {
-        self.0.source_line = Some((number, text));
+    pub fn with_source_line(mut self, file: &str, number: usize, text: String) -> Self {
+        let file = file.into();
+        self.0.source_line = Some(SourceLine { file, number, text });
         self
     }
 
@@ -78,9 +86,11 @@ impl Diagnostic {
         &self.0.message
     }
 
+    /// The file and the number of the source line.
     #[cfg(feature = "manifests")]
-    pub fn line_number(&self) -> Option<usize> {
-        self.0.source_line.as_ref().map(|&(number, _)| number)
+    pub fn location(&self) -> Option<(&str, usize)> {
+        let line = self.0.source_line.as_ref()?;
+        Some((&line.file, line.number))
     }
 
     pub fn status(&self) -> ExitStatus {
@@ -91,7 +101,7 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        if let Some((number, text)) = &self.0.source_line {
+        if let Some(SourceLine { number, text, .. }) = &self.0.source_line {
             write!(f, "\n  {number:>4} | {text}")?;
         }
         for fact in &self.0.seen {

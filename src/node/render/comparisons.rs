@@ -1,75 +1,65 @@
-//! Refusing a comparison of text with a number, such as `env.PORT > 0`.
+//! Refusing a comparison of text with a number, such as `env.PORT > 0` or `env.PORT in [80, 443]`.
 //!
-//! minijinja takes any text for greater than any number, and has no hook for its operators. So `A > B` in a
-//! template's source becomes a call of [`FUNCTION`].
+//! minijinja takes any text for greater than any number, and has no hook for its operators. So `a < b <= c` in a
+//! template's source becomes `__compare(a, '<', b, '<=', c)`.
 
-use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, State, Value};
+use minijinja::value::{Rest, ValueKind};
+use minijinja::{Environment, Error, State, Value, tests};
 
-use super::diagnose::bad_value;
+use super::env::Env;
+use super::errors::bad_value;
+use super::rewrite::Rewrite;
+use super::source::Tag;
 use super::undefined::are_defined;
 use crate::base::diagnostic::failure;
-use crate::base::wording::is_name_character;
 
 const FUNCTION: &str = "__compare";
-const OPERATORS: [&str; 6] = ["==", "!=", "<=", ">=", "<", ">"];
-/// What binds more loosely than a comparison, and so ends an operand.
-const BOUNDARIES: [&str; 10] = [
-    "and",
-    "or",
-    "not",
-    "if",
-    "else",
-    "in",
-    "recursive",
-    ",",
-    ":",
-    "=",
+
+/// Each operator, with the names of the same comparison as a test, for `select` and its like.
+const OPERATORS: [(&str, &[&str]); 7] = [
+    ("==", &["eq", "equalto", "=="]),
+    ("!=", &["ne", "!="]),
+    ("<=", &["le", "<="]),
+    (">=", &["ge", ">="]),
+    ("<", &["lt", "lessthan", "<"]),
+    (">", &["gt", "greaterthan", ">"]),
+    ("in", &["in"]),
 ];
 
 pub fn install(env: &mut Environment) {
-    env.add_function(FUNCTION, compare);
-    // The same comparisons as tests, for `select` and its like.
-    for (names, operator) in [
-        "eq equalto ==",
-        "ne !=",
-        "le <=",
-        "ge >=",
-        "lt lessthan <",
-        "gt greaterthan >",
-    ]
-    .into_iter()
-    .zip(OPERATORS)
-    {
-        for name in names.split(' ') {
-            env.add_test(name, move |left: &Value, right: &Value| {
-                order(left, operator, right)
-            });
+    env.add_function(FUNCTION, compare_chain);
+    for (operator, names) in OPERATORS {
+        for &name in names {
+            env.add_test(
+                name,
+                move |state: &mut State, left: &Value, right: &Value| {
+                    compare(state, left, operator, right)
+                },
+            );
         }
     }
 }
 
-fn compare(state: &mut State, left: Value, operator: &str, right: Value) -> Result<bool, Error> {
-    are_defined(state, &[left.clone(), right.clone()])?;
-    state.consume_fuel(left.len().min(right.len()).unwrap_or(0) as u64 / 64)?;
-    order(&left, operator, &right)
+/// The arguments are operands and operators in turn.
+fn compare_chain(state: &mut State, chain: Rest<Value>) -> Result<bool, Error> {
+    for link in chain.windows(3).step_by(2) {
+        are_defined(state, link)?;
+        let operator = link[1].as_str().unwrap_or_default();
+        if !compare(state, &link[0], operator, &link[2])? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
-fn order(left: &Value, operator: &str, right: &Value) -> Result<bool, Error> {
-    let text = match (left.kind(), right.kind()) {
-        (ValueKind::String, ValueKind::Number) => left.as_str(),
-        (ValueKind::Number, ValueKind::String) => right.as_str(),
-        _ => None,
-    };
-    // Text that is no number is plainly not equal to one.
-    if text.is_some_and(|text| operator.contains(['<', '>']) || text.trim().parse::<f64>().is_ok())
-    {
-        let error =
-            failure!("this compares text with a number, and variables and files are always text");
-        return Err(bad_value(
-            error.advise("`| int` after the text, or quotes around the number"),
-        ));
+fn compare(state: &mut State, left: &Value, operator: &str, right: &Value) -> Result<bool, Error> {
+    match operator {
+        "in" => return contains(state, right, left),
+        "not in" => return Ok(!contains(state, right, left)?),
+        _ => {}
     }
+    state.consume_fuel(left.len().min(right.len()).unwrap_or(0) as u64 / 64)?;
+    refuse_text_with_number(left, operator, right)?;
     Ok(match operator {
         "==" => left == right,
         "!=" => left != right,
@@ -80,104 +70,129 @@ fn order(left: &Value, operator: &str, right: &Value) -> Result<bool, Error> {
     })
 }
 
+fn contains(state: &mut State, container: &Value, wanted: &Value) -> Result<bool, Error> {
+    if container.downcast_object_ref::<Env>().is_some() {
+        return Ok(!container.get_item(wanted)?.is_undefined());
+    }
+    if tests::is_in(state, wanted, container)? {
+        return Ok(true);
+    }
+    if container.kind() != ValueKind::String {
+        for item in container.try_iter()? {
+            state.consume_fuel(1)?;
+            refuse_text_with_number(wanted, "==", &item)?;
+        }
+    }
+    Ok(false)
+}
+
+fn refuse_text_with_number(left: &Value, operator: &str, right: &Value) -> Result<(), Error> {
+    let text = match (left.kind(), right.kind()) {
+        (ValueKind::String, ValueKind::Number) => left.as_str(),
+        (ValueKind::Number, ValueKind::String) => right.as_str(),
+        _ => return Ok(()),
+    };
+    // Text that is no number is plainly not equal to one.
+    let is_numeric = text.is_some_and(|text| text.trim().parse::<f64>().is_ok());
+    if !is_numeric && matches!(operator, "==" | "!=") {
+        return Ok(());
+    }
+    let error =
+        failure!("this compares text with a number, and variables and files are always text");
+    Err(bad_value(error.advise(
+        "`| int` after the text, or quotes around the number",
+    )))
+}
+
+/// What a token means for a comparison.
+enum Role {
+    Operand,
+    Operator,
+    /// The `not` of `not in`.
+    Negation,
+    /// It binds more loosely than a comparison, and so ends one.
+    Boundary,
+    OpeningBracket,
+    ClosingBracket,
+}
+
+fn role_of(tag: &Tag, index: usize) -> Role {
+    let (previous, word) = (tag.word_before(index), tag.word(index));
+    let follows_is_not = previous == "not" && tag.word_before(index - 1) == "is";
+    let is_attribute_or_test = matches!(previous, "." | "is") || follows_is_not;
+    let is_in_of_loop = || tag.keyword() == "for" && (0..index).all(|i| tag.word(i) != "in");
+    match word {
+        "(" | "[" | "{" => Role::OpeningBracket,
+        ")" | "]" | "}" => Role::ClosingBracket,
+        "==" | "!=" | "<=" | ">=" | "<" | ">" => Role::Operator,
+        "," | ":" | "=" => Role::Boundary,
+        _ if index == 0 && !tag.prints => Role::Boundary,
+        _ if is_attribute_or_test => Role::Operand,
+        "in" if is_in_of_loop() => Role::Boundary,
+        "in" => Role::Operator,
+        "not" if tag.word(index + 1) == "in" => Role::Negation,
+        "and" | "or" | "not" | "if" | "else" | "recursive" => Role::Boundary,
+        _ => Role::Operand,
+    }
+}
+
 /// The expression that is being read at one depth of brackets.
 #[derive(Default)]
-struct Level {
-    /// Where it begins in the output.
-    start: usize,
-    /// The position and length of each of its operators there.
-    operators: Vec<(usize, usize)>,
+struct Expression {
+    first_token: usize,
+    is_comparison: bool,
 }
 
-impl Level {
-    /// Rewrites the expression, which has reached the end of `output`. A chain becomes one call for each link.
-    fn close(&mut self, output: &mut String) {
-        let operators = std::mem::take(&mut self.operators);
-        if operators.is_empty() {
-            return;
+impl Expression {
+    /// Ends the expression before the token `end`, and begins the next one after it.
+    fn end_at(&mut self, end: usize, rewrite: &mut Rewrite) {
+        if self.is_comparison {
+            rewrite.call(FUNCTION, self.first_token, end - 1);
         }
-        let (mut calls, mut left_start) = (Vec::new(), self.start);
-        for (index, &(at, length)) in operators.iter().enumerate() {
-            let right_end = operators
-                .get(index + 1)
-                .map_or(output.len(), |&(next, _)| next);
-            let [left, operator, right] = [left_start..at, at..at + length, at + length..right_end]
-                .map(|range| &output[range]);
-            calls.push(format!("{FUNCTION}({left}, '{operator}', {right})"));
-            left_start = at + length;
-        }
-        output.replace_range(self.start.., &format!(" ({}) ", calls.join(" and ")));
-    }
-}
-
-/// One `{{ … }}` or `{% … %}`, with calls in place of its comparisons. Its lines stay.
-pub fn rewrite(tag: &str) -> String {
-    let code = tag.get(2..tag.len().saturating_sub(2)).unwrap_or_default();
-    let code = code.strip_prefix(['-', '+']).unwrap_or(code);
-    let opener = &tag[..tag.len().saturating_sub(2) - code.len()];
-    let code = code.strip_suffix(['-', '+']).unwrap_or(code);
-    let (mut output, mut rest, mut previous) = (opener.to_owned(), code, "");
-    let mut levels = vec![Level {
-        start: output.len(),
-        ..Level::default()
-    }];
-    while !rest.is_empty() {
-        let token;
-        (token, rest) = rest.split_at(token_length(rest));
-        let is_statement =
-            previous.is_empty() && opener.starts_with("{%") && !token.trim().is_empty();
-        let is_boundary = BOUNDARIES.contains(&token) && !matches!(previous, "." | "is");
-        if let Some(level) = levels.last_mut() {
-            if is_boundary || is_statement || ")]}".contains(token) {
-                level.close(&mut output);
-                level.start = output.len() + token.len();
-            } else if OPERATORS.contains(&token) {
-                level.operators.push((output.len(), token.len()));
-            }
-        }
-        output += token;
-        match token {
-            "(" | "[" | "{" => levels.push(Level {
-                start: output.len(),
-                ..Level::default()
-            }),
-            ")" | "]" | "}" => drop(levels.pop()),
-            _ => {}
-        }
-        previous = if token.trim().is_empty() {
-            previous
-        } else {
-            token
+        *self = Self {
+            first_token: end + 1,
+            is_comparison: false,
         };
     }
-    // If the brackets do not match, minijinja reports that.
-    let [level] = levels.as_mut_slice() else {
-        return tag.into();
-    };
-    level.close(&mut output);
-    output + &tag[opener.len() + code.len()..]
 }
 
-fn token_length(code: &str) -> usize {
-    let first = code.chars().next().unwrap_or_default();
-    if let Some(operator) = OPERATORS
-        .iter()
-        .find(|operator| code.starts_with(*operator))
-    {
-        return operator.len();
+/// Puts a call in place of each comparison in a tag. If its brackets do not match, minijinja reports that.
+pub fn wrap(rewrite: &mut Rewrite) {
+    let tag = rewrite.tag;
+    let mut current = Expression::default();
+    let mut enclosing = Vec::new();
+    for index in 0..tag.tokens.len() {
+        match role_of(tag, index) {
+            Role::Operand => {}
+            Role::Negation => rewrite.replace(index, String::new()),
+            Role::Operator => {
+                let negation = if tag.word_before(index) == "not" {
+                    "not "
+                } else {
+                    ""
+                };
+                // With no operand after the operator the call could still be valid, and hide a syntax error.
+                let has_operand = index + 1 < tag.tokens.len()
+                    && matches!(
+                        role_of(tag, index + 1),
+                        Role::Operand | Role::OpeningBracket
+                    );
+                if !has_operand {
+                    continue;
+                }
+                rewrite.replace(index, format!(", '{negation}{}',", tag.word(index)));
+                current.is_comparison = true;
+            }
+            Role::Boundary => current.end_at(index, rewrite),
+            Role::OpeningBracket => {
+                enclosing.push(std::mem::take(&mut current));
+                current.first_token = index + 1;
+            }
+            Role::ClosingBracket => {
+                current.end_at(index, rewrite);
+                current = enclosing.pop().unwrap_or_default();
+            }
+        }
     }
-    if is_name_character(first) {
-        return code.find(|c| !is_name_character(c)).unwrap_or(code.len());
-    }
-    if first != '"' && first != '\'' {
-        return first.len_utf8();
-    }
-    let mut is_escaped = false;
-    let mut inside = code.char_indices().skip(1);
-    let end = inside.find(|&(_, c)| {
-        let was_escaped = is_escaped;
-        is_escaped = c == '\\' && !was_escaped;
-        c == first && !was_escaped
-    });
-    end.map_or(code.len(), |(at, _)| at + 1)
+    current.end_at(tag.tokens.len(), rewrite);
 }

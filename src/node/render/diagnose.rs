@@ -1,71 +1,20 @@
 //! Template errors in words, without the values that minijinja's own messages can hold.
 
-use std::fmt;
+use std::sync::Arc;
 
 use minijinja::{Environment, Error, ErrorKind};
 
 use super::Template;
+use super::errors::{OwnError, cause, chain, spot, undefined};
+use super::source::{Source, Tag};
 use crate::base::diagnostic::{Diagnostic, failure};
-use crate::base::wording::{clip, nearest, suggestion};
+use crate::base::wording::{clip, is_name_character, nearest, suggestion};
 use crate::node::net::Selector;
 
 /// The filters to suggest from; minijinja does not list its own.
 const FILTERS: &str = "hostport nthhost regex_search regex_replace b64encode b64decode sha256 fromjson tojson default safe trim \
     lower upper replace split lines join first last length int float string bool list items sort unique \
     map select reject selectattr indent format urlencode";
-
-/// An error of podinit's own, on its way through minijinja.
-#[derive(Debug)]
-pub struct OwnError(Diagnostic);
-
-impl fmt::Display for OwnError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for OwnError {}
-
-/// Wraps an error that depends on a value. Its text must be fit for a log.
-pub fn bad_value(error: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(OwnError(error))
-}
-
-/// Wraps a fault of the template itself, which no other node or value would mend.
-pub fn bad_template(error: Diagnostic) -> Error {
-    Error::from(ErrorKind::SyntaxError).with_source(OwnError(error))
-}
-
-pub fn chain(error: &Error) -> impl Iterator<Item = &Error> {
-    std::iter::successors(Some(error), |&error| {
-        std::error::Error::source(error)?.downcast_ref()
-    })
-}
-
-pub fn cause(error: &Error) -> (&Error, Option<&OwnError>) {
-    let innermost = chain(error).last().unwrap_or(error);
-    let source = std::error::Error::source(innermost);
-    (innermost, source.and_then(|source| source.downcast_ref()))
-}
-
-/// The expression that an error calls undefined, such as `nic.nme`. It is template source, not a value.
-/// minijinja gives it nowhere but in its message.
-pub fn undefined(error: &Error) -> Option<&str> {
-    let (before, _) = error.detail()?.rsplit_once("` is undefined")?;
-    Some(before.rsplit_once('`')?.1)
-}
-
-/// The part of the template that an error points at.
-pub fn spot(error: &Error) -> &str {
-    let source = error.template_source().zip(error.range());
-    source
-        .and_then(|(source, range)| source.get(range))
-        .unwrap_or_default()
-}
-
-pub fn is_undefined(error: &Error) -> bool {
-    cause(error).0.kind() == ErrorKind::UndefinedError
-}
 
 pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnostic {
     // The innermost template and line that the error names.
@@ -82,7 +31,7 @@ pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnos
     let diagnostic = located(diagnostic, template, name, line);
     if cause(error).1.is_none()
         && error.kind() == ErrorKind::SyntaxError
-        && has_go_tag(&line_of(template, name, line))
+        && has_go_tag(&source_of(template, name), line)
     {
         return diagnostic.advise(
             "for a Go template's {{ .Env.NAME }} write {{ env.NAME }}; to keep its braces as text, put them in {% raw %}…{% endraw %}",
@@ -92,16 +41,39 @@ pub fn explain(error: &Error, template: &Template, env: &Environment) -> Diagnos
 }
 
 /// Whether a line has a Go template's tag, as Docker's and Prometheus's formats have.
-fn has_go_tag(line: &str) -> bool {
-    let tags = line.split("{{").skip(1);
-    tags.filter_map(|rest| rest.split("}}").next()).any(|tag| {
-        let mut words = tag.split([' ', '(']);
-        words.any(|word| word.starts_with(['.', '$'])) || tag.contains(" \"")
-    })
+fn has_go_tag(text: &str, line: usize) -> bool {
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(line.saturating_sub(1))
+        .map(str::len)
+        .sum();
+    let line_end = line_start + text[line_start..].lines().next().map_or(0, str::len);
+    let is_on_line = |tag: &Tag| (line_start..line_end).contains(&tag.range.start);
+    Source::new(text)
+        .tags()
+        .any(|tag| tag.prints && is_on_line(&tag) && is_go_tag(text, &tag))
+}
+
+/// Recognises `{{ .Name }}`, `{{ range $name }}` and `{{ env "NAME" }}`.
+fn is_go_tag(text: &str, tag: &Tag) -> bool {
+    let stops_at_dollar = !tag.is_closed && text[tag.range.end..].trim_start().starts_with('$');
+    let has_leading_dot = tag
+        .tokens
+        .iter()
+        .any(|token| token.text == "." && text[..token.start].ends_with([' ', '(', '{']));
+    let has_call_without_brackets = tag
+        .tokens
+        .windows(2)
+        .any(|pair| pair[0].is_name() && pair[1].string.is_some());
+    stops_at_dollar || has_leading_dot || has_call_without_brackets
+}
+
+fn source_of(template: &Template, name: &str) -> Arc<str> {
+    template.source_of(name).ok().flatten().unwrap_or_default()
 }
 
 fn line_of(template: &Template, name: &str, line: usize) -> String {
-    let source = template.source_of(name).ok().flatten().unwrap_or_default();
+    let source = source_of(template, name);
     let text = source.lines().nth(line.saturating_sub(1));
     text.unwrap_or_default().into()
 }
@@ -110,7 +82,7 @@ fn line_of(template: &Template, name: &str, line: usize) -> String {
 pub fn located(diagnostic: Diagnostic, template: &Template, name: &str, line: usize) -> Diagnostic {
     diagnostic
         .context(format!("{name}:{line}"))
-        .with_source_line(line, clip(&line_of(template, name, line), 200))
+        .with_source_line(name, line, clip(&line_of(template, name, line), 200))
 }
 
 /// One of minijinja's own errors in podinit's words. Names can be computed, so one is repeated only
@@ -125,7 +97,10 @@ fn translate(error: &Error, env: &Environment) -> Diagnostic {
         None => {}
     }
     let (kind, detail) = (error.kind(), error.detail().unwrap_or_default());
-    let name = words(spot(error)).next().unwrap_or_default();
+    let name = spot(error)
+        .split(|c| !is_name_character(c))
+        .next()
+        .unwrap_or_default();
     let globals = env.globals().map(|(name, _)| name);
     match kind {
         ErrorKind::SyntaxError => failure!("{kind}: {detail}"),
@@ -149,11 +124,6 @@ fn translate(error: &Error, env: &Environment) -> Diagnostic {
     }
 }
 
-pub fn words(source: &str) -> impl Iterator<Item = &str> + Clone {
-    let parts = source.split(|c: char| !c.is_alphanumeric() && c != '_');
-    parts.filter(|word| !word.is_empty())
-}
-
 fn undefined_hint(name: &str, source: &str, env: &Environment) -> String {
     let similar = if let Some((root, key)) = name.split_once(['.', '[']) {
         let known = keys(env, root);
@@ -161,10 +131,12 @@ fn undefined_hint(name: &str, source: &str, env: &Environment) -> String {
         nearest(key, known.iter().map(String::as_str)).map(|key| format!("{root}.{key}"))
     } else {
         let known = env.globals().map(|(name, _)| name);
-        let declared = words(source).zip(words(source).skip(1));
-        let declared =
-            declared.filter(|(word, _)| matches!(*word, "set" | "for" | "with" | "macro"));
-        nearest(name, known.chain(declared.map(|(_, name)| name))).map(String::from)
+        let declared: Vec<&str> = Source::new(source)
+            .tags()
+            .filter(|tag| matches!(tag.keyword(), "set" | "for" | "with" | "macro"))
+            .map(|tag| tag.word(1))
+            .collect();
+        nearest(name, known.chain(declared)).map(String::from)
     };
     match similar {
         Some(similar) => format!("; did you mean {similar}?"),

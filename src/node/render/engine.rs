@@ -3,17 +3,16 @@
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
 
 use super::Template;
-use super::diagnose::{self, bad_template, bad_value};
 use super::env::{BareNames, Variables};
+use super::errors::{self, bad_template, bad_value};
 use super::facts::Facts;
 use super::marks::{self, Marks, Refusal};
 use super::prepare::prepare;
 use super::shell::{self, Cause};
-use super::{OUTPUT_LIMIT, comparisons, config, filters, guard, undefined};
+use super::{OUTPUT_LIMIT, comparisons, config, diagnose, filters, guard, source, undefined};
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::base::input::MIB;
 
@@ -60,7 +59,18 @@ impl Template {
     }
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
+    #[cfg(feature = "manifests")]
+    pub fn with_template(self, template: &'a Template) -> Self {
+        Self { template, ..self }
+    }
+
+    /// Renders with every value as it is, to learn whether the template runs.
+    #[cfg(feature = "manifests")]
+    pub fn unquoted(&self, room: usize) -> Result<String, Error> {
+        self.plain(&Marks::none(self.template.format), room)
+    }
+
     /// Renders at most `room` bytes.
     pub fn render(&self, room: usize) -> Result<String> {
         let Template {
@@ -86,14 +96,14 @@ impl Engine<'_> {
 
     /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
     /// that does so must pass in two modes that together amount to it.
-    pub fn plain(&self, marks: &Arc<Marks>, room: usize) -> Result<String, Error> {
+    fn plain(&self, marks: &Arc<Marks>, room: usize) -> Result<String, Error> {
         match self.run(Pass::Strict, marks, room) {
-            Err(error) if diagnose::is_undefined(&error) => {}
+            Err(error) if errors::is_undefined(&error) => {}
             other => return other,
         }
         let text = self.run(Pass::Lenient, marks, room)?;
         match self.run(Pass::ExcusingUnset, marks, room) {
-            Err(error) if diagnose::is_undefined(&error) => Err(error),
+            Err(error) if errors::is_undefined(&error) => Err(error),
             _ => Ok(text),
         }
     }
@@ -213,8 +223,7 @@ impl Engine<'_> {
 
     fn environment(&self, pass: Pass, marks: &Arc<Marks>) -> Environment<'static> {
         let mut env = Environment::new();
-        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
-        env.set_syntax(syntax.unwrap_or_default());
+        env.set_syntax(source::syntax());
         env.set_undefined_behavior(match pass {
             Pass::Strict | Pass::ExcusingUnset => UndefinedBehavior::Strict,
             Pass::Lenient => UndefinedBehavior::SemiStrict,

@@ -9,7 +9,7 @@ use minijinja::value::{Enumerator, Object};
 use minijinja::{Environment, Value};
 
 use super::Host;
-use super::diagnose::{bad_template, bad_value};
+use super::errors::{bad_template, bad_value};
 use super::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
 use crate::base::diagnostic::{Result, failure};
 

@@ -1,6 +1,6 @@
 //! `${NAME}`, which envsubst and its like fill in, and podinit does not.
 
-use super::prepare::literal_stretches;
+use super::source::{Part, Source};
 use super::{Job, Template, is_shell_name, shell};
 
 impl Job {
@@ -19,10 +19,21 @@ fn warning(template: &Template, variables: &[String]) -> Option<String> {
     if template.is_script || shell::is_script(template.output_name(), template.text.trim_start()) {
         return None;
     }
-    let stretches = literal_stretches(&template.text);
-    let after_openers = stretches
-        .iter()
-        .flat_map(|(_, text)| text.split("${").skip(1));
+    let text = &*template.text;
+    if !text.contains("${") {
+        return None;
+    }
+    let source = Source::new(text);
+    let stretches: Vec<&str> = source
+        .parts()
+        .filter_map(|part| match part {
+            Part::Text(range) if text[range.clone()].contains("${") && !source.is_raw(&range) => {
+                Some(&text[range])
+            }
+            _ => None,
+        })
+        .collect();
+    let after_openers = stretches.iter().flat_map(|text| text.split("${").skip(1));
     let mut names = after_openers.filter_map(|rest| rest.split(['}', ':']).next());
     let (name, map) = match names
         .clone()
@@ -30,7 +41,7 @@ fn warning(template: &Template, variables: &[String]) -> Option<String> {
     {
         Some(name) => (name, "vars"),
         // Many programs have placeholders of their own, but seldom in capitals.
-        None if stretches.len() == 1 => {
+        None if stretches == [text] => {
             let is_variable =
                 |name: &&str| is_shell_name(name) && *name == name.to_ascii_uppercase();
             (names.find(is_variable)?, "env")

@@ -8,8 +8,8 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::binary::Binary;
-use super::diagnose::{bad_template, bad_value};
 use super::env::{Env, Variables};
+use super::errors::{bad_template, bad_value};
 use super::{Host, guard, lock, nic, report};
 use crate::base::diagnostic::{Context, Result, failure, usage};
 use crate::base::input;

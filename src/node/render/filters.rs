@@ -11,7 +11,7 @@ use regex_lite::{Captures, Regex};
 
 use super::binary::Binary;
 use super::config::Format;
-use super::diagnose::bad_value;
+use super::errors::bad_value;
 use super::marks::{Marks, without_marks};
 use super::undefined::{Arguments, are_defined, has_text, is_whole};
 use super::{config_filters, json};

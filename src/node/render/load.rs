@@ -6,6 +6,7 @@ use std::sync::Arc;
 use walkdir::{DirEntry, WalkDir};
 
 use super::OUTPUT_LIMIT;
+use super::source::Source;
 use super::template::{Files, Neighbours, Template};
 use crate::base::diagnostic::{Context, Result, bail};
 use crate::base::input::{self, MIB};
@@ -134,7 +135,7 @@ fn is_bookkeeping(entry: &DirEntry) -> bool {
 
 /// Text in another encoding, such as Latin-1, has no NUL. Copying it would leave its tags unfilled.
 fn is_text_with_tags(bytes: &[u8]) -> bool {
-    !bytes.contains(&0) && bytes.windows(2).any(|pair| matches!(pair, b"{{" | b"{%"))
+    !bytes.contains(&0) && Source::new(&String::from_utf8_lossy(bytes)).has_tags()
 }
 
 pub fn read(path: &Path) -> Result<Arc<str>> {

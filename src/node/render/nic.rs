@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
 
-use super::diagnose::bad_value;
+use super::errors::bad_value;
 use super::{Host, json};
 use crate::node::net::{Nic, Selector};
 

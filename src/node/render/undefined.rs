@@ -4,7 +4,7 @@ use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, State, UndefinedBehavior, Value, filters};
 
 use super::binary::Binary;
-use super::diagnose::bad_value;
+use super::errors::bad_value;
 use crate::base::diagnostic::failure;
 
 /// These of minijinja's filters take an undefined argument for one that was not given.

@@ -1,225 +1,159 @@
-//! One job on a model: a fault is certain unless it rests on something that the model does not know.
+//! One job on a model of a container.
+//!
+//! Each template runs until it passes: a tag that fails for want of a real value gets a mark in its place, and any
+//! other failure is the job's.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use minijinja::{Error, ErrorKind};
+use minijinja::Error;
 
+use super::code::Read;
+use super::fault::Fault;
 use super::model::Model;
-use super::tags::{Distance, Read, Tag, Tags, Uncertainty};
-use super::{Outcome, Purpose};
+use super::outcome::{Outcome, Purpose};
+use super::outside::Outside;
+use super::tags::{Tags, TracedTag};
+use super::uncertainty::{Distance, Uncertainty, is_beyond, uncertain};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::{clip, listing};
 use crate::node::net::Want;
-use crate::node::render::diagnose::{cause, chain, spot, undefined};
-use crate::node::render::env::SPELLINGS;
-use crate::node::render::marks::Marks;
-use crate::node::render::placeholder::{POD_FIELD_PREFIX, Syntax};
-use crate::node::render::{Content, Engine, Host, Job, guard, lock};
-use crate::tool::k8s::inside::{File, first_mark, unknown};
+use crate::node::render::errors::{cause, undefined};
+use crate::node::render::placeholder::POD_FIELD_PREFIX;
+use crate::node::render::{Content, Engine, Host, Job, Rendered, Template, guard, lock};
 
 /// Each tag that fails for want of a real value costs one more run of its template.
 const MOST_RUNS: usize = 200;
 
-struct Attempt {
+struct Attempt<'j> {
+    job: &'j Job,
     model: Arc<Model>,
     purpose: Purpose,
     /// Of the job's own variables.
-    values: BTreeMap<String, Option<Uncertainty>>,
+    handed_over: BTreeMap<String, Option<Uncertainty>>,
     outcome: Outcome,
-    /// The job renders template files, and not only variables.
-    has_files: bool,
 }
 
 pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<Outcome> {
     let mut attempt = Attempt {
+        job,
         model,
         purpose,
-        values: BTreeMap::new(),
+        handed_over: BTreeMap::new(),
         outcome: Outcome::default(),
-        has_files: !job.templates.is_empty(),
     };
-    attempt.job(job)?;
+    let rendered = attempt.render_job()?;
+    if purpose == Purpose::Preview {
+        attempt.describe(rendered);
+    }
     Ok(attempt.outcome)
 }
 
-fn uncertain(distance: Distance, name: &str) -> Option<Uncertainty> {
-    Some(Uncertainty {
-        distance,
-        mark: unknown(name),
-    })
-}
-
-fn marked(text: &str) -> Option<Uncertainty> {
-    first_mark(text).map(|mark| Uncertainty {
-        distance: Distance::Marked,
-        mark: mark.into(),
-    })
-}
-
-fn is_beyond(uncertainty: &Option<Uncertainty>, distance: Distance) -> bool {
-    uncertainty
-        .as_ref()
-        .is_some_and(|one| one.distance > distance)
-}
-
-impl Attempt {
-    fn job(&mut self, job: &Job) -> Result<()> {
+impl Attempt<'_> {
+    fn render_job(&mut self) -> Result<Rendered> {
+        let job = self.job;
         job.validate()?;
         let nic = match (&job.selector, &self.model.node) {
             (Some(selector), Some(node)) => node.find(selector, Want::One)?.nics?.pop(),
             (Some(selector), None) => self.model.find(selector, Want::One)?.nics?.pop(),
             (None, _) => None,
         };
+        let of_address = match self.model.node {
+            Some(_) => None,
+            None => uncertain(Distance::Address, "ip"),
+        };
         for (name, _) in job.values.iter().filter(|(_, template)| template.is_none()) {
-            self.values
-                .insert(name.into(), self.of_node(Distance::Address, "ip"));
+            self.handed_over.insert(name.into(), of_address.clone());
         }
-        let rendered = job.render_by(self.model.clone(), nic, &mut |engine, room| {
-            self.template(engine, room)
-        })?;
-        if self.purpose == Purpose::Preview {
-            self.outcome.variables = rendered.variables;
-            self.outcome.addresses = rendered
-                .look_ups
-                .iter()
-                .filter(|look_up| self.model.node.is_none() || look_up.selector.route.is_none())
-                .flat_map(|look_up| &look_up.nics)
-                .map(ToString::to_string)
-                .collect();
-            for file in rendered.files {
-                let text = if let Content::Text(text) = file.content {
-                    Some(text)
-                } else {
-                    None
-                };
-                self.outcome.files.push((file.name, text));
-            }
-            let mut unset = lock(&self.model.assumed_unset);
-            // A field of the pod stands in for such a name.
-            let variables = &self.model.inside.variables;
-            unset.retain(|name| !variables.contains_key(&format!("{POD_FIELD_PREFIX}{name}")));
-            self.outcome.notes.extend((!unset.is_empty()).then(|| {
-                format!(
-                    "taken as not set, as the input does not show them: {}",
-                    listing(&*unset)
-                )
-            }));
-        }
-        Ok(())
+        job.render_by(self.model.clone(), nic, &mut |engine, room| {
+            self.render_template(engine, room)
+        })
     }
 
-    fn of_node(&self, distance: Distance, name: &str) -> Option<Uncertainty> {
-        uncertain(distance, name).filter(|_| self.model.node.is_none())
-    }
-
-    fn of_read(&self, read: Read, engine: Engine) -> Option<Uncertainty> {
-        let inside = &self.model.inside;
-        match read {
-            Read::Var(name) => self.values.get(name)?.clone(),
-            Read::Env(name) if engine.variables.are_in_env && self.values.contains_key(name) => {
-                self.values[name].clone()
+    /// Fills in what a preview shows.
+    fn describe(&mut self, rendered: Rendered) {
+        let (model, outcome) = (&self.model, &mut self.outcome);
+        outcome.variables = rendered.variables;
+        for look_up in &rendered.look_ups {
+            // A saved node has no routes, so the answer to such a look-up is shown as a mark.
+            if model.node.is_none() || look_up.selector.route.is_none() {
+                outcome
+                    .addresses
+                    .extend(look_up.nics.iter().map(ToString::to_string));
             }
-            Read::Env(name) => match SPELLINGS
-                .map(|prefix| format!("{prefix}{name}"))
-                .iter()
-                .find_map(|spelling| inside.variables.get(spelling))
-            {
-                Some(text) => {
-                    let filled = self
-                        .values
-                        .iter()
-                        .filter(|(name, _)| text.contains(&Syntax::Placeholder.write(name)));
-                    filled
-                        .filter_map(|(_, one)| one.clone())
-                        .max()
-                        .max(marked(text))
-                }
-                None => uncertain(Distance::Assumed, name).filter(|_| inside.may_have(name)),
-            },
-            Read::File(path) => match inside.file(path) {
-                File::Is(bytes) => marked(str::from_utf8(bytes).ok()?),
-                File::Unknown => uncertain(Distance::Marked, path),
-                File::Absent => None,
-            },
-            Read::Computed => uncertain(Distance::Assumed, "computed-name"),
-            Read::Name(name @ ("hostname" | "gateway")) => uncertain(Distance::Marked, name),
-            Read::Name("default_route" | "route_to") if self.model.node.is_some() => {
-                uncertain(Distance::Marked, "route")
-            }
-            Read::Name("ip") => self.of_node(Distance::Address, "ip"),
-            Read::Name(name @ ("nic" | "find_ip" | "find_ips" | "find_nic")) => {
-                self.of_node(Distance::Node, name)
-            }
-            Read::Name(_) => None,
+        }
+        for file in rendered.files {
+            let text = match file.content {
+                Content::Text(text) => Some(text),
+                _ => None,
+            };
+            outcome.files.push((file.name, text));
+        }
+        let mut unset = lock(&model.assumed_unset);
+        // A field of the pod stands in for such a name.
+        unset.retain(|name| {
+            !model
+                .inside
+                .variables
+                .contains_key(&format!("{POD_FIELD_PREFIX}{name}"))
+        });
+        if !unset.is_empty() {
+            let names = listing(&*unset);
+            outcome.notes.push(format!(
+                "taken as not set, as the input does not show them: {names}"
+            ));
         }
     }
 
     /// The template's text, with marks for what is not known.
-    fn template(&mut self, engine: Engine, room: usize) -> Result<String> {
+    fn render_template(&mut self, engine: Engine, room: usize) -> Result<String> {
         let original = engine.template;
         let mut tags = Tags::new(original);
-        let is_whole = self.pass_faults(engine, &mut tags, room)?;
-        let most = tags.all.iter().filter_map(|tag| tag.value.clone()).max();
-        if let Some(name) = original
-            .origin
-            .strip_prefix("--set ")
-            .filter(|_| !original.is_file)
-        {
-            self.values.insert(name.into(), most.clone());
+        let has_reached_end = self.replace_failing_tags(engine, &mut tags, room)?;
+
+        let uncertainty = tags.all.iter().filter_map(|tag| tag.value.clone()).max();
+        let is_its_set = |(_, template): &(&str, Option<&Template>)| *template == Some(original);
+        if let Some((name, _)) = self.job.values.iter().find(is_its_set) {
+            self.handed_over.insert(name.into(), uncertainty.clone());
         }
-        self.note_choices(&tags);
+        let mark_for_all = uncertainty.map(|one| one.mark).unwrap_or_default();
+        if self.purpose == Purpose::Preview {
+            self.note_choices(&tags);
+        }
 
         // A verdict must not rest on a guess. A preview shows its best one, and has said so.
-        let shown = if self.purpose == Purpose::Verdict {
-            Distance::Address
-        } else {
-            Distance::Assumed
+        let shown = match self.purpose {
+            Purpose::Verdict => Distance::Address,
+            Purpose::Preview => Distance::Assumed,
         };
-        for tag in tags
-            .all
-            .iter_mut()
-            .filter(|tag| tag.prints() && is_beyond(&tag.value, shown))
-        {
-            let mark = tag
-                .value
-                .iter()
-                .map(|one| one.mark.clone())
-                .collect::<String>();
-            tag.replace_by(&mark);
+        for tag in tags.all.iter_mut().filter(|tag| tag.code.prints) {
+            if let Some(value) = tag.value.clone().filter(|value| value.distance > shown) {
+                tag.replace_by(&value.mark);
+            }
         }
-        let rests_on_guess = |tag: &Tag| match tag.prints() {
-            true => is_beyond(&tag.value, Distance::Address) && !is_beyond(&tag.value, shown),
-            false => tag.is_branch() && tag.value.is_some(),
-        };
-        let is_certain = is_whole && !tags.all.iter().any(rests_on_guess);
-        let whole_mark = most.map(|one| one.mark).unwrap_or_default();
+        let is_certain = has_reached_end && !tags.all.iter().any(|tag| is_guessed(tag, shown));
         if !is_certain && self.purpose == Purpose::Verdict {
-            return Ok(whole_mark);
+            return Ok(mark_for_all);
         }
-        match (Engine {
-            template: &tags.template(),
-            ..engine
-        })
-        .render(room)
-        {
+        match engine.with_template(&tags.template()).render(room) {
             Ok(text) => Ok(text),
-            Err(error) if is_certain => Err(with_own_line(error, &original.origin, &original.text)),
+            Err(error) if is_certain => Err(with_authors_line(error, original)),
             Err(error) => {
+                let cause = error.message();
                 self.outcome.notes.push(format!(
-                    "not shown, as it fails without real values: {}",
-                    error.message()
+                    "not shown, as it fails without real values: {cause}"
                 ));
-                Ok(whole_mark)
+                Ok(mark_for_all)
             }
         }
     }
 
+    /// Notes each tag where the preview has had to choose, and no mark shows that.
     fn note_choices(&mut self, tags: &Tags) {
-        for tag in tags.all.iter().filter(|_| self.purpose == Purpose::Preview) {
-            let what = match &tag.value {
-                Some(one) if one.distance == Distance::Marked && tag.is_branch() => {
-                    format!("what this gives depends on {}", one.mark)
+        for tag in &tags.all {
+            let note = match &tag.value {
+                Some(value) if value.distance == Distance::Marked && tag.code.is_branch() => {
+                    format!("what this gives depends on {}", value.mark)
                 }
                 _ if tag.reads().contains(&Read::Computed) => {
                     "a name is computed, so a marked or missing value may be behind what this gives"
@@ -227,129 +161,73 @@ impl Attempt {
                 }
                 _ => continue,
             };
-            // The built-in hand-over files only repeat the variables.
-            if !tags.place(tag).starts_with("the built-in") {
-                self.outcome
-                    .notes
-                    .push(format!("{}: {what}", tags.place(tag)));
-            }
+            self.outcome
+                .notes
+                .push(format!("{}: {note}", tags.location(tag)));
         }
     }
 
     /// Runs the template until it passes, and puts a mark in place of each tag that may work in a pod.
     /// Returns false if it could not get to the end.
-    fn pass_faults(&mut self, engine: Engine, tags: &mut Tags, room: usize) -> Result<bool> {
+    fn replace_failing_tags(
+        &mut self,
+        engine: Engine,
+        tags: &mut Tags,
+        room: usize,
+    ) -> Result<bool> {
+        let outside = Outside {
+            model: &self.model,
+            handed_over: &self.handed_over,
+            are_in_env: engine.variables.are_in_env,
+        };
         for _ in 0..MOST_RUNS {
-            tags.follow(|read| self.of_read(read, engine));
-            let (template, armed) = (tags.template(), guard::arm(&engine.template.origin));
+            tags.trace(|read| outside.uncertainty(read));
             *lock(&self.model.missing_file) = None;
-            let Err(error) = (Engine {
-                template: &template,
-                ..engine
-            })
-            .plain(&Marks::none(template.format), room) else {
+            let template = tags.template();
+            let result = {
+                let _guard = guard::arm(&template.origin);
+                engine.with_template(&template).unquoted(room)
+            };
+            let Err(error) = result else {
                 return Ok(true);
             };
-            drop(armed);
-            // From the outermost `include` to the tag that failed.
-            let places = Vec::from_iter(
-                chain(&error)
-                    .filter(|error| error.name().is_some())
-                    .map(|error| tags.find(error)),
-            );
-            let is_runaway = places.is_empty() || cause(&error).0.kind() == ErrorKind::OutOfFuel;
-            if is_runaway || tags.all.iter().all(|tag| tag.value.is_none()) {
-                return Err(self.refuse(engine, &error));
-            }
-            let Some(&index) = places.iter().flatten().last() else {
-                return Ok(false);
-            };
-            let tag = &tags.all[index];
-            let includes = places
-                .iter()
-                .flatten()
-                .filter(|&&outer| outer != index)
-                .map(|&outer| &tags.all[outer]);
-            let path = includes
-                .flat_map(|outer| [&outer.value, &outer.path])
-                .chain([&tag.path])
-                .max()
-                .cloned()
-                .flatten();
-            let fails_whatever_the_values =
-                !places.contains(&None) && self.needs_no_value(&error, tag);
-            if fails_whatever_the_values {
-                if path.is_none() && !(tag.value.is_some() && tag.may_skip(spot(cause(&error).0))) {
-                    return Err(self.refuse(engine, &error));
+            match Fault::judge(&error, tags, &self.model) {
+                Fault::Certain => return Err(self.refusal(engine, &error)),
+                Fault::Untraced => break,
+                Fault::Possible {
+                    index,
+                    mark,
+                    deserves_warning,
+                } => {
+                    if deserves_warning {
+                        self.outcome.warnings.push(format!(
+                            "a template fails where one of its branches is taken: {}",
+                            engine.explain(&error).message()
+                        ));
+                    }
+                    if !tags.all[index].replace_by(&mark) {
+                        break;
+                    }
                 }
-                // `fail()` in a branch is there on purpose.
-                if !spot(cause(&error).0).starts_with("fail") {
-                    let message = engine.explain(&error).message().to_owned();
-                    self.outcome.warnings.push(format!(
-                        "a template fails where one of its branches is taken: {message}"
-                    ));
-                }
-            }
-            let mark = tag
-                .value
-                .clone()
-                .max(path)
-                .map_or_else(|| unknown("value"), |one| one.mark);
-            if !tags.all[index].replace_by(&mark) {
-                break;
             }
         }
         Ok(false)
     }
 
-    /// Whether the tag would fail in the same way with the pod's own values.
-    fn needs_no_value(&self, error: &Error, tag: &Tag) -> bool {
-        let (error, own) = cause(error);
-        let has_own_values = !is_beyond(&tag.value, Distance::Node);
-        if let Some(path) = &*lock(&self.model.missing_file) {
-            return tag.value.is_none() || tag.reads().contains(&Read::File(path));
-        }
-        match (undefined(error), error.kind()) {
-            _ if tag.value.is_none() => true,
-            (Some(name), _) => match name.split_once('.') {
-                Some(("env", name)) => {
-                    !name.contains(['.', '[']) && !self.model.inside.may_have(name)
-                }
-                Some(("nic" | "vars", name)) => !name.contains(['.', '[']),
-                _ => {
-                    !name.contains(['.', '['])
-                        && !tag.uncertain_names.iter().any(|known| known == name)
-                }
-            },
-            (_, ErrorKind::UnknownFilter | ErrorKind::UnknownTest | ErrorKind::UnknownFunction) => {
-                true
-            }
-            (
-                _,
-                ErrorKind::SyntaxError | ErrorKind::TooManyArguments | ErrorKind::MissingArgument,
-            ) => has_own_values,
-            // `hostport` takes any address, so the fault is in the port.
-            _ => {
-                own.is_some()
-                    && spot(error).starts_with("hostport")
-                    && !is_beyond(&tag.value, Distance::Address)
-            }
-        }
-    }
-
-    fn refuse(&self, engine: Engine, error: &Error) -> Diagnostic {
+    /// The error, with the way on if the template has run in podinit's own empty image.
+    fn refusal(&self, engine: Engine, error: &Error) -> Diagnostic {
         let lacks_variable = undefined(cause(error).0)
-            .and_then(|name| name.split_once(['.', '[']))
-            .is_some_and(|(root, _)| root == "env");
+            .and_then(|expression| expression.split_once(['.', '[']))
+            .is_some_and(|(map, _)| map == "env");
         let lacks_file = lock(&self.model.missing_file).is_some();
         let diagnostic = engine.explain(error);
         if !self.model.inside.has_empty_image || !(lacks_variable || lacks_file) {
             return diagnostic;
         }
-        let flags = if self.has_files {
-            "--via exec --render each-start"
-        } else {
+        let flags = if self.job.templates.is_empty() {
             "--via exec"
+        } else {
+            "--via exec --render each-start"
         };
         diagnostic.advise(format!(
             "{flags}, if the container's image or own mounts have it; a container with no command also needs --inspect-image"
@@ -357,16 +235,22 @@ impl Attempt {
     }
 }
 
-/// Shows the line as its author wrote it, without the marks.
-fn with_own_line(error: Diagnostic, origin: &str, text: &str) -> Diagnostic {
-    match error
-        .line_number()
-        .filter(|_| error.message().starts_with(origin))
-    {
-        Some(number) => error.with_source_line(
-            number,
-            clip(text.lines().nth(number - 1).unwrap_or_default(), 200),
-        ),
-        None => error,
+/// Whether a tag's effect on the output is a guess. Values beyond `shown` are printed as marks, which are none.
+fn is_guessed(tag: &TracedTag, shown: Distance) -> bool {
+    if tag.code.prints {
+        is_beyond(&tag.value, Distance::Address) && !is_beyond(&tag.value, shown)
+    } else {
+        tag.code.is_branch() && tag.value.is_some()
     }
+}
+
+/// Shows the line as its author wrote it, without the marks.
+fn with_authors_line(error: Diagnostic, template: &Template) -> Diagnostic {
+    let Some((name, number)) = error.location() else {
+        return error;
+    };
+    let source = template.source_of(name).ok().flatten().unwrap_or_default();
+    let line = source.lines().nth(number - 1).unwrap_or_default();
+    let name = name.to_owned();
+    error.with_source_line(&name, number, clip(line, 200))
 }

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::model::Model;
-use super::{Outcome, Purpose, attempt, child};
+use super::outcome::{Outcome, Purpose};
+use super::{attempt, child};
 use crate::base::diagnostic::Result;
 use crate::node::net::Finder;
 use crate::node::render::{Job, Template, ValueArgs, Via};

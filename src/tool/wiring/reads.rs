@@ -6,6 +6,7 @@ use minijinja::Environment;
 
 use crate::node::render::load::Saved;
 use crate::node::render::prepare::prepare;
+use crate::node::render::source::{Part, Source};
 use crate::node::render::template::{Neighbours, is_partial};
 use crate::node::render::{Template, Values, is_shell_name, shell};
 use crate::tool::text::has_word;
@@ -48,10 +49,13 @@ impl Template {
         })
     }
 
-    fn quoted_names(&self) -> impl Iterator<Item = String> {
-        let is_name = |word: &&str| is_shell_name(&word.replace(['.', '-'], "_"));
-        let between_quotes = self.texts().flat_map(|text| text.split(['"', '\'']));
-        between_quotes.filter(is_name).map(String::from)
+    fn quoted_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for text in self.texts() {
+            names.extend(Source::new(text).strings().map(String::from));
+        }
+        names.retain(|name| is_shell_name(&name.replace(['.', '-'], "_")));
+        names
     }
 
     /// Its own text, and that of the partials that were read with it.
@@ -68,14 +72,17 @@ impl Template {
 
     /// The `#!` line that its output will begin with, if that is plain to see.
     pub fn shebang(&self) -> Option<&str> {
-        let mut rest = self.text.trim_start();
-        while let Some(comment) = rest.strip_prefix("{#") {
-            rest = comment.split_once("#}")?.1.trim_start();
+        for part in Source::new(&self.text).parts() {
+            let Part::Text(range) = part else {
+                return None;
+            };
+            let text = self.text[range].trim_start();
+            if !text.is_empty() {
+                // A line that does not end in this text goes on in a tag.
+                return Some(text.strip_prefix("#!")?.split_once('\n')?.0);
+            }
         }
-        rest.strip_prefix("#!")?
-            .lines()
-            .next()
-            .filter(|line| !line.contains('{'))
+        None
     }
 
     /// Whether it is a shell script that plainly does not end by becoming another program.
@@ -85,12 +92,10 @@ impl Template {
             .text
             .lines()
             .filter(|line| !line.trim_start().starts_with('#'));
-        let may_exec = |line| {
-            ["exec", "include", "import", "extends"]
-                .iter()
-                .any(|word| has_word(line, word))
-        };
-        is_shell && !code.any(may_exec)
+        let has_other_templates = Source::new(&self.text)
+            .tags()
+            .any(|tag| matches!(tag.keyword(), "include" | "import" | "from" | "extends"));
+        is_shell && !has_other_templates && !code.any(|line| has_word(line, "exec"))
     }
 
     /// What the engine finds it and its partials to take from outside, such as `ip` or `env.PORT`.

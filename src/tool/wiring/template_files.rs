@@ -9,6 +9,7 @@ use crate::base::diagnostic::{Context, Result, bail};
 use crate::base::input;
 use crate::node::render::Template;
 use crate::node::render::load::{self, Saved};
+use crate::node::render::source::Source;
 use crate::node::render::template::{Files, is_partial};
 
 impl Saved {
@@ -50,7 +51,9 @@ fn with_partials(path: &Path) -> Result<Files> {
     let (mut files, mut unread) = (Files::new(), vec![name.to_owned()]);
     while let Some(name) = unread.pop() {
         let text = load::read(&folder.join(&name))?;
-        unread.extend(partials.extract_if(.., |partial| text.contains(partial.as_str())));
+        for string in Source::new(&text).strings() {
+            unread.extend(partials.extract_if(.., |partial| string.contains(partial.as_str())));
+        }
         files.insert(name, Saved::Text(text));
     }
     Ok(files)

@@ -9,6 +9,7 @@ use super::{Settings, WiringSpec};
 use crate::base::diagnostic::{Result, bail, bail_usage, failure};
 use crate::base::input::{MIB, is_stdin};
 use crate::node::render::load::Saved;
+use crate::node::render::source::Source;
 use crate::node::render::template::Files;
 use crate::node::render::{Template, Via};
 use crate::tool::k8s::{Catalog, Container, Object, Pod, Volume, is_blank, without_absent};
@@ -122,7 +123,7 @@ impl Templates {
                 && let Some(raw) = self
                     .known()
                     .filter(is_mounted)
-                    .find(|one| one.text.contains("{{") || one.text.contains("{%"))
+                    .find(|one| Source::new(&one.text).has_tags())
             {
                 let file = if mount.sub_path().is_empty() {
                     String::new()
