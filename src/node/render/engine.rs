@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
 
 use super::Template;
-use super::env::{BareNames, Variables};
-use super::errors::{self, bad_template, bad_value};
+use super::env::{BareNames, Unset, Variables};
+use super::errors::{bad_template, bad_value};
 use super::facts::Facts;
 use super::marks::{self, Marks, Refusal};
 use super::prepare::prepare;
@@ -27,15 +27,16 @@ pub struct Engine<'a> {
     pub variables: &'a Variables,
 }
 
-/// How one run of a template treats undefined values. Most templates take only the first.
+/// How one run of a template treats undefined values.
+///
+/// Only an environment variable that is not set may be tested for truth, and nothing undefined may be used otherwise.
+/// minijinja has no such mode, but these two together amount to it.
 #[derive(Clone, Copy)]
-enum Pass {
-    /// Any use of an undefined value is an error.
-    Strict,
-    /// Any undefined value may be tested for truth.
-    Lenient,
-    /// As `Strict`, but an environment variable that is not set is accepted everywhere.
-    ExcusingUnset,
+enum Pass<'u> {
+    /// Any use of an undefined value is an error, but a variable that is not set is accepted everywhere.
+    FindUndefinedNames(&'u Arc<Unset>),
+    /// Any undefined value may be tested for truth, and that is all.
+    FindUnsetVariables,
 }
 
 /// Checks a template's syntax.
@@ -94,18 +95,16 @@ impl<'a> Engine<'a> {
         Ok(text)
     }
 
-    /// Only an unset variable may be tested for truth. minijinja has no such mode, so a template
-    /// that does so must pass in two modes that together amount to it.
+    /// The output with no value quoted. Most templates read no variable that is not set, and need one pass.
     fn plain(&self, marks: &Arc<Marks>, room: usize) -> Result<String, Error> {
-        match self.run(Pass::Strict, marks, room) {
-            Err(error) if errors::is_undefined(&error) => {}
-            other => return other,
+        let unset = Arc::new(Unset::default());
+        let first = self.run(Pass::FindUndefinedNames(&unset), marks, room);
+        if !unset.was_read() {
+            return first;
         }
-        let text = self.run(Pass::Lenient, marks, room)?;
-        match self.run(Pass::ExcusingUnset, marks, room) {
-            Err(error) if errors::is_undefined(&error) => Err(error),
-            _ => Ok(text),
-        }
+        let first = first.map(drop);
+        let text = self.run(Pass::FindUnsetVariables, marks, room)?;
+        first.map(|()| text)
     }
 
     fn is_script(&self, output: &str) -> bool {
@@ -161,7 +160,7 @@ impl<'a> Engine<'a> {
     }
 
     fn marked(&self, marks: &Arc<Marks>) -> Result<String> {
-        self.run(Pass::Lenient, marks, usize::MAX)
+        self.run(Pass::FindUnsetVariables, marks, usize::MAX)
             .map_err(|error| self.explain(&error))
     }
 
@@ -183,7 +182,7 @@ impl<'a> Engine<'a> {
 
     /// The template and line that wrote the output at `offset`.
     fn source_of_output(&self, offset: usize) -> Option<(String, usize)> {
-        let env = self.environment(Pass::Lenient, &Marks::none(self.template.format));
+        let env = self.environment(Pass::FindUnsetVariables, &Marks::none(self.template.format));
         let template = env.get_template(&self.template.origin).ok()?;
         let (output, spans) = template.render_with_spans(()).ok()?;
         let span = spans
@@ -201,7 +200,7 @@ impl<'a> Engine<'a> {
         diagnose::explain(
             error,
             self.template,
-            &self.environment(Pass::Strict, &Marks::none(self.template.format)),
+            &self.environment(Pass::FindUnsetVariables, &Marks::none(self.template.format)),
         )
     }
 
@@ -225,8 +224,8 @@ impl<'a> Engine<'a> {
         let mut env = Environment::new();
         env.set_syntax(source::syntax());
         env.set_undefined_behavior(match pass {
-            Pass::Strict | Pass::ExcusingUnset => UndefinedBehavior::Strict,
-            Pass::Lenient => UndefinedBehavior::SemiStrict,
+            Pass::FindUndefinedNames(_) => UndefinedBehavior::Strict,
+            Pass::FindUnsetVariables => UndefinedBehavior::SemiStrict,
         });
         // Debug mode names what is undefined. Its dump of variables is never printed.
         env.set_debug(true);
@@ -235,7 +234,10 @@ impl<'a> Engine<'a> {
         undefined::install(&mut env);
         comparisons::install(&mut env);
         filters::install(&mut env, self.template.format, marks);
-        let unset = matches!(pass, Pass::ExcusingUnset).then(undefined::silent);
+        let unset = match pass {
+            Pass::FindUndefinedNames(unset) => Some(unset.clone()),
+            Pass::FindUnsetVariables => None,
+        };
         self.facts.install(&mut env, self.variables, unset);
         let escape = match **marks {
             Marks::None(..) => AutoEscape::None,

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use minijinja::value::{Enumerator, Object};
-use minijinja::{Environment, Value};
+use minijinja::value::{Enumerator, Object, from_args};
+use minijinja::{Environment, Error, Value};
 
 use super::Host;
 use super::errors::{bad_template, bad_value};
@@ -27,11 +27,32 @@ pub struct Variables {
     pub are_in_env: bool,
 }
 
+/// Stands for each variable that is not set, as an undefined value that is no error even in strict mode.
+#[derive(Default)]
+pub struct Unset(OnceLock<Value>);
+
+impl Unset {
+    fn value(&self) -> Value {
+        let silent = || {
+            let env = Environment::empty();
+            let value = env
+                .compile_expression("0 if false")
+                .and_then(|code| code.eval(()));
+            value.unwrap_or_default()
+        };
+        self.0.get_or_init(silent).clone()
+    }
+
+    pub fn was_read(&self) -> bool {
+        self.0.get().is_some()
+    }
+}
+
 pub struct Env {
     pub host: Arc<dyn Host>,
     pub variables: Variables,
     /// What a variable that is not set gives, if not the usual undefined value.
-    pub unset: Option<Value>,
+    pub unset: Option<Arc<Unset>>,
 }
 
 /// It shows no value.
@@ -47,6 +68,17 @@ impl Env {
             .known
             .iter()
             .filter(|_| self.variables.are_in_env)
+    }
+
+    /// `env.get(name, fallback)`. The usual method would take the stand-in of [`Unset`] for a value.
+    pub fn get(env: &Value, args: &[Value]) -> Result<Value, Error> {
+        let (name, fallback): (&Value, Option<Value>) = from_args(args)?;
+        let value = env.get_item(name)?;
+        Ok(if value.is_undefined() {
+            fallback.into()
+        } else {
+            value
+        })
     }
 
     fn filled(&self, value: &OsString) -> Result<String> {
@@ -85,7 +117,7 @@ impl Object for Env {
                 self.filled(&value)
                     .map_or_else(|error| bad_value(error).into(), Value::from),
             ),
-            None => self.unset.clone(),
+            None => self.unset.as_deref().map(Unset::value),
         }
     }
 

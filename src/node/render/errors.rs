@@ -54,7 +54,3 @@ pub fn spot(error: &Error) -> &str {
         .and_then(|(source, range)| source.get(range))
         .unwrap_or_default()
 }
-
-pub fn is_undefined(error: &Error) -> bool {
-    cause(error).0.kind() == ErrorKind::UndefinedError
-}

@@ -8,7 +8,7 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::binary::Binary;
-use super::env::{Env, Variables};
+use super::env::{Env, Unset, Variables};
 use super::errors::{bad_template, bad_value};
 use super::{Host, guard, lock, nic, report};
 use crate::base::diagnostic::{Context, Result, failure, usage};
@@ -193,7 +193,7 @@ impl Facts {
         self: &Arc<Self>,
         env: &mut Environment,
         variables: &Variables,
-        unset: Option<Value>,
+        unset: Option<Arc<Unset>>,
     ) {
         if let Some((nic, value)) = self.nic.as_ref().zip(self.nic_value.clone()) {
             env.add_global("ip", nic.ip().to_string());

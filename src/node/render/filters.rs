@@ -11,6 +11,7 @@ use regex_lite::{Captures, Regex};
 
 use super::binary::Binary;
 use super::config::Format;
+use super::env::Env;
 use super::errors::bad_value;
 use super::marks::{Marks, without_marks};
 use super::undefined::{Arguments, are_defined, has_text, is_whole};
@@ -78,6 +79,9 @@ pub fn install(env: &mut Environment, format: Format, marks: &Marks) {
     env.add_filter("bool", bool);
     env.set_unknown_method_callback(move |state, value, method, args| {
         are_defined(state, args)?;
+        if method == "get" && value.downcast_object_ref::<Env>().is_some() {
+            return Env::get(value, args);
+        }
         if method == "join" {
             args.iter().try_for_each(|list| is_whole(state, list))?;
             if let ([list], true) = (args, marks_config) {

@@ -96,12 +96,3 @@ pub fn is_whole(state: &mut State, value: &Value) -> Result<(), Error> {
         _ => Ok(()),
     }
 }
-
-/// An undefined value that is no error even in strict mode, as `a if false` gives.
-pub fn silent() -> Value {
-    let env = Environment::empty();
-    let value = env
-        .compile_expression("0 if false")
-        .and_then(|expression| expression.eval(()));
-    value.unwrap_or_default()
-}
