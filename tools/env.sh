@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export PODINIT_TOOLS=${PODINIT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/podinit-tools}
-export PATH=$PODINIT_TOOLS/kubernetes/bin:$PODINIT_TOOLS/crane/bin:$PODINIT_TOOLS/flux/bin:$PODINIT_TOOLS/prometheus/bin:$PODINIT_TOOLS/lint/bin:$PODINIT_TOOLS/zig/bin:$PODINIT_TOOLS/auditable/bin:$PODINIT_TOOLS/syft/bin:$PATH
+export PATH=$PODINIT_TOOLS/kubernetes/bin:$PODINIT_TOOLS/crane/bin:$PODINIT_TOOLS/flux/bin:$PODINIT_TOOLS/prometheus/bin:$PODINIT_TOOLS/lint/bin:$PODINIT_TOOLS/zig/bin:$PODINIT_TOOLS/auditable/bin:$PODINIT_TOOLS/syft/bin:$PATH:$PODINIT_TOOLS/readers/bin
 
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 
@@ -67,7 +67,10 @@ need() {
   for group; do
     case $group in
       shells) from_debian dash busybox-static iproute2 strace util-linux ;;
-      parsers) from_debian python3-yaml default-jdk-headless ;;
+      parsers)
+        from_debian python3-yaml python3-dotenv default-jdk-headless
+        from_conda readers hcl2json nginx postgresql redis-server
+        ;;
       kubernetes)
         from_conda kubernetes etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
         from_conda helm3 kubernetes-helm=3

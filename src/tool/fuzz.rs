@@ -6,7 +6,7 @@ use std::path::Path;
 use file_content::{Encoding, TextData};
 
 use crate::node::net::netlink::{decode, route};
-use crate::node::render::config::{self, Format, Span};
+use crate::node::render::config::{self, Format, Origin, Span};
 use crate::node::render::prepare::prepare;
 use crate::node::render::shell::{Cause, Piece, Refusal, assemble};
 use crate::node::run::probe::grpc;
@@ -89,7 +89,8 @@ pub fn config(data: &[u8]) {
         let is_value = n % 2 == 1;
         spans.extend(is_value.then(|| Span {
             range: plain.len()..plain.len() + part.len(),
-            is_json: false,
+            origin: Origin::Text,
+            is_item: false,
         }));
         plain += part;
         harmless += if is_value { "word" } else { part };
@@ -99,7 +100,7 @@ pub fn config(data: &[u8]) {
         Format::Toml,
         Format::Xml,
         Format::Properties,
-        Format::Other,
+        Format::Unknown,
     ] {
         let _ = config::assemble(format, &plain, &spans, &|_| false);
     }

@@ -26,6 +26,7 @@ mod place;
 mod policy;
 mod preview;
 mod probe;
+mod read_back;
 mod registry;
 mod released;
 mod render;

@@ -1,67 +1,197 @@
-//! The filters that act otherwise while the values of a config file are being marked.
+//! The filters and methods that act otherwise while the values of a config file are being marked.
 //!
-//! Each gives the same text as it does in the first rendering. They differ in which part of it counts as
-//! the author's own, and so goes in as it is.
+//! Each gives the same text as it does in the first rendering, and notes what has made that text.
+
+use std::sync::Arc;
 
 use minijinja::value::{Kwargs, from_args};
-use minijinja::{Environment, Error, HtmlEscape, State, Value, filters};
+use minijinja::{Environment, Error, HtmlEscape, State, Value};
 
-use super::config::is_word;
-use super::marks::without_marks;
+use super::config::Origin;
+use super::config_marks::{ConfigMarks, Note, enclose, has_marks, mark};
+use super::literals::{LITERAL, SEPARATOR};
 use super::undefined::{Arguments, call_built_in};
 
-pub fn install(env: &mut Environment) {
-    env.add_filter("join", |state: &mut State, args: Arguments| {
-        join(state, &args.into_values())
-    });
-    for name in ["e", "escape"] {
-        env.add_filter(name, |value: &Value| match value.is_safe() {
-            true => value.clone(),
-            false => Value::from_safe_string(HtmlEscape(&value.to_string()).to_string()),
+type Filter = fn(&ConfigMarks, &mut State, &[Value]) -> Result<Value, Error>;
+
+pub fn install(env: &mut Environment, marks: &Arc<ConfigMarks>) {
+    let filters: [(_, Filter); 6] = [
+        ("e", escape),
+        ("escape", escape),
+        ("indent", indent),
+        ("join", join),
+        ("replace", replace),
+        ("trim", trim),
+    ];
+    for (name, filter) in filters {
+        let marks = marks.clone();
+        env.add_filter(name, move |state: &mut State, args: Arguments| {
+            filter(&marks, state, &args.into_values())
         });
     }
-    // Whoever indents lines has made them fit their place.
-    env.add_filter("indent", |state: &mut State, args: Arguments| {
-        let result = call_built_in(state, "indent", &args.into_values())?;
-        Ok::<_, Error>(if result.to_string().contains('\n') {
-            as_authors(&result)
-        } else {
-            result
-        })
+    let marks = marks.clone();
+    env.add_function(LITERAL, move |literal: &Value| {
+        marks.noted(literal, Note::Literal)
     });
-    // Whoever puts in quotes, backslashes or entities is escaping the value by hand.
-    env.add_filter("replace", |state: &mut State, args: Arguments| {
-        let args = args.into_values();
-        let result = call_built_in(state, "replace", &args)?;
-        let is_by_hand = args.get(2).is_some_and(|new| is_syntax(&new.to_string()));
-        Ok::<_, Error>(if is_by_hand || args.first().is_some_and(Value::is_safe) {
-            as_authors(&result)
-        } else {
-            result
-        })
-    });
+    env.add_function(SEPARATOR, |text: String| Value::from_safe_string(text));
 }
 
-fn as_authors(value: &Value) -> Value {
-    Value::from_safe_string(value.to_string())
+/// The result of one of podinit's own filters, with what the marks need to know of it.
+pub fn after_filter(marks: &ConfigMarks, name: &str, input: &Value, result: Value) -> Value {
+    match name {
+        "tojson" => marks.noted(
+            &Value::from_safe_string(result.to_string()),
+            Note::MadeBy(Origin::Json),
+        ),
+        "urlencode" => marks.noted(&result, Note::MadeBy(Origin::UrlEncoded)),
+        "quote" => marks.noted(&result, Note::MadeBy(Origin::Quoted)),
+        // The values of a block are still in there, but no longer marked. An empty mark says so.
+        "regex_replace" if input.as_str().is_some_and(has_marks) => {
+            format!("{}{result}", mark(Origin::Text, "")).into()
+        }
+        _ => result,
+    }
 }
 
-fn is_syntax(text: &str) -> bool {
-    text.contains(['"', '\'', '\\', '\n', '<']) || text.starts_with('&') && text.ends_with(';')
+/// The result of one of Python's methods. A block that has only lost its white space is still that block.
+pub fn after_method(method: &str, input: &Value, result: Value) -> Value {
+    if input.is_safe() && matches!(method, "strip" | "lstrip" | "rstrip") {
+        Value::from_safe_string(result.to_string())
+    } else {
+        result
+    }
 }
 
-/// The items stay values of their own where the text between them is syntax, as in `"{{ list | join('", "') }}"`.
-/// They do so too where that changes nothing but lets them be the items of a `[…]`.
-pub fn join(state: &mut State, args: &[Value]) -> Result<Value, Error> {
-    let join = Value::from_function(filters::join);
-    let (list, joiner, _, _): (&Value, Option<String>, Option<Value>, Kwargs) = from_args(args)?;
-    let is_plain = |item: Value| item.is_safe() || is_word(&item.to_string(), ":/");
-    let joiner = joiner.filter(|joiner| {
-        is_syntax(joiner) || list.try_iter().is_ok_and(|mut items| items.all(is_plain))
-    });
-    let Some(joiner) = joiner else {
-        return Ok(without_marks(&call_built_in(state, "join", args)?.to_string()).into());
+fn escape(marks: &ConfigMarks, _: &mut State, args: &[Value]) -> Result<Value, Error> {
+    let (value,): (&Value,) = from_args(args)?;
+    if value.is_safe() && marks.origin_of(value).is_none() {
+        return Ok(value.clone());
+    }
+    let text = HtmlEscape(&value.to_string()).to_string();
+    Ok(if marks.format.is_markup() {
+        Value::from_safe_string(text)
+    } else {
+        text.into()
+    })
+}
+
+fn indent(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Value, Error> {
+    let result = call_built_in(state, "indent", args)?;
+    Ok(
+        match args.first().and_then(|input| marks.origin_of(input)) {
+            Some(Origin::Json) => marks.noted(&result, Note::MadeBy(Origin::Json)),
+            _ if result.is_safe() => result,
+            _ => marks.noted(&result, Note::MadeBy(Origin::Lines)),
+        },
+    )
+}
+
+fn trim(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Value, Error> {
+    let result = call_built_in(state, "trim", args)?;
+    Ok(match args.first() {
+        // An input that has not changed keeps its note.
+        Some(input) if *input == result => input.clone(),
+        Some(input) if marks.origin_of(input) == Some(Origin::Lines) => {
+            marks.noted(&result, Note::MadeBy(Origin::Lines))
+        }
+        _ => result,
+    })
+}
+
+fn replace(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Value, Error> {
+    let [input, old, new, further @ ..] = args else {
+        return call_built_in(state, "replace", args);
     };
-    let args = [&[list.clone(), Value::from_safe_string(joiner)], &args[2..]].concat();
-    join.call(state, &args)
+    let origin = marks.origin_of(input);
+    let is_block = input.is_safe() && origin.is_none();
+    if is_block {
+        // What goes into a block is a value of its own, unless the template spells it out.
+        let new = match marks.note_of(new) {
+            Some(Note::Literal) => new.to_string(),
+            _ => marks.marked(new)?,
+        };
+        let args = [&[input.clone(), old.clone(), new.into()], further].concat();
+        return Ok(Value::from_safe_string(
+            call_built_in(state, "replace", &args)?.to_string(),
+        ));
+    }
+    let result = Value::from(call_built_in(state, "replace", args)?.to_string());
+    let has_escaped = result != *input && is_escape_of(&old.to_string(), &new.to_string());
+    Ok(match origin {
+        _ if has_escaped => marks.noted(&result, Note::MadeBy(Origin::EscapedByHand)),
+        Some(origin) if result == *input || origin == Origin::EscapedByHand => {
+            marks.noted(&result, Note::MadeBy(origin))
+        }
+        _ => result,
+    })
+}
+
+/// Whether `new` is how some format writes the character `old`: `''`, `\"`, `\n` or `&amp;`.
+fn is_escape_of(old: &str, new: &str) -> bool {
+    match old {
+        "'" | "\"" | "\\" if new.ends_with(old) => new.len() > 1,
+        "\n" | "\r" | "\t" => new.starts_with('\\'),
+        "'" | "\"" | "&" | "<" | ">" => new.starts_with('&') && new.ends_with(';'),
+        _ => false,
+    }
+}
+
+/// A joiner that the template spells out can be syntax, as in `["{{ hosts | join('", "') }}"]`.
+/// The items are then values of their own.
+pub fn join(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Value, Error> {
+    let (_, joiner, _, _): (&Value, Option<&Value>, Option<Value>, Kwargs) = from_args(args)?;
+    let plain = call_built_in(state, "join", args)?;
+    let items = items_to_join(state, args)?;
+    let is_literal =
+        joiner.is_some_and(|joiner| matches!(marks.note_of(joiner), Some(Note::Literal)));
+    let has_blocks = items.iter().any(Value::is_safe);
+    if !is_literal && !has_blocks {
+        return Ok(plain);
+    }
+    let between = match joiner {
+        Some(joiner) if is_literal => joiner.to_string(),
+        Some(joiner) => marks.marked(joiner)?,
+        None => String::new(),
+    };
+    let marked: Vec<String> = items.iter().map(|item| marked_item(marks, item)).collect();
+    let marked = marked.join(&between);
+    if has_blocks || between.contains(['"', '\'', '\\', '<']) {
+        return Ok(Value::from_safe_string(marked));
+    }
+    let has_line_break = |item: &Value| item.as_str().is_some_and(|text| text.contains('\n'));
+    let note = match between.trim() {
+        _ if !marks.format.has_escapes() => Note::Joined(marked),
+        "," => Note::Joined(enclose(Origin::Items, &marked)),
+        _ if !between.contains('\n') => return Ok(plain),
+        "" if items.iter().any(has_line_break) => return Ok(plain),
+        "" => Note::MadeBy(Origin::Lines),
+        _ => Note::Joined(enclose(Origin::Entries, &marked)),
+    };
+    Ok(marks.noted(&plain, note))
+}
+
+/// The list's items, or their attribute if the call names one.
+fn items_to_join(state: &mut State, args: &[Value]) -> Result<Vec<Value>, Error> {
+    let (list, _, attribute, keywords): (&Value, Option<&Value>, Option<Value>, Kwargs) =
+        from_args(args)?;
+    let list = match attribute.or(keywords.get("attribute")?) {
+        Some(attribute) => {
+            let keywords = Kwargs::from_iter([("attribute", attribute)]);
+            state.apply_filter("map", &[list.clone(), keywords.into()])?
+        }
+        None => list.clone(),
+    };
+    Ok(list.try_iter()?.collect())
+}
+
+/// Even a harmless item gets a mark, so that its spot is looked at. Only a block keeps the marks that it has.
+fn marked_item(marks: &ConfigMarks, item: &Value) -> String {
+    let text = item.to_string();
+    match marks.note_of(item) {
+        Some(Note::MadeBy(origin)) => mark(origin, &text),
+        Some(Note::Literal) if !marks.format.has_escapes() => text,
+        _ if item.is_safe() => text,
+        _ if has_marks(&text) => mark(Origin::Block, &text),
+        _ => mark(Origin::Text, &text),
+    }
 }

@@ -12,7 +12,7 @@ use crate::base::wording::{clip, is_name_character, nearest, suggestion};
 use crate::node::net::Selector;
 
 /// The filters to suggest from; minijinja does not list its own.
-const FILTERS: &str = "hostport nthhost regex_search regex_replace b64encode b64decode sha256 fromjson tojson default safe trim \
+const FILTERS: &str = "hostport nthhost regex_search regex_replace b64encode b64decode sha256 fromjson tojson quote default safe trim \
     lower upper replace split lines join first last length int float string bool list items sort unique \
     map select reject selectattr indent format urlencode";
 

@@ -6,13 +6,18 @@ use std::sync::{Arc, Mutex};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
 
 use super::Template;
+use super::config_marks::{self, ConfigMarks};
 use super::env::{BareNames, Unset, Variables};
 use super::errors::{bad_template, bad_value};
 use super::facts::Facts;
-use super::marks::{self, Marks, Refusal};
+use super::lock::lock;
+use super::marks::{self, Marks};
 use super::prepare::prepare;
+use super::refusal::Refusal;
 use super::shell::{self, Cause};
-use super::{OUTPUT_LIMIT, comparisons, config, diagnose, filters, guard, source, undefined};
+use super::{
+    OUTPUT_LIMIT, comparisons, config, diagnose, filters, guard, literals, source, undefined,
+};
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::base::input::MIB;
 
@@ -84,7 +89,13 @@ impl<'a> Engine<'a> {
             .map_err(|error| self.explain(&error))?;
         self.facts.check_binary_files().context(origin)?;
         if !is_file {
-            return Ok(text);
+            let may_have_password =
+                marks.are_needed() && text.contains("://") && text.contains('@');
+            return if may_have_password {
+                self.escaped(text, room)
+            } else {
+                Ok(text)
+            };
         }
         if self.is_script(&text) {
             text = self.quoted(text, room)?;
@@ -120,7 +131,7 @@ impl<'a> Engine<'a> {
             return Ok(plain);
         }
         let values = match &*marks {
-            Marks::Script(values) => std::mem::take(&mut *super::lock(values)),
+            Marks::Script(values) => std::mem::take(&mut *lock(values)),
             _ => Vec::new(),
         };
         let pieces = marks::pieces(&marked, &values, &plain)
@@ -146,8 +157,9 @@ impl<'a> Engine<'a> {
     /// The config file `plain`, with each value written for its place.
     fn escaped(&self, plain: String, room: usize) -> Result<String> {
         let format = self.template.format;
-        let marked = self.marked(&Arc::new(Marks::Config(format)))?;
-        let spans = marks::spans(&marked, &plain).map_err(|offset| self.rewritten_mark(offset))?;
+        let marked = self.marked(&Arc::new(Marks::Config(ConfigMarks::new(format).into())))?;
+        let spans =
+            config_marks::spans(&marked, &plain).map_err(|offset| self.rewritten_mark(offset))?;
         drop(marked);
         let is_file = |text: &str| self.facts.has_read(text);
         let text = config::assemble(format, &plain, &spans, &is_file).map_err(
@@ -233,7 +245,12 @@ impl<'a> Engine<'a> {
         env.set_fuel(Some(FUEL));
         undefined::install(&mut env);
         comparisons::install(&mut env);
-        filters::install(&mut env, self.template.format, marks);
+        literals::install(&mut env);
+        let config_marks = match &**marks {
+            Marks::Config(marks) => Some(marks),
+            _ => None,
+        };
+        filters::install(&mut env, self.template.format, config_marks);
         let unset = match pass {
             Pass::FindUndefinedNames(unset) => Some(unset.clone()),
             Pass::FindUnsetVariables => None,

@@ -2,20 +2,22 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use ipnet::IpNet;
 use minijinja::value::{Kwargs, from_args};
 use minijinja::{Environment, Error, State, Value, filters};
+use minijinja_contrib::pycompat;
 use regex_lite::{Captures, Regex};
 
 use super::binary::Binary;
 use super::config::Format;
+use super::config_marks::{ConfigMarks, unmarked};
 use super::env::Env;
 use super::errors::bad_value;
-use super::marks::{Marks, without_marks};
 use super::undefined::{Arguments, are_defined, has_text, is_whole};
-use super::{config_filters, json};
+use super::{config_filters, json, quote};
 use crate::base::diagnostic::{Context, Result, failure};
 use crate::base::input;
 use crate::base::wording::parse_switch;
@@ -23,9 +25,14 @@ use crate::base::wording::parse_switch;
 /// Matching one byte takes about as long as this many instructions.
 const REGEX_FUEL_PER_BYTE: u64 = 2;
 
-pub fn install(env: &mut Environment, format: Format, marks: &Marks) {
-    let marks_config = matches!(marks, Marks::Config(_));
+/// `marks` are given while the values of a config file are being marked.
+pub fn install(env: &mut Environment, format: Format, marks: Option<&Arc<ConfigMarks>>) {
+    let tojson = move |state: &mut State, value: &Value, options: Arguments| {
+        tojson(state, value, options, format)
+    };
     let of_text = [
+        ("tojson", Value::from_function(tojson)),
+        ("quote", Value::from_function(quote::quote)),
         ("hostport", Value::from_function(hostport)),
         ("nthhost", Value::from_function(nthhost)),
         ("regex_search", Value::from_function(regex_search)),
@@ -39,12 +46,20 @@ pub fn install(env: &mut Environment, format: Format, marks: &Marks) {
         ("e", Value::from_function(filters::escape)),
     ];
     for (name, filter) in of_text {
+        let marks = marks.cloned();
         env.add_filter(name, move |state: &mut State, args: Arguments| {
-            let args = &Vec::from_iter(args.into_values().iter().map(unmarked));
-            are_defined(state, args)?;
-            args.first()
-                .map_or(Ok(()), |input| has_text(state, input))?;
-            filter.call(state, args)
+            let args = args.into_values();
+            are_defined(state, &args)?;
+            let input = args.first().cloned().unwrap_or_default();
+            // JSON has a word for none.
+            if name != "tojson" {
+                has_text(state, &input)?;
+            }
+            let result = filter.call(state, &args.iter().map(unmarked).collect::<Vec<_>>())?;
+            Ok::<_, Error>(match &marks {
+                Some(marks) => config_filters::after_filter(marks, name, &input, result),
+                None => result,
+            })
         });
     }
     type Encode = fn(&[u8]) -> String;
@@ -64,46 +79,38 @@ pub fn install(env: &mut Environment, format: Format, marks: &Marks) {
             Ok(encode(&bytes))
         });
     }
-    env.add_filter(
-        "tojson",
-        move |state: &mut State, value: &Value, options: Arguments| {
-            let json = tojson(state, value, options, format)?;
-            // A shell script would take a safe result as leave to run it.
-            Ok::<_, Error>(if marks_config {
-                Value::from_safe_string(json)
-            } else {
-                json.into()
-            })
-        },
-    );
     env.add_filter("bool", bool);
-    env.set_unknown_method_callback(move |state, value, method, args| {
-        are_defined(state, args)?;
-        if method == "get" && value.downcast_object_ref::<Env>().is_some() {
-            return Env::get(value, args);
-        }
-        if method == "join" {
-            args.iter().try_for_each(|list| is_whole(state, list))?;
-            if let ([list], true) = (args, marks_config) {
-                return config_filters::join(state, &[list.clone(), value.clone()]);
-            }
-        }
-        minijinja_contrib::pycompat::unknown_method_callback(state, value, method, args)
-    });
-    if marks_config {
-        config_filters::install(env);
+    if let Some(marks) = marks {
+        config_filters::install(env, marks);
     }
+    let marks = marks.cloned();
+    env.set_unknown_method_callback(move |state, value, method, args| {
+        call_method(state, value, method, args, marks.as_deref())
+    });
 }
 
-/// The output of a block or macro may hold the marks of a config file's values, which must not be encoded with it.
-fn unmarked(value: &Value) -> Value {
-    match value
-        .as_str()
-        .filter(|text| value.is_safe() && text.contains('\0'))
-    {
-        Some(text) => Value::from_safe_string(without_marks(text)),
-        None => value.clone(),
+fn call_method(
+    state: &mut State,
+    value: &Value,
+    method: &str,
+    args: &[Value],
+    marks: Option<&ConfigMarks>,
+) -> Result<Value, Error> {
+    are_defined(state, args)?;
+    if method == "get" && value.downcast_object_ref::<Env>().is_some() {
+        return Env::get(value, args);
     }
+    if let ("join", [list]) = (method, args) {
+        is_whole(state, list)?;
+        if let Some(marks) = marks {
+            return config_filters::join(marks, state, &[list.clone(), value.clone()]);
+        }
+    }
+    let result = pycompat::unknown_method_callback(state, value, method, args)?;
+    Ok(match marks {
+        Some(_) => config_filters::after_method(method, value, result),
+        None => result,
+    })
 }
 
 fn bytes_of<'v>(state: &mut State, value: &'v Value) -> Result<Cow<'v, [u8]>, Error> {
@@ -269,7 +276,7 @@ fn fromjson(state: &State, text: Cow<str>) -> Result<Value, Error> {
     })
 }
 
-/// minijinja's own escapes `& < > '` for HTML, and not every reader of quoted text knows those escapes.
+/// The result is plain text, as a shell script would take a safe one as leave to run it.
 fn tojson(
     state: &mut State,
     value: &Value,
@@ -280,23 +287,10 @@ fn tojson(
     is_whole(state, value)?;
     are_defined(state, options)?;
     let (indent, kwargs): (Option<Value>, Kwargs) = from_args(options)?;
-    let json = filters::tojson(&unmarked(value), indent, kwargs)?.to_string();
-    if matches!(format, Format::Xml | Format::Html) {
-        return Ok(json);
-    }
-    let restore = |part: &str| {
-        let escapes = [
-            ("\\u0026", "&"),
-            ("\\u003c", "<"),
-            ("\\u003e", ">"),
-            ("\\u0027", "'"),
-        ];
-        escapes
-            .iter()
-            .fold(part.to_owned(), |part, (escape, plain)| {
-                part.replace(escape, plain)
-            })
-    };
-    // What follows an escaped backslash is no escape.
-    Ok(Vec::from_iter(json.split("\\\\").map(restore)).join("\\\\"))
+    let json = filters::tojson(value, indent, kwargs)?.to_string();
+    Ok(if format.is_markup() {
+        json
+    } else {
+        json::without_html_escapes(&json)
+    })
 }

@@ -7,8 +7,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::Value;
-use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr};
+use minijinja::{Error, Value, filters};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 pub fn parse(json: &str) -> serde_json::Result<Value> {
@@ -17,6 +17,35 @@ pub fn parse(json: &str) -> serde_json::Result<Value> {
     let root = (&mut document).deserialize(&mut reader)?;
     reader.end()?;
     Ok(Arc::new(document).value(root))
+}
+
+pub fn to_json(value: &Value) -> Result<String, Error> {
+    let no_options = Kwargs::from_iter::<[(&str, Value); 0]>([]);
+    Ok(without_html_escapes(
+        &filters::tojson(value, None, no_options)?.to_string(),
+    ))
+}
+
+/// minijinja escapes `& < > '` for HTML, and not every reader of quoted text knows those escapes.
+pub fn without_html_escapes(json: &str) -> String {
+    let escapes = [
+        ("\\u0026", "&"),
+        ("\\u003c", "<"),
+        ("\\u003e", ">"),
+        ("\\u0027", "'"),
+    ];
+    let restore = |part: &str| {
+        escapes
+            .iter()
+            .fold(part.to_owned(), |part, (escape, plain)| {
+                part.replace(escape, plain)
+            })
+    };
+    // What follows an escaped backslash is no escape.
+    json.split("\\\\")
+        .map(restore)
+        .collect::<Vec<_>>()
+        .join("\\\\")
 }
 
 /// A position in [`JsonTable::nodes`].

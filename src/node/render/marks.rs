@@ -3,8 +3,7 @@
 //! Such a file is rendered twice. The second time each value leaves a mark. If taking the marks out
 //! does not give the first rendering, something rewrote a mark.
 //!
-//! In a script the mark takes the value's place, so no filter can change a value unseen. In a config file
-//! the mark goes around the value, because blocks there are often indented or trimmed.
+//! In a script the mark takes the value's place, so no filter can change a value unseen.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -12,9 +11,10 @@ use std::sync::{Arc, Mutex};
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Error, Output, State, Value};
 
-use serde::de::IgnoredAny;
-
-use super::config::{Format, Span};
+use super::config::Format;
+use super::config_marks::{ConfigMarks, is_collection};
+use super::json::to_json;
+use super::lock::lock;
 use super::shell::Piece;
 use super::undefined::has_text;
 
@@ -27,26 +27,13 @@ pub struct Marked {
     items: Option<Box<[String]>>,
 }
 
-/// A mark around a value begins with one of these, and ends with [`CLOSE`].
-const OPEN: &str = "\0\u{1}";
-const OPEN_JSON: &str = "\0\u{2}";
-const CLOSE: &str = "\0\u{3}";
-
-/// A value that cannot stay text where it stands.
-#[derive(Debug, Clone, Copy)]
-pub struct Refusal<Cause> {
-    /// The value's number.
-    pub value: usize,
-    pub cause: Cause,
-}
-
 /// What one rendering does with its values.
 pub enum Marks {
     /// It writes them as they are, and notes whether any may need care in a config file of this format.
     None(Format, AtomicBool),
     /// It writes their numbers, and keeps them here.
     Script(Mutex<Vec<Marked>>),
-    Config(Format),
+    Config(Arc<ConfigMarks>),
 }
 
 impl Marks {
@@ -66,101 +53,42 @@ impl Marks {
             return Ok(());
         }
         has_text(state, value)?;
-        let is_list = matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
-        match (self, state.auto_escape()) {
-            (Self::None(format, any), _) => {
+        let is_on = matches!(state.auto_escape(), AutoEscape::Custom(_));
+        match self {
+            Self::None(format, any) => {
                 if !any.load(Ordering::Relaxed) && !format.takes_anywhere(&value.to_string()) {
                     any.store(true, Ordering::Relaxed);
                 }
-                minijinja::escape_formatter(out, state, value)
+                write_plain(out, state, value, *format)
             }
-            (Self::Script(values), AutoEscape::Custom(_)) if !value.is_safe() => {
-                let items = is_list.then(|| item_texts(state, value)).transpose()?;
-                let mut values = super::lock(values);
+            Self::Script(values) if is_on && !value.is_safe() => {
+                let items = match value.kind() {
+                    ValueKind::Seq | ValueKind::Iterable => Some(item_texts(state, value)?),
+                    _ => None,
+                };
+                let mut values = lock(values);
                 let (number, text) = (values.len(), value.to_string());
                 values.push(Marked { text, items });
                 Ok(write!(out, "{MARK}{number}{MARK}")?)
             }
-            (Self::Config(format), AutoEscape::Custom(_))
-                if !is_list && value.kind() != ValueKind::Map =>
-            {
-                let text = value.to_string();
-                if value.is_safe()
-                    && text.contains('\'')
-                    && serde_json::from_str::<IgnoredAny>(&text).is_ok()
-                {
-                    Ok(write!(out, "{OPEN_JSON}{text}{CLOSE}")?)
-                } else if value.is_safe()
-                    || format.takes_anywhere(&text)
-                    || is_authors_separator(state, &text)
-                {
-                    Ok(out.write_str(&text)?)
-                } else {
-                    Ok(write!(out, "{OPEN}{}{CLOSE}", without_marks(&text))?)
-                }
-            }
-            (_, AutoEscape::Custom(_)) => Ok(write!(out, "{value}")?),
-            _ => minijinja::escape_formatter(out, state, value),
+            Self::Script(_) if is_on => Ok(write!(out, "{value}")?),
+            Self::Script(_) => minijinja::escape_formatter(out, state, value),
+            Self::Config(marks) if is_on => Ok(out.write_str(&marks.marked(value)?)?),
+            Self::Config(marks) => write_plain(out, state, value, marks.format),
         }
     }
 }
 
-/// Whether the text is the punctuation of a tag such as `{{ "," if not loop.last }}`.
-fn is_authors_separator(state: &State, text: &str) -> bool {
-    let is_spelled_out = |source: &str| {
-        let spellings =
-            ['"', '\''].map(|quote| format!("{quote}{}{quote}", text.replace('\n', "\\n")));
-        let starts_result = |before: &str| {
-            ["{{", "{{-", "else"]
-                .iter()
-                .any(|start| before.trim_end().ends_with(start))
-        };
-        spellings
-            .iter()
-            .flat_map(|one| source.match_indices(one))
-            .any(|(at, _)| starts_result(&source[..at]))
-    };
-    !text.is_empty()
-        && text.chars().all(|c| ", #\n".contains(c))
-        && state
-            .get_template(state.name())
-            .is_ok_and(|template| is_spelled_out(template.source()))
-}
-
-/// The output of a block or macro, as it is in the rendering with no marks.
-pub fn without_marks(text: &str) -> String {
-    text.replace(OPEN, "")
-        .replace(OPEN_JSON, "")
-        .replace(CLOSE, "")
-}
-
-/// Finds the values in a config file's marked rendering. Fails with the offset at which it departs from the plain one.
-pub fn spans(marked: &str, plain: &str) -> Result<Vec<Span>, usize> {
-    let (mut spans, mut open, mut offset) = (Vec::new(), None, 0);
-    let mut rest = marked;
-    while let Some(c) = rest.chars().next() {
-        let mark = [OPEN, OPEN_JSON, CLOSE]
-            .into_iter()
-            .find(|mark| rest.starts_with(mark));
-        match (mark, open) {
-            (Some(CLOSE), Some((start, is_json))) => {
-                spans.push(Span {
-                    range: start..offset,
-                    is_json,
-                });
-                open = None;
-            }
-            (Some(mark @ (OPEN | OPEN_JSON)), None) => open = Some((offset, mark == OPEN_JSON)),
-            (None, _) if plain[offset..].starts_with(c) => offset += c.len_utf8(),
-            _ => return Err(offset),
-        }
-        rest = &rest[mark.map_or(c.len_utf8(), str::len)..];
+fn write_plain(
+    out: &mut Output,
+    state: &mut State,
+    value: &Value,
+    format: Format,
+) -> Result<(), Error> {
+    if format.has_lists_and_maps() && is_collection(value) {
+        return Ok(out.write_str(&to_json(value)?)?);
     }
-    if offset == plain.len() && open.is_none() {
-        Ok(spans)
-    } else {
-        Err(offset)
-    }
+    minijinja::escape_formatter(out, state, value)
 }
 
 fn item_texts(state: &mut State, list: &Value) -> Result<Box<[String]>, Error> {

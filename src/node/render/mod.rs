@@ -5,6 +5,7 @@ mod binary;
 mod comparisons;
 pub mod config;
 mod config_filters;
+mod config_marks;
 mod deliver;
 mod diagnose;
 mod engine;
@@ -18,11 +19,15 @@ pub mod guard;
 mod handover;
 mod host;
 mod json;
+mod literals;
 pub mod load;
-pub mod marks;
+mod lock;
+mod marks;
 mod nic;
 pub mod placeholder;
 pub mod prepare;
+mod quote;
+pub mod refusal;
 pub mod report;
 mod rewrite;
 pub mod shell;
@@ -34,7 +39,7 @@ mod values;
 mod write;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use answers::Answers;
 pub use deliver::{deliver, overwrite};
@@ -44,6 +49,7 @@ use facts::Facts;
 pub use folders::Folders;
 pub use handover::Via;
 pub use host::{Host, Process};
+pub use lock::lock;
 pub use spec::{RenderSpec, parse_mode};
 pub use template::Template;
 pub use values::{ValueArgs, Values, is_shell_name};
@@ -246,9 +252,4 @@ impl Job {
             .chain(&self.templates)
             .try_for_each(engine::compile)
     }
-}
-
-/// There is one thread. The locks are there because minijinja's callbacks must be `Sync`.
-pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

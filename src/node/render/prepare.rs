@@ -1,9 +1,9 @@
 //! A template's text made ready for minijinja: shell's `${#name}` is protected, comparisons are checked, and what
 //! was written for other tools is refused.
 
-use super::comparisons;
 use super::rewrite::Rewrite;
 use super::source::{Part, SHELL_LENGTH, Source};
+use super::{comparisons, literals};
 use crate::base::diagnostic::{Result, failure};
 
 /// The tag that stands for the `{#` of shell's `${#name}`.
@@ -27,6 +27,7 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
             Part::Tag(tag) if tag.is_closed => {
                 prepared += &text[done..tag.range.start];
                 let mut rewrite = Rewrite::new(&tag);
+                literals::wrap(&mut rewrite);
                 comparisons::wrap(&mut rewrite);
                 rewrite.write(text, &mut prepared);
                 done = tag.range.end;

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::config::Format;
-use super::{Job, Template, ValueArgs, Values, Via, shell};
+use super::{Job, Template, ValueArgs, Values, Via};
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
@@ -102,13 +101,7 @@ impl RenderSpec {
             return Ok(templates);
         }
         match (templates.as_mut_slice(), self.output_file()) {
-            ([only], Some(output)) => {
-                let name = output.to_string_lossy();
-                only.is_script = shell::is_script(&name, "");
-                if Format::from_name(&name) != Format::Other {
-                    only.format = Format::from_name(&name);
-                }
-            }
+            ([only], Some(output)) => only.will_be_read_at(&output.to_string_lossy()),
             ([] | [_], _) => {}
             (several, _) => bail_usage!(
                 "there are {} templates, and only one can go to stdout or --output; use --output-dir DIR",

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::config::Format;
+use super::config::{Format, without_template_suffix};
 use super::load::{Saved, read};
+use super::shell;
 use crate::base::diagnostic::Result;
 use crate::base::wording::basename;
 
@@ -52,8 +53,8 @@ impl Template {
             text,
             neighbours,
             is_file: true,
-            is_script: false,
-            format: Format::from_name(name.strip_suffix(".j2").unwrap_or(name)),
+            is_script: shell::is_script(without_template_suffix(name), ""),
+            format: Format::from_name(name),
             binary,
         }
     }
@@ -68,6 +69,7 @@ impl Template {
         Self {
             text: text.into(),
             is_file: false,
+            format: Format::Variable,
             ..Self::inline("", format!("--set {variable}"), "")
         }
     }
@@ -81,6 +83,14 @@ impl Template {
         };
         let written = files.iter().filter(|(name, _)| !is_partial(name));
         written.map(template).collect()
+    }
+
+    /// Takes the format from the path at which the program sees the output, if that path tells one.
+    pub fn will_be_read_at(&mut self, path: &str) {
+        self.is_script |= shell::is_script(path, "");
+        if Format::from_name(path) != Format::Unknown {
+            self.format = Format::from_name(path);
+        }
     }
 
     /// The text of this template, or of one that it includes.

@@ -1,13 +1,39 @@
-//! JSON and TOML, which differ here only in their comments and in TOML's further kinds of quotes.
+//! JSON and TOML, which differ here mostly in their comments and in TOML's further kinds of quotes.
 
-use super::{Cause, Format, HOLE, Site, Written, escaped, is_unprintable, is_word};
+use serde::de::IgnoredAny;
+
+use super::characters::{escaped, has_unprintable, is_word};
+use super::format::Format;
+use super::refusal::Cause;
+use super::site::{HOLE, Origin, Site, Written};
+use super::toml_literal;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Bare(Format),
+pub enum Spot {
+    Bare {
+        format: Format,
+        /// The innermost `[` or `{` that is open.
+        bracket: Option<char>,
+    },
     /// Inside a string or a comment, which this text ends.
     Until(&'static str),
     AfterBackslash,
+}
+
+impl Spot {
+    pub fn is_in_list(self) -> bool {
+        matches!(
+            self,
+            Self::Bare {
+                bracket: Some('['),
+                ..
+            }
+        )
+    }
+
+    pub fn is_in_quotes(self) -> bool {
+        matches!(self, Self::Until(end) if end.starts_with(['"', '\'']))
+    }
 }
 
 /// What may open in bare text, and what then ends it.
@@ -25,111 +51,140 @@ fn openers(format: Format) -> &'static [(&'static str, &'static str)] {
     }
 }
 
-pub fn places<P>(mut text: &str, format: Format, wrap: fn(Place) -> P) -> Vec<P> {
-    let (mut places, mut place) = (Vec::new(), Place::Bare(format));
+/// With `V` for a hole, `{"a": "V", "b": [V]}` gives a spot in a string and a bare one in a list.
+pub fn spots(mut text: &str, format: Format) -> Vec<Spot> {
+    let (mut spots, mut brackets) = (Vec::new(), Vec::new());
+    // What ends the string or comment that is open.
+    let mut awaited: Option<&'static str> = None;
     while let Some(c) = text.chars().next() {
         let mut length = c.len_utf8();
-        match place {
-            _ if c == HOLE => places.push(wrap(place)),
-            Place::Until(end) if c == '\\' && end.starts_with('"') => {
-                match text[1..].chars().next() {
-                    Some(HOLE) => {
-                        places.push(wrap(Place::AfterBackslash));
-                        length = 2;
-                    }
-                    next => length += next.map_or(0, char::len_utf8),
+        match (c, awaited) {
+            (HOLE, Some(end)) => spots.push(Spot::Until(end)),
+            (HOLE, None) => spots.push(Spot::Bare {
+                format,
+                bracket: brackets.last().copied(),
+            }),
+            ('\\', Some("\"" | "\"\"\"")) => {
+                let next = text[1..].chars().next();
+                if next == Some(HOLE) {
+                    spots.push(Spot::AfterBackslash);
+                }
+                length += next.map_or(0, char::len_utf8);
+            }
+            (_, Some(end)) if text.starts_with(end) => {
+                awaited = None;
+                length = end.len();
+                if end.len() == 3 {
+                    // Up to two quotes of the string's own may come before the three that end it.
+                    length = text.chars().take(5).take_while(|&one| one == c).count();
                 }
             }
-            Place::Until(end) if text.starts_with(end) => {
-                // Up to two quotes of the string's own may come before the three that end it.
-                let quotes = text
-                    .bytes()
-                    .take(5)
-                    .take_while(|&byte| byte == c as u8)
-                    .count();
-                (place, length) = (
-                    Place::Bare(format),
-                    if end.len() == 3 { quotes } else { end.len() },
-                );
-            }
-            Place::Bare(_) => {
-                if let Some((start, end)) = openers(format)
-                    .iter()
-                    .find(|(start, _)| text.starts_with(start))
-                {
-                    (place, length) = (Place::Until(end), start.len());
+            (_, Some(_)) => {}
+            ('[' | '{', None) => brackets.push(c),
+            (']' | '}', None) => drop(brackets.pop()),
+            (_, None) => {
+                let mut openers = openers(format).iter();
+                if let Some((start, end)) = openers.find(|(start, _)| text.starts_with(start)) {
+                    (awaited, length) = (Some(*end), start.len());
                 }
             }
-            _ => {}
         }
         text = &text[length..];
     }
-    places
+    spots
 }
 
-/// Whether a word is a number, a boolean or the like, and not text that lacks its quotes.
-pub fn is_literal(text: &str) -> bool {
-    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-}
-
-pub fn write<'a>(site: &Site<'a>, place: Place) -> Written<'a> {
+pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
     let text = site.text;
-    let is_odd = |c| is_unprintable(c) && c != '\t';
-    match place {
-        Place::Until("\"" | "\"\"\"") => Ok(escaped(text).into()),
-        Place::Until("'") if text.contains(|c| is_odd(c) || c == '\'') => {
-            Err(Cause::Special("in single quotes"))
-        }
-        Place::Until("'''") => {
-            // A line break right after the opening quotes would be dropped.
-            let loses_start = site.before.ends_with("'''") && text.starts_with('\n');
-            let has_quotes = text.contains("'''") || text.starts_with('\'') || text.ends_with('\'');
-            let is_lost = loses_start || has_quotes || text.contains(|c| is_odd(c) && c != '\n');
-            if is_lost {
-                Err(Cause::Special("in single quotes"))
-            } else {
-                Ok(text.into())
-            }
-        }
-        Place::Until("*/") if format!("*{text}/").contains("*/") && !text.is_empty() => {
+    match spot {
+        Spot::Until("\"" | "\"\"\"") => Ok(escaped(text).into()),
+        Spot::Until(quotes @ ("'" | "'''")) => in_single_quotes(site, quotes),
+        Spot::Until("*/") if format!("*{text}/").contains("*/") && !text.is_empty() => {
             Err(Cause::Special("in a comment"))
         }
-        Place::Until("\n") => site.on_one_line(),
-        Place::Until(_) => Ok(text.into()),
-        Place::AfterBackslash => Err(Cause::Special("after a backslash")),
-        Place::Bare(format) if site.is_fragment() || fits_bare(site, format) => Ok(text.into()),
-        Place::Bare(_) => Err(Cause::Unquoted),
+        Spot::Until("\n") if has_unprintable(site.first_line()) => Err(Cause::LineBreak),
+        Spot::Until(_) => Ok(text.into()),
+        Spot::AfterBackslash => Err(Cause::Special("after a backslash")),
+        Spot::Bare {
+            format: Format::Json,
+            bracket,
+        } => bare_in_json(site, bracket),
+        Spot::Bare { bracket, .. } => bare_in_toml(site, bracket),
     }
 }
 
-fn fits_bare(site: &Site, format: Format) -> bool {
-    let (text, before, after) = (
-        site.text.trim(),
-        site.before.trim_end(),
-        site.after.trim_start(),
-    );
-    if format == Format::Json {
-        // A whole JSON value changes nothing around it, and nor do more digits of a number.
-        return is_literal(text)
-            || text.bytes().all(|byte| byte.is_ascii_digit())
-                && before.ends_with(char::is_alphanumeric);
+/// TOML has no escapes there.
+fn in_single_quotes<'a>(site: &Site<'a>, quotes: &str) -> Written<'a> {
+    let text = site.text_for_single_quotes();
+    let is_lost = if quotes == "'" {
+        has_unprintable(&text) || text.contains('\'')
+    } else {
+        // A line break right after the opening quotes would be dropped.
+        let loses_start = site.before.ends_with("'''") && text.starts_with('\n');
+        let has_quotes = text.contains("'''") || text.starts_with('\'') || text.ends_with('\'');
+        loses_start || has_quotes || text.split('\n').any(has_unprintable)
+    };
+    if is_lost {
+        return Err(Cause::Special("in single quotes"));
     }
-    let is_table_name = before.trim_start().starts_with('[')
-        && !before.contains(['=', ','])
-        && after.ends_with(']');
+    Ok(text)
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// Whether the text is items or entries of what `bracket` opens, with or without a comma at either end.
+fn are_members(text: &str, bracket: Option<char>) -> bool {
+    let members = text.trim().trim_matches(',');
+    match bracket {
+        Some('[') => is_json(&format!("[{members}]")),
+        Some(_) => is_json(&format!("{{{members}}}")),
+        None => false,
+    }
+}
+
+fn bare_in_json<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
+    let text = site.text;
+    // A whole JSON value changes nothing around it, and nor do more digits of a number.
+    let goes_on_with_digits = site
+        .before
+        .ends_with(|c: char| c.is_alphanumeric() || c == '.')
+        && text.bytes().all(|byte| byte.is_ascii_digit());
+    if is_json(text) || goes_on_with_digits {
+        return Ok(text.into());
+    }
+    // A whole file may have comments, or be of another dialect.
+    if site.has_own_lines() && (bracket.is_none() || are_members(text, bracket)) {
+        return site.as_fragment();
+    }
+    Err(Cause::Unquoted)
+}
+
+fn bare_in_toml<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
+    if site.has_own_lines() && bracket.is_none() {
+        return site.as_fragment();
+    }
+    let (before, after) = (site.before.trim(), site.after.trim_start());
+    let is_table_name =
+        before.starts_with('[') && !before.contains(['=', ',']) && after.ends_with(']');
     let is_key = after
         .trim_start_matches(|c: char| c.is_alphanumeric() || "._- \0".contains(c))
         .starts_with('=');
-    if is_table_name || is_key {
-        return is_word(site.text, "");
+    if (is_table_name || is_key) && site.origin != Origin::Json {
+        return match is_word(site.text, "") {
+            true => Ok(site.text.into()),
+            false => Err(Cause::Unquoted),
+        };
     }
-    // TOML has more ways to write a number than JSON, and it has dates.
-    let number = text.replace('_', "");
-    let is_date = text.split(['-', ':']).count() > 2
-        && text.starts_with(|c: char| c.is_ascii_digit())
-        && !text.contains("::");
-    let is_number = number.parse::<f64>().is_ok()
-        || ["0x", "0o", "0b"].iter().any(|base| text.starts_with(base));
-    (is_number || is_date) && is_word(text.trim_start_matches(['+', '-']), ":+")
-        || is_literal(text) && !text.starts_with('{') && text != "null"
+    if toml_literal::is_number_or_time(site.text.trim()) {
+        return Ok(site.text.into());
+    }
+    match serde_json::from_str(site.text) {
+        Ok(json) => Ok(toml_literal::from_json(&json)
+            .ok_or(Cause::NoneInToml)?
+            .into()),
+        Err(_) if site.has_own_lines() && are_members(site.text, bracket) => site.as_fragment(),
+        Err(_) => Err(Cause::Unquoted),
+    }
 }

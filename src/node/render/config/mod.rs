@@ -1,209 +1,173 @@
 //! Putting values into a config file so that they stay text.
 //!
-//! Nothing here parses a file. A format's lexer reads the author's text, with a stand-in for each value, only to learn
-//! what kind of place each value stands in. The value is then written for that place, or refused.
+//! Nothing here parses a file. A format's lexer reads the skeleton, which is the author's text with a hole for each
+//! value, only to learn what kind of spot each value stands in. The value is then written for that spot, or refused.
 
+mod characters;
+mod format;
 mod json_toml;
 mod properties;
 mod refusal;
+mod site;
+mod toml_literal;
+mod unknown;
 mod url;
 mod xml;
 mod yaml;
 
-use std::borrow::Cow;
-use std::fmt::Write;
-use std::ops::Range;
-
+pub use format::{Format, without_template_suffix};
 pub use refusal::Cause;
+use site::{HOLE, Site};
+pub use site::{Origin, Span};
 
-use super::marks::Refusal;
+use super::refusal::Refusal;
 
-/// What a lexer sees in place of a value. No template holds this character.
-const HOLE: char = '\0';
 /// How much of a line a value's surroundings take in on each side. Looking no further keeps the work linear.
 const SIGHT: usize = 512;
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Format {
-    Json,
-    Toml,
-    Yaml,
-    Xml,
-    Properties,
-    /// HTML is not escaped, but `tojson` is safe there.
-    Html,
-    #[default]
-    Other,
-}
-
-impl Format {
-    pub fn from_name(name: &str) -> Self {
-        match name
-            .rsplit_once('.')
-            .unwrap_or_default()
-            .1
-            .to_ascii_lowercase()
-            .as_str()
-        {
-            "json" | "jsonc" | "conflist" => Self::Json,
-            "toml" => Self::Toml,
-            "yaml" | "yml" => Self::Yaml,
-            "xml" => Self::Xml,
-            "properties" => Self::Properties,
-            "html" | "htm" => Self::Html,
-            _ => Self::Other,
-        }
-    }
-
-    /// Whether the text is right as it is, wherever it stands in such a file.
-    pub fn takes_anywhere(self, text: &str) -> bool {
-        match self {
-            Self::Json | Self::Toml => is_word(text, "") && json_toml::is_literal(text),
-            _ => is_word(text, "") && !text.contains("--"),
-        }
-    }
-}
-
-/// Whether the text is letters and digits, with only `. _ -` and these other characters between them.
-pub fn is_word(text: &str, others: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(is_plain)
-        && text.ends_with(is_plain)
-        && text
-            .chars()
-            .all(|c| is_plain(c) || "._-".contains(c) || others.contains(c))
-}
-
-/// Where a value is in a file's plain rendering.
-pub struct Span {
-    pub range: Range<usize>,
-    /// It is the result of `tojson`, and so needs care only between single quotes.
-    pub is_json: bool,
-}
-
-/// A value, and what is on its line.
-pub struct Site<'a> {
-    text: &'a str,
-    /// The line so far, as it has been written.
-    before: &'a str,
-    /// The rest of the line, with a [`HOLE`] for each further value.
-    after: &'a str,
-    /// Whether the text is all that a `file()` gave.
-    is_file: &'a dyn Fn(&str) -> bool,
-}
-
-impl<'a> Site<'a> {
-    fn ends_line(&self) -> bool {
-        self.after.trim().is_empty()
-    }
-
-    /// Whether it is alone on its line, or is several whole lines.
-    fn is_fragment(&self) -> bool {
-        let is_whole_lines = self
-            .text
-            .strip_suffix('\n')
-            .is_some_and(|text| text.contains('\n'));
-        self.before.trim().is_empty() && (self.ends_line() || is_whole_lines)
-    }
-
-    /// The text, less a line break that ends both it and the line.
-    fn first_line(&self) -> &'a str {
-        let line = self.text.strip_suffix('\n').filter(|_| self.ends_line());
-        line.map_or(self.text, |line| line.strip_suffix('\r').unwrap_or(line))
-    }
-
-    /// For a place where a last line break could be kept. A one-line file's is just the end of that line, but a
-    /// variable's may be meant either way.
-    fn without_file_ending(&self) -> Result<&'a str, Cause> {
-        match self.first_line() {
-            line if line == self.text || line.contains('\n') => Ok(self.text),
-            line if (self.is_file)(self.text) => Ok(line),
-            _ => Err(Cause::LastLineBreak),
-        }
-    }
-
-    /// The text as it is, for a place that has no escapes and ends with its line.
-    fn on_one_line(&self) -> Written<'a> {
-        if self.first_line().contains(['\n', '\r']) {
-            return Err(Cause::LineBreak);
-        }
-        Ok(self.text.into())
-    }
-}
-
-type Written<'a> = Result<Cow<'a, str>, Cause>;
-
 #[derive(Clone, Copy)]
-enum Place {
-    JsonOrToml(json_toml::Place),
-    Yaml(yaml::Place),
-    Xml(xml::Place),
-    Properties(properties::Place),
-    Other,
+enum AnySpot {
+    JsonOrToml(json_toml::Spot),
+    Yaml(yaml::Spot),
+    Xml(xml::Spot),
+    Properties(properties::Spot),
+    Unknown(unknown::Spot),
+    Variable,
 }
 
-/// The file `plain`, with each of its values written for the place that it stands in.
+/// A file as its format's lexer sees it.
+struct Skeleton {
+    text: String,
+    /// The number of each hole's value.
+    numbers: Vec<usize>,
+    /// The spot of each hole.
+    spots: Vec<AnySpot>,
+}
+
+impl Skeleton {
+    /// Makes a hole for each of the values that have these numbers.
+    fn new(format: Format, plain: &str, spans: &[Span], numbers: Vec<usize>) -> Self {
+        let (mut text, mut done) = (String::new(), 0);
+        for range in numbers.iter().map(|&number| &spans[number].range) {
+            text += &plain[done..range.start].replace(HOLE, "?");
+            text.push(HOLE);
+            done = range.end;
+        }
+        text += &plain[done..].replace(HOLE, "?");
+        let spots = match format {
+            Format::Json | Format::Toml => {
+                wrap(json_toml::spots(&text, format), AnySpot::JsonOrToml)
+            }
+            Format::Yaml => wrap(yaml::spots(&text), AnySpot::Yaml),
+            Format::Xml => wrap(xml::spots(&text), AnySpot::Xml),
+            Format::Properties => wrap(properties::spots(&text), AnySpot::Properties),
+            Format::Html | Format::Unknown => wrap(unknown::spots(&text), AnySpot::Unknown),
+            Format::Variable => vec![AnySpot::Variable; numbers.len()],
+        };
+        debug_assert_eq!(spots.len(), numbers.len());
+        Self {
+            text,
+            numbers,
+            spots,
+        }
+    }
+
+    /// The numbers of the values, with its items in place of each joined value whose joiner is syntax where it stands.
+    fn numbers_with_items(&self, spans: &[Span]) -> Vec<usize> {
+        let mut numbers = Vec::new();
+        for (&number, spot) in self.numbers.iter().zip(&self.spots) {
+            let has_items = match spans[number].origin {
+                Origin::Items => spot.is_in_list(),
+                Origin::Entries => !spot.takes_any_text(),
+                _ => false,
+            };
+            if has_items {
+                numbers.extend((number + 1..spans.len()).take_while(|&item| spans[item].is_item));
+            } else {
+                numbers.push(number);
+            }
+        }
+        numbers
+    }
+}
+
+fn wrap<Spot>(spots: Vec<Spot>, variant: fn(Spot) -> AnySpot) -> Vec<AnySpot> {
+    spots.into_iter().map(variant).collect()
+}
+
+impl AnySpot {
+    fn is_in_list(self) -> bool {
+        match self {
+            Self::JsonOrToml(spot) => spot.is_in_list(),
+            Self::Yaml(spot) => spot.is_in_flow(),
+            _ => false,
+        }
+    }
+
+    /// Whether a line break there is part of one string.
+    fn takes_any_text(self) -> bool {
+        match self {
+            Self::JsonOrToml(spot) => spot.is_in_quotes(),
+            Self::Yaml(spot) => spot.is_in_quotes(),
+            Self::Xml(spot) => spot.is_in_attribute(),
+            Self::Properties(spot) => spot == properties::Spot::Value,
+            Self::Unknown(_) | Self::Variable => false,
+        }
+    }
+
+    fn write(self, site: &Site) -> Result<String, Cause> {
+        let written = match self {
+            Self::JsonOrToml(spot) => json_toml::write(site, spot),
+            Self::Yaml(spot) => yaml::write(site, spot),
+            Self::Xml(spot) => xml::write(site, spot),
+            Self::Properties(spot) => properties::write(site, spot),
+            Self::Unknown(spot) => unknown::write(site, spot),
+            Self::Variable => Ok(site.text.into()),
+        }?;
+        if site.origin == Origin::EscapedByHand && written != site.text {
+            return Err(Cause::EscapedTwice);
+        }
+        Ok(written.into_owned())
+    }
+}
+
+/// The file `plain`, with each of its values written for the spot that it stands in.
 pub fn assemble(
     format: Format,
     plain: &str,
     spans: &[Span],
     is_file: &dyn Fn(&str) -> bool,
 ) -> Result<String, Refusal<Cause>> {
-    let (mut skeleton, mut done) = (String::new(), 0);
-    for span in spans {
-        skeleton += &plain[done..span.range.start].replace(HOLE, "?");
-        skeleton.push(HOLE);
-        done = span.range.end;
+    let whole_values = (0..spans.len()).filter(|&number| !spans[number].is_item);
+    let mut skeleton = Skeleton::new(format, plain, spans, whole_values.collect());
+    if spans
+        .iter()
+        .any(|span| matches!(span.origin, Origin::Items | Origin::Entries))
+    {
+        skeleton = Skeleton::new(format, plain, spans, skeleton.numbers_with_items(spans));
     }
-    skeleton += &plain[done..].replace(HOLE, "?");
-    let places = match format {
-        Format::Json | Format::Toml => json_toml::places(&skeleton, format, Place::JsonOrToml),
-        Format::Yaml => yaml::places(&skeleton, Place::Yaml),
-        Format::Xml => xml::places(&skeleton, Place::Xml),
-        Format::Properties => properties::places(&skeleton, Place::Properties),
-        Format::Html | Format::Other => vec![Place::Other; spans.len()],
-    };
 
     let (mut output, mut done) = (String::with_capacity(plain.len()), 0);
-    let holes = skeleton.match_indices(HOLE).map(|(at, _)| at);
-    for (number, (span, hole)) in spans.iter().zip(holes).enumerate() {
+    let offsets = skeleton.text.match_indices(HOLE).map(|(at, _)| at);
+    for ((&number, spot), at) in skeleton.numbers.iter().zip(&skeleton.spots).zip(offsets) {
+        let span = &spans[number];
         output += &plain[done..span.range.start];
         done = span.range.end;
-        let (before, after) = (end_of_line(&output), start_of_line(&skeleton[hole + 1..]));
         let site = Site {
             text: &plain[span.range.clone()],
-            before,
-            after,
+            origin: span.origin,
+            before: end_of_line(&output),
+            after: start_of_line(&skeleton.text[at + 1..]),
             is_file,
         };
-        let written = match places.get(number) {
-            _ if span.is_json && before.ends_with('\'') => Ok(site.text.replace('\'', "\\u0027")),
-            _ if span.is_json => Ok(site.text.into()),
-            place => write(&site, *place.unwrap_or(&Place::Other)),
-        };
+        let written = url::encoded(&site, end_of_line(&skeleton.text[..at]))
+            .and_then(|text| spot.write(&site.with_text(&text)));
         output += &written.map_err(|cause| Refusal {
             value: number,
             cause,
         })?;
     }
     Ok(output + &plain[done..])
-}
-
-fn write(site: &Site, place: Place) -> Result<String, Cause> {
-    let text = url::encoded(site)?;
-    let site = &Site {
-        text: &text,
-        ..*site
-    };
-    let written = match place {
-        Place::JsonOrToml(place) => json_toml::write(site, place),
-        Place::Yaml(place) => yaml::write(site, place),
-        Place::Xml(place) => xml::write(site, place),
-        Place::Properties(place) => properties::write(site, place),
-        Place::Other if site.is_fragment() => Ok(site.text.into()),
-        Place::Other => site.on_one_line(),
-    };
-    written.map(Cow::into_owned)
 }
 
 fn end_of_line(text: &str) -> &str {
@@ -223,27 +187,4 @@ fn start_of_line(text: &str) -> &str {
     first
         .last()
         .map_or("", |(at, c)| &text[..at + c.len_utf8()])
-}
-
-/// Whether a character must be escaped to be read back. YAML takes some that are not ASCII for line breaks.
-fn is_unprintable(c: char) -> bool {
-    c.is_control()
-        || matches!(
-            c,
-            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-        )
-}
-
-/// The text for the inside of double quotes, with the escapes that JSON, TOML and YAML share.
-fn escaped(text: &str) -> String {
-    let mut result = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => result.extend(['\\', c]),
-            '\n' => result += "\\n",
-            c if is_unprintable(c) => drop(write!(result, "\\u{:04x}", c as u32)),
-            c => result.push(c),
-        }
-    }
-    result
 }

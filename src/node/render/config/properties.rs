@@ -1,9 +1,10 @@
 //! Java's `.properties`.
 
-use super::{Cause, HOLE, Site, Written};
+use super::refusal::Cause;
+use super::site::{HOLE, Site, Written};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+pub enum Spot {
     LineStart,
     Key,
     Value,
@@ -11,34 +12,35 @@ pub enum Place {
     AfterBackslash,
 }
 
-pub fn places<P>(text: &str, wrap: fn(Place) -> P) -> Vec<P> {
-    let (mut places, mut place, mut is_escaped) = (Vec::new(), Place::LineStart, false);
+/// With `V` for a hole, `V.a = V` gives a spot at the start of a line and one in a value.
+pub fn spots(text: &str) -> Vec<Spot> {
+    let (mut spots, mut spot, mut is_escaped) = (Vec::new(), Spot::LineStart, false);
     for c in text.chars() {
         if c == HOLE {
-            places.push(wrap(if is_escaped {
-                Place::AfterBackslash
+            spots.push(if is_escaped {
+                Spot::AfterBackslash
             } else {
-                place
-            }));
+                spot
+            });
         }
-        place = match (place, c) {
-            _ if is_escaped => place,
-            (_, '\n') | (Place::LineStart, ' ' | '\t') => Place::LineStart,
-            (Place::LineStart, '#' | '!') => Place::Comment,
-            (Place::LineStart | Place::Key, '=' | ':' | ' ' | '\t') => Place::Value,
-            (Place::LineStart, _) => Place::Key,
-            _ => place,
+        spot = match (spot, c) {
+            _ if is_escaped => spot,
+            (_, '\n') | (Spot::LineStart, ' ' | '\t') => Spot::LineStart,
+            (Spot::LineStart, '#' | '!') => Spot::Comment,
+            (Spot::LineStart | Spot::Key, '=' | ':' | ' ' | '\t') => Spot::Value,
+            (Spot::LineStart, _) => Spot::Key,
+            _ => spot,
         };
-        is_escaped = c == '\\' && !is_escaped && place != Place::Comment;
+        is_escaped = c == '\\' && !is_escaped && spot != Spot::Comment;
     }
-    places
+    spots
 }
 
-pub fn write<'a>(site: &Site<'a>, place: Place) -> Written<'a> {
-    match place {
-        Place::LineStart if site.is_fragment() => Ok(site.text.into()),
-        Place::LineStart | Place::Key => Ok(escaped(site.text, " =:#!").into()),
-        Place::Value => {
+pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
+    match spot {
+        Spot::LineStart if site.has_own_lines() => site.as_fragment(),
+        Spot::LineStart | Spot::Key => Ok(escaped(site.text, " =:#!").into()),
+        Spot::Value => {
             let text = escaped(site.without_file_ending()?, "");
             // Java skips white space before a value, and one `=` or `:` that follows only white space.
             let before = site.before.trim_end();
@@ -53,8 +55,8 @@ pub fn write<'a>(site: &Site<'a>, place: Place) -> Written<'a> {
             }
             .into())
         }
-        Place::Comment => site.on_one_line(),
-        Place::AfterBackslash => Err(Cause::Special("after a backslash")),
+        Spot::Comment => site.on_one_line(),
+        Spot::AfterBackslash => Err(Cause::Special("after a backslash")),
     }
 }
 

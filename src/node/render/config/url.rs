@@ -1,65 +1,58 @@
-//! A user's name or password in a URL: between `://` and `@`.
+//! The user and the password of a URL that the template spells out, as in `db://app:{{ env.PW }}@host`.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Cause, Site, Written};
+use super::refusal::Cause;
+use super::site::{HOLE, Origin, Site, Written};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
     .remove(b'_')
     .remove(b'~');
-const RESERVED_BUT_PERCENT: &AsciiSet = &RESERVED.remove(b'%');
 
-/// The value, percent-encoded if it stands there and would end that part.
-pub fn encoded<'a>(site: &Site<'a>) -> Written<'a> {
+#[derive(PartialEq)]
+enum Credential {
+    User,
+    Password,
+}
+
+/// Which part of `://user:password@` lies between two stretches of the skeleton, if any does.
+fn credential_between(before: &str, after: &str) -> Option<Credential> {
+    let (later, _) = after.split_once('@')?;
+    let (_, earlier) = before.rsplit_once("://")?;
+    let may_be_inside = |c: char| c.is_alphanumeric() || c == HOLE || "-._~%:+!$*=".contains(c);
+    if !earlier.chars().chain(later.chars()).all(may_be_inside) {
+        None
+    } else if earlier.contains(':') {
+        Some(Credential::Password)
+    } else if later.contains(':') {
+        Some(Credential::User)
+    } else {
+        None
+    }
+}
+
+/// The value, percent-encoded if it is a user or a password. `before` is the skeleton's line so far.
+pub fn encoded<'a>(site: &Site<'a>, before: &str) -> Written<'a> {
     let text = site.text;
-    let ends_part = |c: char| c.is_whitespace() || "/?#@\"<>".contains(c);
-    let earlier = site.before.rsplit_once("://").map(|(_, earlier)| earlier);
-    let later = site.after.split_once('@').map(|(later, _)| later);
-    let Some((earlier, later)) = earlier
-        .zip(later)
-        .filter(|(a, b)| !a.contains(ends_part) && !b.contains(ends_part))
-    else {
+    let Some(credential) = credential_between(before, site.after) else {
         return Ok(text.into());
     };
+    if site.origin == Origin::UrlEncoded {
+        // `urlencode` leaves a `/`.
+        return Ok(text.replace('/', "%2F").into());
+    }
     if text.contains(['\n', '\r']) {
         return Err(Cause::LineBreak);
     }
-    // The first colon parts the name from the password, unless the template has one for that.
-    let is_name = !earlier.contains(':') && later.contains(':');
-    let fits = |also: &str| {
-        let is_escape = |rest: &str| {
-            rest.get(..2)
-                .is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
-        };
-        text.split('%').skip(1).all(is_escape)
-            && text
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-._~%".contains(c) || also.contains(c))
-    };
-    if fits(if is_name {
-        "!$&'()*+,;="
-    } else {
-        "!$&'()*+,;=:"
-    }) {
-        return Ok(text.into());
+    let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    if text.split('%').skip(1).any(is_escape) {
+        return Err(Cause::EncodedAlready);
     }
-    // `urlencode` leaves a `/`, and its work must not be done twice.
-    let encoded = utf8_percent_encode(
-        text,
-        if fits("/") {
-            RESERVED_BUT_PERCENT
-        } else {
-            RESERVED
-        },
-    )
-    .to_string();
-    let is_both = earlier.is_empty() && later.is_empty();
-    Ok(if is_both {
-        encoded.replacen("%3A", ":", 1)
-    } else {
-        encoded
+    // `oci://{{ repository }}:{{ tag }}@{{ digest }}` has the same shape.
+    if credential == Credential::User && text.contains('/') {
+        return Err(Cause::PathForUser);
     }
-    .into())
+    Ok(utf8_percent_encode(text, RESERVED).into())
 }

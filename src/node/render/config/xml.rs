@@ -1,9 +1,11 @@
 //! XML: text, attributes, CDATA sections and comments.
 
-use super::{Cause, HOLE, Site, Written, is_word};
+use super::characters::is_word;
+use super::refusal::Cause;
+use super::site::{HOLE, Site, Written};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+enum Markup {
     Text,
     Tag,
     /// In an attribute's value, with its quote.
@@ -12,59 +14,91 @@ pub enum Place {
     Comment,
 }
 
-pub fn places<P>(text: &str, wrap: fn(Place) -> P) -> Vec<P> {
-    let (mut places, mut place) = (Vec::new(), Place::Text);
+#[derive(Clone, Copy)]
+pub struct Spot {
+    markup: Markup,
+    /// The file declares another encoding than the UTF-8 that podinit writes, so only ASCII is read back.
+    needs_ascii: bool,
+}
+
+impl Spot {
+    pub fn is_in_attribute(self) -> bool {
+        matches!(self.markup, Markup::Attribute(_))
+    }
+}
+
+/// Recognises `<?xml version="1.0" encoding="ISO-8859-1"?>`.
+fn declares_other_encoding(text: &str) -> bool {
+    let declaration = text
+        .trim_start()
+        .strip_prefix("<?xml")
+        .and_then(|rest| rest.split_once("?>"));
+    declaration.is_some_and(|(declaration, _)| {
+        declaration.contains("encoding") && !declaration.to_ascii_lowercase().contains("utf-8")
+    })
+}
+
+/// With `V` for a hole, `<a b="V">V</a>` gives a spot in an attribute and one in text.
+pub fn spots(text: &str) -> Vec<Spot> {
+    let needs_ascii = declares_other_encoding(text);
+    let (mut spots, mut markup) = (Vec::new(), Markup::Text);
     for (at, c) in text.char_indices() {
         let (before, rest) = text.split_at(at);
         if c == HOLE {
-            places.push(wrap(place));
+            spots.push(Spot {
+                markup,
+                needs_ascii,
+            });
         }
-        place = match (place, c) {
+        markup = match (markup, c) {
             // A document type may hold declarations and comments, each of which begins as a tag does.
-            (Place::Text | Place::Tag, '<') if rest.starts_with("<!--") => Place::Comment,
-            (Place::Text, '<') if rest.starts_with("<![CDATA[") => Place::CData,
-            (Place::Text, '<') => Place::Tag,
-            (Place::Tag, '"' | '\'') => Place::Attribute(c),
-            (Place::Attribute(quote), _) if c == quote => Place::Tag,
-            (Place::Tag, '>') => Place::Text,
-            (Place::Comment, '>') if before.ends_with("--") => Place::Text,
-            (Place::CData, '>') if before.ends_with("]]") => Place::Text,
-            _ => place,
+            (Markup::Text | Markup::Tag, '<') if rest.starts_with("<!--") => Markup::Comment,
+            (Markup::Text, '<') if rest.starts_with("<![CDATA[") => Markup::CData,
+            (Markup::Text, '<') => Markup::Tag,
+            (Markup::Tag, '"' | '\'') => Markup::Attribute(c),
+            (Markup::Attribute(quote), _) if c == quote => Markup::Tag,
+            (Markup::Tag, '>') => Markup::Text,
+            (Markup::Comment, '>') if before.ends_with("--") => Markup::Text,
+            (Markup::CData, '>') if before.ends_with("]]") => Markup::Text,
+            _ => markup,
         };
     }
-    places
+    spots
 }
 
-pub fn write<'a>(site: &Site<'a>, place: Place) -> Written<'a> {
+pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
     let text = site.text;
-    if text.contains(|c: char| {
-        c < ' ' && !"\t\n\r".contains(c) || matches!(c, '\u{fffe}' | '\u{ffff}')
-    }) {
+    let is_forbidden =
+        |c: char| c < ' ' && !"\t\n\r".contains(c) || matches!(c, '\u{fffe}' | '\u{ffff}');
+    if text.contains(is_forbidden) {
         return Err(Cause::Special("in XML"));
     }
     let has_elements = text.trim_start().starts_with('<')
         && ["</", "/>", "-->"].iter().any(|sign| text.contains(sign));
-    match place {
-        Place::Text if site.is_fragment() && has_elements => Ok(text.into()),
-        Place::Text => Ok(escaped(text, "&<>\r").into()),
+    let escaped = |special| escaped(text, special, spot.needs_ascii);
+    let fits_cdata = !text.contains(['>', '\r'])
+        && !text.ends_with(']')
+        && (text.is_ascii() || !spot.needs_ascii);
+    match spot.markup {
+        Markup::Text if site.has_own_lines() && has_elements => site.as_fragment(),
+        Markup::Text => Ok(escaped("&<>\r").into()),
         // A parser turns white space in an attribute into spaces.
-        Place::Attribute(_) => Ok(escaped(text, "&<>\r\n\t\"'").into()),
-        Place::CData if text.contains(['>', '\r']) || text.ends_with(']') => {
-            Ok(format!("]]>{}<![CDATA[", escaped(text, "&<>\r")).into())
-        }
-        Place::Comment if text.contains("--") || text.starts_with('-') || text.ends_with('-') => {
+        Markup::Attribute(_) => Ok(escaped("&<>\r\n\t\"'").into()),
+        Markup::CData if !fits_cdata => Ok(format!("]]>{}<![CDATA[", escaped("&<>\r")).into()),
+        Markup::Comment if text.contains("--") || text.starts_with('-') || text.ends_with('-') => {
             Err(Cause::Special("in a comment"))
         }
-        Place::Tag if !text.is_empty() && !is_word(text, ":") => Err(Cause::Unquoted),
-        Place::CData | Place::Comment | Place::Tag => Ok(text.into()),
+        Markup::Tag if !text.is_empty() && !is_word(text, ":") => Err(Cause::Unquoted),
+        Markup::CData | Markup::Comment | Markup::Tag => Ok(text.into()),
     }
 }
 
-fn escaped(text: &str, special: &str) -> String {
+fn escaped(text: &str, special: &str, needs_ascii: bool) -> String {
     let mut result = String::with_capacity(text.len());
     for c in text.chars() {
+        let needs_escape = special.contains(c) || needs_ascii && !c.is_ascii();
         match c {
-            _ if !special.contains(c) => result.push(c),
+            _ if !needs_escape => result.push(c),
             '&' => result += "&amp;",
             '<' => result += "&lt;",
             '>' => result += "&gt;",

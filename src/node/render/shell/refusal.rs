@@ -2,7 +2,7 @@
 
 use crate::base::diagnostic::{Diagnostic, failure};
 
-pub type Refusal = crate::node::render::marks::Refusal<Cause>;
+pub type Refusal = crate::node::render::refusal::Refusal<Cause>;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Cause {

@@ -1,0 +1,10 @@
+//! YAML, as far as it decides whether a value stands in quotes, a comment, a block scalar or a plain scalar.
+
+mod lexer;
+mod spot;
+mod types;
+mod write;
+
+pub use lexer::spots;
+pub use spot::Spot;
+pub use write::write;
