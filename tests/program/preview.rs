@@ -106,6 +106,40 @@ fn no_template_that_renders_is_refused() {
 }
 
 #[test]
+fn where_every_input_is_known_the_preview_is_what_render_gives() {
+    each_case("config-files.toml", |case| {
+        let (name, template) = (text(case, "name", ""), text(case, "template", ""));
+        // A saved node has no routes, and the container has no file of the sandbox.
+        if case["args"].is_string() || template.contains("gateway") || template.contains("file(") {
+            return;
+        }
+        let value = text(case, "value", "");
+        let variable = Value::from(value.replace('$', "$$"));
+        let mut sandbox = with_workload(&format!("env: [{{name: V, value: {variable}}}]"), "");
+        sandbox.env.insert("V".into(), value.into());
+        sandbox
+            .write(&format!("t/{name}"), template)
+            .write("t/_part", text(case, "part", ""));
+        let preview = sandbox.run(&format!(
+            "{PATCH} --template t --emit preview --from node.json"
+        ));
+        let rendered = sandbox.run("podinit render --from node.json --nic ens33 --template t");
+        if case["fails"].is_array() {
+            // A branch on a variable that the image may set is never certain to be taken.
+            let is_excused = template.contains("{% if") && preview.status == 0;
+            assert!(preview.status == 1 || is_excused, "{preview:?}");
+            return;
+        }
+        let shown = preview.ok();
+        let (_, file) = shown.split_once(" in app\n").unwrap();
+        assert_eq!(
+            file.replace("\n\\ no line break at the end\n", ""),
+            rendered.ok()
+        );
+    });
+}
+
+#[test]
 fn no_secret_is_shown_unless_asked_for() {
     let app = "envFrom: [{secretRef: {name: creds}}], args: [$(X_NODE_IP)$(URL)], \
         env: [{name: PW, valueFrom: {secretKeyRef: {name: creds, key: password}}}, {name: URL, value: '$(X_NODE_IP)$(PW)'}]";

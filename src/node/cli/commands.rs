@@ -12,7 +12,7 @@ use crate::node::run::{ExecSpec, PROBE_HOST, Probe, ProbeSpec, Program, held};
 
 pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
     let (query, mut job) = spec.resolve(&process_env)?;
-    job.templates = spec.load_templates()?;
+    job.add_templates(spec.load_templates()?);
     let prints_binary =
         job.handover == Some(Via::Exec) && spec.output.is_none() && spec.output_dir.is_none();
     if prints_binary && std::io::stdout().is_terminal() {
@@ -23,7 +23,7 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
         &spec.templates,
         &job,
     )?;
-    job.require_files(&spec.expect)?;
+    job.require_expected_files()?;
     let (rendered, answers) = run(&job, &query, spec.from.as_deref())?;
     let report = render::deliver(spec, &folders, &rendered, |content| {
         output::print_with(|out| content.write_to(out))
@@ -54,13 +54,13 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     };
     record(None)?;
     let (query, mut job) = spec.resolve(&process_env)?;
-    job.templates = render::load::templates(&spec.templates)?;
+    job.add_templates(render::load::templates(&spec.templates)?);
     let folders = Folders::new(
         spec.output_dir.iter().chain(&spec.copy_templates),
         &spec.templates,
         &job,
     )?;
-    job.require_files(&spec.expect)?;
+    job.require_expected_files()?;
     let (rendered, answers) = run(&job, &query, spec.from.as_deref())?;
     if spec.watch && rendered.look_ups.is_empty() {
         return Err(Selector::missing().context("--watch has nothing to watch"));

@@ -12,6 +12,7 @@ mod engine;
 pub mod env;
 mod envsubst;
 pub mod errors;
+mod expected;
 pub mod facts;
 mod filters;
 mod folders;
@@ -45,6 +46,7 @@ pub use answers::Answers;
 pub use deliver::{deliver, overwrite};
 pub use engine::Engine;
 use env::Variables;
+pub use expected::ExpectedFile;
 use facts::Facts;
 pub use folders::Folders;
 pub use handover::Via;
@@ -77,6 +79,8 @@ pub struct Job {
     pub adds_plain_script: bool,
     /// In a file, `env` has the new values of the handed-over variables.
     pub replaces_env: bool,
+    /// The files that a container mounts alone.
+    pub expected: Vec<ExpectedFile>,
 }
 
 pub struct File {
@@ -188,12 +192,27 @@ impl Job {
         })
     }
 
+    pub fn add_templates(&mut self, templates: impl IntoIterator<Item = Template>) {
+        for mut template in templates {
+            let name = template.output_name().to_owned();
+            let expected = self.expected.iter().filter(|file| file.name == name);
+            for path in expected.filter_map(|file| file.path.as_deref()) {
+                template.will_be_read_at(path);
+            }
+            self.templates.push(template);
+        }
+    }
+
     /// Refuses a run that would not write a file which the container mounts. kubelet would give it a folder, or an empty file.
-    pub fn require_files(&self, names: &[String]) -> Result<()> {
+    pub fn require_expected_files(&self) -> Result<()> {
         let written = self.templates.iter().map(Template::output_name);
         let written = Vec::from_iter(written.chain(self.handover.map(Via::file_name)));
-        match names.iter().find(|name| !written.contains(&name.as_str())) {
-            Some(name) => {
+        match self
+            .expected
+            .iter()
+            .find(|file| !written.contains(&file.name.as_str()))
+        {
+            Some(ExpectedFile { name, .. }) => {
                 let hint = suggestion(name, written.iter().copied());
                 let error = failure!(
                     "{name} is to be placed, but no file is rendered with that name{hint}"

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Job, Template, ValueArgs, Values, Via};
+use super::{ExpectedFile, Job, Template, ValueArgs, Values, Via};
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
@@ -39,9 +39,9 @@ pub struct RenderSpec {
     /// Give templates the new values in `env`, also in place of each <podinit:NAME> there
     #[arg(long)]
     pub placeholders: bool,
-    /// Fail unless a file of this name is rendered; repeatable
-    #[arg(long, value_name = "NAME", requires = "output_dir")]
-    pub expect: Vec<String>,
+    /// Fail unless a file of this name is rendered. PATH is where the program reads it, which may tell its format; repeatable
+    #[arg(long, value_name = "NAME[=PATH]", requires = "output_dir")]
+    pub expect: Vec<ExpectedFile>,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode)]
     pub mode: Option<u32>,
@@ -91,6 +91,7 @@ impl RenderSpec {
             handover: self.via.with_file().filter(|_| has_room),
             adds_plain_script: self.plain_script,
             replaces_env: self.placeholders,
+            expected: self.expect.clone(),
         };
         Ok((query, job))
     }

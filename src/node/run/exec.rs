@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail_usag
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
 use crate::node::render::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
-use crate::node::render::{Job, ValueArgs, Values, Via, parse_mode};
+use crate::node::render::{ExpectedFile, Job, ValueArgs, Values, Via, parse_mode};
 
 const EXAMPLE: &str = "Examples:
   podinit exec --nic ens33 -- printenv X_NODE_IP
@@ -45,9 +45,9 @@ pub struct ExecSpec {
     /// Write them here too
     #[arg(long, value_name = "DIR", requires = "templates")]
     pub copy_templates: Option<PathBuf>,
-    /// Fail unless a file of this name is rendered; repeatable
-    #[arg(long, value_name = "NAME", requires = "output_dir")]
-    pub expect: Vec<String>,
+    /// Fail unless a file of this name is rendered. PATH is where the program reads it, which may tell its format; repeatable
+    #[arg(long, value_name = "NAME[=PATH]", requires = "output_dir")]
+    pub expect: Vec<ExpectedFile>,
     /// The files' mode [default: 0755 after #!, else 0644]
     #[arg(long, value_parser = parse_mode, requires = "templates")]
     pub mode: Option<u32>,
@@ -105,6 +105,7 @@ impl ExecSpec {
             handover: None,
             adds_plain_script: false,
             replaces_env: true,
+            expected: self.expect.clone(),
         };
         Ok((query, job))
     }

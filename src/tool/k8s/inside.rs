@@ -49,6 +49,8 @@ pub enum Secrets {
     Read,
     /// Their values are marks, so that nothing which is made from them can hold one.
     Hidden,
+    /// Each of their values is this text, also in a Secret that the input does not hold.
+    Replaced(&'static str),
 }
 
 /// A pod among the other objects of its input.
@@ -75,6 +77,8 @@ pub struct Inside {
 struct Folder {
     files: BTreeMap<String, Vec<u8>>,
     may_have_more: bool,
+    /// What to take any further file to hold.
+    assumed_content: Option<&'static str>,
 }
 
 pub enum File<'i> {
@@ -132,7 +136,10 @@ impl Inside {
         let may_be_there = match holding.min_by_key(|(_, rest)| rest.len()) {
             Some((folder, rest)) => match folder.files.get(rest) {
                 Some(bytes) => return File::Is(bytes),
-                None => folder.may_have_more,
+                None => match folder.assumed_content {
+                    Some(text) => return File::Is(text.as_bytes()),
+                    None => folder.may_have_more,
+                },
             },
             None => {
                 !self.has_empty_image || GIVEN_FOLDERS.iter().any(|folder| overlap(path, folder))
@@ -211,29 +218,23 @@ impl Setting<'_> {
                 .pod
                 .volume_of(mount)
                 .filter(|_| mount.sub_path_expression().is_empty());
-            let Folder {
-                files,
-                may_have_more,
-            } = self.folder(whole.unwrap_or(Volume(&Value::Null)));
-            let files = files
+            let mut folder = self.folder(whole.unwrap_or(Volume(&Value::Null)));
+            folder.files = std::mem::take(&mut folder.files)
                 .into_iter()
-                .filter_map(|(path, bytes)| Some((below(&path, mount.sub_path())?.into(), bytes)));
-            inside.mounts.insert(
-                mount.path().into(),
-                Folder {
-                    files: files.collect(),
-                    may_have_more,
-                },
-            );
+                .filter_map(|(path, bytes)| Some((below(&path, mount.sub_path())?.into(), bytes)))
+                .collect();
+            inside.mounts.insert(mount.path().into(), folder);
         }
         inside
     }
 
     fn content(&self, kind: &str, name: &str) -> Option<BTreeMap<String, Vec<u8>>> {
         let mut content = self.catalog.content(kind, self.object.namespace(), name)?;
-        if kind == "Secret" && self.secrets == Secrets::Hidden {
-            for (key, value) in &mut content {
-                *value = mark("secret", &format!("{name}/{key}")).into();
+        for (key, value) in content.iter_mut().filter(|_| kind == "Secret") {
+            match self.secrets {
+                Secrets::Read => {}
+                Secrets::Hidden => *value = mark("secret", &format!("{name}/{key}")).into(),
+                Secrets::Replaced(text) => *value = text.into(),
             }
         }
         Some(content)
@@ -255,7 +256,12 @@ impl Setting<'_> {
                 _ => {}
             }
         }
-        Some(unknown(entry.name()))
+        match self.secrets {
+            Secrets::Replaced(text) if entry.0["valueFrom"]["secretKeyRef"].is_object() => {
+                Some(text.into())
+            }
+            _ => Some(unknown(entry.name())),
+        }
     }
 
     /// The pods of one live workload come out alike, so that one trial serves them all.
@@ -297,6 +303,9 @@ impl Setting<'_> {
                 source["secretName"].as_str().unwrap_or(name_of(source)),
             ) else {
                 folder.may_have_more = true;
+                if let ("Secret", Secrets::Replaced(text)) = (kind, self.secrets) {
+                    folder.assumed_content = Some(text);
+                }
                 continue;
             };
             let listed = |item: &Value| {

@@ -42,9 +42,11 @@ pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<Outcome> {
         handed_over: BTreeMap::new(),
         outcome: Outcome::default(),
     };
-    let rendered = attempt.render_job()?;
-    if purpose == Purpose::Preview {
-        attempt.describe(rendered);
+    let rendered = attempt.render_job();
+    match purpose {
+        Purpose::Verdict => drop(rendered?),
+        Purpose::Preview => attempt.describe(rendered?),
+        Purpose::FindRefusals => {}
     }
     Ok(attempt.outcome)
 }
@@ -124,7 +126,7 @@ impl Attempt<'_> {
         // A verdict must not rest on a guess. A preview shows its best one, and has said so.
         let shown = match self.purpose {
             Purpose::Verdict => Distance::Address,
-            Purpose::Preview => Distance::Assumed,
+            Purpose::Preview | Purpose::FindRefusals => Distance::Assumed,
         };
         for tag in tags.all.iter_mut().filter(|tag| tag.code.prints) {
             if let Some(value) = tag.value.clone().filter(|value| value.distance > shown) {
@@ -132,11 +134,23 @@ impl Attempt<'_> {
             }
         }
         let is_certain = has_reached_end && !tags.all.iter().any(|tag| is_guessed(tag, shown));
-        if !is_certain && self.purpose == Purpose::Verdict {
+        let is_pointless = match self.purpose {
+            Purpose::Verdict => !is_certain,
+            Purpose::FindRefusals => !has_reached_end,
+            Purpose::Preview => false,
+        };
+        if is_pointless {
             return Ok(mark_for_all);
         }
         match engine.with_template(&tags.template()).render(room) {
             Ok(text) => Ok(text),
+            Err(error) if self.purpose == Purpose::FindRefusals => {
+                let location = error
+                    .location()
+                    .map(|(file, line)| format!("{file}:{line}"));
+                self.outcome.refusals.extend(location);
+                Ok(mark_for_all)
+            }
             Err(error) if is_certain => Err(with_authors_line(error, original)),
             Err(error) => {
                 let cause = error.message();

@@ -14,7 +14,7 @@ use crate::base::diagnostic::Result;
 use crate::node::net::Finder;
 use crate::node::render::{Job, Template, ValueArgs, Via};
 use crate::tool::k8s::Container;
-use crate::tool::k8s::inside::{Inside, Setting};
+use crate::tool::k8s::inside::{Inside, Secrets, Setting};
 
 /// All that a trial depends on. An input can hold thousands of pods that are alike, and one trial serves them all.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,7 @@ struct Inputs {
     handover: Option<Via>,
     replaces_env: bool,
     inside: Inside,
+    purpose: Purpose,
 }
 
 struct Request {
@@ -75,6 +76,10 @@ impl Trials {
             handover: job.handover,
             replaces_env: job.replaces_env,
             inside: model.inside.clone(),
+            purpose: match setting.secrets {
+                Secrets::Replaced(_) => Purpose::FindRefusals,
+                _ => self.purpose,
+            },
         };
         if let Some(result) = self.done.get(&inputs) {
             return result.clone();
@@ -112,8 +117,8 @@ impl Trials {
     fn run_requested(&mut self) -> bool {
         let mut requested = Vec::from_iter(self.requested.take());
         requested.sort_by_key(|(_, request)| request.turn);
-        let results = child::run_each(&requested, |(_, request)| {
-            attempt::run(&request.job, request.model.clone(), self.purpose)
+        let results = child::run_each(&requested, |(inputs, request)| {
+            attempt::run(&request.job, request.model.clone(), inputs.purpose)
         });
         let mut all_are_empty = true;
         for ((inputs, _), result) in requested.iter().zip(results) {

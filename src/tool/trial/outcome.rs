@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
     Verdict,
     Preview,
+    /// Finding where made-up values of Secrets are refused. Nothing else that fails with them counts.
+    FindRefusals,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,4 +21,6 @@ pub struct Outcome {
     pub addresses: Vec<String>,
     /// Where the result rests on a guess that no mark shows.
     pub notes: Vec<String>,
+    /// For [`Purpose::FindRefusals`], the first `file:line` of each template that refuses a value.
+    pub refusals: Vec<String>,
 }

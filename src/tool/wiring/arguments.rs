@@ -72,7 +72,7 @@ pub fn for_init_container(
             render.mode = spec.settings.mode;
             render.templates.push(TEMPLATE_DIRECTORY.into());
             render.copy_templates = copies(spec);
-            render.expect = spec.placed_files();
+            render.expect = spec.expected_files();
         }
         Rendering::InTarget => {
             render
@@ -124,7 +124,7 @@ pub fn exec_wrapper(
         exec.mode = spec.settings.mode;
         exec.templates.push(TEMPLATE_DIRECTORY.into());
         exec.copy_templates = copies(spec);
-        exec.expect = spec.placed_files();
+        exec.expect = spec.expected_files();
         exec.output_dir = Some(DIRECTORY.into());
     }
     command_in_target(&spec.program(), &Invocation::Exec(exec))

@@ -243,8 +243,9 @@ pub fn jobs<'v>(pod: Pod<'v>, templates: &[Template]) -> Vec<(Container<'v>, Job
             }
             None => return None,
         };
-        job.templates
-            .extend(templates.iter().filter(|_| !paths.is_empty()).cloned());
+        if !paths.is_empty() {
+            job.add_templates(templates.iter().cloned());
+        }
         Some((container, job))
     };
     pod.containers().filter_map(job).collect()

@@ -5,11 +5,12 @@ use std::time::Duration;
 use super::holding::Holding;
 use super::image_command::ImageCommand;
 use super::layout::{MOUNTED_PROGRAM, handover_path};
+use super::place::Place;
 use super::settings::{RenderTime, Settings};
 use super::templates::TemplateSource;
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::{Environment, Query};
-use crate::node::render::{Job, Template, Values, Via};
+use crate::node::render::{ExpectedFile, Job, Template, Values, Via};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
@@ -113,6 +114,11 @@ impl WiringSpec {
             .collect()
     }
 
+    pub fn expected_files(&self) -> Vec<ExpectedFile> {
+        let expected = |place: &Place| Some(ExpectedFile::at(place.file.as_ref()?, &place.path));
+        self.settings.places.iter().filter_map(expected).collect()
+    }
+
     /// Whether the init container makes files for the target to write: those that it mounts before it renders
     /// them, and those that its program may change.
     pub fn makes_files_to_write(&self) -> bool {
@@ -159,13 +165,16 @@ impl WiringSpec {
 
     /// What is rendered with these templates.
     pub fn job(&self, templates: Vec<Template>) -> Job {
-        Job {
+        let mut job = Job {
             selector: self.query.selector.clone(),
             values: self.values.clone(),
-            templates,
+            templates: Vec::new(),
             handover: self.via.with_file(),
             adds_plain_script: false,
             replaces_env: self.via != Via::None,
-        }
+            expected: self.expected_files(),
+        };
+        job.add_templates(templates);
+        job
     }
 }

@@ -151,7 +151,7 @@ impl Templates {
             bail!("there is no template to write (names that begin with _ are only included)");
         }
         let job = spec.job(templates.clone());
-        job.require_files(&spec.placed_files())?;
+        job.require_expected_files()?;
         job.validate()?;
         let is_run = spec.via.wraps_command();
         if let Some(script) = self

@@ -1,6 +1,7 @@
 //! `--emit preview`: what each container of the wired pods will get.
 
 mod container;
+mod secrets;
 mod services;
 mod uses;
 
@@ -88,8 +89,11 @@ impl<'a> Page<'a> {
         for (container, mut job) in existing::jobs(setting.pod, &wiring.templates) {
             // The built-in hand-over files only repeat the variables.
             (job.handover, job.adds_plain_script) = (None, false);
-            let outcome = trials.outcome(&setting, container, &job);
-            outcomes.insert(container.name, outcome?);
+            let mut outcome = trials.outcome(&setting, container, &job)?;
+            outcome
+                .notes
+                .extend(secrets::notes(setting, container, &job, trials)?);
+            outcomes.insert(container.name, outcome);
         }
         Ok(Self {
             setting,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Fault, Subject, env_drift, env_file, handover};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::clip;
-use crate::node::render::{Job, PLAIN_SCRIPT, RenderSpec, Template, Via};
+use crate::node::render::{ExpectedFile, Job, PLAIN_SCRIPT, RenderSpec, Template, Via};
 use crate::tool::k8s::Container;
 use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::status::Stage;
@@ -116,8 +116,7 @@ fn try_templates(
     job: &mut Job,
 ) -> Result<()> {
     for path in paths {
-        job.templates
-            .extend(templates_at(subject, init, &path.to_string_lossy())?);
+        job.add_templates(templates_at(subject, init, &path.to_string_lossy())?);
     }
     // Where the templates are known, so are the files that there will be to mount.
     let mounts = subject
@@ -130,7 +129,11 @@ fn try_templates(
         !["", PLACED, PLAIN_SCRIPT, NAME].contains(&name.as_str()) && !name.contains('/')
     });
     if paths == [PathBuf::from(TEMPLATE_DIRECTORY)] && !job.templates.is_empty() {
-        job.require_files(&placed)?;
+        job.expected = placed
+            .iter()
+            .map(|name| ExpectedFile::at(name, name))
+            .collect();
+        job.require_expected_files()?;
     }
     let setting = Setting {
         catalog: subject.catalog,

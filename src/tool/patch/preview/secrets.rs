@@ -1,0 +1,39 @@
+//! The places where a template takes a Secret's value today, and could refuse its next one.
+
+use crate::base::diagnostic::Result;
+use crate::node::render::Job;
+use crate::tool::k8s::Container;
+use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::trial::Trials;
+
+/// Passwords that a generator could make: one with what is syntax anywhere, and one that YAML takes for a number.
+const AWKWARD_PASSWORDS: [&str; 2] = [r#"a"b'c\d #e$f;g"#, "007"];
+
+pub fn notes(
+    setting: Setting,
+    container: Container,
+    job: &Job,
+    trials: &Trials,
+) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    if job.templates.is_empty() {
+        return Ok(notes);
+    }
+    for password in AWKWARD_PASSWORDS {
+        let awkward = Setting {
+            secrets: Secrets::Replaced(password),
+            ..setting
+        };
+        let has_no_secret =
+            awkward.inside(container, |_| None) == setting.inside(container, |_| None);
+        if has_no_secret {
+            break;
+        }
+        for location in trials.outcome(&awkward, container, job)?.refusals {
+            notes.push(format!(
+                "another value of a Secret could be refused at {location}; docs/quoting.md has the quotes or the filter that take any"
+            ));
+        }
+    }
+    Ok(notes)
+}
