@@ -33,6 +33,25 @@ fn output_whose_template_has_gone_is_removed_and_nothing_else() {
 }
 
 #[test]
+fn a_file_that_someone_else_has_written_is_never_removed() {
+    for by_hand in [
+        "echo own > out/a",
+        "echo own > new; mv new out/a",
+        "rm out/a; echo own > out/a",
+    ] {
+        let sandbox = with_node();
+        let render = format!("podinit render {SELECT} --template t --output-dir out");
+        sandbox.write("t/a", "old").write("t/b", "b");
+        sandbox
+            .run(&format!(
+                "{render}; sleep 0.02; {by_hand}; rm t/a; {render}"
+            ))
+            .ok();
+        assert_eq!(sandbox.read("out/a"), "own\n", "{by_hand}");
+    }
+}
+
+#[test]
 fn a_placed_file_that_nothing_renders_stops_the_start() {
     let sandbox = with_node();
     sandbox.write("t/app.conf.j2", "a");

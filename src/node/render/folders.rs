@@ -5,12 +5,37 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::write::{Staged, cannot_write};
 use super::{Content, Job, Rendered};
 use crate::base::diagnostic::{Result, bail, bail_usage};
 
 /// This file of the output folder lists what was rendered from each template folder, so that a later run can remove what has lost its template.
 const LIST: &str = ".rendered-by-podinit";
+
+/// By template folder, and then by the output's name.
+type List = BTreeMap<String, BTreeMap<String, Vec<Stamp>>>;
+
+/// What tells a file that podinit has written from one that has been edited, or has taken its place. A hash of the
+/// content would let anyone who can read the list try passwords against it.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+        Some(Self {
+            inode: file.ino(),
+            size: file.size(),
+            modified: (file.mtime(), file.mtime_nsec()),
+        })
+    }
+}
 
 pub struct Folders {
     /// `--output-dir`, and then `--copy-templates`.
@@ -89,43 +114,56 @@ impl Folders {
         }
     }
 
-    /// Removes each file that was rendered from one of this run's template folders, and has no template any more.
+    /// Removes each file that was rendered from one of this run's template folders, has no template any more, and
+    /// has not been written since.
     pub fn remove_orphans(&self, rendered: &Rendered) -> Result<()> {
-        let Some(list) = self
-            .paths
-            .first()
-            .filter(|_| !self.outputs.is_empty())
-            .map(|first| first.join(LIST))
-        else {
+        let Some(output_folder) = self.paths.first() else {
             return Ok(());
         };
-        let stored = fs::read(&list)
-            .ok()
-            .and_then(|text| serde_json::from_slice(&text).ok());
-        let mut listed: BTreeMap<String, BTreeSet<String>> = stored.unwrap_or_default();
-        let mut orphans = BTreeSet::new();
+        if self.outputs.is_empty() {
+            return Ok(());
+        }
+        let list_path = output_folder.join(LIST);
+        let stored = fs::read(&list_path).ok();
+        let mut list: List = stored
+            .and_then(|text| serde_json::from_slice(&text).ok())
+            .unwrap_or_default();
         for (source, names) in &self.outputs {
-            orphans.extend(
-                listed
-                    .insert(source.clone(), names.clone())
-                    .unwrap_or_default(),
-            );
-        }
-        for file in &rendered.files {
-            orphans.remove(&file.name);
-        }
-        for folder in &self.paths {
-            for orphan in orphans.iter().map(|name| folder.join(name)) {
-                let is_inside =
-                    real_path(orphan.parent().unwrap_or(folder)).starts_with(real_path(folder));
-                if is_inside && orphan.is_file() {
-                    fs::remove_file(&orphan).map_err(|error| cannot_write(&orphan, &error))?;
+            let written = names
+                .iter()
+                .map(|name| (name.clone(), self.stamps_of(name)));
+            let earlier = list.insert(source.clone(), written.collect());
+            for (name, stamps) in earlier.unwrap_or_default() {
+                if rendered.files.iter().all(|file| file.name != name) {
+                    self.remove(&name, &stamps)?;
                 }
             }
         }
         let mut staged = Staged::default();
-        staged.add(&list, &Content::Text(serde_json::to_string(&listed)?), None)?;
+        staged.add(
+            &list_path,
+            &Content::Text(serde_json::to_string(&list)?),
+            None,
+        )?;
         staged.commit()
+    }
+
+    fn stamps_of(&self, name: &str) -> Vec<Stamp> {
+        let paths = self.paths.iter().map(|folder| folder.join(name));
+        paths.filter_map(|path| Stamp::of(&path)).collect()
+    }
+
+    /// Removes the files of this name that still have one of these stamps.
+    fn remove(&self, name: &str, stamps: &[Stamp]) -> Result<()> {
+        for folder in &self.paths {
+            let path = folder.join(name);
+            let is_inside =
+                real_path(path.parent().unwrap_or(folder)).starts_with(real_path(folder));
+            if is_inside && Stamp::of(&path).is_some_and(|stamp| stamps.contains(&stamp)) {
+                fs::remove_file(&path).map_err(|error| cannot_write(&path, &error))?;
+            }
+        }
+        Ok(())
     }
 }
 
