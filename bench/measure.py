@@ -260,6 +260,26 @@ def pods(scratch: Path) -> None:
         row(f"`{name}`", *(f"{unit.format(figure)} ({figure / of_jq:.2f}x)" for figure, of_jq, unit in cells))
 
 
+def logs(scratch: Path) -> None:
+    """`status --live` against a stand-in for kubectl, where each pod's container has restarted."""
+    listed = json.loads(live_pods.as_json(PODINIT, 500))
+    for pod in listed["items"]:
+        pod["status"]["containerStatuses"][0]["restartCount"] = 1
+    (scratch / "pods.json").write_text(json.dumps(listed))
+    kubectl = scratch / "kubectl"
+    kubectl.write_text(
+        f'#!/bin/sh\nsleep 0.2\nif [ "$1" = get ]; then cat {scratch}/pods.json\n'
+        'else echo "podinit: 10.91.0.1 on ens33"; fi\n'
+    )
+    kubectl.chmod(0o755)
+    os.environ["PATH"] = f"{scratch}:{os.environ['PATH']}"
+    started = time.monotonic()
+    shown = output([PODINIT, "status", "--live"])
+    assert shown.count("10.91.0.1 ") == 500
+    head("`status --live`, with 200 ms for each call of kubectl", "Time")
+    row("500 pods that need a log", f"{time.monotonic() - started:.1f} s")
+
+
 def configs(scratch: Path) -> None:
     lines = {
         "yaml": "key{}: {{{{ env.V }}}}\n",
@@ -344,7 +364,7 @@ def runaways(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    every = (rivals, selectors, waiting, churn, probes, requests, configs, manifests, workloads, pods, runaways)
+    every = (rivals, selectors, waiting, churn, probes, requests, configs, manifests, workloads, pods, logs, runaways)
     tables = {table.__name__: table for table in every}
     with tempfile.TemporaryDirectory() as folder:
         tables[sys.argv[1]](Path(folder))

@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 
 pub const MIB: usize = 1 << 20;
-const LARGEST_DOCUMENT: usize = 256 * MIB;
+pub const LARGEST_DOCUMENT: usize = 256 * MIB;
 
 pub const STDIN_NAME: &str = "<stdin>";
 

@@ -1,5 +1,6 @@
 //! podinit on a real two-node Kubernetes. `tests/cluster/run` brings that up and starts these.
 
+mod alerts;
 mod checking;
 mod config_files;
 mod env_files;

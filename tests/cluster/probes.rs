@@ -188,7 +188,7 @@ fn kubelet_and_podinit_give_each_server_the_same_verdict() {
     let table = table(6620);
     let containers = table.iter().enumerate().map(|(number, (probe, _))| {
         let mut probe = probe.clone();
-        probe["timeoutSeconds"] = 2.into();
+        probe["timeoutSeconds"] = 3.into();
         prober(number, json!({ "readinessProbe": probe }))
     });
     space

@@ -124,7 +124,8 @@ fn an_address_that_may_not_be_current_is_marked() {
             row["state"] == state && ran.status == exit,
             "{pointer}: {ran:?}"
         );
-        assert_eq!(row["address"].is_null(), exit == 1, "{pointer}: {ran:?}");
+        let is_proven = exit == 0 && state != "restarted";
+        assert_eq!(row["address"].is_string(), is_proven, "{pointer}: {ran:?}");
     }
 }
 

@@ -1,6 +1,180 @@
-//! `--live` where there is no cluster to ask. The cluster test has the rest.
+//! `--live` where there is no cluster to ask, and with a stand-in for kubectl. The cluster test has the rest.
 
+use serde_json::json;
+
+use crate::fleet::live;
 use crate::support::Sandbox;
+
+/// kubectl lists `pods.json`, has each log in `logs/POD/CONTAINER`, and notes its arguments in `calls`.
+pub fn with_stand_in() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let script = r#"#!/bin/sh
+echo "$*" >>calls
+if [ -e before ]; then . ./before; fi
+case "$1 $2" in
+  logs*) cat "logs/$2/${4#--container=}" ;;
+  "get pods"*) cat pods.json ;;
+esac
+"#;
+    sandbox.write(".bin/kubectl", script).write(
+        "pods.json",
+        r#"{"apiVersion": "v1", "kind": "List", "items": []}"#,
+    );
+    sandbox
+        .run("chmod +x .bin/kubectl; ln -s podinit .bin/kubectl-podinit")
+        .ok();
+    sandbox
+}
+
+/// A pod under `exec` whose container has restarted, after these last words.
+fn with_restarted_pod(last_words: &str) -> Sandbox {
+    let mut pod = live("a", "--via exec", "10.91.0.11 on ens33; wrote x");
+    let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
+    (pod["metadata"]["namespace"], pod["metadata"]["uid"]) = ("n".into(), "1".into());
+    pod["status"]["containerStatuses"][0] = json!({
+        "name": "app", "restartCount": 1, "ready": true, "state": { "running": { "startedAt": now } },
+        "lastState": { "terminated": { "exitCode": 1, "finishedAt": now, "message": last_words } },
+    });
+    let sandbox = with_stand_in();
+    sandbox.write(
+        "pods.json",
+        json!({ "apiVersion": "v1", "kind": "List", "items": [pod] }).to_string(),
+    );
+    sandbox
+}
+
+#[test]
+fn the_start_of_a_log_tells_what_a_restarted_container_holds() {
+    let sandbox = with_restarted_pod("podinit: no usable IPv4 address\n  try:  one\n  try:  two");
+    let waiting = "podinit: waiting up to 1m for --nic ens33 (no link matches)\n";
+    let cases = [
+        (
+            format!("{waiting}podinit: 10.91.0.21 on ens33\nserving\n"),
+            "10.91.0.21",
+            "restarted",
+        ),
+        (
+            "2020-01-01T00:00:00.1Z out\n2020-01-01T00:00:00.2Z podinit: 10.91.0.21 on ens33\n"
+                .into(),
+            "10.91.0.21",
+            "restarted",
+        ),
+        (waiting.into(), "", "waiting"),
+        ("serving\npodinit: 10.0.0.1 on eth0\n".into(), "", "waiting"),
+        ("podinit: 10.91.0.2".into(), "", "waiting"),
+    ];
+    for (log, address, state) in cases {
+        let ran = sandbox
+            .write("logs/pod-a/app", &log)
+            .run("podinit status --live --json");
+        let row = &serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap()[0];
+        assert_eq!(
+            (
+                row["address"].as_str().unwrap_or_default(),
+                row["state"].as_str().unwrap()
+            ),
+            (address, state),
+            "{log}"
+        );
+        let checked = sandbox.run("podinit check --live").stdout;
+        assert_eq!(
+            checked.contains("no usable IPv4 address") && checked.contains("one; or two"),
+            state == "waiting",
+            "{log}: {checked}"
+        );
+    }
+}
+
+#[test]
+fn no_log_is_asked_for_where_the_status_proves_the_address() {
+    let pods = ["--via exec", "--via script", "--via env-file"]
+        .map(|way| live("a", way, "10.91.0.11 on ens33; wrote x"));
+    let sandbox = with_stand_in();
+    sandbox.write(
+        "pods.json",
+        json!({ "kind": "List", "items": pods }).to_string(),
+    );
+    sandbox.run("podinit status --live").ok();
+    assert!(!sandbox.read("calls").contains("logs"));
+}
+
+#[test]
+fn kubectls_own_flags_imply_live_and_are_passed_on() {
+    let sandbox = with_restarted_pod("");
+    sandbox.write("logs/pod-a/app", "podinit: 10.91.0.21 on ens33\n");
+    let cases = [
+        ("-n n", "--namespace=n"),
+        ("-A", "--all-namespaces"),
+        (
+            "--context c --kubeconfig k --as u --request-timeout 3s",
+            "--context=c --kubeconfig=k --as=u --request-timeout=3s",
+        ),
+    ];
+    for command in ["status", "check"] {
+        for (flags, passed) in cases {
+            let calls = sandbox
+                .run(&format!(
+                    "rm -f calls; podinit {command} {flags} </dev/null >/dev/null; cat calls"
+                ))
+                .ok();
+            assert!(calls.lines().next().unwrap().contains(passed), "{calls}");
+        }
+        let in_terminal = format!(
+            "rm -f calls; script -qec 'kubectl-podinit {command}' /dev/null </dev/null; cat calls"
+        );
+        assert!(sandbox.run(&in_terminal).ok().contains("get pods"));
+    }
+    // Piped pods still win beside --config, and several files count.
+    for name in ["pod-a", "absent"] {
+        sandbox.write(name, format!("{{apiVersion: podinit/v1, kind: Wiring, spec: {{workload: pod/{name}, nic: ens33}}}}"));
+    }
+    let ran =
+        sandbox.run("rm calls; cat pods.json | podinit status -n n --config pod-a --config absent");
+    assert!(
+        ran.stdout.contains("absent:1 wires it") && !sandbox.path("calls").exists(),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn a_login_prompt_is_shown_while_kubectl_waits() {
+    let sandbox = with_restarted_pod("");
+    sandbox.write(
+        "before",
+        "printf 'enter the code ABCD: ' >&2; until [ -e entered ]; do sleep 0.05; done",
+    );
+    sandbox.run("podinit status --live 2>said & timeout 20 sh -c 'until grep -qs ABCD said; do sleep 0.05; done'; seen=$?; touch entered; wait $!; exit $seen").ok();
+}
+
+#[test]
+fn endless_output_and_variables_that_double_are_refused_within_a_cap_on_memory() {
+    let sandbox = with_stand_in();
+    sandbox.write("before", "exec cat /dev/zero");
+    for command in ["status", "check"] {
+        sandbox
+            .run(&format!("ulimit -v 1500000; podinit {command} --live"))
+            .fails(2, &["limit of 256 MiB"]);
+    }
+    let mut env = vec![json!({ "name": "V0", "value": "a" })];
+    env.extend(
+        (1..40).map(
+            |n| json!({ "name": format!("V{n}"), "value": format!("$(V{})", n - 1).repeat(2) }),
+        ),
+    );
+    let pod = crate::support::pods::pod(
+        json!({ "containers": [{ "name": "a", "image": "a", "command": ["/a"], "env": env }] }),
+    );
+    sandbox
+        .write("in", pod.to_string())
+        .write("t", "{{ env.V39 }}");
+    for flags in ["--emit preview", "--template t"] {
+        sandbox
+            .run(&format!(
+                "ulimit -v 300000; podinit patch in --image i --nic a {flags}"
+            ))
+            .fails(1, &["limit of 6 MiB"]);
+    }
+}
 
 #[test]
 fn a_missing_kubectl_and_a_cluster_that_does_not_answer_are_named() {
@@ -22,14 +196,12 @@ fn a_missing_kubectl_and_a_cluster_that_does_not_answer_are_named() {
         sandbox
             .run(&format!("PATH=$PWD/.bin {live}"))
             .fails(2, &["kubectl", "not on PATH"]);
-        sandbox
-            .run(&live)
-            .fails(2, &["kubectl could not list", "refused"]);
+        let ran = sandbox.run(&live);
+        let says_why =
+            ran.stderr.contains("kubectl could not list") && ran.stderr.contains("refused");
+        assert!(ran.status == 2 && says_why, "{ran:?}");
         sandbox
             .run(&format!("{live} --context b"))
             .fails(2, &["context"]);
-        sandbox
-            .run(&format!("podinit {command} -A </dev/null"))
-            .fails(2, &["--live"]);
     }
 }

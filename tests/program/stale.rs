@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fleet::{live, status};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, pods};
 
 const OLD: &str = "10.91.0.11";
 const NEW: &str = "10.91.0.21";
@@ -59,10 +59,8 @@ fn renumbered(selector: &str) -> Value {
     let mut survey = restarted(survey(&format!("--watch {selector}"), OLD), "12:00:00");
     let last = &mut survey["status"]["containerStatuses"][0]["lastState"]["terminated"];
     last["startedAt"] = at("09:00:00");
-    last["message"] = format!(
-        "podinit: {NEW} on ens33; wrote report; since 2026-01-01T11:59:55Z; was {OLD} on ens33; until 2026-01-01T11:59:30Z"
-    )
-    .into();
+    last["message"] =
+        format!("podinit: {NEW} on ens33; wrote report; since 2026-01-01T11:59:55Z").into();
     survey
 }
 
@@ -123,12 +121,7 @@ fn only_proof_makes_a_pod_stale() {
     let no_proof = [
         vec![renumbered("--nic ens33 --exclude 10.91.0.11")],
         vec![renumbered("--nic eth0")],
-        vec![not_ready(changed.clone())],
         vec![not_ready(survey("--nic ens33", NEW))],
-        vec![edited(
-            &format!("{watcher}/state"),
-            json!({ "waiting": { "reason": "CrashLoopBackOff" } }),
-        )],
         vec![edited(
             &format!("{watcher}/lastState/terminated/message"),
             "".into(),
@@ -152,6 +145,14 @@ fn only_proof_makes_a_pod_stale() {
             format!("{OLD} ok"),
             "case {n}"
         );
+    }
+    // The last word of a survey that is about to start again is a sign, and no proof.
+    let backing_off = json!({ "waiting": { "reason": "CrashLoopBackOff" } });
+    for lapsed in [
+        not_ready(changed.clone()),
+        edited(&format!("{watcher}/state"), backing_off),
+    ] {
+        assert_eq!(verdict(&[old_pod(""), lapsed]), format!("{OLD} unknown"));
     }
     assert_eq!(
         verdict(&[old_pod(""), survey("--nic ens33", NEW)]),
@@ -224,10 +225,7 @@ fn one_container_on_the_old_address_makes_the_pod_stale() {
     }
     let mut pod = restarted(old_pod("--via exec"), "08:30:00");
     let later_survey = survey("--watch --nic ens33", NEW);
-    assert_eq!(
-        verdict(&[pod.clone(), later_survey.clone()]),
-        format!("{OLD} unknown")
-    );
+    assert_eq!(verdict(&[pod.clone(), later_survey.clone()]), "- unknown");
 
     let side = with(pod["spec"]["containers"][0].clone(), "/name", "side".into());
     pod["spec"]["containers"].as_array_mut().unwrap().push(side);
@@ -308,7 +306,7 @@ fn a_refusal_as_a_containers_last_words_counts_until_a_start_has_outlasted_the_w
 }
 
 #[test]
-fn the_times_tell_what_a_restarted_container_holds() {
+fn with_no_log_a_survey_vouches_only_for_a_start_since_its_last_change() {
     if !crate::patch::has_kubectl() {
         return;
     }
@@ -324,12 +322,7 @@ fn the_times_tell_what_a_restarted_container_holds() {
     let cases = [
         (restarted(exec(), "12:30:00"), format!("{NEW} restarted")),
         (restarted(exec(), "11:59:58"), format!("{NEW} restarted")),
-        (restarted(exec(), "10:00:00"), format!("{OLD} stale")),
-        (restarted(exec(), "08:30:00"), format!("{OLD} stale")),
-        (
-            restarted(pod("--via exec", "10.91.0.5", "08:00:00"), "08:30:00"),
-            "10.91.0.5 unknown".into(),
-        ),
+        (restarted(exec(), "10:00:00"), "- unknown".into()),
         (
             restarted(
                 old_pod("--via exec --configmap t --render once"),
@@ -350,10 +343,7 @@ fn the_times_tell_what_a_restarted_container_holds() {
     for (n, (pod, wanted)) in cases.into_iter().enumerate() {
         assert_eq!(verdict(&[pod, changed.clone()]), wanted, "case {n}");
     }
-    assert_eq!(
-        verdict(&[restarted(exec(), "12:30:00")]),
-        format!("{OLD}? restarted")
-    );
+    assert_eq!(verdict(&[restarted(exec(), "12:30:00")]), "- restarted");
 }
 
 /// A pod with an image volume, whose container has run since `time`.
@@ -366,7 +356,7 @@ fn mounted(time: &str) -> Value {
 }
 
 #[test]
-fn only_a_surveys_times_give_the_address_of_a_pod_with_an_image_volume() {
+fn with_no_log_only_a_survey_gives_the_address_of_a_pod_with_an_image_volume() {
     if !crate::patch::has_kubectl() {
         return;
     }
@@ -382,12 +372,9 @@ fn only_a_surveys_times_give_the_address_of_a_pod_with_an_image_volume() {
             restarted(mounted("10:00:00"), "12:30:00"),
             format!("{NEW} ok"),
         ),
-        (mounted("10:00:00"), format!("{OLD} stale")),
-        // Before a survey that has since seen a change.
-        (mounted("08:00:00"), "- unknown".into()),
-        // While the node had no address, and in the second of the change.
-        (mounted("11:59:40"), unreported()),
-        (mounted("11:59:55"), unreported()),
+        // Before the survey's last change, and in the second of it.
+        (mounted("10:00:00"), "- unknown".into()),
+        (mounted("11:59:55"), "- unknown".into()),
         (
             with(mounted("12:30:00"), "/spec/hostNetwork", false.into()),
             unreported(),
@@ -460,4 +447,50 @@ fn a_pod_with_an_image_volume_fails_only_where_podinit_gave_no_address() {
         status(&[mounted("10:00:00")], "--json").json()[0]["image"],
         crate::support::IMAGE
     );
+}
+
+#[test]
+fn a_container_that_is_down_hides_no_other() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let mut pod = mounted("10:00:00");
+    pod["metadata"]["annotations"] = json!({});
+    let down = with(pod["spec"]["containers"][0].clone(), "/name", "down".into());
+    pod["spec"]["containers"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, down);
+    let crashed = json!({ "name": "down", "state": { "terminated": { "exitCode": 1 } } });
+    pod["status"]["containerStatuses"]
+        .as_array_mut()
+        .unwrap()
+        .push(crashed);
+    assert_eq!(verdict(&[pod, renumbered("--nic ens33")]), "- unknown");
+}
+
+#[test]
+fn a_container_on_the_downward_api_is_unwired_unless_it_was_left_out() {
+    let side = json!({ "name": "side", "image": "a", "command": ["/a"], "env": [pods::host_ip("X_NODE_IP")] });
+    let mut injected = old_pod("");
+    injected["spec"]["containers"]
+        .as_array_mut()
+        .unwrap()
+        .push(side.clone());
+    let ran = status(std::slice::from_ref(&injected), "");
+    assert!(
+        ran.status == 1
+            && ran
+                .stdout
+                .contains("unwired: container side takes X_NODE_IP"),
+        "{ran:?}"
+    );
+
+    let plain = pods::pod(
+        json!({ "containers": [{ "name": "app", "image": "a", "command": ["/a"] }, side] }),
+    );
+    let mut left_out =
+        crate::patch::patched(&Sandbox::new(), &plain, "--nic ens33 --container app");
+    left_out["status"] = injected["status"].take();
+    status(&[left_out], "").ok();
 }

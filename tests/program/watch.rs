@@ -339,18 +339,25 @@ fn a_report_is_kept_current_across_restarts() {
         .write("renumber", RENUMBER)
         .run(&format!("{watch} & timeout 60 sh -c '{renumber}'; wait $!"));
     assert_eq!(ran.status, 75);
-    let reports = |now: &str, before: &str, until: &str| {
-        let pattern = format!(
-            "podinit: {now} on san0; wrote report; since 20[-0-9T:]*Z; was {before} on san0{until}"
-        );
-        host.run(&format!("grep -x '{pattern}' last; cmp last kept"))
+    let reports = |pattern: &str| {
+        host.run(&format!("grep -x 'podinit: {pattern}' last; cmp last kept"))
             .ok()
     };
-    reports("192.0.2.8", "192.0.2.7", "; until 20[-0-9T:]*Z");
+    reports("192.0.2.8 on san0; wrote report; since 20[-0-9T:]*Z");
 
     host.ip(&RENUMBER.replace(".8/", ".9/"));
     assert_eq!(host.run(watch).status, 75);
-    let report = reports("192.0.2.9", "192.0.2.8", "");
+    let report = reports("192.0.2.9 on san0; wrote report; since 20[-0-9T:]*Z");
+
+    // A loss is reported too. Once the address is back, the survey vouches for all that it did before.
+    host.run(&format!(
+        "({watch}) & sleep 1; ip address flush dev san0; wait $! || test $? = 75"
+    ))
+    .ok();
+    reports("no address now, as .*; wrote report; since 20[-0-9T:]*Z; lost 192.0.2.9");
+    host.run("ip address add 192.0.2.9/24 dev san0").ok();
+    assert_eq!(host.run(watch).status, 75);
+    assert_eq!(host.read("last"), report);
 
     host.run(&format!(
         "{watch} & timeout 60 sh -c 'until test -s last; do sleep 0.1; done'; kill $!"

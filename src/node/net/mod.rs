@@ -29,4 +29,4 @@ pub use selector::{
     Arity, Environment, KEYS, Query, SelectArgs, Selector, Written, parse_duration,
 };
 #[cfg(target_os = "linux")]
-pub use watch::{HOLD, Watcher};
+pub use watch::{Change, HOLD, Watcher};

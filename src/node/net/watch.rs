@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::net::IpAddr;
 use std::os::fd::BorrowedFd;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
 
@@ -30,18 +30,20 @@ pub struct Watcher<'a> {
 pub struct Change {
     pub old: Vec<Nic>,
     pub new: Vec<Nic>,
-    /// When a reading first failed to give the old answer.
-    pub lost_at: Option<SystemTime>,
+    /// Why `new` is empty, which it can be only for a survey.
+    pub reason_for_none: String,
+    /// Each address that was ever judged a VIP.
+    pub vips: Vec<IpNet>,
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let new = listing(self.new.iter().map(Nic::to_string));
-        write!(
-            f,
-            "the address changed from {} to {new}",
-            list_ips(&self.old)
-        )
+        match (self.old.as_slice(), self.new.as_slice()) {
+            (old, []) => write!(f, "{} is gone", list_ips(old)),
+            ([], _) => write!(f, "the node has {new} now"),
+            (old, _) => write!(f, "the address changed from {} to {new}", list_ips(old)),
+        }
     }
 }
 
@@ -49,21 +51,24 @@ impl<'a> Watcher<'a> {
     pub fn new(look_ups: &'a [LookUp], hold: Duration, announce: fn(&str)) -> Result<Self> {
         let mut followed = Vec::new();
         for look_up in look_ups {
-            let mut one = Followed {
-                monitor: Monitor::subscribed(&look_up.selector)?,
-                look_up,
-                current: look_up.nics.clone(),
-                successor: None,
-                announce,
-                has_answer: !look_up.nics.is_empty(),
-                lost_at: None,
-                vips: HashSet::new(),
-            };
+            let mut one = Followed::new(look_up, announce)?;
             // The first reading shows the VIPs, while the current address is still beside them.
             one.read();
             followed.push(one);
         }
         Ok(Self { followed, hold })
+    }
+
+    /// A watcher for which the loss of the address is a change too. `vips` are known from an earlier run.
+    pub fn for_survey(look_up: &'a LookUp, vips: &[IpNet], announce: fn(&str)) -> Result<Self> {
+        let mut one = Followed::new(look_up, announce)?;
+        one.counts_loss = true;
+        one.vips.extend(vips);
+        one.read();
+        Ok(Self {
+            followed: vec![one],
+            hold: HOLD,
+        })
     }
 
     /// A change that has been seen, whether or not it has lasted.
@@ -109,13 +114,29 @@ struct Followed<'a> {
     /// Told when the selector stops giving an answer, and when it gives the old one again.
     announce: fn(&str),
     has_answer: bool,
-    /// When a reading first failed to give the current answer, if none has given it since.
-    lost_at: Option<SystemTime>,
+    /// Whether no answer is another answer. A program keeps its address instead.
+    counts_loss: bool,
+    /// Why the last reading that gave no answer did so.
+    reason_for_none: String,
     /// Each address that was ever judged a VIP. Once it is alone on its link, nothing else may show that.
     vips: HashSet<IpNet>,
 }
 
-impl Followed<'_> {
+impl<'a> Followed<'a> {
+    fn new(look_up: &'a LookUp, announce: fn(&str)) -> Result<Self> {
+        Ok(Self {
+            monitor: Monitor::subscribed(&look_up.selector)?,
+            look_up,
+            current: look_up.nics.clone(),
+            successor: None,
+            announce,
+            has_answer: !look_up.nics.is_empty(),
+            counts_loss: false,
+            reason_for_none: String::new(),
+            vips: HashSet::new(),
+        })
+    }
+
     fn take_change(&mut self) -> Option<Change> {
         let (new, _) = self.successor.take()?;
         self.has_answer = true;
@@ -123,7 +144,8 @@ impl Followed<'_> {
         Some(Change {
             old,
             new,
-            lost_at: self.lost_at.take(),
+            reason_for_none: self.reason_for_none.clone(),
+            vips: self.vips.iter().copied().collect(),
         })
     }
 
@@ -134,8 +156,11 @@ impl Followed<'_> {
         let is_current = answer
             .as_ref()
             .is_ok_and(|nics| ips(nics) == ips(&self.current));
-        self.lost_at = (!is_current).then(|| self.lost_at.unwrap_or_else(SystemTime::now));
         let (selector, earlier) = (&self.look_up.selector, self.successor.take());
+        let successor = |nics: Vec<Nic>| {
+            let same = earlier.filter(|(earlier, _)| ips(earlier) == ips(&nics));
+            Some((nics, same.map_or(Instant::now(), |(_, since)| since)))
+        };
         match answer {
             Ok(nics) if is_current => {
                 if !std::mem::replace(&mut self.has_answer, true) {
@@ -145,9 +170,10 @@ impl Followed<'_> {
                 self.current = nics;
             }
             Ok(nics) if self.has_only_lost_a_carrier(&nics) => {}
-            Ok(nics) => {
-                let same = earlier.filter(|(earlier, _)| ips(earlier) == ips(&nics));
-                self.successor = Some((nics, same.map_or(Instant::now(), |(_, since)| since)));
+            Ok(nics) => self.successor = successor(nics),
+            Err(reason) if self.counts_loss && !self.current.is_empty() => {
+                self.successor = successor(Vec::new());
+                self.reason_for_none = reason;
             }
             Err(reason) => {
                 if std::mem::replace(&mut self.has_answer, false) {

@@ -8,6 +8,8 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use ipnet::IpNet;
+
 use super::Rendered;
 use super::write::cannot_write;
 use crate::base::diagnostic::Result;
@@ -34,23 +36,8 @@ pub fn fallback_note(selector: &Selector) -> String {
     format!("{FALLBACK}, as nothing fits {selector}")
 }
 
-/// The line with which `ip --watch` reports a change.
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub fn change_line(
-    now: &Nic,
-    since: SystemTime,
-    before: &Nic,
-    until: Option<SystemTime>,
-) -> String {
-    let time = humantime::format_rfc3339_seconds;
-    let mut parts = vec![format!(
-        "{now}; wrote report; since {}; was {before}",
-        time(since)
-    )];
-    parts.extend(until.map(|until| format!("until {}", time(until))));
-    parts.extend(now.vrf_note());
-    parts.join("; ")
-}
+/// What stands in place of the address in the report of a survey whose node has lost it, before the reason.
+const LOSS: &str = "no address now, as ";
 
 /// They are written in place rather than renamed, because the termination log is a mount point.
 pub struct ReportFiles<'a>(Vec<(File, &'a PathBuf)>);
@@ -86,14 +73,23 @@ pub struct Report {
     /// Each address with its NIC: the selected one first, then those that templates found.
     pub found: Vec<(IpAddr, String)>,
     pub took_fallback: bool,
-    /// After a change that `ip --watch` has seen: a time by which it had come, the answer before it,
-    /// and when that was lost. The node may have had no address in between.
+    /// This and the rest are only from `ip --watch --report`. Why the selector gives no address now.
+    pub loss: Option<String>,
+    /// A time since which the selector has given no other address, if it gave one before.
     pub since: Option<SystemTime>,
-    pub was: Option<(IpAddr, String)>,
-    pub until: Option<SystemTime>,
+    /// After a loss, the address that was lost, and the VIPs that stood beside it.
+    pub lost: Option<IpAddr>,
+    pub vips: Vec<IpNet>,
+}
+
+/// Reads `10.91.0.11 on ens33`, with or without `found ` before it.
+pub fn parse_address(text: &str) -> Option<(IpAddr, String)> {
+    let (address, nic) = text.trim_start_matches("found ").split_once(" on ")?;
+    Some((address.parse().ok()?, nic.into()))
 }
 
 impl Report {
+    /// Reads a message such as `podinit: 10.91.0.21 on ens33; wrote report; since 2026-01-01T10:00:00Z`.
     pub fn parse(message: &str) -> Option<Self> {
         let line = message
             .trim()
@@ -102,23 +98,41 @@ impl Report {
         let mut report = Self::default();
         for part in line.split("; ") {
             report.took_fallback |= part.starts_with(FALLBACK);
-            if let Some(time) = part.strip_prefix("since ") {
+            if let Some(reason) = part.strip_prefix(LOSS) {
+                report.loss = Some(reason.into());
+            } else if let Some(time) = part.strip_prefix("since ") {
                 report.since = humantime::parse_rfc3339(time).ok();
-            } else if let Some(time) = part.strip_prefix("until ") {
-                report.until = humantime::parse_rfc3339(time).ok();
-            }
-            let Some((address, nic)) = part.split_once(" on ") else {
-                continue;
-            };
-            if let Some(address) = address.strip_prefix("was ") {
-                report.was = address
-                    .parse()
-                    .ok()
-                    .map(|address| (address, nic.to_owned()));
-            } else if let Ok(address) = address.trim_start_matches("found ").parse() {
-                report.found.push((address, nic.to_owned()));
+            } else if let Some(address) = part.strip_prefix("lost ") {
+                report.lost = address.parse().ok();
+            } else if let Some(network) = part.strip_prefix("vip ") {
+                report.vips.extend(network.parse::<IpNet>());
+            } else {
+                report.found.extend(parse_address(part));
             }
         }
         Some(report)
+    }
+
+    /// The line with which `ip --watch` reports a change.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub fn change_line(&self) -> String {
+        let mut parts: Vec<String> = self
+            .found
+            .iter()
+            .map(|(ip, nic)| format!("{ip} on {nic}"))
+            .collect();
+        parts.extend(
+            self.loss
+                .iter()
+                .map(|reason| format!("{LOSS}{}", reason.replace("; ", ", "))),
+        );
+        parts.push("wrote report".into());
+        parts.extend(
+            self.since
+                .map(|time| format!("since {}", humantime::format_rfc3339_seconds(time))),
+        );
+        parts.extend(self.lost.map(|address| format!("lost {address}")));
+        parts.extend(self.vips.iter().map(|vip| format!("vip {vip}")));
+        parts.join("; ")
     }
 }

@@ -142,6 +142,7 @@ impl<'a> Source<'a> {
     }
 
     /// The content of every string literal.
+    #[cfg(feature = "manifests")]
     pub fn strings(&self) -> impl Iterator<Item = Cow<'a, str>> {
         let tokens = self.tags().flat_map(|tag| tag.tokens);
         tokens.filter_map(|token| token.string)

@@ -11,10 +11,14 @@ use super::symptom::Symptom;
 use crate::tool::k8s::clock::latest_time;
 use crate::tool::k8s::event::{self, Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
+use crate::tool::k8s::start_log::ReadLogs;
 use crate::tool::k8s::status::{self, Stage};
-use crate::tool::k8s::{Catalog, Object, ObjectPattern, Workload, describe, kubectl};
+use crate::tool::k8s::{
+    Catalog, Object, ObjectPattern, Workload, describe, kubectl, workload_kinds,
+};
 use crate::tool::trial::Trials;
 
+const CLAIM: &str = "PersistentVolumeClaim";
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
 pub struct Checker<'m> {
@@ -35,6 +39,18 @@ pub struct Checker<'m> {
     /// The namespaces that the input lists live pods of.
     listed_namespaces: BTreeSet<&'m str>,
     deleted_pods: BTreeSet<String>,
+    /// The PersistentVolumeClaims that the input's pods mount, by namespace and name.
+    used_claims: BTreeSet<(String, String)>,
+    live: Option<Live<'m>>,
+}
+
+/// What is known of an input that kubectl has only just given.
+#[derive(Clone, Copy)]
+pub struct Live<'m> {
+    pub now: SystemTime,
+    /// Whether a pod or workload that it lacks is gone.
+    pub lists_everything: bool,
+    pub read_logs: &'m ReadLogs<'m>,
 }
 
 #[derive(Default)]
@@ -70,7 +86,8 @@ impl<'m> Checker<'m> {
                 .collect(),
             catalog: Catalog::new(objects.iter().copied()),
             nodes: nodes.map(|node| ClusterNode(node.value())).collect(),
-
+            used_claims: BTreeSet::new(),
+            live: None,
             trials,
             histories,
             ignored_rules,
@@ -81,9 +98,9 @@ impl<'m> Checker<'m> {
         }
     }
 
-    /// For an input that has only just been made.
-    pub fn set_time(&mut self, now: SystemTime) {
-        self.now = Some(now).into();
+    pub fn set_live(&mut self, live: Live<'m>) {
+        self.now = Some(live.now).into();
+        self.live = Some(live);
     }
 
     /// Of a described pod, only the status is judged.
@@ -91,6 +108,7 @@ impl<'m> Checker<'m> {
         let workload = object.workload();
         let history = self.claim_history(object);
         self.note_creation(object, &workload);
+        self.note_claims(object, &workload);
         let mut events: Vec<&Event> = history
             .iter()
             .flat_map(|key| &self.histories[key])
@@ -116,6 +134,7 @@ impl<'m> Checker<'m> {
             nodes: &self.nodes,
             events: &events,
             now: &now,
+            read_logs: self.live.map(|live| live.read_logs),
         };
 
         let mut found = if is_described {
@@ -182,6 +201,42 @@ impl<'m> Checker<'m> {
         }
     }
 
+    fn note_claims(&mut self, object: Object, workload: &Workload) {
+        if object.kind != "Pod" {
+            return;
+        }
+        for name in workload
+            .pod()
+            .volumes()
+            .filter_map(|volume| volume.claim(object.name()))
+        {
+            self.used_claims.insert((object.namespace().into(), name));
+        }
+    }
+
+    /// Whether an object that the input lacks is a pod, a workload or a volume of theirs, and may still be there.
+    fn may_matter(&self, absent: &Involved, history: &[Event]) -> bool {
+        let lists_everything = self.live.is_some_and(|live| live.lists_everything);
+        match absent.kind.as_str() {
+            // kubectl's tables have a kind in lower case.
+            kind if kind.eq_ignore_ascii_case(CLAIM) => {
+                let lists_pods =
+                    lists_everything || self.listed_namespaces.contains(absent.namespace.as_str());
+                !lists_pods
+                    || self
+                        .used_claims
+                        .contains(&(absent.namespace.clone(), absent.name.clone()))
+            }
+            // kubectl is not asked for these.
+            "ReplicationController" => true,
+            kind if workload_kinds().any(|known| known == kind) => !lists_everything,
+            // What cannot create its pods is a workload of a custom kind.
+            _ => history
+                .iter()
+                .any(|event| event.failed_stage() == Some(Stage::Creation)),
+        }
+    }
+
     /// The rules that `--ignore` names, or an annotation on the workload or its pod.
     fn silenced_rules<'w>(&'w self, workload: &'w Workload) -> Vec<&'w str> {
         let owners = [workload.metadata(), workload.pod().metadata()].into_iter();
@@ -210,7 +265,10 @@ impl<'m> Checker<'m> {
     pub fn check_other_events(&self, wanted: Option<&ObjectPattern>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (key, history) in &self.histories {
-            if self.claimed.contains(key) || !is_wanted(key, wanted) {
+            if self.claimed.contains(key)
+                || !is_wanted(key, wanted)
+                || !self.may_matter(key, history)
+            {
                 continue;
             }
             // A controller that has failed often may get no event through when it succeeds.

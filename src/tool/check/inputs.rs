@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 
 use crate::base::diagnostic::{Diagnostic, Result, failure};
 use crate::base::input::{self, input_name};
+use crate::tool::k8s::start_log::ReadLogs;
 use crate::tool::k8s::{CLUSTER_NAME, Manifest, describe};
 
 pub struct Input {
@@ -43,17 +44,19 @@ impl Unreadable {
 }
 
 /// What kubectl has just listed.
-pub struct Cluster {
+pub struct Cluster<'k> {
     pub lists: Vec<Vec<u8>>,
-    /// It has left out something that is needed.
+    /// Set if kubectl has left out something that is needed.
     pub refusal: Option<Diagnostic>,
+    pub read_logs: Box<ReadLogs<'k>>,
 }
 
-impl Cluster {
-    pub(super) fn into_inputs(self, unreadable: &mut Vec<Unreadable>) -> Result<Vec<Input>> {
+impl Cluster<'_> {
+    pub(super) fn take_inputs(&mut self, unreadable: &mut Vec<Unreadable>) -> Result<Vec<Input>> {
         unreadable.extend(
             self.refusal
-                .map(|error| Unreadable::new(CLUSTER_NAME.into(), &error)),
+                .as_ref()
+                .map(|error| Unreadable::new(CLUSTER_NAME.into(), error)),
         );
         let input = |json: Vec<u8>| {
             Ok(Input {
@@ -64,7 +67,7 @@ impl Cluster {
             })
         };
         self.lists
-            .into_iter()
+            .drain(..)
             .filter(|json| !json.is_empty())
             .map(input)
             .collect()

@@ -18,6 +18,7 @@ use std::time::SystemTime;
 use clap::builder::PossibleValuesParser;
 
 pub use checker::Checker;
+use checker::Live;
 pub use finding::Finding;
 use fixes::{FixForm, FixedObject};
 pub use inputs::Cluster;
@@ -67,27 +68,35 @@ impl Outcome {
     }
 }
 
-pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
+pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
     let mut unreadable = Vec::new();
     let is_live = cluster.is_some();
-    let inputs = match cluster {
-        Some(cluster) => cluster.into_inputs(&mut unreadable)?,
+    let inputs = match &mut cluster {
+        Some(cluster) => cluster.take_inputs(&mut unreadable)?,
         None => inputs::read(&spec.paths, &mut unreadable),
     };
     let manifests = inputs::parse(&inputs, &mut unreadable);
     let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
-    let now = is_live.then(SystemTime::now);
+    let now = SystemTime::now();
 
     let mut workloads = Vec::new();
     for (index, manifest) in manifests.iter().enumerate() {
         // An operator may complete a nested template, so only one that podinit is in can be judged.
         let can_be_judged =
             |object: &Object| !object.is_nested() || holds_podinit(object.workload().pod());
-        let judged = manifest.workloads().filter(can_be_judged);
+        let judged = manifest
+            .workloads()
+            .filter(can_be_judged)
+            .filter(|&one| !is_live || !is_history(one));
         workloads.extend(judged.map(|object| (index, object)));
     }
-    if is_live && workloads.is_empty() && unreadable.is_empty() {
-        return Err(usage!("the namespace has no pod or workload").advise("check -n and --context"));
+    // Each namespace has at least the ConfigMap with the cluster's certificate.
+    let is_namespaced = |object: &Object| !object.namespace().is_empty();
+    if is_live && !all.iter().any(is_namespaced) && workloads.is_empty() && unreadable.is_empty() {
+        return Err(
+            usage!("the namespace has no pod or workload, and may not exist")
+                .advise("check -n and --context"),
+        );
     }
     if let Some(pattern) = &spec.workload {
         let is_its_pod = |object: Object| {
@@ -101,8 +110,12 @@ pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
 
     let (findings, fixed) = Trials::verdicts(OnFault::GoOn, |trials| {
         let mut checker = Checker::new(&all, &spec.ignore, trials);
-        if let Some(now) = now {
-            checker.set_time(now);
+        if let Some(cluster) = &cluster {
+            checker.set_live(Live {
+                now,
+                lists_everything: cluster.refusal.is_none(),
+                read_logs: &*cluster.read_logs,
+            });
         }
         if let Some(pattern) = &spec.workload
             && workloads.is_empty()
@@ -142,6 +155,16 @@ pub fn run(spec: &CheckSpec, cluster: Option<Cluster>) -> Result<Outcome> {
         unreadable,
         fixes,
     })
+}
+
+/// A Deployment speaks for its current ReplicaSet, and one with no replicas is an earlier revision.
+fn is_history(object: Object) -> bool {
+    if object.kind != "ReplicaSet" {
+        return false;
+    }
+    let workload = object.workload();
+    let owner = workload.metadata().owner();
+    owner.is_some_and(|(kind, _)| kind == "Deployment") || workload.value()["spec"]["replicas"] == 0
 }
 
 fn no_such_workload(name: &str, manifests: &[Manifest], unreadable: &[Unreadable]) -> Diagnostic {

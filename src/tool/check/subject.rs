@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use crate::tool::k8s::event::{Event, Involved};
+use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::scheduling::ClusterNode;
-use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Workload};
+use crate::tool::k8s::start_log::ReadLogs;
+use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Volume, Workload};
 use crate::tool::trial::Trials;
 
 pub struct Subject<'a> {
@@ -20,6 +22,8 @@ pub struct Subject<'a> {
     pub events: &'a [&'a Event<'a>],
     /// The time by the input's own clock.
     pub now: &'a dyn Fn() -> Option<SystemTime>,
+    /// Given under `--live`.
+    pub read_logs: Option<&'a ReadLogs<'a>>,
 }
 
 impl<'a> Subject<'a> {
@@ -38,6 +42,20 @@ impl<'a> Subject<'a> {
             return false;
         }
         self.pod.always_restarts(container)
+    }
+
+    pub fn setting(&self) -> Setting<'a> {
+        Setting {
+            catalog: self.catalog,
+            object: self.object,
+            pod: self.pod,
+            secrets: Secrets::Read,
+        }
+    }
+
+    /// The paths of all the files in a volume, if it has only ConfigMaps and Secrets and the input holds those.
+    pub fn files_of(&self, volume: Volume) -> Option<Vec<String>> {
+        self.setting().files_of(volume)
     }
 
     /// The text files of a ConfigMap in the input.

@@ -2,7 +2,8 @@
 
 use std::io::{self, IsTerminal};
 
-use super::live::{LiveArgs, Scope};
+use super::kubectl::{End, Kubectl, cannot_list};
+use super::live::LiveArgs;
 use crate::base::diagnostic::{ExitStatus, Result, bail_usage};
 use crate::base::output;
 use crate::tool::check::report::{self, Colour};
@@ -33,43 +34,37 @@ pub struct CheckArgs {
     spec: CheckSpec,
     #[command(flatten)]
     live: LiveArgs,
-    /// With --live: the namespace [default: kubectl's]
-    #[arg(long, short, value_name = "NAME", requires = "live")]
+    /// The namespace [default: kubectl's]
+    #[arg(long, short, value_name = "NAME", conflicts_with = "paths")]
     namespace: Option<String>,
 }
 
-/// ReplicaSets are left out: a Deployment speaks for its current one, and the others are history.
 const NEEDED: &str = "pods,daemonsets,deployments,statefulsets,jobs,cronjobs,configmaps,events";
+const HELPFUL: &str = "nodes,namespaces,services,replicasets";
 
-fn read_cluster(args: &CheckArgs) -> Result<Cluster> {
-    let scope = || Scope::Chosen(args.namespace.as_deref());
-    let listing = args.live.get(scope(), &[NEEDED])?;
-    if let Some(error) = listing
-        .error
-        .clone()
-        .filter(|error| !error.to_string().contains("(Forbidden)"))
-    {
-        return Err(error);
-    }
-    let more = args.live.get_if_allowed(
-        scope(),
-        &["nodes,namespaces,services"],
-        "some rules are not tried",
-    )?;
+fn read_cluster(kubectl: &Kubectl) -> Result<Cluster<'_>> {
+    let needed = kubectl.get(NEEDED, &[])?;
+    let helpful = kubectl.get_if_allowed(HELPFUL, &[], "some rules are not tried")?;
     Ok(Cluster {
-        lists: vec![listing.json, more],
-        refusal: listing.error,
+        lists: vec![needed.stdout, helpful],
+        refusal: (needed.end == End::Forbidden).then(|| cannot_list(NEEDED)),
+        read_logs: Box::new(|requests| kubectl.start_logs(requests)),
     })
 }
 
 pub fn run(args: &CheckArgs) -> Result<ExitStatus> {
-    if !args.live.live && args.spec.paths.is_empty() && io::stdin().is_terminal() {
+    let has_no_file = args.spec.paths.is_empty();
+    let is_live = has_no_file && (args.live.is_asked_for() || args.namespace.is_some());
+    if !is_live && has_no_file && io::stdin().is_terminal() {
         bail_usage!("nothing to check; give files or folders, or --live");
     }
-    let outcome = check::run(
-        &args.spec,
-        args.live.live.then(|| read_cluster(args)).transpose()?,
-    )?;
+    let kubectl = args.live.kubectl(args.namespace.as_deref());
+    let cluster = if is_live {
+        Some(read_cluster(&kubectl)?)
+    } else {
+        None
+    };
+    let outcome = check::run(&args.spec, cluster)?;
     for input in &outcome.unreadable {
         output::say(&input.message);
     }

@@ -1,94 +1,74 @@
 //! `--live`: the input comes from the user's own kubectl.
 
-use std::io::ErrorKind;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
-use crate::base::diagnostic::{Diagnostic, Result, usage};
-use crate::base::output;
-use crate::base::wording::{clip, without_controls};
+use super::kubectl::Kubectl;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Asking the cluster; each of these implies --live")]
 pub struct LiveArgs {
     /// Run kubectl for all that is needed, in place of reading an input
     #[arg(long, conflicts_with = "paths")]
-    pub live: bool,
-    /// With --live: every namespace
-    #[arg(long, short = 'A', requires = "live", conflicts_with = "namespace")]
+    live: bool,
+    /// Every namespace
+    #[arg(long, short = 'A', conflicts_with_all = ["namespace", "paths"])]
     all_namespaces: bool,
-    /// With --live: kubectl's context
-    #[arg(long, value_name = "NAME", requires = "live")]
+    /// kubectl's context
+    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
     context: Option<String>,
-    /// With --live: kubectl's configuration
-    #[arg(long, value_name = "FILE", requires = "live")]
+    /// kubectl's configuration
+    #[arg(long, value_name = "FILE", conflicts_with = "paths")]
     kubeconfig: Option<PathBuf>,
+    /// The user for kubectl to act as
+    #[arg(long = "as", value_name = "USER", conflicts_with = "paths")]
+    user: Option<String>,
+    /// How long kubectl waits for each answer, such as 10s
+    #[arg(long, value_name = "TIME", conflicts_with = "paths")]
+    request_timeout: Option<String>,
 }
 
-/// What kubectl has printed. It lists what it may even where it is refused the rest.
-pub struct Listing {
-    pub json: Vec<u8>,
-    pub error: Option<Diagnostic>,
-}
-
-pub enum Scope<'a> {
-    /// This namespace, or else what the flags and kubectl's context say.
-    Chosen(Option<&'a str>),
-    Everywhere,
+/// Whether the process was started as `kubectl podinit`.
+pub fn is_plugin() -> bool {
+    let program = std::env::args_os().next().unwrap_or_default();
+    Path::new(&program)
+        .file_name()
+        .is_some_and(|name| name == "kubectl-podinit")
 }
 
 impl LiveArgs {
-    pub fn get(&self, scope: Scope, what: &[&str]) -> Result<Listing> {
-        let mut command = Command::new("kubectl");
-        command
-            .arg("get")
-            .args(what)
-            .arg("--output=json")
-            .stdin(Stdio::inherit());
-        command.args(self.context.iter().map(|name| format!("--context={name}")));
-        command.args(
-            self.kubeconfig
-                .iter()
-                .map(|path| format!("--kubeconfig={}", path.display())),
-        );
-        match scope {
-            Scope::Chosen(name) if !self.all_namespaces => {
-                command.args(name.map(|name| format!("--namespace={name}")))
-            }
-            _ => command.arg("--all-namespaces"),
-        };
-        let ran = command.output().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => usage!("--live needs kubectl, and it is not on PATH")
-                .advise("install it, or give podinit its saved output"),
-            _ => usage!("cannot run kubectl: {error}"),
-        })?;
-        let error = (!ran.status.success()).then(|| {
-            // Lines of kubectl's own log only repeat the cause.
-            let said = String::from_utf8_lossy(&ran.stderr);
-            let causes = said
-                .lines()
-                .filter(|line| !line.contains(".go:") && !line.trim().is_empty());
-            let error = usage!("kubectl could not list all of {}", what[0]);
-            causes.take(10).fold(error, |error, cause| {
-                error.saw(clip(&without_controls(cause), 400))
-            })
-        });
-        Ok(Listing {
-            json: ran.stdout,
-            error,
-        })
+    /// Whether a command that has been given no file is to ask the cluster. `-n` is for the caller to judge.
+    pub fn is_asked_for(&self) -> bool {
+        self.live
+            || self.all_namespaces
+            || !self.flags().is_empty()
+            || is_plugin() && io::stdin().is_terminal()
     }
 
-    /// For what helps, and lies outside the pods' own namespace or spec. A user who may not list it gets a warning.
-    pub fn get_if_allowed(&self, scope: Scope, what: &[&str], loss: &str) -> Result<Vec<u8>> {
-        let listing = self.get(scope, what)?;
-        match listing.error {
-            Some(error) if error.to_string().contains("(Forbidden)") => {
-                let text = error.context(loss).to_string();
-                output::warn(text.replace("\n  seen: ", "; "));
-            }
-            Some(error) => return Err(error),
-            None => {}
+    pub fn kubectl(&self, namespace: Option<&str>) -> Kubectl {
+        let scope = match namespace {
+            _ if self.all_namespaces => Some("--all-namespaces".into()),
+            name => name.map(|name| format!("--namespace={name}")),
+        };
+        Kubectl {
+            flags: self.flags(),
+            scope,
         }
-        Ok(listing.json)
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let kubeconfig = self
+            .kubeconfig
+            .as_ref()
+            .map(|path| path.display().to_string());
+        let all = [
+            ("context", &self.context),
+            ("kubeconfig", &kubeconfig),
+            ("as", &self.user),
+            ("request-timeout", &self.request_timeout),
+        ];
+        let given =
+            |(flag, value): (&str, &Option<String>)| Some(format!("--{flag}={}", value.as_ref()?));
+        all.into_iter().filter_map(given).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The full build's command line, with a file for each command that runs on a workstation.
 
 mod check;
+mod kubectl;
 mod live;
 mod log_files;
 #[cfg(feature = "manuals")]

@@ -1,17 +1,18 @@
 //! `podinit status`
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use super::live::{LiveArgs, Scope};
+use super::kubectl::{End, cannot_list};
+use super::live::{LiveArgs, is_plugin};
 use crate::base::diagnostic::{Context, ExitStatus, Result, bail_usage, failure};
 use crate::base::input;
 use crate::base::output;
 use crate::base::wording::{self, listing};
 use crate::tool::fleet::row::{self, Row};
-use crate::tool::fleet::{Expected, Fleet, Verdict, parse_key, survey};
+use crate::tool::fleet::{Expected, Fleet, Judged, parse_key, survey};
 use crate::tool::k8s::CLUSTER_NAME;
 
 const EXAMPLE: &str = "Examples:
@@ -29,12 +30,10 @@ pub struct StatusArgs {
     /// The output of `kubectl get pods -o json`, or of -o yaml, which is slower [default: stdin]
     #[arg(value_name = "FILE")]
     paths: Vec<PathBuf>,
-    #[command(flatten)]
-    live: LiveArgs,
-    /// A wiring file, whose workloads must all have pods, each with that wiring
+    /// A wiring file, whose workloads must all have pods, each with that wiring; repeatable
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The namespace to list with --live; that of the wiring file's workloads [default: kubectl's; any]
+    config: Vec<PathBuf>,
+    /// The namespace to ask kubectl for; with an input, that of the wiring file's workloads [default: kubectl's; any]
     #[arg(long, short, value_name = "NAME")]
     namespace: Option<String>,
     /// Instead, print each Node of the input with its survey's answer under this key, for `kubectl apply --server-side`
@@ -43,6 +42,24 @@ pub struct StatusArgs {
     /// Print the rows as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    live: LiveArgs,
+}
+
+impl StatusArgs {
+    fn is_live(&self) -> bool {
+        if !self.paths.is_empty() {
+            return false;
+        }
+        // Beside --config, -n may only say where the workloads of piped pods are.
+        let is_for_piped_pods = || !self.config.is_empty() && !is_plugin() && has_piped_input();
+        self.live.is_asked_for() || self.namespace.is_some() && !is_for_piped_pods()
+    }
+}
+
+fn has_piped_input() -> bool {
+    let mut stdin = io::stdin().lock();
+    !stdin.is_terminal() && stdin.fill_buf().is_ok_and(|start| !start.is_empty())
 }
 
 fn read_files(paths: &[PathBuf]) -> Result<Fleet> {
@@ -67,39 +84,41 @@ fn read_cluster(args: &StatusArgs) -> Result<Fleet> {
     } else {
         "pods"
     };
-    let listing = args
-        .live
-        .get(Scope::Chosen(args.namespace.as_deref()), &[kinds])?;
-    listing.error.map_or(Ok(()), Err)?;
+    let kubectl = args.live.kubectl(args.namespace.as_deref());
+    let listed = kubectl.get(kinds, &[])?;
+    if listed.end == End::Forbidden {
+        return Err(cannot_list(kinds));
+    }
     let (mut fleet, mut surveys) = (Fleet::default(), Fleet::default());
-    fleet.read(CLUSTER_NAME, &mut listing.json.as_slice())?;
+    fleet.read(CLUSTER_NAME, &mut listed.stdout.as_slice())?;
     fleet.now = Some(SystemTime::now());
-    let what = [
+    let selector = format!("--selector={}={}", survey::LABEL.0, survey::LABEL.1);
+    let json = kubectl.get_if_allowed(
         "pods",
-        &format!("--selector={}={}", survey::LABEL.0, survey::LABEL.1),
-    ];
-    let json = args.live.get_if_allowed(
-        Scope::Everywhere,
-        &what,
+        &[&selector, "--all-namespaces"],
         "surveys in other namespaces are not seen",
     )?;
     if !json.is_empty() {
         surveys.read(CLUSTER_NAME, &mut json.as_slice())?;
     }
     fleet.add_witnesses(surveys);
+    if args.annotate.is_none() {
+        fleet.read_logs(|requests| kubectl.start_logs(requests));
+    }
     Ok(fleet)
 }
 
 pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
-    if args.namespace.is_some() && args.config.is_none() && !args.live.live {
-        bail_usage!("--namespace is only for --live and --config");
+    let is_live = args.is_live();
+    if args.namespace.is_some() && args.config.is_empty() && !is_live {
+        bail_usage!("beside a file, --namespace is only for --config");
     }
     let paths = if args.paths.is_empty() {
         &vec!["-".into()]
     } else {
         &args.paths
     };
-    let (fleet, source) = if args.live.live {
+    let (fleet, source) = if is_live {
         (read_cluster(args), "the namespace".into())
     } else if args.paths.is_empty() && io::stdin().is_terminal() {
         bail_usage!("no pods to show; run `{HOW_TO_RUN}`");
@@ -116,14 +135,9 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
         let documents = Vec::from_iter(annotated.nodes.iter().map(crate::tool::yaml::to_document));
         return output::print(&documents.join("---\n")).map(|()| ExitStatus::Success);
     }
-    let expected = args
-        .config
-        .as_ref()
-        .map(|path| Expected::read(path, args.namespace.clone()));
-    let expected = expected
-        .transpose()
+    let expected = Expected::read(&args.config, args.namespace.clone())
         .map_err(|error| error.with_status(ExitStatus::Usage))?;
-    let Verdict { rows, uncompared } = fleet.judge(&expected.unwrap_or_default())?;
+    let Judged { rows, uncompared } = fleet.judge(&expected)?;
     if args.json {
         output::print_json(&rows)?;
     } else if !rows.is_empty() {
@@ -167,11 +181,9 @@ fn table(rows: &[Row]) -> String {
 }
 
 fn cells(row: &Row) -> [String; 6] {
-    let address = match row.address {
-        Some(address) if row.is_in_doubt() => format!("{address}?"),
-        Some(address) => address.to_string(),
-        None => "-".into(),
-    };
+    let address = row
+        .address
+        .map_or("-".into(), |address| address.to_string());
     let mut state = row.state.to_string();
     if let Some(detail) = &row.detail {
         state += &format!(": {detail}");

@@ -83,7 +83,7 @@ fn answers(pods: &[LivePod]) -> BTreeMap<&str, BTreeSet<IpAddr>> {
     let mut answers: BTreeMap<&str, BTreeSet<IpAddr>> = BTreeMap::new();
     for pod in pods
         .iter()
-        .filter(|pod| pod.is_survey && pod.is_ready && pod.row.state == State::Ok)
+        .filter(|pod| pod.reading.is_some() && pod.row.state == State::Ok)
     {
         if let (Some(node), Some(address)) = (&pod.row.node, pod.row.address) {
             answers.entry(node).or_default().insert(address);

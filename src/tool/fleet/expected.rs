@@ -1,7 +1,7 @@
 //! The pods that lack the wiring which they should have.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::pod::LivePod;
 use super::request::Request;
@@ -22,9 +22,12 @@ pub struct Expected {
 }
 
 impl Expected {
-    pub fn read(path: &Path, namespace: Option<String>) -> Result<Self> {
-        let mut workloads = Vec::new();
-        for target in file::read(path)? {
+    pub fn read(paths: &[PathBuf], namespace: Option<String>) -> Result<Self> {
+        let (mut targets, mut workloads) = (Vec::new(), Vec::new());
+        for path in paths {
+            targets.extend(file::read(path)?);
+        }
+        for target in targets {
             let (request, patterns) = target.read(|settings| {
                 Ok((
                     Request::new(&settings.select, &settings.values)?,
@@ -83,7 +86,7 @@ impl Expected {
                     difference.filter(|_| !matches!(pod.row.state, State::Failed | State::Lost))
                 {
                     pod.row
-                        .mark(State::Drifted, format!("{origin} has {what}; {REMEDY}"));
+                        .set(State::Drifted.because(format!("{origin} has {what}; {REMEDY}")));
                     pod.row.node_address = None;
                 }
             }

@@ -5,8 +5,9 @@ pub mod survey;
 
 mod annotate;
 mod expected;
-mod look_up;
+mod holder;
 mod pod;
+mod reading;
 mod receivers;
 mod request;
 mod runs;
@@ -19,11 +20,13 @@ use std::time::SystemTime;
 pub use annotate::{Annotated, parse_key};
 pub use expected::Expected;
 use pod::LivePod;
-use row::{Row, State};
+use row::Row;
 use serde_json::Value;
+use stale::Surveys;
 
 use crate::base::diagnostic::Result;
 use crate::tool::k8s::listing::{self, Listed};
+use crate::tool::k8s::start_log::{LogRequest, StartLog};
 
 /// The little that `status` keeps of its inputs.
 #[derive(Default)]
@@ -36,7 +39,7 @@ pub struct Fleet {
     pub now: Option<SystemTime>,
 }
 
-pub struct Verdict {
+pub struct Judged {
     /// In order of node.
     pub rows: Vec<Row>,
     /// The number of pods that had no survey to be compared with.
@@ -65,34 +68,59 @@ impl Fleet {
         self.witnesses.extend(new);
     }
 
+    fn surveys(&self) -> Surveys {
+        Surveys::among(self.pods.iter().chain(&self.witnesses))
+    }
+
+    /// Has `read` give the log of each container whose address the pods' status does not prove.
+    pub fn read_logs(&mut self, read: impl FnOnce(&[LogRequest]) -> Vec<StartLog>) {
+        let surveys = self.surveys();
+        let (mut requests, mut holders) = (Vec::new(), Vec::new());
+        for pod in &mut self.pods {
+            let survey = surveys.for_pod(pod);
+            let wait = pod
+                .request
+                .as_ref()
+                .map(|request| request.wait)
+                .unwrap_or_default();
+            for holder in pod
+                .holders
+                .iter_mut()
+                .filter(|one| stale::needs_log(one, survey))
+            {
+                let Some(start) = &holder.start else { continue };
+                requests.push(LogRequest {
+                    namespace: pod.row.namespace.clone(),
+                    pod: pod.row.pod.clone(),
+                    container: start.container.clone(),
+                    deadline: LogRequest::deadline(holder.since, wait),
+                });
+                holders.push(holder);
+            }
+        }
+        for (holder, log) in holders.into_iter().zip(read(&requests)) {
+            holder.take_log(log);
+        }
+    }
+
     pub fn annotate(mut self, key: &str) -> Result<Annotated> {
-        stale::mark(&mut self.pods);
+        let surveys = self.surveys();
+        stale::mark(&mut self.pods, &surveys, self.now);
         annotate::annotate(key, &self.nodes, &self.pods)
     }
 
-    pub fn judge(mut self, expected: &Expected) -> Result<Verdict> {
-        let own = self.pods.len();
-        self.pods.append(&mut self.witnesses);
+    pub fn judge(mut self, expected: &Expected) -> Result<Judged> {
+        let surveys = self.surveys();
         let now = self
             .now
             .or(self.pods.iter().filter_map(|pod| pod.latest).max());
-        let uncompared = stale::mark(&mut self.pods);
-        self.pods.truncate(own);
-        for pod in self.pods.iter_mut().filter(|pod| !pod.has_ended) {
-            if let Some((_, cause)) = pod.retry.take().filter(|&(until, _)| now < Some(until)) {
-                (pod.row.address, pod.row.nic) = (None, None);
-                pod.row.mark(
-                    State::Waiting,
-                    format!("it may be waiting again, after: {cause}"),
-                );
-            }
-        }
+        let uncompared = stale::mark(&mut self.pods, &surveys, now);
         let mut rows = expected.mark(&mut self.pods)?;
         expected::mark_by_siblings(&mut self.pods);
         self.pods
             .retain(|pod| pod.has_podinit || pod.row.detail.is_some());
         rows.extend(self.pods.into_iter().map(|pod| pod.row));
         rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
-        Ok(Verdict { rows, uncompared })
+        Ok(Judged { rows, uncompared })
     }
 }

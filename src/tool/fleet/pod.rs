@@ -1,60 +1,53 @@
-//! What one live pod shows: the address that it got from podinit, and whether it can still be trusted.
+//! What one live pod's status shows: which of its parts hold an address, and whether podinit has done its work.
 
 use std::time::SystemTime;
 
-use super::look_up::{Answer, History, Holder, LookUp, MARGIN};
-use super::receivers::{receivers, recorded_receivers};
+use super::holder::{Holder, NicAddress};
+use super::reading::{Freshness, Reading};
+use super::receivers::{Receivers, left_on_downward_api};
 use super::request::Request;
-use super::row::{Row, State};
+use super::row::{Row, State, Verdict};
 use super::runs::{
-    container_status, failure, has_done_its_work, has_restarted, holder, read_report, start,
+    self, Reported, container_status, failure, has_done_its_work, has_restarted, read_report,
 };
 use super::survey;
 use crate::base::wording::listing;
 use crate::node::render::report::Report;
 use crate::tool::k8s::status::{self, ContainerStatus, Stage};
 use crate::tool::k8s::{Container, Pod, Volume};
-use crate::tool::wiring::ANNOTATION;
-use crate::tool::wiring::existing::{LoggedError, looks_up_itself, mounted_image, renderer};
+use crate::tool::wiring::existing::{looks_up_itself, mounted_image, renderer};
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_VOLUME};
+use crate::tool::wiring::{ANNOTATION, Record};
 
 pub struct LivePod {
     pub row: Row,
-    /// `None` unless the pod has looked at its node's links with a known selector, and if it is a survey, is ready.
-    pub look_up: Option<LookUp>,
     pub request: Option<Request>,
-    /// A container that podinit has refused runs again. It may be waiting until then, and this was the reason.
-    pub retry: Option<(SystemTime, String)>,
-    /// The last time that a container of it started or ended.
+    pub holders: Vec<Holder>,
+    /// What the init container found, which its containers may have left behind since.
+    pub first_address: Option<NicAddress>,
+    /// The pod looks at its node's links with this selector, so that it can be held against a survey.
+    pub node_selector: Option<String>,
+    /// For a survey's pod.
+    pub reading: Option<Reading>,
+    /// The last time that one of its containers started or ended.
     pub latest: Option<SystemTime>,
     /// The kind and name of its workload.
     pub maker: Option<(String, String)>,
     pub is_survey: bool,
-    pub is_ready: bool,
-    /// Without it, the row is shown only if it is given a detail, which says why the pod should have it.
+    /// Without podinit, the row is shown only if it is given a detail, which says why the pod should have it.
     pub has_podinit: bool,
-    /// It has finished or failed for good, or is being deleted.
+    /// The pod has finished or failed for good, or is being deleted.
     pub has_ended: bool,
 }
 
-/// A pod's state and its detail, or the state of a pod that has no address and the reason.
-type Judged = Result<(State, Option<String>), (State, String)>;
-
 impl LivePod {
     pub fn read(pod: Pod) -> Self {
+        let init = renderer(pod);
+        let image = init.map(Container::image).or_else(|| image_volume(pod));
+        let request = Request::of_pod(pod, init);
         let statuses = pod
             .containers()
             .filter_map(|one| ContainerStatus::find(pod, one));
-        let init = renderer(pod);
-        let mounted = Vec::from_iter(
-            pod.containers()
-                .filter(|&one| mounted_image(pod, one).is_some()),
-        );
-        let own_volume = pod.volume(IMAGE_VOLUME).and_then(Volume::image);
-        let image = init
-            .map(Container::image)
-            .or(own_volume)
-            .or_else(|| mounted_image(pod, *mounted.first()?));
         let is_over = status::is_being_deleted(pod) || status::phase(pod) == "Succeeded";
         let mut live = Self {
             row: Row {
@@ -64,226 +57,246 @@ impl LivePod {
                 image: image.map(String::from),
                 ..Row::default()
             },
-            look_up: None,
-            request: init
-                .into_iter()
-                .chain(pod.containers().filter(|&one| looks_up_itself(one)))
-                .map(Request::of_container)
-                .reduce(|all, next| Some(all?.joined(next?)))
-                .flatten(),
-            retry: None,
+            request,
+            holders: Vec::new(),
+            first_address: None,
+            node_selector: None,
+            reading: None,
             latest: statuses
                 .filter_map(|status| status.running_since().max(status.ended_at()))
                 .max(),
             maker: status::maker(pod).map(|(kind, name)| (kind.into(), name.into())),
             is_survey: survey::is_own(pod),
-            is_ready: is_up(pod),
             has_podinit: image.is_some() || pod.metadata().annotation(ANNOTATION).is_some(),
             has_ended: is_over || status::phase(pod) == "Failed",
         };
-        let judged = match init {
-            _ if !live.has_podinit => Ok((State::Unwired, None)),
-            _ if is_over => Ok((State::Ended, None)),
-            None if image.is_some() => live.read_mounted(pod, mounted),
-            None => Err((
-                State::Lost,
-                "podinit's init container or image volume is gone".into(),
-            )),
-            Some(init) => live.read_address(pod, init),
+        let verdict = match init {
+            _ if !live.has_podinit => Ok(State::Unwired.into()),
+            _ if is_over => Ok(State::Ended.into()),
+            Some(init) if live.is_survey => live.read_survey(pod, init),
+            _ if image.is_some() => live.read_wired(pod, init),
+            _ => Err(State::Lost.because("podinit's init container or image volume is gone")),
         };
-        // A pod that has failed for good runs nothing with its address.
-        let judged = judged.map(|state| {
-            if live.has_ended && live.has_podinit {
-                (State::Ended, None)
-            } else {
-                state
-            }
+        live.row.set(match verdict {
+            // A pod that has failed for good runs nothing with its address.
+            Ok(_) if live.has_ended && live.has_podinit => State::Ended.into(),
+            Ok(verdict) | Err(verdict) => verdict,
         });
-        live.look_up.take_if(|_| {
-            live.has_ended || !pod.has_host_network() || live.is_survey && !live.is_ready
-        });
-        (live.row.state, live.row.detail) =
-            judged.unwrap_or_else(|(state, reason)| (state, Some(reason)));
+        if live.has_ended {
+            live.holders.clear();
+        } else if pod.has_host_network() {
+            live.node_selector = live.request.as_ref().and_then(Request::common_selector);
+        }
         live
     }
 
-    fn read_mounted(&mut self, pod: Pod, mounted: Vec<Container>) -> Judged {
-        let receivers = recorded_receivers(pod)
-            .unwrap_or(Ok(mounted))
-            .map_err(|reason| (State::Lost, reason))?;
-        if receivers.is_empty() {
-            return Err((State::Lost, "no container runs podinit".into()));
-        }
-        self.read_refusals(pod, &receivers)?;
-        for &receiver in &receivers {
-            let status = container_status(pod, receiver)?;
-            if status.is_running() || has_done_its_work(receiver, &status) {
-                continue;
-            }
-            // An exit that is not podinit's own is that of the program, which had its address.
-            let is_programs_end = status.stopped_at() == Some(Stage::Exit);
-            return match failure(receiver, &status) {
-                _ if is_programs_end => Ok(not_running(receiver)),
-                Some(cause) => Err((State::Failed, cause)),
-                None => Err((
-                    State::Waiting,
-                    format!("container {} has not started", receiver.name),
-                )),
-            };
-        }
-        let mut selectors = receivers
-            .iter()
-            .map(|&one| Request::of_container(one)?.selector);
-        if let Some(Some(selector)) = selectors.next()
-            && selectors.all(|other| other.as_ref() == Some(&selector))
-        {
-            let starts = receivers
-                .iter()
-                .filter_map(|&one| start(one, &ContainerStatus::find(pod, one)?));
-            self.look_up = Some(LookUp {
-                selector,
-                report: None,
-                holders: starts.map(Holder::OwnStart).collect(),
-                history: None,
-            });
-        }
-        Ok((State::Unreported, Some("its log has the address".into())))
-    }
-
-    fn read_address(&mut self, pod: Pod, init: Container) -> Judged {
-        let report = read_report(pod, init)?;
+    /// `init` is podinit's init container. A pod with an image volume may have none.
+    /// An error is the verdict on a pod that podinit has failed to give an address.
+    fn read_wired(&mut self, pod: Pod, init: Option<Container>) -> Result<Verdict, Verdict> {
+        let report = init.map(|init| read_report(pod, init)).transpose()?;
         if let Some(verifier) = pod.container(ENV_VERIFIER)
             && let Some(status) = ContainerStatus::find(pod, verifier)
             && let Some(cause) = failure(verifier, &status)
         {
-            return Err((State::Failed, cause));
+            return Err(State::Failed.because(cause));
         }
-        let receivers = receivers(pod, init).map_err(|reason| (State::Lost, reason))?;
-        self.read_refusals(pod, &receivers)?;
-        (self.row.address, self.row.nic) = report.found.first().cloned().unzip();
-        let first =
-            ContainerStatus::find(pod, init).and_then(|status| Answer::read(&status, &report));
-        let (
-            Some(first),
-            Some(Request {
-                selector: Some(selector),
-                has_templates,
-                ..
-            }),
-        ) = (first, self.request.clone())
-        else {
-            return Ok(judge(pod, init, &receivers, &report));
-        };
-        let mut holders = Vec::from_iter(
-            receivers
-                .iter()
-                .filter_map(|&one| holder(pod, one, first.at)),
-        );
-        holders.extend((has_templates || receivers.is_empty()).then_some(Holder::File));
-        let history = watcher(pod).map(|status| History::read(&status, first.clone()));
-        let judged = match &history {
-            None => judge(pod, init, &receivers, &report),
-            Some(None) => {
-                (self.row.address, self.row.nic) = (None, None);
-                return Err((
-                    State::Unknown,
-                    "the survey's last report is lost; delete this pod".into(),
-                ));
-            }
-            Some(Some(history)) => {
-                self.row.show(&history.now);
-                if self.is_ready {
-                    (State::Ok, None)
-                } else {
-                    (
-                        State::NotRunning,
-                        Some("the survey is not ready, so it proves nothing".into()),
-                    )
-                }
-            }
-        };
-        self.look_up = Some(LookUp {
-            selector,
-            report: Some(first),
-            holders,
-            history: history.flatten(),
+        let record = Record::read(pod).ok().flatten();
+        let receivers = Receivers::find(pod, init, record.as_ref())
+            .map_err(|reason| State::Lost.because(reason))?;
+        let reported = report.as_ref().map(|(report, at)| Reported {
+            address: report.found.first().cloned().map(NicAddress::from),
+            at: *at,
         });
-        Ok(judged)
+        self.add_holders(pod, &receivers, reported.as_ref());
+
+        let mut stopped = None;
+        for &container in &receivers.0 {
+            stopped = stopped.or(why_stopped(pod, container, init.is_some())?);
+        }
+        if let Some((record, request)) = record.as_ref().zip(self.request.as_ref())
+            && let Some((container, variable)) =
+                left_on_downward_api(pod, record, &request.handed_over())
+        {
+            return Ok(State::Unwired.because(format!(
+                "container {container} takes {variable} from the Downward API; run `podinit patch` again, with --container to leave it so"
+            )));
+        }
+        Ok(match (stopped, report) {
+            (Some(verdict), _) => verdict,
+            (None, Some((report, at))) => running_verdict(pod, &receivers, &report, at),
+            (None, None) => State::Unreported.because("its log has the address"),
+        })
     }
 
-    /// Fails if podinit's refusal is the last word of a container that does not run.
-    fn read_refusals(&mut self, pod: Pod, receivers: &[Container]) -> Result<(), (State, String)> {
-        for &container in receivers.iter().filter(|&&one| looks_up_itself(one)) {
-            let Some(status) = ContainerStatus::find(pod, container)
-                .filter(|status| status.exit_code() != Some(0))
-            else {
-                continue;
-            };
-            let Some(error) = LoggedError::parse(container, status.last_words().message) else {
-                continue;
-            };
-            let Some(started) = status.running_since() else {
-                return Err((State::Failed, error.cause));
-            };
-            let wait = Request::of_container(container)
-                .map(|request| request.wait)
-                .filter(|wait| !wait.is_zero());
-            let until = wait.and_then(|wait| started.checked_add(wait.saturating_add(MARGIN)));
-            self.retry = self
-                .retry
-                .take()
-                .max(until.map(|until| (until, error.cause)));
+    fn add_holders(&mut self, pod: Pod, receivers: &Receivers, reported: Option<&Reported>) {
+        let wait = self
+            .request
+            .as_ref()
+            .map(|request| request.wait)
+            .unwrap_or_default();
+        let mut uses_files = self
+            .request
+            .as_ref()
+            .is_some_and(|request| request.init_has_templates)
+            || receivers.0.is_empty();
+        for &container in &receivers.0 {
+            if !looks_up_itself(container) {
+                uses_files = true;
+            } else if let Some(status) = ContainerStatus::find(pod, container) {
+                self.holders
+                    .extend(runs::exec_holder(container, &status, wait, reported));
+            }
         }
-        Ok(())
+        if let Some(reported) = reported {
+            self.first_address = reported.address.clone();
+            self.row.show(reported.address.as_ref());
+            if reported.address.is_none() {
+                // The pod asks for no address, or its node has no such NIC.
+                self.holders.clear();
+            } else if uses_files {
+                self.holders.push(reported.files());
+            }
+        }
     }
+
+    fn read_survey(&mut self, pod: Pod, init: Container) -> Result<Verdict, Verdict> {
+        let watcher = watcher(pod);
+        let (report, at) = match read_report(pod, init) {
+            Ok(report) => report,
+            Err(verdict) => {
+                if survey::stays(pod) {
+                    self.reading = refused_reading(pod, init);
+                }
+                return Err(verdict);
+            }
+        };
+        let Some(address) = report.found.into_iter().next().map(NicAddress::from) else {
+            return Err(State::Unknown.because("the survey has reported no address"));
+        };
+        let first = Reading {
+            answer: Ok(address.clone()),
+            since: at,
+            has_changed: false,
+            freshness: match (&watcher, is_up(pod)) {
+                (_, false) => Freshness::Lapsed,
+                (None, true) => Freshness::Once,
+                (Some(_), true) => Freshness::Current,
+            },
+        };
+        let Some(watcher) = watcher else {
+            // A newer survey may show this one to be out of date.
+            self.row.show(Some(&address));
+            if first.freshness == Freshness::Once {
+                self.holders.push(
+                    Reported {
+                        address: Some(address),
+                        at,
+                    }
+                    .files(),
+                );
+                self.reading = Some(first);
+            }
+            return Ok(State::Ok.into());
+        };
+        let reading = Reading::of_watcher(&watcher, first).ok_or_else(|| {
+            State::Unknown.because("the survey's last report is lost; delete this pod")
+        })?;
+        self.row.show(reading.answer.as_ref().ok());
+        let verdict = match &reading.answer {
+            Err(reason) => {
+                State::Failed.because(format!("the node has lost its address: {reason}"))
+            }
+            Ok(_) if reading.freshness == Freshness::Current => State::Ok.into(),
+            Ok(_) => State::NotRunning.because("the survey is not ready, so it proves nothing"),
+        };
+        self.reading = Some(reading);
+        Ok(verdict)
+    }
+}
+
+/// podinit's image, in a pod that mounts it.
+fn image_volume(pod: Pod<'_>) -> Option<&str> {
+    let own_volume = pod.volume(IMAGE_VOLUME).and_then(Volume::image);
+    own_volume.or_else(|| pod.containers().find_map(|one| mounted_image(pod, one)))
 }
 
 /// The status of the container that keeps the report of a survey that stays.
 fn watcher(pod: Pod<'_>) -> Option<ContainerStatus<'_>> {
-    let container = pod
-        .container(survey::WATCHER)
-        .filter(|one| survey::is_own(pod) && one.words().any(|word| word == "--report"))?;
-    ContainerStatus::find(pod, container)
+    if !survey::stays(pod) {
+        return None;
+    }
+    ContainerStatus::find(pod, pod.container(survey::WATCHER)?)
+}
+
+/// The reading of a survey that has begun on a node with no address.
+fn refused_reading(pod: Pod, init: Container) -> Option<Reading> {
+    let status = ContainerStatus::find(pod, init)?;
+    Some(Reading {
+        answer: Err(runs::refusal(init, &status)?.cause),
+        since: status.ended_at()?,
+        has_changed: false,
+        freshness: Freshness::Lapsed,
+    })
 }
 
 /// A survey's pod that is not ready may be down, or about to report a change.
 fn is_up(pod: Pod) -> bool {
-    status::is_well(pod)
-        && pod
-            .app_containers()
-            .all(|one| ContainerStatus::find(pod, one).is_some_and(|status| status.is_running()))
+    let is_running =
+        |one| ContainerStatus::find(pod, one).is_some_and(|status| status.is_running());
+    status::is_well(pod) && pod.app_containers().all(is_running)
 }
 
-fn not_running(container: Container) -> (State, Option<String>) {
-    (
-        State::NotRunning,
-        Some(format!("container {} does not run", container.name)),
-    )
+/// The verdict on a container that should run and does not. An error is one for which podinit is the cause.
+fn why_stopped(pod: Pod, container: Container, has_init: bool) -> Result<Option<Verdict>, Verdict> {
+    let not_running = || {
+        Ok(Some(State::NotRunning.because(format!(
+            "container {} does not run",
+            container.name
+        ))))
+    };
+    let status = match container_status(pod, container) {
+        Ok(status) => status,
+        Err(_) if has_init => return not_running(),
+        Err(verdict) => return Err(verdict),
+    };
+    if status.is_running() || has_done_its_work(container, &status) {
+        return Ok(None);
+    }
+    if looks_up_itself(container)
+        && let Some(error) = runs::refusal(container, &status)
+    {
+        return Err(State::Failed.because(error.cause));
+    }
+    // An exit that is not podinit's own is that of the program, which had its address.
+    if has_init || status.stopped_at() == Some(Stage::Exit) {
+        return not_running();
+    }
+    Err(match failure(container, &status) {
+        Some(cause) => State::Failed.because(cause),
+        None => State::Waiting.because(format!("container {} has not started", container.name)),
+    })
 }
 
-/// The state of a pod whose init container has done its work.
-fn judge(
+/// The verdict on a pod whose init container has done its work, and whose containers run.
+fn running_verdict(
     pod: Pod,
-    init: Container,
-    receivers: &[Container],
+    receivers: &Receivers,
     report: &Report,
-) -> (State, Option<String>) {
-    let reported_at = ContainerStatus::find(pod, init).and_then(|status| status.ended_at());
-    for &container in receivers {
-        let name = container.name;
-        let status = match ContainerStatus::find(pod, container) {
-            Some(status) if has_done_its_work(container, &status) => continue,
-            Some(status) if status.is_running() => status,
-            _ => return not_running(container),
+    reported_at: SystemTime,
+) -> Verdict {
+    for &container in &receivers.0 {
+        let Some(status) = ContainerStatus::find(pod, container) else {
+            continue;
         };
-        let is_older = status
+        let is_older_than_report = status
             .running_since()
-            .zip(reported_at)
-            .is_some_and(|(since, reported)| since < reported);
-        if has_restarted(&status, reported_at) && looks_up_itself(container) || is_older {
-            let detail =
-                format!("container {name} may hold another address now; its log says which");
-            return (State::Restarted, Some(detail));
+            .is_some_and(|since| since < reported_at);
+        if is_older_than_report || looks_up_itself(container) && has_restarted(&status, reported_at)
+        {
+            let name = container.name;
+            return State::Restarted.because(format!(
+                "container {name} may hold another address now; its log says which"
+            ));
         }
     }
     let others = report
@@ -292,12 +305,9 @@ fn judge(
         .skip(1)
         .map(|(address, nic)| format!("{address} on {nic}"));
     match report.found.len() {
-        _ if report.took_fallback => (
-            State::Fallback,
-            Some("an optional look-up found nothing".into()),
-        ),
-        0 => (State::Ok, Some("no address was asked for".into())),
-        1 => (State::Ok, None),
-        _ => (State::Ok, Some(format!("also {}", listing(others)))),
+        _ if report.took_fallback => State::Fallback.because("an optional look-up found nothing"),
+        0 => State::Ok.because("no address was asked for"),
+        1 => State::Ok.into(),
+        _ => State::Ok.because(format!("also {}", listing(others))),
     }
 }

@@ -1,21 +1,46 @@
-//! The containers of a live pod that take the address.
+//! The containers of a live pod that take the address, and those that should.
 
-use super::survey;
 use crate::tool::k8s::{Container, Pod};
-use crate::tool::wiring::existing::{Handover, render_job};
+use crate::tool::wiring::existing::{Handover, mounted_image, render_job};
+use crate::tool::wiring::layout::{ENV_VERIFIER, NAME};
 use crate::tool::wiring::{Record, WiredContainer};
 
-/// The containers that take what the init container wrote, or how that was lost.
-pub fn receivers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, String> {
+const ADDRESS_FIELDS: [&str; 4] = [
+    "status.hostIP",
+    "status.hostIPs",
+    "status.podIP",
+    "status.podIPs",
+];
+
+pub struct Receivers<'v>(pub Vec<Container<'v>>);
+
+impl<'v> Receivers<'v> {
+    /// `init` is podinit's init container, if the pod has one. An error says how the wiring was lost.
+    pub fn find(
+        pod: Pod<'v>,
+        init: Option<Container<'v>>,
+        record: Option<&Record>,
+    ) -> Result<Self, String> {
+        let containers = match (record, init) {
+            (Some(record), _) => recorded(pod, record)?,
+            (None, Some(init)) => taking_files_of(pod, init)?,
+            (None, None) => pod
+                .containers()
+                .filter(|&one| mounted_image(pod, one).is_some())
+                .collect(),
+        };
+        if containers.is_empty() && init.is_none() {
+            return Err("no container runs podinit".into());
+        }
+        Ok(Self(containers))
+    }
+}
+
+/// For a pod that was wired by hand.
+fn taking_files_of<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<'v>>, String> {
     let others = pod
         .containers()
         .filter(|container| container.name != init.name);
-    if survey::is_own(pod) {
-        return Ok(Vec::new());
-    }
-    if let Some(receivers) = recorded_receivers(pod) {
-        return receivers;
-    }
     let Some(handover) = render_job(pod).and_then(|(spec, job)| Handover::new(&spec, &job)) else {
         return Ok(others.collect());
     };
@@ -31,24 +56,43 @@ pub fn receivers<'v>(pod: Pod<'v>, init: Container<'v>) -> Result<Vec<Container<
     Ok(receivers)
 }
 
-/// The same for a pod that `patch` has wired.
-pub fn recorded_receivers(pod: Pod<'_>) -> Option<Result<Vec<Container<'_>>, String>> {
-    let receiver = |wired: &WiredContainer| {
-        let takes_it =
-            |&one: &Container| wired.lost_field(one).is_none() && wired.lost_place(one).is_none();
-        pod.container(&wired.name).filter(takes_it).ok_or_else(|| {
-            format!(
-                "container {} no longer takes the address; run `podinit patch` again",
-                wired.name
-            )
-        })
+fn recorded<'v>(pod: Pod<'v>, record: &Record) -> Result<Vec<Container<'v>>, String> {
+    let receiver = |wired: &WiredContainer| match pod.container(&wired.name) {
+        Some(one) if wired.lost_field(one).is_none() && wired.lost_place(one).is_none() => Ok(one),
+        _ => Err(format!(
+            "container {} no longer takes the address; run `podinit patch` again",
+            wired.name
+        )),
     };
-    Some(
-        Record::read(pod)
-            .ok()??
-            .containers
+    record.containers.iter().map(receiver).collect()
+}
+
+/// The names of a container that the wiring does not know of, and of the handed-over variable that it takes from kubelet.
+pub fn left_on_downward_api<'v>(
+    pod: Pod<'v>,
+    record: &Record,
+    handed_over: &[&str],
+) -> Option<(&'v str, &'v str)> {
+    let is_known = |name: &str| {
+        [NAME, ENV_VERIFIER].contains(&name)
+            || record.container(name).is_some()
+            || record.left_out.iter().any(|one| one == name)
+    };
+    for container in pod
+        .containers()
+        .filter(|container| !is_known(container.name))
+    {
+        for entry in handed_over
             .iter()
-            .map(receiver)
-            .collect(),
-    )
+            .filter_map(|name| container.variable(name))
+        {
+            if entry
+                .pod_field()
+                .is_some_and(|field| ADDRESS_FIELDS.contains(&field))
+            {
+                return Some((container.name, entry.name()));
+            }
+        }
+    }
+    None
 }

@@ -7,17 +7,21 @@ use std::time::Duration;
 use crate::base::diagnostic::Result;
 use crate::node::cli::Invocation;
 use crate::node::net::{SelectArgs, Selector};
-use crate::node::render::{ValueArgs, Values};
-use crate::tool::k8s::Container;
-use crate::tool::wiring::existing::{Call, exec_words};
+use crate::node::render::{ValueArgs, Values, Via};
+use crate::tool::k8s::{Container, Pod};
+use crate::tool::wiring::existing::{Call, exec_words, looks_up_itself};
 
 #[derive(Clone)]
 pub struct Request {
     /// The same text for each way to spell one selector.
-    pub selector: Option<String>,
+    selector: Option<String>,
+    /// Whether the pod's containers select in different ways.
+    has_several_selectors: bool,
     /// Each `--var` and `--set`.
     values: BTreeSet<String>,
-    pub has_templates: bool,
+    /// Whether the values become variables of the containers, and not only those of templates.
+    hands_over: bool,
+    pub init_has_templates: bool,
     pub wait: Duration,
 }
 
@@ -28,35 +32,65 @@ impl Request {
         Ok(Self {
             selector: query.selector.as_ref().map(meaning),
             values: values.vars.into_iter().chain(values.sets).collect(),
-            has_templates: false,
+            has_several_selectors: false,
+            hands_over: true,
+            init_has_templates: false,
             wait: query.wait.unwrap_or_default(),
         })
     }
 
-    /// Returns `None` unless the container runs podinit, and its arguments alone say what they ask.
-    pub fn of_container(container: Container) -> Option<Self> {
+    /// Returns `None` unless the arguments alone say what each of the pod's podinits is asked. `init` is its init container.
+    pub fn of_pod(pod: Pod, init: Option<Container>) -> Option<Self> {
+        let mut containers = init
+            .into_iter()
+            .chain(pod.containers().filter(|&one| looks_up_itself(one)));
+        let mut all = Self::of_container(containers.next()?)?;
+        for container in containers {
+            let other = Self::of_container(container)?;
+            // The containers each work out a part of the variables.
+            all.values.extend(other.values);
+            all.has_several_selectors |= other.selector.is_some() && other.selector != all.selector;
+            all.wait = all.wait.max(other.wait);
+        }
+        Some(all)
+    }
+
+    fn of_container(container: Container) -> Option<Self> {
         let call = match exec_words(container) {
             Some(words) => Call::new(container, &words[1..]),
             None => Call::from_command(container)?,
         };
-        let (select, values, templates) = match Invocation::parse(&call.words)
-            .ok()?
-            .filter(|_| call.is_certain)?
-        {
-            Invocation::Render(spec) => (spec.select, spec.values, spec.templates),
-            Invocation::Exec(spec) => (spec.select, spec.values, spec.templates),
-            _ => return None,
-        };
-        Some(Self {
-            has_templates: !templates.is_empty(),
-            ..Self::new(&select, &values).ok()?
-        })
+        if !call.is_certain {
+            return None;
+        }
+        match Invocation::parse(&call.words).ok()?? {
+            Invocation::Render(spec) => Some(Self {
+                hands_over: spec.via != Via::None,
+                init_has_templates: !spec.templates.is_empty(),
+                ..Self::new(&spec.select, &spec.values).ok()?
+            }),
+            Invocation::Exec(spec) => Self::new(&spec.select, &spec.values).ok(),
+            _ => None,
+        }
     }
 
-    /// A pod's containers each work out a part of its variables.
-    pub fn joined(mut self, other: Self) -> Self {
-        self.values.extend(other.values);
-        self
+    pub fn common_selector(&self) -> Option<String> {
+        if self.has_several_selectors {
+            None
+        } else {
+            self.selector.clone()
+        }
+    }
+
+    /// The names of the variables that the containers get.
+    pub fn handed_over(&self) -> Vec<&str> {
+        if !self.hands_over {
+            return Vec::new();
+        }
+        self.values
+            .iter()
+            .filter_map(|value| value.split('=').next())
+            .collect()
     }
 
     /// What differs. It names no value, as a `--set` may hold one.

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 
 use serde::Serialize;
 
-use super::look_up::Answer;
+use super::holder::NicAddress;
 use crate::base::wording::listing;
 
 /// Its fields are those of `--json`.
@@ -33,9 +33,9 @@ pub enum State {
     Ok,
     /// An optional look-up found nothing, and the template's fallback was taken.
     Fallback,
-    /// The container may have looked the address up again since it was reported.
+    /// The container has looked the address up again since it was reported.
     Restarted,
-    /// It runs podinit from an image volume, which leaves no report, and no survey proves its address.
+    /// The pod has an image volume, which leaves no report, and no log or survey proves its address.
     Unreported,
     /// The address is ready, and the container that takes it does not run.
     NotRunning,
@@ -43,11 +43,11 @@ pub enum State {
     Ended,
     Waiting,
     Failed,
-    /// Its node has another address now.
+    /// Its node has another address now, or none.
     Stale,
     /// Its selector or variables are not those of the wiring file.
     Drifted,
-    /// It has no podinit, and should.
+    /// The pod, or one of its containers, lacks podinit and should have it.
     Unwired,
     /// No container takes the address any more.
     Lost,
@@ -62,13 +62,37 @@ impl fmt::Display for State {
     }
 }
 
+/// A pod's state, and what `status` says of it.
+pub struct Verdict {
+    state: State,
+    detail: Option<String>,
+}
+
+impl From<State> for Verdict {
+    fn from(state: State) -> Self {
+        Self {
+            state,
+            detail: None,
+        }
+    }
+}
+
+impl State {
+    pub fn because(self, detail: impl Into<String>) -> Verdict {
+        Verdict {
+            state: self,
+            detail: Some(detail.into()),
+        }
+    }
+}
+
 impl Row {
-    pub fn mark(&mut self, state: State, detail: String) {
-        (self.state, self.detail) = (state, Some(detail));
+    pub fn set(&mut self, verdict: Verdict) {
+        (self.state, self.detail) = (verdict.state, verdict.detail);
     }
 
-    pub fn show(&mut self, answer: &Answer) {
-        (self.address, self.nic) = (Some(answer.address), Some(answer.nic.clone()));
+    pub fn show(&mut self, address: Option<&NicAddress>) {
+        (self.address, self.nic) = address.map(|one| (one.ip, one.nic.clone())).unzip();
     }
 
     /// Whether it should have its node's address from podinit, and does not.
@@ -84,21 +108,13 @@ impl Row {
                 | State::Unknown
         )
     }
-
-    /// Whether its container may have another address than the row's.
-    pub fn is_in_doubt(&self) -> bool {
-        self.state == State::Restarted && self.detail.is_some()
-    }
 }
 
 /// One for each address that several nodes have.
 pub fn warnings(rows: &[Row]) -> Vec<String> {
     let mut holders: BTreeMap<IpAddr, BTreeSet<&str>> = BTreeMap::new();
     // An old address may have gone to another node.
-    for row in rows
-        .iter()
-        .filter(|row| !row.lacks_address() && !row.is_in_doubt())
-    {
+    for row in rows.iter().filter(|row| !row.lacks_address()) {
         if let (Some(address), Some(node)) = (row.address, &row.node) {
             holders.entry(address).or_default().insert(node);
         }

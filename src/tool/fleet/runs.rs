@@ -1,57 +1,97 @@
 //! What a container's status shows of its runs: when they began, what they reported, and why they failed.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use super::look_up::Holder;
-use super::row::State;
+use super::holder::{Holder, MARGIN, NicAddress, Start, Waiting};
+use super::row::{State, Verdict};
 use crate::base::wording::clip;
 use crate::node::render::report::Report;
 use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
 use crate::tool::k8s::{Container, Pod};
-use crate::tool::wiring::existing::{LoggedError, looks_up_itself};
+use crate::tool::wiring::existing::LoggedError;
 
-/// When the run began whose address still counts. What an init container has made outlasts it.
-pub fn start(container: Container, status: &ContainerStatus) -> Option<SystemTime> {
-    status.running_since().or(status
-        .last_started_at()
-        .filter(|_| has_done_its_work(container, status)))
+/// A first start within this time of the init container's report has the reported address.
+const SOON_AFTER: Duration = Duration::from_secs(5);
+
+/// What podinit's init container has found, and when.
+pub struct Reported {
+    pub address: Option<NicAddress>,
+    pub at: SystemTime,
 }
 
-pub fn holder(pod: Pod, container: Container, reported_at: SystemTime) -> Option<Holder> {
-    if !looks_up_itself(container) {
-        return Some(Holder::File);
+impl Reported {
+    pub fn files(&self) -> Holder {
+        Holder {
+            address: self.address.clone(),
+            since: self.at,
+            start: None,
+        }
     }
-    let status = ContainerStatus::find(pod, container)?;
-    let started = start(container, &status)?;
-    let is_first = started >= reported_at
-        && !(status.is_running() && has_restarted(&status, Some(reported_at)));
-    Some(if is_first {
-        Holder::FirstStart(started)
+}
+
+/// The current run of a container that begins with `podinit exec --wait WAIT`. One that is down holds nothing, but
+/// what an init container has made outlasts it.
+pub fn exec_holder(
+    container: Container,
+    status: &ContainerStatus,
+    wait: Duration,
+    reported: Option<&Reported>,
+) -> Option<Holder> {
+    let started = if has_done_its_work(container, status) {
+        status.last_started_at()
+    } else if status.is_running() {
+        status.running_since()
     } else {
-        Holder::OwnStart(started)
+        return None;
+    };
+    let since = started
+        .or(reported.map(|report| report.at))
+        .unwrap_or(SystemTime::UNIX_EPOCH);
+    let first_after =
+        reported.filter(|report| since >= report.at && !has_restarted(status, report.at));
+    let waiting = match refusal(container, status) {
+        Some(error) if !wait.is_zero() => Some(Waiting {
+            until: since.checked_add(wait.saturating_add(MARGIN)),
+            detail: format!("it may be waiting again, after: {}", error.cause),
+        }),
+        _ => None,
+    };
+    Some(Holder {
+        address: first_after.and_then(|report| report.address.clone()),
+        since,
+        start: Some(Start {
+            container: container.name.into(),
+            is_late: first_after.is_some_and(|report| since > report.at + SOON_AFTER),
+            waiting,
+        }),
     })
 }
 
 /// After a reboot the init container runs again, and the container's next start is as good as a first.
-pub fn has_restarted(status: &ContainerStatus, reported_at: Option<SystemTime>) -> bool {
+pub fn has_restarted(status: &ContainerStatus, reported_at: SystemTime) -> bool {
     let last_run = status.last_started_at().or(status.ended_at());
-    status.restarts() > 0
-        && last_run
-            .zip(reported_at)
-            .is_none_or(|(last, reported)| last >= reported)
+    status.is_running() && status.restarts() > 0 && last_run.is_none_or(|last| last >= reported_at)
 }
 
-/// The status of a container, or the state of a pod that has not come that far and the reason.
+/// podinit's refusal, if that is how the container last ended.
+pub fn refusal(container: Container, status: &ContainerStatus) -> Option<LoggedError> {
+    if status.exit_code() == Some(0) {
+        return None;
+    }
+    LoggedError::parse(container, status.last_words().message)
+}
+
+/// The status of a container, or the verdict on a pod that has not come that far.
 pub fn container_status<'v>(
     pod: Pod<'v>,
     container: Container,
-) -> Result<ContainerStatus<'v>, (State, String)> {
+) -> Result<ContainerStatus<'v>, Verdict> {
     if let Some(cause) = status::ended_by_cluster(pod) {
-        return Err((State::Failed, in_one_line(cause)));
+        return Err(State::Failed.because(in_one_line(cause)));
     }
     ContainerStatus::find(pod, container).ok_or_else(|| {
         let detail = status::unscheduled(pod).map_or("the pod has not started".into(), in_one_line);
-        (State::Waiting, detail)
+        State::Waiting.because(detail)
     })
 }
 
@@ -59,17 +99,20 @@ pub fn has_done_its_work(container: Container, status: &ContainerStatus) -> bool
     container.is_init && status.exit_code() == Some(0) && status.has_ended()
 }
 
-/// The init container's report, or the state of a pod that has none and the reason.
-pub fn read_report(pod: Pod, init: Container) -> Result<Report, (State, String)> {
+/// The init container's report and its time, or the verdict on a pod that has none.
+pub fn read_report(pod: Pod, init: Container) -> Result<(Report, SystemTime), Verdict> {
     let status = container_status(pod, init)?;
-    if has_done_its_work(init, &status) {
-        let advice = "no report; give the init container --report /dev/termination-log";
-        return Report::parse(status.last_words().message).ok_or((State::Unknown, advice.into()));
+    if !has_done_its_work(init, &status) {
+        return Err(match failure(init, &status) {
+            Some(cause) => State::Failed.because(cause),
+            None => State::Waiting.because("the init container has not finished"),
+        });
     }
-    Err(match failure(init, &status) {
-        Some(cause) => (State::Failed, cause),
-        None => (State::Waiting, "the init container has not finished".into()),
-    })
+    match Report::parse(status.last_words().message) {
+        Some(report) => Ok((report, status.ended_at().unwrap_or(SystemTime::UNIX_EPOCH))),
+        None => Err(State::Unknown
+            .because("no report; give the init container --report /dev/termination-log")),
+    }
 }
 
 /// Why a container that runs podinit has failed, if it has.

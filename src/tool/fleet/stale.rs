@@ -1,138 +1,236 @@
 //! Each pod's addresses against what a survey with the same selector gives on its node.
 
 use std::collections::{BTreeSet, HashMap};
+use std::net::IpAddr;
+use std::time::SystemTime;
 
-use super::look_up::{Answer, History, Holder, LookUp};
+use super::holder::{Holder, NicAddress};
 use super::pod::LivePod;
-use super::row::{Row, State};
+use super::reading::{Freshness, Reading};
+use super::row::State;
 use crate::base::wording::listing;
 use crate::tool::k8s::kubectl;
 
-struct Member<'p> {
-    row: &'p mut Row,
-    look_up: &'p LookUp,
-    is_survey: bool,
-    has_owner: bool,
+/// A node's name, and a selector.
+type Group = (Option<String>, String);
+
+fn group_of(pod: &LivePod) -> Option<Group> {
+    Some((pod.row.node.clone(), pod.node_selector.clone()?))
 }
 
-/// Returns the number of pods that had no survey to be compared with.
-pub fn mark(pods: &mut [LivePod]) -> usize {
-    let mut groups: HashMap<_, Vec<Member>> = HashMap::new();
-    for pod in pods {
-        if let Some(look_up) = &pod.look_up {
-            let group = groups
-                .entry((pod.row.node.clone(), &look_up.selector))
-                .or_default();
-            group.push(Member {
-                row: &mut pod.row,
-                look_up,
-                is_survey: pod.is_survey,
-                has_owner: pod.maker.is_some(),
-            });
+/// The best reading for each node and selector.
+pub struct Surveys(HashMap<Group, Reading>);
+
+impl Surveys {
+    pub fn among<'p>(pods: impl Iterator<Item = &'p LivePod>) -> Self {
+        let mut all: HashMap<Group, Vec<&Reading>> = HashMap::new();
+        for pod in pods {
+            if let Some((reading, group)) = pod.reading.as_ref().zip(group_of(pod)) {
+                all.entry(group).or_default().push(reading);
+            }
         }
+        Self(
+            all.into_iter()
+                .filter_map(|(group, readings)| Some((group, best(&readings)?)))
+                .collect(),
+        )
     }
-    groups.into_values().map(mark_group).sum()
+
+    /// The reading that a pod can be held against. A survey that has looked once judges only what is older.
+    pub fn for_pod(&self, pod: &LivePod) -> Option<&Reading> {
+        let reading = self.0.get(&group_of(pod)?)?;
+        let is_newer = |holder: &Holder| holder.since > reading.since;
+        let is_too_old = reading.freshness == Freshness::Once && pod.holders.iter().any(is_newer);
+        (!is_too_old).then_some(reading)
+    }
 }
 
-/// For the pods of one node and one selector.
-fn mark_group(mut group: Vec<Member>) -> usize {
-    let staying = Vec::from_iter(group.iter().filter_map(|one| one.look_up.history.as_ref()));
-    let survey = staying.first().copied().filter(|first| {
-        staying
-            .iter()
-            .all(|other| other.now.address == first.now.address)
-    });
-    // A survey that does not stay has looked once, and knows nothing of what came after.
-    let once = group
+/// Surveys that are both current and still disagree give none.
+fn best(readings: &[&Reading]) -> Option<Reading> {
+    let ip = |reading: &Reading| reading.answer.as_ref().ok().map(|address| address.ip);
+    let current = readings
         .iter()
-        .filter(|one| one.is_survey && staying.is_empty());
-    let once = once
-        .filter_map(|one| one.look_up.report.as_ref())
-        .max_by_key(|answer| answer.at);
-    let mut uncompared = 0;
-    for member in group.iter_mut().filter(|one| one.look_up.history.is_none()) {
-        let is_later = |once: &&Answer| {
-            member
-                .look_up
-                .report
-                .as_ref()
-                .is_some_and(|own| own.at <= once.at)
-        };
-        match survey.map(|survey| &survey.now).or(once.filter(is_later)) {
-            Some(now) => member.compare(now, survey),
-            None => uncompared += usize::from(!member.is_survey),
+        .copied()
+        .filter(|one| one.freshness == Freshness::Current);
+    // The one that has watched longest can vouch for most.
+    match current.clone().min_by_key(|one| one.since) {
+        Some(first) => current
+            .clone()
+            .all(|other| ip(other) == ip(first))
+            .then(|| first.clone()),
+        None => readings
+            .iter()
+            .max_by_key(|one| one.since)
+            .map(|&one| one.clone()),
+    }
+}
+
+/// Whether only its log can show what a holder has.
+pub fn needs_log(holder: &Holder, survey: Option<&Reading>) -> bool {
+    let Some(start) = &holder.start else {
+        return false;
+    };
+    match &holder.address {
+        None => true,
+        // The node may have changed between the init container's report and this start.
+        Some(reported) => {
+            start.is_late
+                && survey.is_some_and(|survey| survey.has_changed || !survey.gives(reported))
         }
     }
-    if survey.is_none() {
-        mark_disagreement(&mut group);
+}
+
+/// Settles each pod's address and state. Returns the number of pods that had no survey to be compared with.
+pub fn mark(pods: &mut [LivePod], surveys: &Surveys, now: Option<SystemTime>) -> usize {
+    let mut uncompared = 0;
+    for pod in pods.iter_mut().filter(|pod| !pod.holders.is_empty()) {
+        let survey = surveys.for_pod(pod);
+        settle_waiting(pod, now);
+        show_proven_address(pod, survey);
+        match survey {
+            Some(survey) => compare(pod, survey),
+            None => uncompared += usize::from(pod.node_selector.is_some() && !pod.is_survey),
+        }
     }
+    mark_disagreement(pods, surveys);
     uncompared
 }
 
-fn mark_disagreement(group: &mut [Member]) {
-    let known = |one: &Member| {
-        let now = one.look_up.history.as_ref().map(|history| &history.now);
-        let answer = now.or(one.look_up.held(None).into_iter().flatten().next());
-        Some(answer?.address).filter(|_| one.row.state != State::Stale)
-    };
-    let addresses = BTreeSet::from_iter(group.iter().filter_map(known));
-    for member in group
-        .iter_mut()
-        .filter(|one| addresses.len() > 1 && known(one).is_some())
-    {
-        let all = listing(addresses.iter().map(ToString::to_string));
-        member.row.mark(
-            State::Unknown,
-            format!("the pods of its node hold {all}; a new survey shows which is right"),
-        );
+/// A container that waits for an address holds none.
+fn settle_waiting(pod: &mut LivePod, now: Option<SystemTime>) {
+    pod.holders.retain(|holder| {
+        let waiting = holder
+            .start
+            .as_ref()
+            .and_then(|start| start.waiting.as_ref());
+        let Some(waiting) =
+            waiting.filter(|waiting| waiting.until.is_none_or(|until| now < Some(until)))
+        else {
+            return true;
+        };
+        pod.row.set(State::Waiting.because(&waiting.detail));
+        false
+    });
+    if pod.row.state == State::Waiting {
+        pod.row.show(None);
     }
 }
 
-impl Member<'_> {
-    fn compare(&mut self, now: &Answer, survey: Option<&History>) {
-        let held = self.look_up.held(survey);
-        let remedy = format!(
-            "the node has {} now; run `{}`",
-            now.address,
-            self.replacement()
-        );
-        if let Some(old) = held.iter().flatten().find(|one| one.address != now.address) {
-            self.row.show(old);
-            self.row.mark(State::Stale, remedy);
-            self.row.node_address = Some(now.address);
-        } else if held.iter().any(Option::is_none) {
-            if self.may_be_old(now, survey) {
-                self.row.mark(
-                    State::Unknown,
-                    format!("a container may have an earlier address, as its log shows; {remedy}"),
-                );
-            }
-        } else if !held.is_empty() {
-            self.row.show(now);
-            match self.row.state {
-                State::Unreported => (self.row.state, self.row.detail) = (State::Ok, None),
-                State::Restarted => self.row.detail = None,
-                _ => {}
-            }
+fn show_proven_address(pod: &mut LivePod, survey: Option<&Reading>) {
+    for holder in pod
+        .holders
+        .iter_mut()
+        .filter(|holder| holder.address.is_none())
+    {
+        holder.address = survey
+            .and_then(|survey| survey.vouches_for(holder.since))
+            .cloned();
+    }
+    if pod.row.state == State::Waiting {
+        return;
+    }
+    let proven: Option<Vec<&NicAddress>> = pod
+        .holders
+        .iter()
+        .map(|holder| holder.address.as_ref())
+        .collect();
+    pod.row
+        .show(proven.as_ref().and_then(|all| all.first().copied()));
+    // The init container's files are no proof for a container that is older than they are.
+    let has_starts = pod.holders.iter().any(|holder| holder.start.is_some());
+    match pod.row.state {
+        State::Unreported if proven.is_some() => pod.row.set(State::Ok.into()),
+        State::Restarted if proven.is_some() && has_starts => pod.row.set(State::Restarted.into()),
+        State::Restarted => pod.row.show(None),
+        _ => {}
+    }
+}
+
+fn compare(pod: &mut LivePod, survey: &Reading) {
+    let on_node = match &survey.answer {
+        Ok(address) => format!("the node has {} now", address.ip),
+        Err(reason) => format!("the node has no address now ({reason})"),
+    };
+    let replace = format!("run `{}`", replacement_command(pod));
+    let mut held = pod
+        .holders
+        .iter()
+        .filter_map(|holder| holder.address.as_ref());
+    let other = held.find(|address| !survey.gives(address));
+    if let Some(other) = other {
+        pod.row.show(Some(other));
+        pod.row.set(match &survey.answer {
+            _ if survey.freshness == Freshness::Lapsed => State::Unknown.because(format!(
+                "its survey is not ready, and last said that {on_node}"
+            )),
+            Ok(_) => State::Stale.because(format!("{on_node}; {replace}")),
+            Err(_) => State::Stale.because(format!("{on_node}; mend the node")),
+        });
+        if pod.row.state == State::Stale {
+            pod.row.node_address = survey.answer.as_ref().ok().map(|address| address.ip);
+        }
+        return;
+    }
+    let has_unproven = pod.holders.iter().any(|holder| holder.address.is_none());
+    let had_another = pod
+        .first_address
+        .as_ref()
+        .is_some_and(|first| !survey.gives(first));
+    if has_unproven && (had_another || survey.has_changed || survey.answer.is_err()) {
+        pod.row.set(State::Unknown.because(format!(
+            "{on_node}, and a container may have an earlier one; `podinit status --live` reads its log, and if that is gone, {replace}"
+        )));
+    }
+}
+
+/// Where no survey decides, the addresses of one node and selector must at least be the same.
+fn mark_disagreement(pods: &mut [LivePod], surveys: &Surveys) {
+    let held = |pod: &LivePod| -> Vec<IpAddr> {
+        let of_survey = pod
+            .reading
+            .iter()
+            .filter(|one| one.freshness == Freshness::Current)
+            .filter_map(|one| one.answer.as_ref().ok());
+        let of_holders = pod
+            .holders
+            .iter()
+            .filter_map(|holder| holder.address.as_ref());
+        of_survey
+            .chain(of_holders)
+            .map(|address| address.ip)
+            .collect()
+    };
+    let mut groups: HashMap<Group, Vec<&mut LivePod>> = HashMap::new();
+    for pod in pods
+        .iter_mut()
+        .filter(|pod| pod.row.state != State::Stale && !held(pod).is_empty())
+    {
+        let is_decided = surveys
+            .for_pod(pod)
+            .is_some_and(|survey| survey.freshness != Freshness::Once);
+        if !is_decided && let Some(group) = group_of(pod) {
+            groups.entry(group).or_default().push(pod);
         }
     }
-
-    /// Whether its last known address is another, or it is older than all that a survey with a change has seen.
-    fn may_be_old(&self, now: &Answer, survey: Option<&History>) -> bool {
-        let before = survey.and_then(|survey| survey.before.as_ref());
-        let is_older = |holder: &Holder| matches!((holder, before), (&Holder::OwnStart(started), Some(before)) if started < before.at);
-        match &self.look_up.report {
-            Some(report) => report.address != now.address,
-            None => self.look_up.holders.iter().any(is_older),
+    for group in groups.into_values() {
+        let addresses: BTreeSet<IpAddr> = group.iter().flat_map(|pod| held(pod)).collect();
+        if addresses.len() == 1 {
+            continue;
+        }
+        let all = listing(addresses.iter().map(ToString::to_string));
+        for pod in group {
+            pod.row.set(State::Unknown.because(format!(
+                "the pods of its node hold {all}; a new survey shows which is right"
+            )));
         }
     }
+}
 
-    fn replacement(&self) -> String {
-        let on_pod = |verb| kubectl(&format!("{verb} pod {}", self.row.pod), &self.row.namespace);
-        if self.has_owner {
-            on_pod("delete")
-        } else {
-            on_pod("get") + " -o yaml | kubectl replace --force -f -"
-        }
+fn replacement_command(pod: &LivePod) -> String {
+    let on_pod = |verb| kubectl(&format!("{verb} pod {}", pod.row.pod), &pod.row.namespace);
+    if pod.maker.is_some() {
+        on_pod("delete")
+    } else {
+        on_pod("get") + " -o yaml | kubectl replace --force -f -"
     }
 }

@@ -39,7 +39,7 @@ pub struct Survey {
     #[arg(long, value_parser = parse_label_name)]
     name: Option<String>,
     /// The DaemonSet's namespace, which must allow hostNetwork [default: none, so kubectl's own]
-    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
+    #[arg(long, short, value_name = "NAME", value_parser = parse_object_name)]
     namespace: Option<String>,
     #[command(flatten)]
     own_container: ContainerSettings,
@@ -125,6 +125,12 @@ impl Survey {
 
 pub fn is_own(pod: Pod) -> bool {
     pod.metadata().label(LABEL.0) == Some(LABEL.1)
+}
+
+/// Whether a survey's pod keeps its node's answer current.
+pub fn stays(pod: Pod) -> bool {
+    let watcher = pod.container(WATCHER);
+    watcher.is_some_and(|one| one.words().any(|word| word == "--report"))
 }
 
 fn parse_label_name(name: &str) -> Result<String, String> {

@@ -86,6 +86,10 @@ impl<'v> Container<'v> {
         self.value["lifecycle"]["stopSignal"].as_str()
     }
 
+    pub fn has_readiness_probe(self) -> bool {
+        self.value["readinessProbe"].is_object()
+    }
+
     pub fn has_pre_stop_hook(self) -> bool {
         self.value["lifecycle"]["preStop"].is_object()
     }
@@ -177,6 +181,7 @@ impl<'v> Container<'v> {
         mut earlier: BTreeMap<String, String>,
         mut given: impl FnMut(EnvVar<'v>) -> Option<String>,
     ) -> BTreeMap<String, String> {
+        let mut size = 0;
         for entry in self.env() {
             let own = || {
                 Some(expansion::expand(entry.value()?, |name| {
@@ -184,6 +189,10 @@ impl<'v> Container<'v> {
                 }))
             };
             if let Some(value) = given(entry).or_else(own) {
+                size += value.len();
+                if size > expansion::LARGEST_ENVIRONMENT {
+                    break;
+                }
                 earlier.insert(entry.name().into(), value);
             }
         }
@@ -290,6 +299,23 @@ impl<'v> Volume<'v> {
 
     pub fn image(self) -> Option<&'v str> {
         self.0["image"]["reference"].as_str()
+    }
+
+    /// The name of its PersistentVolumeClaim in the pod of this name.
+    pub fn claim(self, pod: &str) -> Option<String> {
+        if self.0["ephemeral"].is_object() {
+            return Some(format!("{pod}-{}", self.name()));
+        }
+        self.0["persistentVolumeClaim"]["claimName"]
+            .as_str()
+            .map(String::from)
+    }
+
+    /// Whether it is a ConfigMap or Secret that may be missing, or may lack a key.
+    pub fn is_optional(self) -> bool {
+        ["configMap", "secret"]
+            .iter()
+            .any(|kind| self.0[kind]["optional"] == true)
     }
 
     pub fn is_empty_dir(self) -> bool {

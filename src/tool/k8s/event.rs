@@ -167,16 +167,17 @@ impl<'m> Event<'m> {
             Some(Stage::Probe) => true,
             stage => stage == Some(Stage::Unknown) && self.about.kind != "Pod",
         };
+        is_open_ended && self.age(&now).is_some_and(|age| age > CURRENT)
+    }
+
+    /// The time since it was last seen.
+    pub fn age(&self, now: &dyn Fn() -> Option<SystemTime>) -> Option<Duration> {
+        let seen = self.last_seen?;
         // A description has ages, which count back from a time of its own.
-        let age = |seen| {
-            describe::now()
-                .duration_since(seen)
-                .or_else(|_| now().unwrap_or(seen).duration_since(seen))
-        };
-        is_open_ended
-            && self
-                .last_seen
-                .is_some_and(|seen| age(seen).is_ok_and(|age| age > CURRENT))
+        let described = describe::now().duration_since(seen);
+        described
+            .or_else(|_| now().unwrap_or(seen).duration_since(seen))
+            .ok()
     }
 
     /// Whether it shows that `failure` is over.

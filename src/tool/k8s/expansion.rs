@@ -1,5 +1,10 @@
 //! kubelet's expansion of `$(NAME)` and `$$` in a container's command, args and env values.
 
+use crate::base::input::MIB;
+
+/// Linux starts no program with more in its arguments and variables. References that multiply are followed no further.
+pub const LARGEST_ENVIRONMENT: usize = 6 * MIB;
+
 /// Words that come out of the expansion as they are now.
 pub fn escape_all(words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     let words = words.into_iter();
@@ -42,7 +47,10 @@ pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Option<String>) -> Str
             rest = after;
             continue;
         }
-        if may_close && let Some(opened) = rest.strip_prefix('(') {
+        if may_close
+            && result.len() <= LARGEST_ENVIRONMENT
+            && let Some(opened) = rest.strip_prefix('(')
+        {
             if let Some((name, after)) = opened.split_once(')') {
                 result += &lookup(name).unwrap_or_else(|| format!("$({name})"));
                 rest = after;

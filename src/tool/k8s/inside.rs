@@ -6,8 +6,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::expansion::LARGEST_ENVIRONMENT;
 use super::value::{items, name_of, text};
 use super::{Catalog, Container, EnvVar, Object, Pod, Volume, expansion};
+use crate::base::diagnostic::{Result, failure};
+use crate::base::input::MIB;
 use crate::tool::text::{below, overlap};
 
 /// The runtime, kubelet or a common webhook puts files here, whatever the image and the manifest say.
@@ -71,6 +74,8 @@ pub struct Inside {
     mounts: BTreeMap<String, Folder>,
     /// Its image brings no variables, and no files to read.
     pub has_empty_image: bool,
+    /// The variable at which its environment passes the limit. Those after it are left out.
+    too_large_at: Option<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,12 +122,21 @@ impl Inside {
 
     /// `text` as kubelet expands it.
     pub fn expand(&self, text: &str) -> String {
-        expansion::expand(text, |name| {
-            self.variables
-                .get(name)
-                .cloned()
-                .or_else(|| self.is_open_to(name).then(|| unknown(name)))
+        expansion::expand(text, |name| match self.variables.get(name) {
+            Some(value) => Some(value.clone()),
+            None => self.is_open_to(name).then(|| unknown(name)),
         })
+    }
+
+    pub fn require_usable_size(&self) -> Result<()> {
+        match &self.too_large_at {
+            Some(name) => Err(failure!(
+                "with {name}, the container's variables pass the limit of {} MiB, and no program could be started with them",
+                LARGEST_ENVIRONMENT / MIB
+            )
+            .advise("look for $(NAME) references that multiply")),
+            None => Ok(()),
+        }
     }
 
     pub fn file(&self, path: &str) -> File<'_> {
@@ -201,11 +215,18 @@ impl Setting<'_> {
                 )
             }));
         }
+        let mut size = 0;
         for entry in container.env() {
             let value = given(entry).or_else(|| entry.value().map(|text| inside.expand(text)));
-            if let Some(value) = value.or_else(|| self.value_from(entry)) {
-                inside.variables.insert(entry.name().into(), value);
+            let Some(value) = value.or_else(|| self.value_from(entry)) else {
+                continue;
+            };
+            size += value.len();
+            if size > LARGEST_ENVIRONMENT {
+                inside.too_large_at = Some(entry.name().into());
+                break;
             }
+            inside.variables.insert(entry.name().into(), value);
         }
         inside
     }
@@ -285,6 +306,12 @@ impl Setting<'_> {
         value
             .filter(|value| !value.is_empty())
             .map_or_else(|| unknown(path), String::from)
+    }
+
+    /// The paths of all the files in a volume, if the input shows them all.
+    pub fn files_of(&self, volume: Volume) -> Option<Vec<String>> {
+        let folder = self.folder(volume);
+        (!folder.may_have_more).then(|| folder.files.into_keys().collect())
     }
 
     fn folder(&self, Volume(volume): Volume) -> Folder {

@@ -13,6 +13,7 @@ pub mod inside;
 pub mod listing;
 pub mod probe;
 pub mod scheduling;
+pub mod start_log;
 pub mod status;
 
 mod catalog;

@@ -69,6 +69,7 @@ impl Trials {
             return job.validate().map(|()| Outcome::default());
         }
         let model = Model::new(setting, container, job, self.node.clone());
+        model.inside.require_usable_size()?;
         let inputs = Inputs {
             selector: job.selector.as_ref().map(ToString::to_string),
             values: job.values.to_args(),

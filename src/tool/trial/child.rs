@@ -38,7 +38,7 @@ impl Child {
     fn start<T: Serialize>(results: impl Iterator<Item = T>) -> Result<Self> {
         const CANNOT_START: &str = "cannot start a process to try the templates";
         let (reader, writer) = io::pipe().context(CANNOT_START)?;
-        // SAFETY: podinit starts no threads, so no lock can be held in the child by a thread that is not there.
+        // SAFETY: podinit's only threads read from kubectl, and end with that call. So no lock can be held in the child by a thread that is not there.
         match unsafe { unistd::fork() }.context(CANNOT_START)? {
             ForkResult::Parent { child } => Ok(Self {
                 pid: Some(child),

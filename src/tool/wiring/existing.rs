@@ -1,6 +1,7 @@
 //! Wiring that is in a pod already, whether `patch` or a person wrote it.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use super::layout::{ENV_VERIFIER, NAME};
 use crate::base::diagnostic::Result;
@@ -72,6 +73,16 @@ pub fn exec_job(container: Container) -> Option<(ExecSpec, Job)> {
     Some((spec, job))
 }
 
+/// How long the `podinit exec` that a container begins with waits for an address, if it does.
+pub fn exec_wait(container: Container) -> Option<Duration> {
+    let (spec, _) = exec_job(container)?;
+    spec.select
+        .resolve(&|_| None)
+        .ok()?
+        .wait
+        .filter(|wait| !wait.is_zero())
+}
+
 /// The first address that a live pod's init container has reported.
 pub fn reported_address(pod: Pod) -> Option<IpAddr> {
     let status = ContainerStatus::find(pod, renderer(pod)?)?;
@@ -82,7 +93,8 @@ pub fn reported_address(pod: Pod) -> Option<IpAddr> {
 /// An error of podinit's, as kubelet copied it from the log. It holds no values, so it can be repeated.
 pub struct LoggedError {
     pub cause: String,
-    pub advice: Option<String>,
+    /// Its `try:` lines.
+    pub advice: Vec<String>,
 }
 
 impl LoggedError {
@@ -101,10 +113,10 @@ impl LoggedError {
         let mut lines = error.lines().map(str::trim);
         let mut cause = vec![lines.next()?];
         cause.extend(lines.clone().filter(|line| line.starts_with("seen:")));
-        let advice = lines.find_map(|line| line.strip_prefix("try:"));
+        let advice = lines.filter_map(|line| line.strip_prefix("try:"));
         Some(Self {
             cause: clip(&cause.join("; "), 400),
-            advice: advice.map(|advice| advice.trim().to_owned()),
+            advice: advice.map(|advice| advice.trim().to_owned()).collect(),
         })
     }
 }

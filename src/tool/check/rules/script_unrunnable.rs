@@ -1,6 +1,7 @@
 //! A script from a ConfigMap that the kernel will not execute.
 
 use super::{Fault, Rule, Subject, Symptom};
+use crate::base::wording::listing;
 use crate::tool::k8s::status::Stage;
 use crate::tool::k8s::{ConfigFile, Container, Volume, file_modes};
 use crate::tool::text::basename;
@@ -8,10 +9,13 @@ use crate::tool::wiring::layout::is_wrapper;
 
 pub const RULE: Rule = Rule {
     name: "script-unrunnable",
-    summary: "A ConfigMap file is run directly, but has a wrong mode, no shebang, or CRLF line ends",
+    summary: "A ConfigMap file is run directly, but is not there, or has a wrong mode, no shebang, or CRLF line ends",
     check,
     diagnose,
 };
+
+const UNHIDE: &str =
+    "mount each file alone with subPath, or mount the volume elsewhere; or correct the path";
 
 /// A file that a container's command, probe or hook executes.
 struct Execution<'v> {
@@ -50,6 +54,16 @@ fn check(subject: &Subject) -> Vec<Fault> {
     let mut faults = Vec::new();
     let mut executed_modes = Vec::new();
     for execution in executions {
+        if let Some(cause) = hiding_volume(subject, execution.container, &execution.path) {
+            let fault = Fault::in_container(
+                execution.container,
+                execution.field,
+                format!("runs {cause}"),
+                UNHIDE,
+            );
+            faults.push(fault.stopping_at(&[Stage::Start, Stage::Exit]));
+            continue;
+        }
         let Some(file) = subject.config_file(execution.container, &execution.path) else {
             continue;
         };
@@ -69,6 +83,29 @@ fn check(subject: &Subject) -> Vec<Fault> {
         }
     }
     faults
+}
+
+/// Says so if a ConfigMap or Secret covers `path`, and has no such file.
+fn hiding_volume(subject: &Subject, container: Container, path: &str) -> Option<String> {
+    let (mount, rest) = container.mount_of(path)?;
+    // A subPath that is no key is the fault of the mount.
+    if rest.is_empty()
+        || !mount.sub_path().is_empty()
+        || !mount.sub_path_expression().is_empty()
+        || rest.contains(['$', ';', '&', '|', ')'])
+    {
+        return None;
+    }
+    let files = subject.files_of(subject.pod.volume_of(mount)?)?;
+    if files.iter().any(|file| file == rest) {
+        return None;
+    }
+    Some(format!(
+        "{path}, but volume {} hides all that the image has in {}, and holds only {}",
+        mount.volume(),
+        mount.path(),
+        listing(&files)
+    ))
 }
 
 /// What a mode above 0777 was meant to be: 755 is 0755 without its zero.
@@ -183,6 +220,14 @@ impl<'v> Execution<'v> {
 /// A program in the image can fail in the same ways, so this takes only ConfigMap files.
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let (subject, container) = symptom.subject.zip(symptom.container)?;
+    if symptom.stage == Stage::Start
+        && let Some(cause) = container
+            .command()
+            .first()
+            .and_then(|program| hiding_volume(subject, container, program.as_str()?))
+    {
+        return Some(symptom.fault(format!("runs {cause}"), UNHIDE));
+    }
     let (sign, lack, remedy) =
         if symptom.stage == Stage::Start && symptom.message.contains(": permission denied") {
             (

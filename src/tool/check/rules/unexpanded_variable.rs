@@ -1,14 +1,14 @@
-//! `${NAME}` in a command that no shell will read. Kubernetes expands only `$(NAME)`.
+//! A reference to a variable that nothing will fill in. Kubernetes expands only `$(NAME)`, and in a probe not even each of those.
 
 use super::{Fault, Rule, Subject};
-use crate::tool::k8s::{Container, EnvVar};
+use crate::tool::k8s::{Container, EnvVar, expansion};
 use crate::tool::text::basename;
 use crate::tool::wiring::layout::is_wrapper;
 
 pub const RULE: Rule = Rule {
     name: "unexpanded-variable",
-    summary: "An argument has ${NAME} of the container's own variable, and no shell will read it",
-    check: |subject: &Subject| subject.pod.containers().filter_map(fault).collect(),
+    summary: "An argument has ${NAME} that no shell will read, or a probe has $(NAME) that kubelet leaves empty",
+    check,
     diagnose: |_| None,
 };
 
@@ -51,7 +51,44 @@ const EXPANDERS: [&str; 33] = [
 /// Parts of the name of a script, which may do anything with its arguments.
 const SCRIPT_SIGNS: [&str; 6] = [".", "entrypoint", "script", "wrapper", "launch", "start"];
 
-fn fault(container: Container) -> Option<Fault> {
+fn check(subject: &Subject) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for container in subject.pod.containers() {
+        faults.extend(in_command(container));
+        faults.extend(in_probes(container));
+    }
+    faults
+}
+
+/// In a probe, kubelet fills `$(NAME)` in from the entry's `value`, which is empty beside a `valueFrom`.
+fn in_probes(container: Container) -> Vec<Fault> {
+    let has_source = |name: &String| {
+        container
+            .variable(name)
+            .is_some_and(|entry| entry.0["valueFrom"].is_object())
+    };
+    let mut faults = Vec::new();
+    for (handler, words) in container
+        .handlers()
+        .filter(|(handler, _)| handler.is_probe())
+    {
+        if let Some(name) = words
+            .into_iter()
+            .flat_map(expansion::references)
+            .find(has_source)
+        {
+            faults.push(Fault::in_container(
+                container,
+                handler.pointer,
+                format!("has $({name}) in its {}, where kubelet puts empty text for a variable with valueFrom", handler.name()),
+                format!("have a shell read the variable: sh -c '… \"${name}\" …'"),
+            ));
+        }
+    }
+    faults
+}
+
+fn in_command(container: Container) -> Option<Fault> {
     // With no command, the image's entrypoint may be a shell.
     container.command().first()?;
     let words = Vec::from_iter(container.words());

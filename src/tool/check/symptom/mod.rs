@@ -1,5 +1,6 @@
 //! A sign of failure that a cluster reports, for the rules to diagnose.
 
+mod restarts;
 mod text;
 
 use std::time::Duration;
@@ -12,10 +13,6 @@ use crate::tool::k8s::event::{self, Event, Involved};
 use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
 use crate::tool::k8s::{Container, Pod};
 
-/// A crash loop has at least this many restarts.
-const RESTARTS_OF_A_LOOP: u64 = 3;
-/// After a run this long, kubelet too takes a container to have recovered.
-const HEALTHY_RUN: Duration = Duration::from_secs(600);
 const LONGEST_INIT: Duration = Duration::from_secs(600);
 /// A probe may fail this long, and this often, while a slow program starts.
 const PATIENCE: (Duration, u64) = (Duration::from_secs(300), 10);
@@ -215,7 +212,7 @@ impl<'a> Symptom<'a> {
     fn of_container(subject: &'a Subject<'a>, container: Container<'a>) -> Option<Self> {
         let status = ContainerStatus::find(subject.pod, container)?;
         let stage = status.stopped_at()?;
-        if status.is_running() && !is_between_crashes(subject, &status) {
+        if status.is_running() && !restarts::will_fail_again(subject, container, &status) {
             return None;
         }
         // kubelet stops a sidecar once the pod's other containers have ended.
@@ -312,18 +309,6 @@ fn still_holds(stage: Stage, pod: Pod) -> bool {
         // A container's own status knows better.
         _ => statuses.is_empty(),
     }
-}
-
-/// Restarts also add up over months, through reboots of the node, so their number alone shows no loop.
-fn is_between_crashes(subject: &Subject, status: &ContainerStatus) -> bool {
-    let ended_soon = match status.length_of_last_run() {
-        Some(length) => length < HEALTHY_RUN,
-        None => subject
-            .events
-            .iter()
-            .any(|event| event.failed_stage() == Some(Stage::Exit)),
-    };
-    !status.is_ready() && status.restarts() >= RESTARTS_OF_A_LOOP && ended_soon
 }
 
 fn has_pull_cause(message: &str) -> bool {

@@ -85,6 +85,11 @@ impl<'a> Page<'a> {
         services: &Services,
         trials: &Trials,
     ) -> Result<Self> {
+        for container in setting.pod.containers() {
+            setting
+                .variables(container, |_| None)
+                .require_usable_size()?;
+        }
         let mut outcomes = BTreeMap::new();
         for (container, mut job) in existing::jobs(setting.pod, &wiring.templates) {
             // The built-in hand-over files only repeat the variables.

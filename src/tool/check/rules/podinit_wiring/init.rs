@@ -7,7 +7,6 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::wording::clip;
 use crate::node::render::{ExpectedFile, Job, PLAIN_SCRIPT, RenderSpec, Template, Via};
 use crate::tool::k8s::Container;
-use crate::tool::k8s::inside::{Secrets, Setting};
 use crate::tool::k8s::status::Stage;
 use crate::tool::text::basename;
 use crate::tool::wiring::existing::{Call, Handover, exec_job};
@@ -47,7 +46,7 @@ pub fn exec_templates(subject: &Subject, container: Container) -> Option<Fault> 
 fn will_fail(container: Container, args: &Call, tried: Result<()>) -> Option<Fault> {
     let error = tried.err().filter(|_| args.is_certain)?;
     let message = format!("will fail: {}", summary(&error));
-    let remedy = "correct it; `podinit patch --emit preview` shows what templates give";
+    let remedy = "correct it; `podinit patch` with the wiring's flags and --emit preview shows what templates give";
     Some(Fault::in_container(container, "/args", message, remedy).stopping_at(&[Stage::Exit]))
 }
 
@@ -135,13 +134,10 @@ fn try_templates(
             .collect();
         job.require_expected_files()?;
     }
-    let setting = Setting {
-        catalog: subject.catalog,
-        object: subject.object,
-        pod: subject.pod,
-        secrets: Secrets::Read,
-    };
-    subject.trials.outcome(&setting, init, job).map(drop)
+    subject
+        .trials
+        .outcome(&subject.setting(), init, job)
+        .map(drop)
 }
 
 /// The templates that the container sees at `path`, as far as the input holds their ConfigMap.

@@ -3,8 +3,8 @@
 use super::{Fault, NO_SHELL_REMEDY, Subject, Symptom, script_interpreter};
 use crate::tool::check::symptom::quote;
 use crate::tool::k8s::Container;
+use crate::tool::k8s::event::Event;
 use crate::tool::k8s::image::Image;
-use crate::tool::k8s::probe::pod_ip_requests;
 use crate::tool::k8s::status::{self, Stage};
 use crate::tool::wiring::existing::{
     LoggedError, has_own_image, mounted_image, podinit_args, reported_address,
@@ -26,7 +26,7 @@ fn denied_by_policy(symptom: &Symptom) -> Option<Fault> {
     let at = symptom.message.find("podinit cannot wire this pod")?;
     Some(symptom.fault(
         format!("gets no new pods: {}", quote(&symptom.message[at..])),
-        "run `podinit patch --emit policy` on the workload as it is now, and apply the result",
+        "run `podinit patch` again with --emit policy, on the workload as it is now, and apply the result",
     ))
 }
 
@@ -73,9 +73,9 @@ fn init_failed(symptom: &Symptom) -> Option<Fault> {
     }
     let error = LoggedError::parse(container, &symptom.message)?;
     let logs = format!("`{}` shows the rest", symptom.logs_command());
-    let remedy = match error.advice {
-        Some(advice) => format!("{advice} ({logs})"),
-        None => logs,
+    let remedy = match error.advice.as_slice() {
+        [] => logs,
+        advice => format!("{} ({logs})", advice.join("; or ")),
     };
     Some(symptom.fault(format!("failed: {}", error.cause), remedy))
 }
@@ -120,28 +120,26 @@ fn refuses_probes_for_good(
     let is_wired = container.mounts_volume(NAME)
         || container.mounts_volume(IMAGE_VOLUME)
         || container.env().any(|entry| entry.reads_file_on(NAME));
-    let mut ports = subject
-        .events
-        .iter()
-        .filter_map(|event| refused_port(&event.message, pod_ip));
-    let is_probed_there = |port| {
-        pod_ip_requests(container)
-            .iter()
-            .any(|request| request.port == Some(port))
+    let is_refused = |event: &&Event| {
+        event
+            .container
+            .as_deref()
+            .is_none_or(|name| name == container.name)
+            && is_refused_at(&event.message, pod_ip)
     };
     let was_killed = subject
         .events
         .iter()
         .any(|event| event.is_probe_kill(container.name));
-    is_wired && ports.any(is_probed_there) && (symptom.is_lasting() || was_killed)
+    is_wired && subject.events.iter().any(is_refused) && (symptom.is_lasting() || was_killed)
 }
 
-/// The port in `dial tcp POD_IP:PORT: connect: connection refused`.
-fn refused_port(message: &str, pod_ip: &str) -> Option<u16> {
-    let (before, _) = message.split_once(": connect: connection refused")?;
-    let (host, port) = before.rsplit(' ').next()?.rsplit_once(':')?;
-    if host.trim_matches(['[', ']']) != pod_ip {
-        return None;
-    }
-    port.parse().ok()
+/// Recognises kubelet's `dial tcp POD_IP:PORT: connect: connection refused`.
+fn is_refused_at(message: &str, pod_ip: &str) -> bool {
+    let refused_host = || {
+        let (before, _) = message.split_once(": connect: connection refused")?;
+        let (host, _port) = before.rsplit(' ').next()?.rsplit_once(':')?;
+        Some(host.trim_matches(['[', ']']))
+    };
+    refused_host() == Some(pod_ip)
 }

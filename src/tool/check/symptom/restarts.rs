@@ -1,0 +1,90 @@
+//! Whether a container that runs after a failure has recovered, or is only between two failures.
+
+use std::time::Duration;
+
+use crate::tool::check::subject::Subject;
+use crate::tool::k8s::Container;
+use crate::tool::k8s::start_log::{LogRequest, StartLog};
+use crate::tool::k8s::status::{ContainerStatus, Stage};
+use crate::tool::wiring::existing::{LoggedError, exec_wait, looks_up_itself, podinit_args};
+
+/// A crash loop has at least this many restarts.
+const RESTARTS_OF_A_LOOP: u64 = 3;
+/// After a run this long, kubelet too takes a container to have recovered.
+const HEALTHY_RUN: Duration = Duration::from_secs(600);
+
+pub fn will_fail_again(subject: &Subject, container: Container, status: &ContainerStatus) -> bool {
+    is_between_crashes(subject, status)
+        || is_between_probe_kills(subject, container, status)
+        || is_waiting_after_refusal(subject, container, status)
+}
+
+/// Restarts also add up over months, through reboots of the node, so their number alone shows no loop.
+fn is_between_crashes(subject: &Subject, status: &ContainerStatus) -> bool {
+    let ended_soon = match status.length_of_last_run() {
+        Some(length) => length < HEALTHY_RUN,
+        None => subject
+            .events
+            .iter()
+            .any(|event| event.failed_stage() == Some(Stage::Exit)),
+    };
+    !status.is_ready() && status.restarts() >= RESTARTS_OF_A_LOOP && ended_soon
+}
+
+/// A container with no readiness probe is ready each time that it is started again. It has recovered once it has
+/// outlasted a round of the loop, with kubelet's back-off.
+fn is_between_probe_kills(
+    subject: &Subject,
+    container: Container,
+    status: &ContainerStatus,
+) -> bool {
+    let mut kills = subject
+        .events
+        .iter()
+        .filter(|event| event.is_probe_kill(container.name));
+    kills.any(|kill| {
+        if kill.count < RESTARTS_OF_A_LOOP || status.restarts() == 0 {
+            return false;
+        }
+        let round = kill.duration().div_f64((kill.count - 1) as f64);
+        kill.age(subject.now)
+            .is_none_or(|age| age <= (2 * round).min(HEALTHY_RUN) + Duration::from_secs(10))
+    })
+}
+
+/// podinit has refused, and has not got further since.
+fn is_waiting_after_refusal(
+    subject: &Subject,
+    container: Container,
+    status: &ContainerStatus,
+) -> bool {
+    let has_refused = status.exit_code().is_some_and(|code| code != 0)
+        && podinit_args(container).is_some()
+        && LoggedError::parse(container, status.last_words().message).is_some();
+    if !has_refused {
+        return false;
+    }
+    if !looks_up_itself(container) {
+        // An init container ends as soon as it has an address.
+        return container.is_init;
+    }
+    let Some((started, wait)) = status.running_since().zip(exec_wait(container)) else {
+        return false;
+    };
+    let waited = (subject.now)().and_then(|now| now.duration_since(started).ok());
+    if waited.is_some_and(|waited| waited > wait) {
+        return false;
+    }
+    let request = LogRequest {
+        namespace: subject.object.namespace().into(),
+        pod: subject.object.name().into(),
+        container: container.name.into(),
+        deadline: LogRequest::deadline(started, wait),
+    };
+    match subject.read_logs.and_then(|read| read(&[request]).pop()) {
+        Some(StartLog::Started(_)) => false,
+        Some(StartLog::Waiting(_)) => true,
+        // A readiness probe that passes shows that the program runs.
+        Some(StartLog::Gone) | None => !(status.is_ready() && container.has_readiness_probe()),
+    }
+}
