@@ -66,7 +66,7 @@ pub fn shell(data: &[u8]) {
         outcome(&|value| format!("{value};")),
         outcome(&|_| "a b".into()),
     ];
-    // These depend on what the value holds.
+    // These refusals depend on what the value holds.
     let by_content = |refusal: &Refusal| {
         matches!(
             refusal.cause,

@@ -135,7 +135,7 @@ impl Invocation {
                 }
                 words.0.extend(spec.https.then(|| "--https".into()));
                 words.0.extend(spec.hook.then(|| "--hook".into()));
-                // These come from the workload, and may begin with a dash.
+                // The next three values come from the workload, and may begin with a dash.
                 words
                     .0
                     .extend(spec.path.iter().map(|path| format!("--path={path}")));

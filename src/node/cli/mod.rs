@@ -33,7 +33,7 @@ pub struct Cli<C: Subcommand> {
 }
 
 // A command line that runs podinit on a node, as one value. `patch` prints it into a pod, and `check` reads it back.
-// It is deferred, so that a start pays only for the flags of the command that runs.
+// The enum is deferred, so that a start pays only for the flags of the command that runs.
 #[derive(Subcommand, Clone)]
 #[command(defer = true)]
 pub enum Invocation {

@@ -39,7 +39,7 @@ pub struct Link {
     pub name: String,
     pub altnames: Vec<String>,
     pub mac: Option<Mac>,
-    /// Its own hardware address, which a bond replaces.
+    /// The link's own hardware address, which a bond replaces.
     pub permanent_mac: Option<Mac>,
     pub mtu: Option<u32>,
     pub state: LinkState,
@@ -54,7 +54,7 @@ pub struct Link {
     pub parent: Option<u32>,
     /// The VRF that it is in. A VRF's device is in itself.
     pub vrf: Option<u32>,
-    /// Its peer or parent is in another network namespace, as that of a pod's `eth0` is.
+    /// The link's peer or parent is in another network namespace, as that of a pod's `eth0` is.
     pub leads_elsewhere: bool,
 }
 
@@ -85,7 +85,7 @@ impl Link {
         self.vrf == Some(self.index)
     }
 
-    /// It has the MAC of a virtual router, which moves between nodes with its addresses.
+    /// Whether the link has the MAC of a virtual router, which moves between nodes with its addresses.
     pub fn is_vrrp(&self) -> bool {
         let mac = self.mac.as_ref();
         mac.is_some_and(|mac| matches!(*mac.0, [0x00, 0x00, 0x5e, 0x00, 1 | 2, _]))
@@ -166,14 +166,14 @@ pub enum Reach {
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub struct Flags {
-    /// It has a lifetime, as DHCP and SLAAC addresses do.
+    /// The address has a lifetime, as DHCP and SLAAC addresses do.
     pub leased: bool,
     pub secondary: bool,
     pub temporary: bool,
     pub deprecated: bool,
     pub tentative: bool,
     pub dad_failed: bool,
-    /// It is a permanent /32 on a NIC through which no route leads, and no other link has it. Only the kernel can show that.
+    /// The address is a permanent /32 on a NIC through which no route leads, and no other link has it. Only the kernel can show that.
     pub stranded: bool,
 }
 
@@ -201,7 +201,7 @@ impl Address {
         LINK_LOCAL.iter().any(|range| range.contains(&self.ip()))
     }
 
-    /// It looks made from a router's advertisement. A DHCPv6 lease is a /128.
+    /// Whether the address looks made from a router's advertisement. A DHCPv6 lease is a /128.
     pub fn is_slaac(&self) -> bool {
         self.ip().is_ipv6() && self.flags.leased && !self.is_host()
     }
@@ -224,7 +224,7 @@ pub fn subnet(address: IpNet, peer: Option<IpAddr>) -> IpNet {
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Route {
     pub kind: RouteKind,
-    /// It is a default route, or half of one, that unrelated destinations take too.
+    /// The route is a default route, or half of one, that unrelated destinations take too.
     pub catch_all: bool,
     pub metric: u32,
     /// A preferred source that someone configured, as opposed to one the kernel derived.

@@ -26,7 +26,7 @@ struct SavedLink {
     address: Option<String>,
     permaddr: Option<String>,
     master: Option<String>,
-    /// Its parent's name.
+    /// The name of the link's parent.
     link: Option<String>,
     /// Only `ip -d` prints it.
     #[serde(default)]

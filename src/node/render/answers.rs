@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::node::net::{Nic, Selector, Want};
 
-/// It holds addresses and no other value. A selector may be made from a variable, so a question is known by its hash.
+/// The answers hold addresses and no other value. A selector may be made from a variable, so a question is known by its hash.
 #[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Answers {
     /// In the order of asking. An optional look-up may have given no address.

@@ -110,7 +110,7 @@ enum Role {
     Operator,
     /// The `not` of `not in`.
     Negation,
-    /// It binds more loosely than a comparison, and so ends one.
+    /// The token binds more loosely than a comparison, and so ends one.
     Boundary,
     OpeningBracket,
     ClosingBracket,

@@ -1,6 +1,6 @@
 //! The marks around the values of a config file.
 //!
-//! They go around a value and not in its place, because blocks there are often indented or trimmed. The opening mark
+//! The marks go around a value and not in its place, because blocks there are often indented or trimmed. The opening mark
 //! says what has made the value.
 
 use std::collections::BTreeMap;

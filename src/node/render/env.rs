@@ -55,7 +55,7 @@ pub struct Env {
     pub unset: Option<Arc<Unset>>,
 }
 
-/// It shows no value.
+/// The debug output shows no value.
 impl fmt::Debug for Env {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("env")

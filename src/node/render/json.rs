@@ -81,7 +81,7 @@ enum Cell {
     Float(f64),
     Text(Stretch),
     List(Stretch),
-    /// Its members are a key and a value in turn, sorted by key.
+    /// A map's members are a key and a value in turn, sorted by key.
     Map(Stretch),
 }
 

@@ -29,9 +29,9 @@ pub struct Marked {
 
 /// What one rendering does with its values.
 pub enum Marks {
-    /// It writes them as they are, and notes whether any may need care in a config file of this format.
+    /// The rendering writes values as they are, and notes whether any may need care in a config file of this format.
     None(Format, AtomicBool),
-    /// It writes their numbers, and keeps them here.
+    /// The rendering writes the values' numbers, and keeps them here.
     Script(Mutex<Vec<Marked>>),
     Config(Arc<ConfigMarks>),
 }

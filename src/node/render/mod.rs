@@ -84,7 +84,7 @@ pub struct Job {
 }
 
 pub struct File {
-    /// Its path below the output folder.
+    /// The file's path below the output folder.
     pub name: String,
     pub content: Content,
 }

@@ -25,7 +25,7 @@ pub fn value(host: &Arc<dyn Host>, selector: &Selector, nic: &Nic) -> Value {
 
 struct NicValue {
     fields: Value,
-    /// It takes a reading of the routes, so it is found only when a template names it, and is not among the keys.
+    /// The gateway takes a reading of the routes, so it is found only when a template names it, and is not among the keys.
     gateway: OnceLock<Value>,
     source: (Arc<dyn Host>, Selector, Nic),
 }

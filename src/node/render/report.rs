@@ -1,6 +1,6 @@
 //! The one line in which `render` says what it did. `status` reads it back from a pod's status.
 //!
-//! It is `ADDRESS on NIC; wrote FILES`, and then a `; NOTE` for look-ups in templates, and for an address in a VRF.
+//! The line is `ADDRESS on NIC; wrote FILES`, and then a `; NOTE` for look-ups in templates, and for an address in a VRF.
 
 use std::fs::File;
 use std::io::Write;
@@ -39,7 +39,7 @@ pub fn fallback_note(selector: &Selector) -> String {
 /// What stands in place of the address in the report of a survey whose node has lost it, before the reason.
 const LOSS: &str = "no address now, as ";
 
-/// They are written in place rather than renamed, because the termination log is a mount point.
+/// The files are written in place rather than renamed, because the termination log is a mount point.
 pub struct ReportFiles<'a>(Vec<(File, &'a PathBuf)>);
 
 impl<'a> ReportFiles<'a> {
@@ -73,7 +73,7 @@ pub struct Report {
     /// Each address with its NIC: the selected one first, then those that templates found.
     pub found: Vec<(IpAddr, String)>,
     pub took_fallback: bool,
-    /// This and the rest are only from `ip --watch --report`. Why the selector gives no address now.
+    /// Why the selector gives no address now. Only `ip --watch --report` writes this field and those below.
     pub loss: Option<String>,
     /// A time since which the selector has given no other address, if it gave one before.
     pub since: Option<SystemTime>,

@@ -15,15 +15,15 @@ pub type Files = BTreeMap<String, Saved>;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Template {
-    /// Its path among its neighbours; empty for standard input and `--set`.
+    /// The template's path among its neighbours; empty for standard input and `--set`.
     pub name: String,
     /// How messages name it.
     pub origin: String,
     pub text: Arc<str>,
     pub neighbours: Neighbours,
-    /// Its output is a file, which may be a script, and not the value of a variable.
+    /// The output is a file, which may be a script, and not the value of a variable.
     pub is_file: bool,
-    /// Its output gets a shell script's name, whatever its own name is.
+    /// The output gets a shell script's name, whatever the template's own name is.
     pub is_script: bool,
     /// What kind of config file its output is, if that is no script.
     pub format: Format,

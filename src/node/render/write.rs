@@ -84,7 +84,7 @@ impl Staged {
             folders.insert(folder_of(&target).to_owned());
         }
         for folder in folders {
-            // This makes the renames last. The files are in place even where it cannot be done.
+            // Syncing the folder makes the renames last. The files are in place even where it cannot be done.
             let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
         }
         Ok(())

@@ -121,7 +121,7 @@ pub fn interpreter(shebang: Option<&str>) -> impl Iterator<Item = &str> {
 
 pub struct Program {
     pub(super) command: Command,
-    /// Its name as it was written. Messages use this, because the name that runs may hold a value.
+    /// The program's name as it was written. Messages use this, because the name that runs may hold a value.
     name: OsString,
 }
 

@@ -111,7 +111,7 @@ impl Record {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
-    /// It is renamed into place, as a probe may read it at any time. It is not synced, as a lost one only leads to a refusal.
+    /// The record is renamed into place, as a probe may read it at any time. It is not synced, as a lost one only leads to a refusal.
     fn write(&self, path: &Path) -> Result<()> {
         let write = || -> io::Result<()> {
             let folder = Path::new(".").join(path.parent().unwrap_or(path));

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use crate::base::diagnostic::{Result, usage};
 use crate::node::net::{Environment, parse_duration};
 
-/// These are variables and not flags, so that an image or a pod can set them without a new patch.
+/// The two settings are variables and not flags, so that an image or a pod can set them without a new patch.
 pub const GRACE_PERIOD: &str = "PODINIT_GRACE_PERIOD";
 pub const STOP_SIGNAL: &str = "PODINIT_STOP_SIGNAL";
 

@@ -63,7 +63,7 @@ impl Child {
                 taken.remove(stop);
             }
         }
-        // They are blocked before the program starts, so that none is lost. Even PID 1 gets a blocked signal.
+        // The signals are blocked before the program starts, so that none is lost. Even PID 1 gets a blocked signal.
         let inherited = taken.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
         let signals = SignalFd::with_flags(&taken, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
             .context("cannot listen for signals")?;
@@ -137,7 +137,7 @@ impl Child {
 fn is_for_the_program(info: &siginfo) -> bool {
     match info.ssi_signo as libc::c_int {
         libc::SIGCHLD => false,
-        // It comes from our own write to a closed log.
+        // The signal comes from our own write to a closed log.
         libc::SIGPIPE if info.ssi_pid == std::process::id() => false,
         // A terminal has sent these to the program already.
         libc::SIGINT | libc::SIGQUIT | libc::SIGWINCH => info.ssi_code != libc::SI_KERNEL,

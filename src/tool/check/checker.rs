@@ -23,7 +23,7 @@ const IGNORE_ANNOTATION: &str = "podinit/ignore";
 
 pub struct Checker<'m> {
     objects: &'m [Object<'m>],
-    /// It is worked out only if a rule asks.
+    /// The input's time, which is worked out only if a rule asks.
     now: OnceCell<Option<SystemTime>>,
     catalog: Catalog<'m>,
     trials: &'m Trials,

@@ -64,7 +64,7 @@ impl Fault {
     }
 }
 
-/// Its fields are those of `--format json`.
+/// A finding's fields are those of `--format json`.
 #[derive(Serialize)]
 pub struct Finding {
     pub file: String,
@@ -77,7 +77,7 @@ pub struct Finding {
     pub message: String,
     pub remedy: String,
     pub fixable: bool,
-    /// It is about a cluster's object that came through a pipe, so its line is of no use.
+    /// The finding is about a cluster's object that came through a pipe, so its line is of no use.
     #[serde(skip)]
     pub is_piped_from_cluster: bool,
 }

@@ -24,7 +24,7 @@ pub struct Input {
 enum Origin {
     /// A file that was named, or a pipe.
     Named,
-    /// It was found in a directory, where YAML that is no manifest is to be expected.
+    /// The file was found in a directory, where YAML that is no manifest is to be expected.
     Directory,
 }
 

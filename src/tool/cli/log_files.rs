@@ -10,7 +10,7 @@ use crate::base::output::LOG_FILES;
 /// More than Helm writes when a post-renderer has failed.
 const HELMS_OWN_ERROR: usize = 512;
 
-/// This runs ahead of the parser, so that the parser's own errors are copied too.
+/// Opens the files ahead of the parser, so that the parser's own errors are copied too.
 pub fn open() -> Result<()> {
     if std::env::args_os()
         .nth(1)

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::holder::NicAddress;
 use crate::base::wording::listing;
 
-/// Its fields are those of `--json`.
+/// A row's fields are those of `--json`.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
@@ -43,9 +43,9 @@ pub enum State {
     Ended,
     Waiting,
     Failed,
-    /// Its node has another address now, or none.
+    /// The pod's node has another address now, or none.
     Stale,
-    /// Its selector or variables are not those of the wiring file.
+    /// The pod's selector or variables are not those of the wiring file.
     Drifted,
     /// The pod, or one of its containers, lacks podinit and should have it.
     Unwired,

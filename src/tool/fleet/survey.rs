@@ -87,7 +87,7 @@ impl Survey {
         });
         let mut watcher = self.container(WATCHER, watch);
         if self.watch {
-            // It ends at once if the report is out of date, and the pod must not be ready before that.
+            // The watcher ends at once if the report is out of date, and the pod must not be ready before that.
             let probe = json!({ "exec": { "command": [PROGRAM, "--version"] }, "initialDelaySeconds": 2, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 60 });
             watcher = merged(watcher, json!({ "startupProbe": probe }));
         }

@@ -41,7 +41,7 @@ impl<'v> Container<'v> {
         }
     }
 
-    /// Its JSON pointer below the pod.
+    /// The container's JSON pointer below the pod.
     pub fn pointer(self) -> String {
         format!("/spec/{}/{}", self.list().key(), self.index)
     }
@@ -63,7 +63,7 @@ impl<'v> Container<'v> {
         items(&self.value["args"])
     }
 
-    /// Its command, then its args.
+    /// The container's command, then its args.
     pub fn words(self) -> impl Iterator<Item = &'v str> {
         self.command().iter().chain(self.args()).map(text)
     }
@@ -119,7 +119,7 @@ impl<'v> Container<'v> {
         items(&self.value["volumeMounts"]).iter().map(Mount)
     }
 
-    /// Its mounts and its raw devices, each with its JSON pointer below the container.
+    /// The container's mounts and raw devices, each with its JSON pointer below the container.
     pub fn mounts_and_devices(self) -> impl Iterator<Item = (String, Mount<'v>)> {
         ["volumeMounts", "volumeDevices"]
             .into_iter()
@@ -167,14 +167,14 @@ impl<'v> Container<'v> {
         probes.flat_map(|(_, words)| words)
     }
 
-    /// Its command, args, env values and probes' commands.
+    /// The container's command, args, env values and probes' commands.
     pub fn expanded_texts(self) -> impl Iterator<Item = &'v str> {
         self.words()
             .chain(self.env().filter_map(EnvVar::value))
             .chain(self.probe_words())
     }
 
-    /// Its variables as kubelet builds them, on top of `earlier` ones. `given` may supply an entry's value;
+    /// The container's variables as kubelet builds them, on top of `earlier` ones. `given` may supply an entry's value;
     /// an entry with a `valueFrom` is otherwise left out.
     pub fn variables(
         self,
@@ -291,7 +291,7 @@ impl<'v> Volume<'v> {
         self.0["configMap"]["name"].as_str()
     }
 
-    /// Its ConfigMap, if every key of that becomes a file.
+    /// The volume's ConfigMap, if every key of that becomes a file.
     pub fn whole_config_map(self) -> Option<&'v str> {
         let lists_keys = !items(&self.0["configMap"]["items"]).is_empty();
         self.config_map().filter(|_| !lists_keys)

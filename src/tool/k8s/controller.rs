@@ -5,11 +5,11 @@ use super::status::StatusMessage;
 use super::value::items;
 
 pub enum Creation<'v> {
-    /// Its own condition says so.
+    /// A condition of the workload says that it fails.
     Fails(StatusMessage<'v>),
-    /// It wants pods, and has none.
+    /// The workload wants pods, and has none.
     HasNone,
-    /// It has all that it wants, whatever older events say.
+    /// The workload has all the pods that it wants, whatever older events say.
     Done,
     Unknown,
 }
@@ -27,7 +27,7 @@ pub fn creation<'v>(kind: &str, workload: &'v Workload) -> Creation<'v> {
     let count = |field: &str| status[field].as_u64().unwrap_or_default();
     let (wanted, made) = match kind {
         _ if !status.is_object() => return Creation::Unknown,
-        // These have that condition for as long as they fail.
+        // These kinds have that condition for as long as they fail.
         "Deployment" | "ReplicaSet" | "ReplicationController" => return Creation::Done,
         "Job"
             if holds("Complete").is_some()

@@ -31,7 +31,7 @@ pub fn unknown(name: &str) -> String {
     mark("unknown", name)
 }
 
-/// It holds no character that a template, a shell or a config file would take for syntax.
+/// A mark holds no character that a template, a shell or a config file would take for syntax.
 fn mark(kind: &str, name: &str) -> String {
     let name = name.replace(
         |c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c),
@@ -68,11 +68,11 @@ pub struct Setting<'a> {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Inside {
     pub variables: BTreeMap<String, String>,
-    /// It may have further variables whose names begin with one of these.
+    /// The container may have further variables whose names begin with one of these.
     open_prefixes: Vec<String>,
     /// By the path of each mount.
     mounts: BTreeMap<String, Folder>,
-    /// Its image brings no variables, and no files to read.
+    /// The container's image brings no variables, and no files to read.
     pub has_empty_image: bool,
     /// The variable at which its environment passes the limit. Those after it are left out.
     too_large_at: Option<String>,
@@ -196,7 +196,7 @@ impl Setting<'_> {
             let Some(content) =
                 content.or_else(|| self.content("Secret", name_of(&source["secretRef"])))
             else {
-                // It may also replace what an earlier source has set.
+                // An unknown source may also replace what an earlier source has set.
                 for (name, value) in inside
                     .variables
                     .iter_mut()

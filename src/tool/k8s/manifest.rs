@@ -16,7 +16,7 @@ const RESOURCE_LIST: &str = "ResourceList";
 pub struct Manifest<'t> {
     /// How messages name the input.
     pub name: &'t str,
-    /// It holds only the documents that have an [`Object`].
+    /// The stream holds only the documents that have an [`Object`].
     pub stream: Stream<'t>,
     /// The kinds of all its documents.
     pub kinds: BTreeSet<String>,
@@ -24,7 +24,7 @@ pub struct Manifest<'t> {
     pub has_content: bool,
     /// The line of each document that has something in it, and no `kind` or a misspelt one.
     pub strays: Vec<u32>,
-    /// It was made from the text of `kubectl describe` or `kubectl get events`.
+    /// The manifest was made from the text of `kubectl describe` or `kubectl get events`.
     pub is_described: bool,
 }
 

@@ -18,7 +18,7 @@ pub struct Object<'m> {
     pub document: usize,
     pub node: &'m YamlNode<'m>,
     pub kind: &'m str,
-    /// Its kind is not one of Kubernetes' own, so kubectl and kustomize do not know how its lists merge.
+    /// The object's kind is not one of Kubernetes' own, so kubectl and kustomize do not know how its lists merge.
     pub is_custom: bool,
     /// Only a workload has one.
     pub(super) pod: Option<PodLocation>,
@@ -35,7 +35,7 @@ impl<'m> Object<'m> {
             .unwrap_or_default()
     }
 
-    /// Its API group, which is empty for the core kinds.
+    /// The object's API group, which is empty for the core kinds.
     pub fn group(&self) -> &'m str {
         let version = self.node.get("apiVersion").and_then(YamlNode::text);
         version
@@ -82,13 +82,13 @@ impl<'m> Object<'m> {
         self.node.at("/metadata/labels")?.get(key)?.text()
     }
 
-    /// Its name, and any that it had before kustomize added a prefix or suffix.
+    /// The object's name, and any that it had before kustomize added a prefix or suffix.
     pub fn names(&self) -> impl Iterator<Item = &'m str> + use<'m> {
         let previous = self.annotation("internal.config.kubernetes.io/previousNames");
         std::iter::once(self.name()).chain(previous.into_iter().flat_map(|names| names.split(',')))
     }
 
-    /// Its content as Kubernetes reads it.
+    /// The object's content as Kubernetes reads it.
     pub fn value(&self) -> Value {
         self.node.to_value()
     }

@@ -23,7 +23,7 @@ impl<'v> Pod<'v> {
         part.find(self.0)
     }
 
-    /// Its init containers, then its others.
+    /// The pod's init containers, then its others.
     pub fn containers(self) -> impl Iterator<Item = Container<'v>> {
         self.init_containers().chain(self.app_containers())
     }

@@ -11,7 +11,7 @@ const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 pub struct Quantity {
     /// The API server rounds a container's amounts up to thousandths.
     pub thousandths: u128,
-    /// It was written in powers of 1024, and the API server keeps to those.
+    /// The quantity was written in powers of 1024, and the API server keeps to those.
     is_binary: bool,
 }
 

@@ -55,7 +55,7 @@ const CONTAINER_FIELDS: [(&str, Shape); 4] = [
 ];
 
 impl Object<'_> {
-    /// Its content, if that is a workload which can be edited.
+    /// The object's content, if that is a workload which can be edited.
     pub fn checked_workload(&self) -> Result<Workload> {
         let workload = self.workload();
         let pod = workload.pod();

@@ -10,10 +10,10 @@ use super::{Container, Pod};
 /// Where on its way a pod fails, in the order of that way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// Its controller cannot create it.
+    /// The pod's controller cannot create it.
     Creation,
     Scheduling,
-    /// Its network or its volumes.
+    /// The pod's network or its volumes.
     Sandbox,
     Image,
     /// What a container is given, such as a Secret for its environment.
@@ -121,7 +121,7 @@ pub fn maker(pod: Pod<'_>) -> Option<(&str, &str)> {
 
 pub struct ContainerStatus<'v> {
     value: &'v Value,
-    /// Its JSON pointer below the pod.
+    /// The status's JSON pointer below the pod.
     pub pointer: String,
 }
 

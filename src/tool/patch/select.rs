@@ -51,7 +51,7 @@ pub fn assign<'m, 't>(
 enum Interest {
     None,
     Uses,
-    /// It uses one, and cannot be wired for this reason.
+    /// The workload uses a variable, and cannot be wired for this reason.
     Barred(&'static str),
 }
 

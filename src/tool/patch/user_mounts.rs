@@ -10,7 +10,7 @@ use crate::tool::wiring::layout::NAME;
 
 pub struct UserMount {
     container: String,
-    /// Its position among the container's mounts.
+    /// The mount's position among the container's mounts.
     index: usize,
     mount: Value,
 }

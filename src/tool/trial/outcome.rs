@@ -14,7 +14,7 @@ pub enum Purpose {
 pub struct Outcome {
     /// Faults in branches that a pod may never take.
     pub warnings: Vec<String>,
-    /// This and the rest are only for a preview.
+    /// The handed-over variables. Only a preview fills this field and those below.
     pub variables: Vec<(String, String)>,
     /// Each file's name, and its content if that is text.
     pub files: Vec<(String, Option<String>)>,

@@ -93,7 +93,7 @@ pub fn reported_address(pod: Pod) -> Option<IpAddr> {
 /// An error of podinit's, as kubelet copied it from the log. It holds no values, so it can be repeated.
 pub struct LoggedError {
     pub cause: String,
-    /// Its `try:` lines.
+    /// The error's `try:` lines.
     pub advice: Vec<String>,
 }
 

@@ -68,7 +68,7 @@ pub fn empty_dir() -> Value {
 
 pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     // In memory, no file outlasts a reboot, after which kubelet may skip the init container and the address may be another.
-    // It also keeps what is made from a Secret off the disk. The binary alone needs neither.
+    // Memory also keeps what is made from a Secret off the disk. The binary alone needs neither.
     let own = if spec.via == Via::Exec && templates.is_none() {
         empty_dir()
     } else {

@@ -64,7 +64,7 @@ pub struct TargetPlan {
     pub list: Part,
     /// What must hold of the container for the changes to be right.
     pub requirements: Vec<Requirement>,
-    /// They apply in this order.
+    /// The changes apply in this order.
     pub changes: Vec<Change>,
 }
 
@@ -83,7 +83,7 @@ impl TargetPlan {
         })
     }
 
-    /// Its image, if it runs the entrypoint that the user gave.
+    /// The container's image, if it runs the entrypoint that the user gave.
     pub fn image_of_given_command(&self) -> Option<&str> {
         self.changes.iter().find_map(|change| match change {
             Change::UseImageCommand {

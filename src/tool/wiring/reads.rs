@@ -58,7 +58,7 @@ impl Template {
         names
     }
 
-    /// Its own text, and that of the partials that were read with it.
+    /// The template's own text, and that of the partials that were read with it.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let mut texts = vec![&*self.text];
         if let Neighbours::Files(files) = &self.neighbours {

@@ -28,9 +28,9 @@ pub enum Requirement {
     NotInSubPath(Vec<String>),
     /// This variable, which a `--set` reads, has an entry if anything refers to it. Only then does it get a placeholder.
     DefinedIfReferredTo(String),
-    /// It has no variable with a name such as `node.name`, which a shell drops.
+    /// The container has no variable with a name such as `node.name`, which a shell drops.
     OnlyShellNames,
-    /// It sets none of these variables, which templates read and would not see.
+    /// The container sets none of these variables, which templates read and would not see.
     SetsNone(Vec<String>),
     /// None of these variables, which `--var` names, holds a loopback address.
     NoLoopback(Vec<String>),

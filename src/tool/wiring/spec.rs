@@ -31,7 +31,7 @@ pub struct WiringSpec {
     pub image: String,
     pub query: Query,
     pub values: Values,
-    /// This and the next three are what the flags ask for, until [`Self::for_pod`] has looked at a pod.
+    /// The way and the next three fields are what the flags ask for, until [`Self::for_pod`] has looked at a pod.
     pub via: Via,
     pub rendering: Rendering,
     pub follows_probes: bool,

@@ -214,7 +214,7 @@ impl Planner<'_> {
         if !names.is_empty() {
             self.changes
                 .push(Change::WrapHandlers(HandlerWrappers::new(self.spec)));
-            // This goes first, as its advice holds under `exec` too.
+            // This requirement goes first, as its advice holds under `exec` too.
             self.requirements
                 .insert(0, Requirement::NotInSubPath(names));
         }

@@ -191,7 +191,7 @@ fn by_kind(files: &Files) -> (Files, Files) {
     all.partition(|(_, saved)| matches!(saved, Saved::Text(_)))
 }
 
-/// This is FNV-1a. A hash from `std::hash` may change with the compiler, and this must not.
+/// The files' FNV-1a hash. A hash from `std::hash` may change with the compiler, and this must not.
 fn content_hash(files: &Files) -> String {
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
     let (text, binary) = by_kind(files);

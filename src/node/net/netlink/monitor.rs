@@ -55,7 +55,7 @@ impl<'a> Monitor<'a> {
         })
     }
 
-    /// It subscribes before the first reading, so that no change can fall between the two.
+    /// The monitor subscribes before the first reading, so that no change can fall between the two.
     pub fn subscribed(selector: &'a Selector) -> Result<Self> {
         Ok(Self {
             events: Events::subscribe(selector),

@@ -44,7 +44,7 @@ pub struct RouteEntry {
     pub route: Route,
     pub destination: Option<IpNet>,
     table: u32,
-    /// It applies only to packets from some source, or of some type of service.
+    /// The route applies only to packets from some source, or of some type of service.
     is_conditional: bool,
     flags: u32,
     /// The nexthop object that it points to.

@@ -1,6 +1,6 @@
 //! The choice of an address: a pure function of a node and a selector.
 //!
-//! It has three steps. `scope` says which addresses are candidates, `usable` judges each of them
+//! The choice has three steps. `scope` says which addresses are candidates, `usable` judges each of them
 //! on its own, and `rank` compares those that are usable.
 
 mod rank;

@@ -118,7 +118,7 @@ fn demote_floating(candidates: &mut [Candidate]) {
     }
 }
 
-/// It compares within one link, so that it never settles a tie between the links of a multipath route.
+/// The rule compares within one link, so that it never settles a tie between the links of a multipath route.
 fn prefer_gateway_subnet(candidates: &mut [Candidate], link: u32, scope: &Scope) {
     let hops = scope.hops().filter(|hop| hop.link == link);
     let neighbours: Vec<IpAddr> = hops.filter_map(|hop| scope.neighbour(hop)).collect();

@@ -13,7 +13,7 @@ pub enum RouteFault {
     Local,
     OnlyDefault,
     NoLink,
-    /// It leads into a VRF that has no route on.
+    /// The route leads into a VRF that has no route on.
     EndsInVrf,
 }
 

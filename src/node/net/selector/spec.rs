@@ -12,9 +12,9 @@ use crate::node::net::node::{Family, Mac};
 /// What a selector does on its own.
 #[derive(Debug, PartialEq)]
 pub enum Role {
-    /// It says which address is wanted.
+    /// The flag says which address is wanted.
     Selects,
-    /// It only takes away from what the others select.
+    /// The flag only takes away from what the others select.
     Narrows,
 }
 

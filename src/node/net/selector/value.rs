@@ -14,7 +14,7 @@ use crate::node::net::node::{Family, Mac};
 pub enum Arity {
     Switch,
     One,
-    /// It may be repeated.
+    /// The flag may be repeated.
     Many,
 }
 
@@ -144,7 +144,7 @@ impl WholeName {
 
 impl SelectorValue for WholeName {
     fn parse(flag: &str, text: &str) -> Result<Self> {
-        // It is compiled alone first, so that `a)|(b` cannot escape the anchors.
+        // The pattern is compiled alone first, so that `a)|(b` cannot escape the anchors.
         match Regex::new(text).and_then(|_| Regex::new(&format!("^(?:{text})$"))) {
             Ok(regex) => Ok(Self(regex)),
             Err(error) => Err(invalid(

@@ -1,6 +1,6 @@
 //! Follows a script's quoting a character at a time, to say what kind of place comes next.
 //!
-//! It reads the grammar that dash, bash and busybox sh share. Where they differ, or where telling
+//! The lexer reads the grammar that dash, bash and busybox sh share. Where they differ, or where telling
 //! would take a full parser, it gives up for the rest of the script: from there on, only values
 //! that need no quotes are accepted.
 
@@ -60,7 +60,7 @@ pub struct Lexer {
     pub(super) stack: Vec<Frame>,
     pub(super) pending: Pending,
     pub(super) escaped: bool,
-    /// It has given up.
+    /// The lexer has given up.
     pub(super) lost: bool,
     /// The offset of the last character that it has read, in the text that it was last fed.
     pub progress: usize,

@@ -7,13 +7,13 @@ pub type Refusal = crate::node::render::refusal::Refusal<Cause>;
 #[derive(Debug, Clone, Copy)]
 pub enum Cause {
     Nul,
-    /// It has special characters in a place like this, where quotes would not protect them.
+    /// The value has special characters in a place like this, where quotes would not protect them.
     Special(&'static str),
     InComment,
-    /// It follows syntax that the lexer gave up on, at this offset of the script before quoting.
+    /// The value follows syntax that the lexer gave up on, at this offset of the script before quoting.
     AfterUnclear(usize),
     Unclosed,
-    /// It would make the variable's name before it longer.
+    /// The value would make the variable's name before it longer.
     JoinsName,
     EndsHeredoc,
     LosesTabs,

@@ -14,7 +14,7 @@ const BODY_READ: usize = 10 * 1024;
 
 pub struct Response {
     pub status: u16,
-    /// Its `Location`, if its status is one that a client follows.
+    /// The response's `Location`, if its status is one that a client follows.
     pub redirect: Option<String>,
 }
 

@@ -1,6 +1,6 @@
 //! Thick Multus looks for other CNI plugins from inside its own container.
 //!
-//! It searches `binDir` and then `CNI_PATH` (`pkg/multus/multus.go`), and runs what it finds inside a
+//! Multus searches `binDir` and then `CNI_PATH` (`pkg/multus/multus.go`), and runs what it finds inside a
 //! chroot to the node's root, under the same path. Before 4.1.0 it searched inside that chroot too
 //! (`pkg/server/exec_chroot.go`).
 

@@ -213,7 +213,7 @@ pub const START: &Table = &[
     ),
 ];
 
-/// It ends in the command that shows more.
+/// The table's remedy for the symptom, which ends in the command that shows more.
 pub fn remedy(table: &Table, symptom: &Symptom) -> String {
     let describe = symptom.details_hint();
     match table

@@ -23,7 +23,7 @@ struct Execution<'v> {
     /// The JSON pointer of that command, below the container.
     field: &'static str,
     path: String,
-    /// It is `sh -c` that executes the file, rather than the runtime.
+    /// Whether `sh -c` executes the file, rather than the runtime.
     by_shell: bool,
 }
 

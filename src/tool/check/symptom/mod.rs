@@ -53,7 +53,7 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    /// Its failure to create pods, from whichever of its status and its events has the cause.
+    /// A workload's failure to create pods, from whichever of its status and its events has the cause.
     fn of_workload(subject: &'a Subject<'a>) -> Option<Self> {
         let in_events = || {
             Self::of_events(subject.events)

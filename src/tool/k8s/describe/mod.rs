@@ -83,7 +83,7 @@ impl Described {
 struct Line<'t> {
     number: usize,
     indent: usize,
-    /// It has no white space at either end.
+    /// The line's text, with no white space at either end.
     text: &'t str,
 }
 

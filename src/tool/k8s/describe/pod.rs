@@ -26,9 +26,9 @@ pub struct Description {
     pod: Value,
     /// Other kinds of object have a name and events too, but no node and no container's state.
     is_pod: bool,
-    /// It is a Service or an autoscaler, which `kubectl describe all` prints too.
+    /// The object is a Service or an autoscaler, which `kubectl describe all` prints too.
     is_harmless: bool,
-    /// It says so, where a part of a description may only lack them.
+    /// The description says that there are none, where a part of a description may only lack them.
     has_no_events: bool,
     containers: Vec<DescribedContainer>,
     pub events: Vec<EventRow>,
@@ -268,7 +268,7 @@ impl Description {
         set(&mut self.pod, "kind", about.kind);
         self.set("metadata", "name", about.name);
         self.set("metadata", "namespace", about.namespace);
-        // It marks the object as live.
+        // A resourceVersion marks the object as live.
         self.set("metadata", "resourceVersion", "0");
         self.set("spec", "restartPolicy", self.restart_policy());
         if !self.is_pod {

@@ -13,7 +13,7 @@ use crate::tool::yaml::Stream;
 pub fn check_strategic_patch(object: Object, after: &Value) -> bool {
     let before = object.value();
     if !has_unique_keys(&before) || !has_unique_keys(after) {
-        // It may be refused, but it must not panic.
+        // The patch may be refused, but making it must not panic.
         let _ = strategic_patch(object, after);
         return false;
     }

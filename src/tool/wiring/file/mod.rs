@@ -1,6 +1,6 @@
 //! The wiring file: `patch`'s flags for several workloads, as YAML.
 //!
-//! This is a stored format, and `apiVersion` is its version. It is read from the YAML tree into
+//! A wiring file is a stored format, and `apiVersion` is its version. It is read from the YAML tree into
 //! flags, so that every error has its line and every value stays the text that was written.
 
 mod field;

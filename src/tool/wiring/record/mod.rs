@@ -1,8 +1,8 @@
 //! The annotation that says what `patch` did to a pod.
 //!
-//! This is a stored format: every later release must still read what this one wrote. It sits on the
+//! The record is a stored format: every later release must still read what this one wrote. It sits on the
 //! pod template, so that `kubectl rollout undo` moves it together with the wiring that it describes.
-//! It holds what was added rather than the old command, so an undo never brings back an outdated one.
+//! The record holds what was added rather than the old command, so an undo never brings back an outdated one.
 
 mod migration;
 
@@ -93,10 +93,10 @@ pub struct WiredContainer {
     /// The words that were put before its command.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wrapper: Vec<String>,
-    /// Its image's entrypoint, if it had no command of its own.
+    /// The image's entrypoint, if the container had no command of its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub entrypoint: Vec<String>,
-    /// Its image's `CMD`, if it had no args either.
+    /// The image's `CMD`, if the container had no args either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
     /// The words that were put after its args.

@@ -161,7 +161,7 @@ impl<'t> Splicer<'t> {
                 Some(Edit::Insert(..)) | None => {}
             }
         }
-        // This comes after the children, so that what is appended to a child precedes the next entry.
+        // The insertion comes after the children, so that what is appended to a child precedes the next entry.
         match child_position {
             Position::Flow(indent) => self.add_and_remove_in_flow(&entries, indent),
             Position::BlockItem(column) | Position::BlockValue(column) => {

@@ -192,7 +192,7 @@ fn may_begin_plain(site: &Site) -> bool {
     let mut characters = site.text.chars().chain(site.after.chars());
     match characters.next() {
         _ if is_marker || site.text.is_empty() => false,
-        // These are syntax only before white space or the like, which the next value may be.
+        // These three characters are syntax only before white space or the like, which the next value may be.
         Some('-' | '?' | ':') => characters
             .next()
             .is_some_and(|next| !" \t\n\0,]}".contains(next)),

@@ -40,7 +40,7 @@ pub fn items(owner: &str, field: &str) -> String {
 }
 
 /// A policy's `variables`. The API server works each one out when it is first used.
-/// They are kept by their expressions, so that none is defined twice.
+/// A policy's variables, kept by their expressions, so that none is defined twice.
 #[derive(Default)]
 pub struct Variables(Map<String, Value>);
 

@@ -118,7 +118,7 @@ impl<'m> Policies<'m> {
 
         let mut objects = Vec::new();
         if let Some(mut config_map) = plan.config_map.clone() {
-            // It is applied with the policy, and so is no Helm hook even if its workload is.
+            // The ConfigMap is applied with the policy, and so is no Helm hook even if its workload is.
             config_map.annotations = flux::annotations_for(&config_map.to_value(namespace));
             objects.push(config_map.to_value(namespace));
         }

@@ -42,7 +42,7 @@ pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut Variables)
         groups.push(in_container(target, variables));
     }
     groups.push(in_pod(plan));
-    // This comes last, because the new init container moves those after it.
+    // The init containers come last, because a new one moves those after it.
     if !plan.init_containers.is_empty() {
         groups.extend(add_init_containers(plan, targets, variables));
     }
@@ -256,7 +256,7 @@ fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
                 lists.push(format!("{words}.transformList(i, w, {insert})"));
             }
             Change::AppendToArgs(words) => {
-                // This goes first, so that the image's `CMD` takes the place of the empty list.
+                // The empty list goes first, so that the image's `CMD` takes the place of the empty list.
                 lists.insert(0, container.set_if_absent("args", "[]"));
                 let append = operation("add", &container.field("args/-"), "w");
                 lists.push(format!("{}.map(w, {append})", cel::strings(words)));

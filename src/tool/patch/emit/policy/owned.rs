@@ -40,7 +40,7 @@ pub fn successors(pod: Metadata, plan: &Plan) -> Result<Option<Successors>> {
                 owned_by(format!("{start} + {hash}")),
             )
         }
-        // These are made anew under another name, or make no pod through the API server.
+        // These owners are made anew under another name, or make no pod through the API server.
         ("ReplicaSet" | "Job" | "Node" | "Pod", _) => {
             return Err(failure!("its owner, {kind}/{name}, does not show which pods will follow it")
                 .advise("make the policy from the workload above it, such as its CronJob; for a static pod, use --emit manifest"));

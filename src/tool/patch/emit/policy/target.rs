@@ -9,10 +9,10 @@ pub struct CelTarget<'p> {
     pub plan: &'p TargetPlan,
     /// The spec of its pod, or of its pod's template.
     pub spec: &'p str,
-    /// Its position in its list, or -1 if the pod lacks it.
+    /// The container's position in its list, or -1 if the pod lacks it.
     pub index: String,
     pub container: String,
-    /// Its JSON pointer.
+    /// The container's JSON pointer.
     pub path: String,
 }
 
@@ -35,7 +35,7 @@ impl<'p> CelTarget<'p> {
         cel::items(&self.container, field)
     }
 
-    /// Its command, then its args.
+    /// The container's command, then its args.
     pub fn words(&self) -> String {
         format!("({} + {})", self.list("command"), self.list("args"))
     }
