@@ -79,37 +79,31 @@ impl Invocation {
         match self {
             Self::Render(spec) => {
                 words.begin("render", &spec.select, &spec.values);
-                words.each("--mode", spec.mode.map(|mode| format!("{mode:04o}")));
-                words.paths("--template", &spec.templates);
-                words.paths("--copy-templates", &spec.copy_templates);
-                words.each("--expect", &spec.expect);
+                words.each("--mode", spec.files.mode.map(|mode| format!("{mode:04o}")));
+                words.paths("--template", &spec.files.templates);
+                words.paths("--copy-templates", &spec.files.copy_templates);
+                words.each("--expect", &spec.files.expect);
                 words.paths("--reserve", &spec.reserve);
-                words
-                    .0
-                    .extend(spec.plain_script.then(|| "--plain-script".into()));
-                words
-                    .0
-                    .extend(spec.placeholders.then(|| "--placeholders".into()));
+                words.switch("--plain-script", spec.plain_script);
+                words.switch("--placeholders", spec.placeholders);
                 words.each("--via", [spec.via]);
-                words.paths("--output-dir", &spec.output_dir);
+                words.paths("--output-dir", &spec.files.output_dir);
                 words.paths("--record", &spec.record);
                 words.paths("--copy-podinit", &spec.copy_podinit);
                 words.paths("--report", &spec.report);
             }
             Self::Exec(spec) => {
                 words.begin("exec", &spec.select, &spec.values);
-                words.each("--mode", spec.mode.map(|mode| format!("{mode:04o}")));
-                words.paths("--template", &spec.templates);
-                words.paths("--copy-templates", &spec.copy_templates);
-                words.paths("--output-dir", &spec.output_dir);
-                words.each("--expect", &spec.expect);
-                words.0.extend(spec.watch.then(|| "--watch".into()));
+                words.each("--mode", spec.files.mode.map(|mode| format!("{mode:04o}")));
+                words.paths("--template", &spec.files.templates);
+                words.paths("--copy-templates", &spec.files.copy_templates);
+                words.paths("--output-dir", &spec.files.output_dir);
+                words.each("--expect", &spec.files.expect);
+                words.switch("--watch", spec.watch);
                 words.paths("--record", &spec.record);
                 words.paths("--agree-with", &spec.agree_with);
                 words.paths("--through", &spec.through);
-                words
-                    .0
-                    .extend(spec.placeholders.then(|| "--placeholders".into()));
+                words.switch("--placeholders", spec.placeholders);
                 words.0.push("--".into());
             }
             Self::Env(_) => {
@@ -123,7 +117,7 @@ impl Invocation {
             }
             Self::Ip(spec) => {
                 words.begin("ip", &spec.select, &ValueArgs::default());
-                words.0.extend(spec.watch.then(|| "--watch".into()));
+                words.switch("--watch", spec.watch);
                 words.paths("--report", &spec.report);
             }
             Self::Probe(spec) => {
@@ -133,8 +127,8 @@ impl Invocation {
                 if !spec.hook {
                     words.each("--timeout", [&spec.timeout]);
                 }
-                words.0.extend(spec.https.then(|| "--https".into()));
-                words.0.extend(spec.hook.then(|| "--hook".into()));
+                words.switch("--https", spec.https);
+                words.switch("--hook", spec.hook);
                 // The next three values come from the workload, and may begin with a dash.
                 words
                     .0
@@ -205,6 +199,12 @@ impl Words {
         self.each("--var", &values.vars);
         self.each("--set", &values.sets);
         self.each("--wait", &select.wait);
+    }
+
+    fn switch(&mut self, flag: &str, is_on: bool) {
+        if is_on {
+            self.0.push(flag.into());
+        }
     }
 
     fn each(&mut self, flag: &str, values: impl IntoIterator<Item = impl ToString>) {

@@ -14,13 +14,16 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
     let (query, mut job) = spec.resolve(&process_env)?;
     job.add_templates(spec.load_templates()?);
     let prints_binary =
-        job.handover == Some(Via::Exec) && spec.output.is_none() && spec.output_dir.is_none();
+        job.handover == Some(Via::Exec) && spec.output.is_none() && spec.files.output_dir.is_none();
     if prints_binary && std::io::stdout().is_terminal() {
         bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
     }
     let folders = Folders::new(
-        spec.output_dir.iter().chain(&spec.copy_templates),
-        &spec.templates,
+        spec.files
+            .output_dir
+            .iter()
+            .chain(&spec.files.copy_templates),
+        &spec.files.templates,
         &job,
     )?;
     job.require_expected_files()?;
@@ -54,10 +57,13 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     };
     record(None)?;
     let (query, mut job) = spec.resolve(&process_env)?;
-    job.add_templates(render::load::templates(&spec.templates)?);
+    job.add_templates(render::load::templates(&spec.files.templates)?);
     let folders = Folders::new(
-        spec.output_dir.iter().chain(&spec.copy_templates),
-        &spec.templates,
+        spec.files
+            .output_dir
+            .iter()
+            .chain(&spec.files.copy_templates),
+        &spec.files.templates,
         &job,
     )?;
     job.require_expected_files()?;
@@ -69,7 +75,7 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
         held::require_agreement(earlier, &answers)?;
     }
     let mut program = Program::new(&spec.command, &rendered.variables, spec.syntax())?;
-    render::overwrite(&folders, &rendered, spec.mode)?;
+    render::overwrite(&folders, &rendered, spec.files.mode)?;
     // The script may be among the files that have just been written.
     if spec.through.is_some() {
         program = Program::new(&spec.whole_command()?, &rendered.variables, spec.syntax())?;

@@ -313,7 +313,9 @@ impl Reasons {
                 holder.name
             ));
         }
-        if let Some(master) = master.filter(|_| holders.is_empty()) {
+        if holders.is_empty()
+            && let Some(master) = master
+        {
             self.advise(format!(
                 "--nic {}: a bridge or bond holds the addresses of its members",
                 master.name

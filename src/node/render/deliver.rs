@@ -27,10 +27,10 @@ pub fn deliver(
     if spec.via != Via::None {
         folders.remove_orphans(rendered)?;
     }
-    if let Some(directory) = &spec.output_dir {
+    if let Some(directory) = &spec.files.output_dir {
         spec.reserve
             .iter()
-            .try_for_each(|name| reserve(&directory.join(name), spec.mode))?;
+            .try_for_each(|name| reserve(&directory.join(name), spec.files.mode))?;
     }
     let line = super::report::line(rendered, written);
     report.write(&line)?;
@@ -54,19 +54,19 @@ fn write_files(spec: &RenderSpec, rendered: &Rendered, print: Print) -> Result<V
     let mut staged = Staged::default();
     let mut written = Vec::new();
     for file in &rendered.files {
-        if let Some(directory) = &spec.output_dir {
+        if let Some(directory) = &spec.files.output_dir {
             let mut directories = vec![directory];
             if ![spec.via.file_name(), PLAIN_SCRIPT].contains(&file.name.as_str()) {
-                directories.extend(&spec.copy_templates);
+                directories.extend(&spec.files.copy_templates);
             }
             for directory in directories {
                 let path = directory.join(&file.name);
                 create_folder(path.parent().unwrap_or(directory))?;
-                staged.add(&path, &file.content, spec.mode)?;
+                staged.add(&path, &file.content, spec.files.mode)?;
                 written.push(path.display().to_string());
             }
         } else if let Some(path) = spec.output_file() {
-            write_single_file(path, &file.content, spec.mode, &mut staged)?;
+            write_single_file(path, &file.content, spec.files.mode, &mut staged)?;
             written.push(path.display().to_string());
         } else {
             print(&file.content)?;

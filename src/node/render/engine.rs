@@ -202,9 +202,12 @@ impl<'a> Engine<'a> {
             .find(|span| span.output_range().end > offset)
             .or(spans.last())?;
         // The author's text can run over many lines. A value's own line breaks do not count.
-        let before = output.get(span.output_range().start..offset);
-        let before = before.filter(|_| span.kind() != OutputSpanKind::Expression);
-        let further_lines = before.unwrap_or_default().matches('\n').count();
+        let further_lines = match output.get(span.output_range().start..offset) {
+            Some(before) if span.kind() != OutputSpanKind::Expression => {
+                before.matches('\n').count()
+            }
+            _ => 0,
+        };
         Some((span.name().to_owned(), span.line() + further_lines))
     }
 

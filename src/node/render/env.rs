@@ -64,10 +64,12 @@ impl fmt::Debug for Env {
 
 impl Env {
     fn replacements(&self) -> impl Iterator<Item = &(String, String)> {
-        self.variables
-            .known
-            .iter()
-            .filter(|_| self.variables.are_in_env)
+        let replacements = if self.variables.are_in_env {
+            self.variables.known.as_slice()
+        } else {
+            &[]
+        };
+        replacements.iter()
     }
 
     /// `env.get(name, fallback)`. The usual method would take the stand-in of [`Unset`] for a value.

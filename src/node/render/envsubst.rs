@@ -1,7 +1,8 @@
 //! `${NAME}`, which envsubst and its like fill in, and podinit does not.
 
 use super::source::{Part, Source};
-use super::{Job, Template, is_shell_name, shell};
+use super::{Job, Template, shell};
+use crate::base::wording::is_shell_name;
 
 impl Job {
     /// A warning for each template that seems to be written for such a tool.

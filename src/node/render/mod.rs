@@ -1,4 +1,7 @@
 //! From a selector, values and templates to finished files.
+//!
+//! A [`Job`] runs each [`Template`] in the [`Engine`], with facts from a [`Host`]. `shell` and `config` then write each
+//! value for the spot that it stands in, and `deliver` puts the files in place.
 
 mod answers;
 mod binary;
@@ -14,11 +17,13 @@ mod envsubst;
 pub mod errors;
 mod expected;
 pub mod facts;
+mod file_args;
 mod filters;
 mod folders;
 pub mod guard;
 mod handover;
 mod host;
+mod job;
 mod json;
 mod literals;
 pub mod load;
@@ -29,6 +34,7 @@ pub mod placeholder;
 pub mod prepare;
 mod quote;
 pub mod refusal;
+mod rendered;
 pub mod report;
 mod rewrite;
 pub mod shell;
@@ -39,236 +45,18 @@ mod undefined;
 mod values;
 mod write;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 pub use answers::Answers;
 pub use deliver::{deliver, overwrite};
 pub use engine::Engine;
-use env::Variables;
 pub use expected::ExpectedFile;
-use facts::Facts;
+pub use file_args::FileArgs;
+pub use file_args::parse_mode;
 pub use folders::Folders;
 pub use handover::Via;
 pub use host::{Host, Process};
+pub use job::Job;
 pub use lock::lock;
-pub use spec::{RenderSpec, parse_mode};
+pub use rendered::{Content, OUTPUT_LIMIT, PLAIN_SCRIPT, Rendered};
+pub use spec::RenderSpec;
 pub use template::Template;
-pub use values::{ValueArgs, Values, is_shell_name};
-
-use crate::base::diagnostic::{Result, bail, bail_usage, failure};
-use crate::base::input::MIB;
-use crate::base::wording::{listing, suggestion};
-use crate::node::net::{LookUp, Nic, Selector, Want};
-
-pub const OUTPUT_LIMIT: usize = 8 * MIB;
-
-/// The built-in script once more, for probes and hooks, which must not run a user's own `entrypoint.sh`.
-/// No template is written with a name that begins with `_`.
-pub const PLAIN_SCRIPT: &str = "_values.sh";
-
-/// Everything that one run renders.
-#[derive(Default, Clone)]
-pub struct Job {
-    pub selector: Option<Selector>,
-    pub values: Values,
-    pub templates: Vec<Template>,
-    /// The hand-over file to add, unless a template takes its name.
-    pub handover: Option<Via>,
-    /// Adds [`PLAIN_SCRIPT`].
-    pub adds_plain_script: bool,
-    /// In a file, `env` has the new values of the handed-over variables.
-    pub replaces_env: bool,
-    /// The files that a container mounts alone.
-    pub expected: Vec<ExpectedFile>,
-}
-
-pub struct File {
-    /// The file's path below the output folder.
-    pub name: String,
-    pub content: Content,
-}
-
-pub enum Content {
-    Text(String),
-    /// A binary file from a directory of templates.
-    Copy(Arc<[u8]>),
-    /// A copy of the running program.
-    Program,
-}
-
-pub struct Rendered {
-    pub nic: Option<Nic>,
-    pub variables: Vec<(String, String)>,
-    pub files: Vec<File>,
-    /// What to report about the look-ups in templates.
-    pub notes: Vec<String>,
-    /// Every look-up of the run, the selector's first.
-    pub look_ups: Vec<LookUp>,
-}
-
-impl Job {
-    /// Looks the address up, and renders everything in memory.
-    pub fn run(&self, host: Arc<dyn Host>) -> Result<Rendered> {
-        self.validate()?;
-        let nic = match &self.selector {
-            Some(selector) => host.find(selector, Want::One)?.nics?.pop(),
-            None => None,
-        };
-        self.render(host, nic)
-    }
-
-    /// Renders everything in memory, with `nic` as the selector's answer.
-    pub fn render(&self, host: Arc<dyn Host>, nic: Option<Nic>) -> Result<Rendered> {
-        self.render_by(host, nic, &mut |engine, room| engine.render(room))
-    }
-
-    /// The same, where `run` runs each template, to at most so many bytes.
-    pub fn render_by(
-        &self,
-        host: Arc<dyn Host>,
-        nic: Option<Nic>,
-        run: &mut dyn FnMut(Engine, usize) -> Result<String>,
-    ) -> Result<Rendered> {
-        let facts = Arc::new(Facts::new(host, self.selector.as_ref(), nic));
-        let mut variables = Variables {
-            pending: self.values.names(),
-            ..Variables::default()
-        };
-        for (name, template) in self.values.iter() {
-            let value = match (template, &facts.nic) {
-                (Some(template), _) => run(template.engine(&facts, &variables), OUTPUT_LIMIT)?,
-                (None, Some(nic)) => nic.ip().to_string(),
-                (None, None) => return Err(Selector::missing()),
-            };
-            variables.pending.retain(|pending| pending != name);
-            variables.known.push((name.to_owned(), value));
-        }
-        variables.are_in_env = self.replaces_env;
-
-        let mut files = Vec::new();
-        let mut room = OUTPUT_LIMIT;
-        let mut built_in = None;
-        if let Some(via) = self.built_in_handover() {
-            for (name, value) in &variables.known {
-                via.check_value(name, value)?;
-            }
-            built_in = via.template();
-            if via == Via::Exec {
-                files.push(File {
-                    name: via.file_name().into(),
-                    content: Content::Program,
-                });
-            }
-        }
-        let plain_script = Via::Script.template().filter(|_| self.adds_plain_script);
-        let plain_script = plain_script.map(|script| Template {
-            name: PLAIN_SCRIPT.into(),
-            ..script
-        });
-        for template in built_in.iter().chain(&plain_script).chain(&self.templates) {
-            let content = match &template.binary {
-                Some(bytes) => Content::Copy(bytes.clone()),
-                None => {
-                    let text = run(template.engine(&facts, &variables), room)?;
-                    self.refuse_empty_entrypoint(template, &text)?;
-                    room = room.saturating_sub(text.len());
-                    Content::Text(text)
-                }
-            };
-            let name = template.output_name().into();
-            files.push(File { name, content });
-        }
-        let selected = self.selector.as_ref().zip(facts.nic.clone());
-        let mut look_ups =
-            Vec::from_iter(selected.map(|(selector, nic)| LookUp::one(selector, nic)));
-        look_ups.append(&mut lock(&facts.look_ups));
-        Ok(Rendered {
-            look_ups,
-            nic: facts.nic.clone(),
-            notes: facts.notes(),
-            variables: variables.known,
-            files,
-        })
-    }
-
-    pub fn add_templates(&mut self, templates: impl IntoIterator<Item = Template>) {
-        for mut template in templates {
-            let name = template.output_name().to_owned();
-            let expected = self.expected.iter().filter(|file| file.name == name);
-            for path in expected.filter_map(|file| file.path.as_deref()) {
-                template.will_be_read_at(path);
-            }
-            self.templates.push(template);
-        }
-    }
-
-    /// Refuses a run that would not write a file which the container mounts. kubelet would give it a folder, or an empty file.
-    pub fn require_expected_files(&self) -> Result<()> {
-        let written = self.templates.iter().map(Template::output_name);
-        let written = Vec::from_iter(written.chain(self.handover.map(Via::file_name)));
-        match self
-            .expected
-            .iter()
-            .find(|file| !written.contains(&file.name.as_str()))
-        {
-            Some(ExpectedFile { name, .. }) => {
-                let hint = suggestion(name, written.iter().copied());
-                let error = failure!(
-                    "{name} is to be placed, but no file is rendered with that name{hint}"
-                );
-                Err(error
-                    .saw(listing(written))
-                    .advise("give a template that name, or change --place"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn refuse_empty_entrypoint(&self, template: &Template, text: &str) -> Result<()> {
-        let is_entrypoint = template.output_name() == Via::Script.file_name();
-        if self.handover == Some(Via::Script) && is_entrypoint && text.trim().is_empty() {
-            let origin = &template.origin;
-            bail!(
-                "{origin} renders to nothing, so the container would exit at once; end it with exec \"$@\""
-            );
-        }
-        Ok(())
-    }
-
-    /// The hand-over whose file podinit writes itself, because no template takes that file's name.
-    pub fn built_in_handover(&self) -> Option<Via> {
-        let mut names = self.templates.iter().map(Template::output_name);
-        self.handover
-            .filter(|via| !names.any(|name| name == via.file_name()))
-    }
-
-    /// The faults that need no look-up, so that they are not reported only after `--wait`.
-    pub fn validate(&self) -> Result<()> {
-        guard::begin_job();
-        if self.selector.is_none() && self.values.iter().any(|(_, template)| template.is_none()) {
-            return Err(Selector::missing());
-        }
-        if self.handover == Some(Via::Script)
-            && let Some((name, _)) = self.values.iter().find(|(name, _)| !is_shell_name(name))
-        {
-            bail_usage!(
-                "a shell cannot export {name}; use letters, digits and _ only, or --via exec"
-            );
-        }
-        let mut written = BTreeMap::new();
-        for template in &self.templates {
-            let (name, origin) = (template.output_name(), &template.origin);
-            if self.handover == Some(Via::Exec) && name == Via::Exec.file_name() {
-                bail!("{origin} would be written over the copy of podinit; rename it");
-            }
-            if let Some(other) = written.insert(name, origin) {
-                bail!("{other} and {origin} would both be written as {name}; rename one");
-            }
-        }
-        self.values
-            .templates()
-            .chain(&self.templates)
-            .try_for_each(engine::compile)
-    }
-}
+pub use values::{ValueArgs, Values};

@@ -2,14 +2,10 @@
 
 use super::Template;
 use crate::base::diagnostic::{Result, bail_usage};
+use crate::base::wording::is_shell_name;
 use crate::node::net::{Query, Selector};
 
 const DEFAULT_VARIABLE: &str = "X_NODE_IP";
-
-pub fn is_shell_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
-}
 
 #[derive(clap::Args, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[command(next_help_heading = "Values to hand over")]

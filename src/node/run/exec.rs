@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Context, Diagnostic, ExitStatus, Result, bail_usag
 use crate::base::input::is_stdin;
 use crate::node::net::{Environment, Query, SelectArgs};
 use crate::node::render::placeholder::{POD_FIELD_PREFIX, REPLACED_PREFIX, Syntax};
-use crate::node::render::{ExpectedFile, Job, ValueArgs, Values, Via, parse_mode};
+use crate::node::render::{FileArgs, Job, ValueArgs, Values, Via};
 
 const EXAMPLE: &str = "Examples:
   podinit exec --nic ens33 -- printenv X_NODE_IP
@@ -22,7 +22,12 @@ Exit status: the command's; 127 if it was not found, 126 if it could not be run,
 --watch sends PODINIT_STOP_SIGNAL (default SIGTERM), and SIGKILL after PODINIT_GRACE_PERIOD seconds (default 30).";
 
 #[derive(clap::Args, Default, Clone)]
-#[command(after_help = EXAMPLE)]
+#[command(
+    after_help = EXAMPLE,
+    mut_arg("templates", |arg| arg.requires("output_dir")),
+    mut_arg("output_dir", |arg| arg.requires("templates")),
+    mut_arg("mode", |arg| arg.requires("templates"))
+)]
 pub struct ExecSpec {
     /// The program and its arguments; $(NAME) of a handed-over variable is replaced in them
     #[arg(last = true, required = true)]
@@ -36,21 +41,8 @@ pub struct ExecSpec {
     /// Stay as the command's parent, and end it once an address that was looked up has changed
     #[arg(long, conflicts_with = "from")]
     pub watch: bool,
-    /// A template to render first: a file or a folder; repeatable
-    #[arg(long = "template", value_name = "PATH", requires = "output_dir")]
-    pub templates: Vec<PathBuf>,
-    /// Write every template here, over any file of its name
-    #[arg(long, value_name = "DIR", requires = "templates")]
-    pub output_dir: Option<PathBuf>,
-    /// Write them here too
-    #[arg(long, value_name = "DIR", requires = "templates")]
-    pub copy_templates: Option<PathBuf>,
-    /// Fail unless a file of this name is rendered. PATH is where the program reads it, which may tell its format; repeatable
-    #[arg(long, value_name = "NAME[=PATH]", requires = "output_dir")]
-    pub expect: Vec<ExpectedFile>,
-    /// The files' mode [default: 0755 after #!, else 0644]
-    #[arg(long, value_parser = parse_mode, requires = "templates")]
-    pub mode: Option<u32>,
+    #[command(flatten)]
+    pub files: FileArgs,
     /// Keep the addresses in this file, for `podinit env` and `podinit probe`
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
@@ -91,11 +83,11 @@ impl ExecSpec {
 
     pub fn resolve(&self, environment: Environment) -> Result<(Query, Job)> {
         let query = self.select.resolve(environment)?;
-        if self.templates.iter().any(|path| is_stdin(path)) {
+        if self.files.templates.iter().any(|path| is_stdin(path)) {
             bail_usage!("standard input belongs to the command; give --template a file");
         }
         let values = Values::new(&self.values, &query)?;
-        if self.templates.is_empty() && !self.placeholders {
+        if self.files.templates.is_empty() && !self.placeholders {
             values.require_any()?;
         }
         let job = Job {
@@ -105,7 +97,7 @@ impl ExecSpec {
             handover: None,
             adds_plain_script: false,
             replaces_env: true,
-            expected: self.expect.clone(),
+            expected: self.files.expect.clone(),
         };
         Ok((query, job))
     }
@@ -133,11 +125,13 @@ impl Program {
         };
         let mut command = Command::new(syntax.fill(name, variables));
         command.args(arguments.iter().map(|word| syntax.fill(word, variables)));
-        for (name, value) in std::env::vars_os().filter(|_| syntax == Syntax::Placeholder) {
-            if is_podinits_own(&name) {
-                command.env_remove(name);
-            } else {
-                command.env(name, syntax.fill(&value, variables));
+        if syntax == Syntax::Placeholder {
+            for (name, value) in std::env::vars_os() {
+                if is_podinits_own(&name) {
+                    command.env_remove(name);
+                } else {
+                    command.env(name, syntax.fill(&value, variables));
+                }
             }
         }
         for (name, value) in variables {

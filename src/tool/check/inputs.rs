@@ -132,10 +132,8 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
         match input.parse() {
             Ok(manifest) => {
                 // In a folder, YAML that is no manifest is to be expected.
-                if let Some(line) = manifest
-                    .strays
-                    .first()
-                    .filter(|_| input.origin != Origin::Directory)
+                if input.origin != Origin::Directory
+                    && let Some(line) = manifest.strays.first()
                 {
                     let what = if manifest.is_described {
                         "a pod, a workload or an event"

@@ -82,8 +82,8 @@ impl Expected {
                     .and_then(|request| request.difference(wanted));
                 if !pod.has_podinit {
                     pod.row.detail = Some(format!("{origin} wires its workload; {REMEDY}"));
-                } else if let Some(what) =
-                    difference.filter(|_| !matches!(pod.row.state, State::Failed | State::Lost))
+                } else if let Some(what) = difference
+                    && !matches!(pod.row.state, State::Failed | State::Lost)
                 {
                     pod.row
                         .set(State::Drifted.because(format!("{origin} has {what}; {REMEDY}")));
@@ -98,7 +98,10 @@ impl Expected {
 /// Marks each pod that lacks podinit beside one of the same workload that has it.
 pub(super) fn mark_by_siblings(pods: &mut [LivePod]) {
     let family = |pod: &LivePod| {
-        Some((pod.row.namespace.clone(), pod.maker.clone()?)).filter(|_| !pod.has_ended)
+        if pod.has_ended {
+            return None;
+        }
+        Some((pod.row.namespace.clone(), pod.maker.clone()?))
     };
     let wired = BTreeSet::from_iter(pods.iter().filter(|pod| pod.has_podinit).filter_map(family));
     for pod in pods.iter_mut().filter(|pod| !pod.has_podinit) {

@@ -66,7 +66,7 @@ impl Request {
         match Invocation::parse(&call.words).ok()?? {
             Invocation::Render(spec) => Some(Self {
                 hands_over: spec.via != Via::None,
-                init_has_templates: !spec.templates.is_empty(),
+                init_has_templates: !spec.files.templates.is_empty(),
                 ..Self::new(&spec.select, &spec.values).ok()?
             }),
             Invocation::Exec(spec) => Self::new(&spec.select, &spec.values).ok(),

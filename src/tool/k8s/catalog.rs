@@ -72,7 +72,11 @@ impl<'m> Catalog<'m> {
         let levels = Vec::from_iter(copies.iter().filter_map(|one| one.label(POD_SECURITY)));
         let is_strict = |level: &&str| matches!(*level, "baseline" | "restricted");
         let all_agree = !namespace.is_empty() && levels.iter().all(is_strict);
-        levels.first().copied().filter(|_| all_agree)
+        if all_agree {
+            levels.first().copied()
+        } else {
+            None
+        }
     }
 
     pub fn has_service(&self, name: &str) -> bool {

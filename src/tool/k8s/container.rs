@@ -294,7 +294,7 @@ impl<'v> Volume<'v> {
     /// The volume's ConfigMap, if every key of that becomes a file.
     pub fn whole_config_map(self) -> Option<&'v str> {
         let lists_keys = !items(&self.0["configMap"]["items"]).is_empty();
-        self.config_map().filter(|_| !lists_keys)
+        if lists_keys { None } else { self.config_map() }
     }
 
     pub fn image(self) -> Option<&'v str> {

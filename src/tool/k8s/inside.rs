@@ -235,11 +235,12 @@ impl Setting<'_> {
     pub fn inside(&self, container: Container, given: impl Fn(EnvVar) -> Option<String>) -> Inside {
         let mut inside = self.variables(container, given);
         for mount in container.mounts() {
-            let whole = self
-                .pod
-                .volume_of(mount)
-                .filter(|_| mount.sub_path_expression().is_empty());
-            let mut folder = self.folder(whole.unwrap_or(Volume(&Value::Null)));
+            let volume = match self.pod.volume_of(mount) {
+                Some(volume) if mount.sub_path_expression().is_empty() => volume,
+                // Nothing is known of its files.
+                _ => Volume(&Value::Null),
+            };
+            let mut folder = self.folder(volume);
             folder.files = std::mem::take(&mut folder.files)
                 .into_iter()
                 .filter_map(|(path, bytes)| Some((below(&path, mount.sub_path())?.into(), bytes)))
@@ -251,7 +252,10 @@ impl Setting<'_> {
 
     fn content(&self, kind: &str, name: &str) -> Option<BTreeMap<String, Vec<u8>>> {
         let mut content = self.catalog.content(kind, self.object.namespace(), name)?;
-        for (key, value) in content.iter_mut().filter(|_| kind == "Secret") {
+        if kind != "Secret" {
+            return Some(content);
+        }
+        for (key, value) in &mut content {
             match self.secrets {
                 Secrets::Read => {}
                 Secrets::Hidden => *value = mark("secret", &format!("{name}/{key}")).into(),

@@ -104,6 +104,9 @@ pub fn is_being_deleted(pod: Pod) -> bool {
 /// The kind and name of the workload that made a pod, through any ReplicaSet.
 pub fn maker(pod: Pod<'_>) -> Option<(&str, &str)> {
     let (kind, name) = pod.metadata().owner().filter(|&(kind, _)| kind != "Node")?;
+    if kind != "ReplicaSet" {
+        return Some((kind, name));
+    }
     let through = |(kind, label)| {
         let hash = pod.metadata().label(label)?;
         Some((kind, name.strip_suffix(hash)?.strip_suffix('-')?))
@@ -112,10 +115,7 @@ pub fn maker(pod: Pod<'_>) -> Option<(&str, &str)> {
         ("Deployment", "pod-template-hash"),
         ("Rollout", "rollouts-pod-template-hash"),
     ];
-    let above = hashes
-        .into_iter()
-        .filter(|_| kind == "ReplicaSet")
-        .find_map(through);
+    let above = hashes.into_iter().find_map(through);
     Some(above.unwrap_or((kind, name)))
 }
 

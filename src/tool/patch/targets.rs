@@ -27,11 +27,36 @@ pub enum Action {
 }
 
 const EXAMPLE: &str = "Examples:
-  podinit patch daemonset.yaml --image IMAGE --nic ens33 --var X_CSI_NODE_IP --container driver --emit manifest
-  kubectl get ds isilon-node -o yaml | podinit patch --undo > undo.patch";
+  helm template r CHART | podinit patch --image IMAGE --cidr 10.91.0.0/24 --var POD_IP --network host --emit manifest
+  kubectl get ds isilon-node -o yaml | podinit patch --undo > undo.patch
+
+-h shows the flags that most users need, and --help all of them.";
+
+const COMMON_FLAGS: [&str; 13] = [
+    "image",
+    "nic",
+    "cidr",
+    "var",
+    "set",
+    "network",
+    "workload",
+    "container",
+    "template",
+    "place",
+    "config",
+    "emit",
+    "undo",
+];
+
+fn hide_unless_common(arg: clap::Arg) -> clap::Arg {
+    let is_common = arg
+        .get_long()
+        .is_none_or(|flag| COMMON_FLAGS.contains(&flag));
+    arg.hide_short_help(!is_common)
+}
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLE)]
+#[command(after_help = EXAMPLE, mut_args = hide_unless_common)]
 pub struct Request {
     /// The manifest, as YAML or JSON [default: stdin]
     pub file: Option<PathBuf>,

@@ -37,11 +37,8 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
             pod.set_spec_field(key, field.from.first().cloned());
         }
     }
-    if let Some(listed) = wired
-        .pod()
-        .metadata()
-        .annotation(SAFE_TO_EVICT)
-        .filter(|_| record.evictable)
+    if record.evictable
+        && let Some(listed) = wired.pod().metadata().annotation(SAFE_TO_EVICT)
     {
         match Vec::from_iter(
             listed

@@ -45,16 +45,16 @@ impl Model {
                 .flat_map(Template::variables_read),
         );
         // A container that renders its own files has nothing at their places before it has done so.
-        let placed = container
-            .mounts()
-            .filter(|mount| mount.volume() == NAME && !mount.is_at(DIRECTORY));
-        let renders_them = !job.templates.is_empty() && !inside.has_empty_image;
-        let placed = Vec::from_iter(
-            placed
-                .filter(|_| renders_them)
-                .map(|mount| mount.path().to_owned()),
-        );
-        placed.iter().for_each(|path| inside.empty_mount(path));
+        let mut placed = Vec::new();
+        if !job.templates.is_empty() && !inside.has_empty_image {
+            for mount in container
+                .mounts()
+                .filter(|mount| mount.volume() == NAME && !mount.is_at(DIRECTORY))
+            {
+                inside.empty_mount(mount.path());
+                placed.push(mount.path().to_owned());
+            }
+        }
         Self {
             inside,
             placed,
@@ -68,9 +68,9 @@ impl Model {
 impl Host for Model {
     fn find(&self, selector: &Selector, want: Want) -> Result<Answer> {
         // A saved node has no routes, so a tag that asks for one is marked.
-        match self.node.as_ref().filter(|_| selector.route.is_none()) {
-            Some(node) => node.find(selector, want),
-            None => Ok(Answer {
+        match &self.node {
+            Some(node) if selector.route.is_none() => node.find(selector, want),
+            _ => Ok(Answer {
                 nics: Ok(vec![made_up(selector)?]),
                 explanation: Vec::new(),
                 nothing_fits: false,

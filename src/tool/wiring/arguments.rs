@@ -14,7 +14,7 @@ use super::targets::{Role, Target};
 use super::{Templates, WiringSpec};
 use crate::base::output::TERMINATION_LOG;
 use crate::node::cli::Invocation;
-use crate::node::render::{RenderSpec, Template, Values, Via};
+use crate::node::render::{FileArgs, RenderSpec, Template, Values, Via};
 use crate::node::run::exec::interpreter;
 use crate::node::run::{EnvSpec, ExecSpec, LOOK_UP_FLAGS};
 use crate::tool::k8s::expansion;
@@ -30,72 +30,90 @@ pub fn command_in_target(program: &str, invocation: &Invocation) -> Vec<String> 
     [vec![program.into()], container_args(invocation)].concat()
 }
 
-/// Where the templates need a directory of their own, for `--place DIR`.
-fn copies(spec: &WiringSpec) -> Option<PathBuf> {
-    let mut places = spec.settings.places.iter();
-    let needs_copies = places.any(|place| place.needs_copies(spec.via));
-    needs_copies.then(|| format!("{DIRECTORY}/{PLACED}").into())
+/// The flags that render the pod's templates, wherever that is done.
+fn template_args(spec: &WiringSpec) -> FileArgs {
+    let mut args = FileArgs {
+        templates: vec![TEMPLATE_DIRECTORY.into()],
+        output_dir: Some(DIRECTORY.into()),
+        copy_templates: None,
+        expect: spec.expected_files(),
+        mode: spec.settings.mode,
+    };
+    // `--place DIR` mounts a folder that must not hold the hand-over file.
+    if spec
+        .settings
+        .places
+        .iter()
+        .any(|place| place.needs_copies(spec.via))
+    {
+        args.copy_templates = Some(format!("{DIRECTORY}/{PLACED}").into());
+    }
+    args
 }
 
-/// The variables that the init container works out. Under `exec` it leaves those to the targets that only they can,
-/// unless it renders files, which may read any of them.
+/// The variables that the init container works out.
 pub fn init_values(spec: &WiringSpec) -> Values {
+    // The init container's files may read any variable, and so may a hand-over file.
     let needs_all = spec.via != Via::Exec || spec.rendering == Rendering::InInitContainer;
-    spec.values.keeping(|_, set| {
-        needs_all || !(env_copy::depends_on_container(set) || set.uses_global("vars"))
-    })
+    let only_target_can_render =
+        |set: &Template| env_copy::depends_on_container(set) || set.uses_global("vars");
+    spec.values
+        .keeping(|_, set| needs_all || !only_target_can_render(set))
 }
 
+/// What podinit's init container runs, such as `render --nic ens33 --var IP --via exec --output-dir /podinit`.
 pub fn for_init_container(
     spec: &WiringSpec,
     templates: Option<&Templates>,
     copy: Option<&EnvCopy>,
 ) -> Invocation {
+    let templates_read_env = copy.is_some() || spec.rendering == Rendering::InInitContainer;
     let mut render = RenderSpec {
         select: spec.query.to_args(),
         values: init_values(spec).to_args(),
         via: spec.via,
-        output_dir: Some(DIRECTORY.into()),
         report: vec![TERMINATION_LOG.into()],
         plain_script: spec.needs_plain_script(),
-        placeholders: !spec.handed_over().is_empty()
-            && (copy.is_some() || spec.rendering == Rendering::InInitContainer),
+        placeholders: templates_read_env && !spec.handed_over().is_empty(),
         ..RenderSpec::default()
     };
+    render.files.output_dir = Some(DIRECTORY.into());
     if spec.init_container_records() {
         render.record = spec.holding.record_of(NAME);
-        render.copy_podinit = (spec.via != Via::Exec).then(|| PROBE_PROGRAM.into());
+        // Under `exec` the hand-over file is such a copy already.
+        if spec.via != Via::Exec {
+            render.copy_podinit = Some(PROBE_PROGRAM.into());
+        }
     }
     match spec.rendering {
-        Rendering::NoTemplates => render.mode = spec.settings.mode,
-        Rendering::InInitContainer => {
-            render.mode = spec.settings.mode;
-            render.templates.push(TEMPLATE_DIRECTORY.into());
-            render.copy_templates = copies(spec);
-            render.expect = spec.expected_files();
-        }
+        Rendering::NoTemplates => render.files.mode = spec.settings.mode,
+        Rendering::InInitContainer => render.files = template_args(spec),
         Rendering::InTarget => {
-            render
-                .reserve
-                .extend(spec.placed_files().iter().map(PathBuf::from));
+            render.reserve = spec.placed_files().iter().map(PathBuf::from).collect();
             // The target may run as another user, who cannot make a reserved file executable.
-            let is_script = |one: &Template| {
-                spec.placed_files().contains(&one.output_name().into()) && one.shebang().is_some()
-            };
-            let may_be_script = |all: &Templates| all.known.is_none() || all.known().any(is_script);
-            let is_executable = spec
-                .settings
-                .mode
-                .map_or(templates.is_some_and(may_be_script), |mode| {
-                    mode & 0o111 != 0
-                });
-            render.mode = (is_executable && !render.reserve.is_empty()).then_some(0o777);
+            if !render.reserve.is_empty() && may_place_an_executable(spec, templates) {
+                render.files.mode = Some(0o777);
+            }
         }
     }
     Invocation::Render(render)
 }
 
-/// The words that go before a container's command under `--via exec`.
+/// Whether a file that is placed alone gets an execute bit: from `--mode`, or else from a shebang.
+fn may_place_an_executable(spec: &WiringSpec, templates: Option<&Templates>) -> bool {
+    if let Some(mode) = spec.settings.mode {
+        return mode & 0o111 != 0;
+    }
+    let placed = spec.placed_files();
+    let is_placed_script = |template: &Template| {
+        template.shebang().is_some() && placed.iter().any(|name| name == template.output_name())
+    };
+    templates.is_some_and(|templates| {
+        templates.known.is_none() || templates.known().any(is_placed_script)
+    })
+}
+
+/// The words that go before a container's command under `--via exec`, such as `/podinit/podinit exec --nic ens33 --var IP --`.
 pub fn exec_wrapper(
     spec: &WiringSpec,
     templates: Option<&Templates>,
@@ -103,29 +121,27 @@ pub fn exec_wrapper(
 ) -> Vec<String> {
     let values = target.values(spec);
     let is_main = target.role == Role::Main;
-    let renders = is_main && spec.rendering == Rendering::InTarget;
-    let may_look_up =
-        renders || spec.query.selector.is_some() || values.templates().any(Template::looks_up);
-    // `--through` passes over a script that is not there.
-    let has_own_script =
-        |templates: &Templates| templates.known.is_none() || templates.own_script().is_some();
-    let runs_script = is_main && templates.is_some_and(has_own_script);
+    let renders_files = is_main && spec.rendering == Rendering::InTarget;
+    let may_look_up = renders_files
+        || spec.query.selector.is_some()
+        || values.templates().any(Template::looks_up);
     let mut exec = ExecSpec {
         select: spec.query.to_args(),
         values: values.to_args(),
         watch: spec.settings.watch && may_look_up,
-        through: runs_script.then(|| layout::handover_path(Via::Script).into()),
         placeholders: true,
         record: spec.holding.record_of(target.container.name),
         agree_with: spec.holding.records_before(target.container.name),
         ..ExecSpec::default()
     };
-    if renders {
-        exec.mode = spec.settings.mode;
-        exec.templates.push(TEMPLATE_DIRECTORY.into());
-        exec.copy_templates = copies(spec);
-        exec.expect = spec.expected_files();
-        exec.output_dir = Some(DIRECTORY.into());
+    // Templates that the input does not show may have a script. `--through` passes over one that is not there.
+    let may_have_script =
+        templates.is_some_and(|all| all.known.is_none() || all.own_script().is_some());
+    if is_main && may_have_script {
+        exec.through = Some(layout::handover_path(Via::Script).into());
+    }
+    if renders_files {
+        exec.files = template_args(spec);
     }
     command_in_target(&spec.program(), &Invocation::Exec(exec))
 }

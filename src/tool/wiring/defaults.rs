@@ -1,11 +1,15 @@
-//! The way of handing over and the time to render, where no flag names them.
+//! What follows from a pod, where no flag says it: the way of handing over, the time to render, and where records go.
 
-use super::holding::Holding;
+use std::collections::BTreeMap;
+
+use super::holding::{Holding, Home, SHARED_MEMORY};
+use super::layout::NAME;
 use super::settings::Probes;
 use super::spec::Rendering;
 use super::{Targets, Templates, WiringSpec};
 use crate::base::diagnostic::Result;
 use crate::node::render::Via;
+use crate::tool::k8s::probe::pod_ip_requests;
 use crate::tool::k8s::{Container, Pod};
 
 impl WiringSpec {
@@ -29,8 +33,8 @@ impl WiringSpec {
         let may_look_up =
             are_unknown || self.looks_up(templates.into_iter().flat_map(Templates::known));
         spec.follows_probes = may_look_up && self.settings.probes != Some(Probes::Keep);
-        spec.holding = Holding::new(&spec, pod, targets);
-        spec.refuse_misfits()?;
+        spec.holding = holding(&spec, pod, targets);
+        spec.refuse_conflicting_flags()?;
         Ok(spec)
     }
 
@@ -69,5 +73,42 @@ impl WiringSpec {
             && self.settings.env_from.is_none()
             && self.placed_files().is_empty()
             && !self.places_writable()
+    }
+}
+
+fn holding(spec: &WiringSpec, pod: Pod, targets: &Targets) -> Holding {
+    let containers = targets.containers();
+    if spec.via != Via::Exec {
+        let has_request = |&container: &Container| !pod_ip_requests(container).is_empty();
+        let is_needed = spec.follows_probes && containers.iter().any(has_request);
+        return Holding {
+            home: if is_needed { Home::Volume } else { Home::None },
+            makers: BTreeMap::new(),
+        };
+    }
+    let mut earlier = Vec::new();
+    if spec.rendering == Rendering::InInitContainer {
+        earlier.push(NAME.to_owned());
+    }
+    let mut makers = BTreeMap::new();
+    for &container in &containers {
+        makers.insert(container.name.into(), earlier.clone());
+        if container.is_init && !pod.always_restarts(container) {
+            earlier.push(container.name.into());
+        }
+    }
+    // With hostIPC or a mount there, the folder may be the node's own, which all pods share.
+    let has_other_memory = pod.has_host_ipc()
+        || containers
+            .iter()
+            .any(|one| one.mount_of(SHARED_MEMORY).is_some());
+    let needs_volume = spec.needs_empty_dir() || !earlier.is_empty() || has_other_memory;
+    Holding {
+        home: if needs_volume {
+            Home::Volume
+        } else {
+            Home::SharedMemory
+        },
+        makers,
     }
 }

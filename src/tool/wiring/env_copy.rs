@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::init_container::POD_FIELDS;
-use super::layout::PROGRAM;
+use super::layout::{POD_FIELDS, PROGRAM};
 use super::placeholders::NewEntries;
 use super::spec::Rendering;
 use super::{Targets, WiringSpec};
@@ -47,7 +46,10 @@ pub fn readers<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Container<'v
         .iter()
         .filter(|target| target.values(spec).templates().any(reads_env));
     let mut readers = Vec::from_iter(all.map(|target| target.container));
-    for main in targets.main().into_iter().filter(|_| has_files) {
+    if !has_files {
+        return readers;
+    }
+    for main in targets.main() {
         if readers.iter().all(|reader| reader.name != main.name) {
             readers.push(main);
         }

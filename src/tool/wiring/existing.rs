@@ -207,7 +207,7 @@ pub struct Handover {
 impl Handover {
     pub fn new(spec: &RenderSpec, job: &Job) -> Option<Self> {
         let file_name = spec.via.file_name();
-        let path = match &spec.output_dir {
+        let path = match &spec.files.output_dir {
             Some(directory) => directory.join(file_name),
             None => spec.output.clone()?,
         };
@@ -215,7 +215,7 @@ impl Handover {
         let is_wanted = match job.handover {
             None if spec.via == Via::None => false,
             Some(_) => {
-                spec.templates.is_empty()
+                spec.files.templates.is_empty()
                     || job
                         .templates
                         .iter()
@@ -249,9 +249,9 @@ impl Handover {
 pub fn jobs<'v>(pod: Pod<'v>, templates: &[Template]) -> Vec<(Container<'v>, Job)> {
     let job = |container: Container<'v>| {
         let (paths, mut job) = match exec_job(container) {
-            Some((spec, job)) => (spec.templates, job),
+            Some((spec, job)) => (spec.files.templates, job),
             None if container.name == NAME => {
-                render_job(pod).map(|(spec, job)| (spec.templates, job))?
+                render_job(pod).map(|(spec, job)| (spec.files.templates, job))?
             }
             None => return None,
         };

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::env_copy::EnvCopy;
 use super::layout::{
-    self, DIRECTORY, ENV_VERIFIER, IMAGE_VOLUME, NAME, PROGRAM, RUN_DIRECTORY, RUN_VOLUME,
-    TEMPLATE_DIRECTORY, TEMPLATE_VOLUME,
+    self, DIRECTORY, ENV_VERIFIER, IMAGE_VOLUME, NAME, POD_FIELDS, PROGRAM, RUN_DIRECTORY,
+    RUN_VOLUME, TEMPLATE_DIRECTORY, TEMPLATE_VOLUME,
 };
 use super::placeholders::NewEntries;
 use super::settings::{ContainerSettings, Seccomp};
@@ -17,14 +17,6 @@ use crate::node::render::Via;
 use crate::node::render::placeholder::POD_FIELD_PREFIX;
 use crate::node::run::RequireEnvSpec;
 use crate::tool::k8s::{merged, without_absent};
-
-/// The variables that templates can count on, and the pod's field behind each.
-pub const POD_FIELDS: [(&str, &str); 4] = [
-    ("NODE_NAME", "spec.nodeName"),
-    ("POD_NAME", "metadata.name"),
-    ("POD_NAMESPACE", "metadata.namespace"),
-    ("HOST_IP", "status.hostIP"),
-];
 
 /// An env entry that takes a field of the pod. It spells out the server's default `apiVersion`. Server-side apply compares a `fieldRef` as a
 /// whole, so without it the same wiring would conflict with what the server has stored.

@@ -35,6 +35,14 @@ pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-
 /// `runAsNonRoot` would stop it. Else it names a user only to give files to a target, because OpenShift assigns one.
 pub const IMAGE_USER: u64 = 65532;
 
+/// The variables that templates can count on, and the pod's field behind each.
+pub const POD_FIELDS: [(&str, &str); 4] = [
+    ("NODE_NAME", "spec.nodeName"),
+    ("POD_NAME", "metadata.name"),
+    ("POD_NAMESPACE", "metadata.namespace"),
+    ("HOST_IP", "status.hostIP"),
+];
+
 /// The volume of the `--mount` at this position.
 pub fn input_volume(index: usize) -> String {
     format!("{INPUT_VOLUME}{index}")

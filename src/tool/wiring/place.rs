@@ -4,10 +4,8 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::WiringSpec;
 use super::layout::{DIRECTORY, NAME, PLACED, RUN_DIRECTORY};
 use crate::node::render::Via;
-use crate::tool::k8s::without_absent;
 use crate::tool::text::{basename, overlap};
 
 #[derive(Clone, PartialEq)]
@@ -23,20 +21,24 @@ impl Place {
         self.file.is_none() && via != Via::None
     }
 
-    pub fn mount(&self, spec: &WiringSpec) -> Value {
-        let sub_path = self
-            .file
-            .as_deref()
-            .or(self.needs_copies(spec.via).then_some(PLACED));
-        without_absent(
-            json!({ "name": NAME, "mountPath": self.path, "readOnly": (!spec.places_writable()).then_some(true), "subPath": sub_path }),
-        )
+    pub fn mount(&self, via: Via, is_writable: bool) -> Value {
+        let mut mount = json!({ "name": NAME, "mountPath": self.path });
+        if !is_writable {
+            mount["readOnly"] = true.into();
+        }
+        if let Some(file) = &self.file {
+            mount["subPath"] = file.as_str().into();
+        } else if self.needs_copies(via) {
+            mount["subPath"] = PLACED.into();
+        }
+        mount
     }
 }
 
 impl FromStr for Place {
     type Err = String;
 
+    /// Reads `app.conf=/etc/app.conf` or `/etc/app`.
     fn from_str(text: &str) -> Result<Self, String> {
         let (file, path) = match text.split_once('=') {
             Some((file, path)) if !text.starts_with('/') => (Some(file), path),

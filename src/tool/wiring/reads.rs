@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use minijinja::Environment;
 
+use crate::base::wording::is_shell_name;
 use crate::node::render::load::Saved;
 use crate::node::render::prepare::prepare;
 use crate::node::render::source::{Part, Source};
 use crate::node::render::template::{Neighbours, is_partial};
-use crate::node::render::{Template, Values, is_shell_name, shell};
+use crate::node::render::{Template, Values, shell};
 use crate::tool::text::has_word;
 
 impl Template {

@@ -2,7 +2,7 @@
 
 use super::{Usage, env_copy, placeholders};
 use crate::base::diagnostic::{Result, failure};
-use crate::node::render::is_shell_name;
+use crate::base::wording::is_shell_name;
 use crate::node::render::placeholder::Syntax;
 use crate::tool::k8s::{Mount, Pod, expansion};
 use crate::tool::text::{below, is_same};

@@ -7,7 +7,7 @@ use super::image_command::ImageCommand;
 use super::layout::{MOUNTED_PROGRAM, handover_path};
 use super::place::Place;
 use super::settings::{RenderTime, Settings};
-use super::templates::TemplateSource;
+use super::template_source::TemplateSource;
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::{Environment, Query};
 use crate::node::render::{ExpectedFile, Job, Template, Values, Via};
@@ -70,7 +70,7 @@ impl WiringSpec {
             templates,
             settings,
         };
-        spec.refuse_misfits()?;
+        spec.refuse_conflicting_flags()?;
         spec.job(Vec::new()).validate()?;
         Ok(spec)
     }
@@ -152,8 +152,13 @@ impl WiringSpec {
 
     /// Those of the handed-over variables that a `--var` names, or its default.
     pub fn selected_variables(&self) -> Vec<String> {
-        let all = self.values.iter().filter(|_| self.via != Via::None);
-        let plain = all.filter(|(_, template)| template.is_none());
+        if self.via == Via::None {
+            return Vec::new();
+        }
+        let plain = self
+            .values
+            .iter()
+            .filter(|(_, template)| template.is_none());
         plain.map(|(name, _)| name.into()).collect()
     }
 

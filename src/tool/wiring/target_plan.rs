@@ -270,29 +270,29 @@ impl Planner<'_> {
                 .push(Requirement::DirectoryFree(DIRECTORY));
             self.changes.push(Change::AddMount(mount));
         }
-        if self.renders_files() || spec.via == Via::Exec && self.values.reads_files() {
-            for mount in self
-                .renders_files()
-                .then(template_mount)
-                .into_iter()
-                .chain(input_mounts(spec))
-            {
-                self.requirements
-                    .push(Requirement::InputPathFree(Mount(&mount).path().into()));
-                self.changes.push(Change::AddMount(mount));
-            }
+        let mut inputs = Vec::new();
+        if self.renders_files() {
+            inputs.push(template_mount());
         }
-        for place in spec
-            .settings
-            .places
-            .iter()
-            .filter(|_| self.target.role == Role::Main)
-        {
+        if self.renders_files() || spec.via == Via::Exec && self.values.reads_files() {
+            inputs.extend(input_mounts(spec));
+        }
+        for mount in inputs {
+            self.requirements
+                .push(Requirement::InputPathFree(Mount(&mount).path().into()));
+            self.changes.push(Change::AddMount(mount));
+        }
+        if self.target.role != Role::Main {
+            return;
+        }
+        for place in &spec.settings.places {
             self.requirements.extend([
                 Requirement::NotInsideReadOnlyVolume(place.path.clone()),
                 Requirement::NothingMountedBelow(place.path.clone()),
             ]);
-            self.changes.push(Change::PlaceMount(place.mount(spec)));
+            self.changes.push(Change::PlaceMount(
+                place.mount(spec.via, spec.places_writable()),
+            ));
         }
     }
 
@@ -350,11 +350,10 @@ fn use_image_command(spec: &WiringSpec, sources: &Sources, container: Container)
 
 fn pass_on_stop(spec: &WiringSpec, sources: &Sources, pod: Pod, container: Container) -> Change {
     // What the user says of an image is about the containers that have no command.
-    let given = spec
-        .image_command
-        .as_ref()
-        .filter(|_| container.command().is_empty());
-    let image = given.or(sources.image_commands.get(container.name));
+    let image = match &spec.image_command {
+        Some(given) if container.command().is_empty() => Some(given),
+        _ => sources.image_commands.get(container.name),
+    };
     let image_signal = image.and_then(|image| image.stop_signal.clone());
     let grace = pod
         .grace_seconds()

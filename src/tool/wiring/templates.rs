@@ -3,61 +3,16 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::WiringSpec;
 use super::layout::DIRECTORY;
-use super::template_files::{from_data, gather, templates_among};
-use super::{Settings, WiringSpec};
-use crate::base::diagnostic::{Result, bail, bail_usage, failure};
-use crate::base::input::{MIB, is_stdin};
+use super::template_files::{from_data, templates_among};
+use super::template_source::TemplateSource;
+use crate::base::diagnostic::{Result, bail, failure};
 use crate::node::render::load::Saved;
 use crate::node::render::source::Source;
 use crate::node::render::template::Files;
 use crate::node::render::{Template, Via};
 use crate::tool::k8s::{Catalog, Container, Object, Pod, Volume, is_blank, without_absent};
-
-#[derive(Clone)]
-pub enum TemplateSource {
-    /// A ConfigMap that the user keeps.
-    ConfigMap(String),
-    /// Files by name, for a ConfigMap that podinit makes.
-    Files(Files),
-}
-
-impl TemplateSource {
-    pub fn new(settings: &Settings) -> Result<Option<Self>> {
-        let paths = &settings.templates;
-        if paths.is_empty() {
-            return Ok(settings.configmap.clone().map(Self::ConfigMap));
-        }
-        if paths.iter().any(|path| is_stdin(path)) {
-            bail_usage!(
-                "a template needs a name to be a ConfigMap's key; give a file in place of -"
-            );
-        }
-        let files = gather(paths)?;
-        if let Some(name) = files.keys().find(|name| !is_config_map_key(name)) {
-            bail!(
-                "the template {name} cannot be a ConfigMap's key; keep templates in one folder, \
-                 and to letters, digits, - _ and ."
-            );
-        }
-        if files
-            .iter()
-            .map(|(name, saved)| name.len() + saved.bytes().len())
-            .sum::<usize>()
-            > MIB
-        {
-            bail!(
-                "the templates pass a ConfigMap's limit of 1 MiB; read large parts with file() and --mount"
-            );
-        }
-        Ok(Some(Self::Files(files)))
-    }
-}
-
-fn is_config_map_key(name: &str) -> bool {
-    name.bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-}
 
 pub const NEVER_EXECS: &str = "never uses `exec`: the container's command is not run, or runs below a shell that does not pass on SIGTERM";
 
@@ -90,10 +45,10 @@ impl Templates {
         };
         let known = files.clone().map(templates_among);
         Ok(Some(Self {
-            hash: files
-                .as_ref()
-                .filter(|_| generated.is_none())
-                .map(content_hash),
+            hash: match generated {
+                None => files.as_ref().map(content_hash),
+                Some(_) => None,
+            },
             config_map,
             generated,
             known,
@@ -117,7 +72,10 @@ impl Templates {
             || container
                 .expanded_texts()
                 .any(|text| text.contains(DIRECTORY));
-        for mount in container.mounts().filter(|_| !knows_of_the_result) {
+        if knows_of_the_result {
+            return Ok(());
+        }
+        for mount in container.mounts() {
             let is_mounted = |one: &&Template| ["", &one.name].contains(&mount.sub_path());
             if pod.volume_of(mount).and_then(Volume::config_map) == Some(&self.config_map)
                 && let Some(raw) = self

@@ -30,7 +30,9 @@ pub fn all(
     warnings.extend(about_selector(spec));
     warnings.extend(about_owner(spec, pod, targets));
     for target in targets.containers() {
-        warnings.extend(lost_cmd(spec, target).filter(|_| spec.via.wraps_command()));
+        if spec.via.wraps_command() {
+            warnings.extend(lost_cmd(spec, target));
+        }
         warnings.extend(host_ip_in_another_variable(target, &variables));
         if spec.settings.watch {
             warnings.extend(about_watch(pod, target));
@@ -81,10 +83,12 @@ fn about_unseen_variables(
     templates: Option<&Templates>,
     targets: &[Container],
 ) -> Option<String> {
-    let files = templates.into_iter().flat_map(Templates::known);
-    let sets = spec.values.templates().filter(|_| spec.via != Via::Exec);
-    let reads_env = files
-        .chain(sets)
+    let mut in_init_container: Vec<_> = templates.into_iter().flat_map(Templates::known).collect();
+    if spec.via != Via::Exec {
+        in_init_container.extend(spec.values.templates());
+    }
+    let reads_env = in_init_container
+        .iter()
         .any(|one| one.reads_env_beyond(&env_copy::own_names()));
     let are_unknown = templates.is_some_and(|templates| templates.known.is_none());
     let may_miss = |target: &Container| {
@@ -98,7 +102,10 @@ fn about_unseen_variables(
 
 /// Private files go to the first main target's user. Root can read them whoever owns them.
 fn about_owner(spec: &WiringSpec, pod: Pod, targets: &Targets) -> Option<String> {
-    let mode = spec.settings.mode.filter(|_| spec.writes_private_files())?;
+    if !spec.writes_private_files() {
+        return None;
+    }
+    let mode = spec.settings.mode?;
     if mode & 0o040 != 0 && pod.has_fs_group() {
         return None;
     }

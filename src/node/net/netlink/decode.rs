@@ -121,7 +121,9 @@ pub fn link(payload: &[u8]) -> Option<Link> {
         carrier: has(libc::IFF_LOWER_UP),
         dormant,
     });
-    link.parent = link.parent.filter(|_| !link.leads_elsewhere);
+    if link.leads_elsewhere {
+        link.parent = None;
+    }
     let [kind, master_kind] =
         [IFLA_INFO_KIND, IFLA_INFO_SLAVE_KIND].map(|which| kind_in(info, which));
     link.set_kinds(kind, master_kind);
@@ -140,8 +142,10 @@ fn kind_in(info: &[u8], which: u16) -> &str {
 /// The routing table of a link that is a VRF's device.
 pub fn vrf_table(payload: &[u8]) -> Option<u32> {
     let info = attribute_of(payload.get(16..)?, IFLA_LINKINFO)?;
-    let data =
-        attribute_of(info, IFLA_INFO_DATA).filter(|_| kind_in(info, IFLA_INFO_KIND) == "vrf")?;
+    if kind_in(info, IFLA_INFO_KIND) != "vrf" {
+        return None;
+    }
+    let data = attribute_of(info, IFLA_INFO_DATA)?;
     u32_at(attribute_of(data, IFLA_VRF_TABLE)?, 0)
 }
 

@@ -118,14 +118,10 @@ impl<'a> Monitor<'a> {
                 let is_deaf = now < monitor.deaf_until;
                 if is_deaf {
                     wake = wake.min(monitor.deaf_until);
+                    files.push(None);
+                } else {
+                    files.push(monitor.events.as_ref().map(AsFd::as_fd));
                 }
-                files.push(
-                    monitor
-                        .events
-                        .as_ref()
-                        .filter(|_| !is_deaf)
-                        .map(AsFd::as_fd),
-                );
             }
             files.push(other);
             let mut are_readable = readable(&files, wake - now)?;

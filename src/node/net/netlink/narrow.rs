@@ -26,35 +26,21 @@ pub fn read(kernel: &mut Kernel, selector: &Selector) -> Reading<Node> {
         kernel,
         selector,
         node,
-        read: HashSet::new(),
+        links_with_addresses: HashSet::new(),
     };
-    let spec = &selector.spec;
-    let routes = reader.node.routes.iter();
-    let hops: Vec<u32> = routes
-        .flat_map(|route| &route.hops)
-        .map(|hop| hop.link)
-        .collect();
-    if !spec.nic.is_empty() {
-        reader.add_named_links()?;
-        // A route that leaves by a VIP's link counts for the link under it.
-        reader.list_links_at(hops, Link::is_vrrp)?;
-    } else if selector.route.is_some() {
-        reader.add_links_at(hops)?;
-        let vip_links = reader.node.links.iter().filter(|link| link.is_vrrp());
-        reader.add_links_at(vip_links.filter_map(|link| link.parent).collect())?;
-    } else if !selector.names_links() {
-        let holders = reader.kernel.holders(selector.family, &|address| {
-            selector.fits_cidr(address.net.addr())
-        })?;
-        reader.add_links_at(holders)?;
+    let has_names = !selector.spec.nic.is_empty();
+    let is_by_route = !has_names && selector.route.is_some();
+    if has_names {
+        reader.add_by_name()?;
+    } else if is_by_route {
+        reader.add_by_route()?;
+    } else if selector.names_links() {
+        reader.add_by_regex_and_mac()?;
     } else {
-        let links = reader
-            .kernel
-            .links(&|link| selector.fits_regex_and_mac(link) && may_answer(selector, link))?;
-        reader.add_links(links, selector.is_explicit())?;
+        reader.add_by_cidr()?;
     }
     reader.add_covering_subnets()?;
-    if spec.nic.is_empty() && selector.route.is_some() {
+    if is_by_route {
         reader.add_route_sources()?;
     }
     let vrfs = reader.node.links.iter().filter_map(|link| link.vrf);
@@ -72,34 +58,70 @@ struct Reader<'a> {
     kernel: &'a mut Kernel,
     selector: &'a Selector,
     node: Node,
-    /// The links whose addresses were looked at. The node may list others, for what they are.
-    read: HashSet<u32>,
+    /// The indices of the links whose addresses were read. `node` may list further links, such as a VRF's device.
+    links_with_addresses: HashSet<u32>,
 }
 
 impl Reader<'_> {
-    /// Adds what the first entry that matches anything is about.
-    fn add_named_links(&mut self) -> Reading<()> {
-        let entries = &self.selector.spec.nic;
-        for entry in entries {
-            let links = self.links_named(entry)?;
-            let is_plain_name = entry.is_plain_name();
-            if is_plain_name && !links.is_empty() {
+    /// The indices of the links that the selector's routes leave by.
+    fn route_links(&self) -> Vec<u32> {
+        let hops = self.node.routes.iter().flat_map(|route| &route.hops);
+        hops.map(|hop| hop.link).collect()
+    }
+
+    fn add_by_name(&mut self) -> Reading<()> {
+        self.add_first_matching_name()?;
+        // A route that leaves by a VIP's link counts for the link under it.
+        self.list_links_at(self.route_links(), Link::is_vrrp)
+    }
+
+    fn add_by_route(&mut self) -> Reading<()> {
+        self.add_links_at(self.route_links())?;
+        let vip_links = self.node.links.iter().filter(|link| link.is_vrrp());
+        self.add_links_at(vip_links.filter_map(|link| link.parent).collect())
+    }
+
+    fn add_by_regex_and_mac(&mut self) -> Reading<()> {
+        let selector = self.selector;
+        let is_wanted =
+            |link: &Link| selector.fits_regex_and_mac(link) && may_answer(selector, link);
+        let links = self.kernel.links(&is_wanted)?;
+        self.add_links(links, selector.is_explicit())
+    }
+
+    fn add_by_cidr(&mut self) -> Reading<()> {
+        let selector = self.selector;
+        let is_inside = |address: &AddressHeader| selector.fits_cidr(address.net.addr());
+        let holders = self.kernel.holders(selector.family, &is_inside)?;
+        self.add_links_at(holders)
+    }
+
+    /// For `--nic A,B`, adds the links and addresses of the first name that matches a link or an address's label.
+    ///
+    /// To look for a label takes a dump of all IPv4 addresses. So a name that matches no link, and has no colon as
+    /// `eth0:1` has, is tried as a label only once every name has failed.
+    fn add_first_matching_name(&mut self) -> Reading<()> {
+        let names = &self.selector.spec.nic;
+        for name in names {
+            let links = self.links_named(name)?;
+            let matches_a_link = !links.is_empty();
+            if matches_a_link && name.is_plain_name() {
                 return self.add_links(links, true);
             }
-            if (entry.looks_like_label() || !links.is_empty())
-                && self.add_with_labels(entry, links)?
-            {
+            let may_match_a_label = matches_a_link || name.looks_like_label();
+            if may_match_a_label && self.add_with_labels(name, links)? {
                 return Ok(());
             }
         }
-        for entry in entries.iter().filter(|entry| !entry.looks_like_label()) {
-            if self.add_with_labels(entry, Vec::new())? {
+        for name in names.iter().filter(|name| !name.looks_like_label()) {
+            if self.add_with_labels(name, Vec::new())? {
                 break;
             }
         }
         Ok(())
     }
 
+    /// The links that a name or glob matches. Of those that the selector will skip, only one is kept.
     fn links_named(&mut self, entry: &Name) -> Reading<Vec<Link>> {
         if let Some(name) = entry.exact() {
             return Ok(self.kernel.link_named(name)?.into_iter().collect());
@@ -149,8 +171,9 @@ impl Reader<'_> {
         self.add_covering_subnets()
     }
 
+    /// Adds the links that have these indices, with their addresses.
     fn add_links_at(&mut self, mut indices: Vec<u32>) -> Reading<()> {
-        indices.retain(|index| !self.read.contains(index));
+        indices.retain(|index| !self.links_with_addresses.contains(index));
         self.node
             .links
             .retain(|link| !indices.contains(&link.index));
@@ -158,7 +181,7 @@ impl Reader<'_> {
         self.add_links(links, self.selector.is_explicit())
     }
 
-    /// Adds links without their addresses.
+    /// Adds those of these links that pass `keep`, without their addresses.
     fn list_links_at(&mut self, mut indices: Vec<u32>, keep: fn(&Link) -> bool) -> Reading<()> {
         indices.retain(|&index| self.node.link(index).is_none());
         let links = self.links_at(indices)?;
@@ -181,7 +204,8 @@ impl Reader<'_> {
     fn add_links(&mut self, links: Vec<Link>, is_explicit: bool) -> Reading<()> {
         let selector = self.selector;
         let wanted = indices_to_read(&links, is_explicit);
-        self.read.extend(links.iter().map(|link| link.index));
+        self.links_with_addresses
+            .extend(links.iter().map(|link| link.index));
         self.node.links.extend(links);
         self.add_addresses(selector.family, &wanted, &|address| {
             selector.fits_cidr(address.net.addr())
@@ -209,7 +233,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// An address on any link can show a host address to be a VIP, so that takes a look at them all.
+    /// A /32 is a VIP if any link has a subnet around it: 10.0.0.100/32 beside 10.0.0.5/24. So where a /32 could be the
+    /// answer, this adds each such subnet.
     fn add_covering_subnets(&mut self) -> Reading<()> {
         if !self
             .node
@@ -250,6 +275,7 @@ impl Reader<'_> {
     }
 }
 
+/// The addresses of plumbing, such as a veth, are read only where the selector names links explicitly.
 fn indices_to_read(links: &[Link], is_explicit: bool) -> HashSet<u32> {
     let wanted = links
         .iter()

@@ -7,6 +7,7 @@
 use super::Refusal;
 use super::code::{Code, Open};
 use super::heredoc::{Heredoc, Step};
+use crate::base::wording::is_shell_name;
 
 pub enum Frame {
     /// The script itself, or the inside of `$( )`.
@@ -367,7 +368,7 @@ impl Lexer {
             return Ok(());
         };
         if !" \t\n;&|()<>".contains(c) {
-            let is_name = crate::node::render::is_shell_name;
+            let is_name = is_shell_name;
             let subscript = c == '['
                 && (!code.joins_previous && is_name(&code.word)
                     || code.word.is_empty() && code.open.last() == Some(&Open::Array));

@@ -10,9 +10,9 @@ use lexer::Lexer;
 pub use refusal::{Cause, Refusal};
 use spot::Spot;
 
-use super::is_shell_name;
 use crate::base::wording::basename;
 use crate::base::wording::is_name_character;
+use crate::base::wording::is_shell_name;
 
 /// A stretch of a script: the author's text, or the value with this number.
 pub struct Piece<'a> {

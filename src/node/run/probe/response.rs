@@ -66,7 +66,10 @@ fn parse(mut received: &[u8], is_closed: bool) -> Result<Option<Response>> {
             let found = all.find(|header| header.name.eq_ignore_ascii_case(name))?;
             Some(String::from_utf8_lossy(found.value).into_owned())
         };
-        let redirect = header("location").filter(|_| matches!(status, 301 | 302 | 303 | 307 | 308));
+        let redirect = match status {
+            301 | 302 | 303 | 307 | 308 => header("location"),
+            _ => None,
+        };
         let needs_no_body = redirect.is_some() || matches!(status, 101 | 204 | 304 | 400..);
         let has_enough = if needs_no_body {
             true

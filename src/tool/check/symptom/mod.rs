@@ -245,8 +245,10 @@ impl<'a> Symptom<'a> {
         };
         let pointer = format!("{}/state", status.pointer);
         let mut symptom = Self::new(subject.name(), pointer, stage, said);
-        symptom.exit_code = status.exit_code().filter(|_| has_exited);
-        symptom.was_out_of_memory = has_exited && end.reason == "OOMKilled";
+        if has_exited {
+            symptom.exit_code = status.exit_code();
+            symptom.was_out_of_memory = end.reason == "OOMKilled";
+        }
         if let Some(event) = telling_event(subject, container, &symptom) {
             symptom.message.clone_from(&event.message);
             symptom.stage = event.failed_stage().unwrap_or(stage);

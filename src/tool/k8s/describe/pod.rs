@@ -219,18 +219,21 @@ impl Description {
 
     pub fn into_objects(mut self) -> Vec<Described> {
         let metadata = &self.pod["metadata"];
-        let workload_kind = self.pod["kind"].as_str().filter(|_| !self.is_pod);
+        let workload_kind = if self.is_pod {
+            None
+        } else {
+            self.pod["kind"].as_str()
+        };
         let (namespace, name) = match metadata["name"].as_str() {
             Some(_)
                 if !self.is_pod
                     && workload_kind.is_none()
                     && self.events.iter().all(|row| row.mentioned_pod().is_none()) =>
             {
-                return Vec::from_iter(
-                    self.first_line
-                        .filter(|_| !self.is_harmless)
-                        .map(Described::unread),
-                );
+                return match self.first_line {
+                    Some(line) if !self.is_harmless => vec![Described::unread(line)],
+                    _ => Vec::new(),
+                };
             }
             Some(name) => (text(&metadata["namespace"]), name),
             None => self
@@ -246,7 +249,11 @@ impl Description {
         };
 
         let lists_events = !self.events.is_empty() || self.has_no_events;
-        let started = last_start(&self.events).filter(|_| lists_events);
+        let started = if lists_events {
+            last_start(&self.events)
+        } else {
+            None
+        };
         for container in self.containers.iter_mut().filter(|one| one.is_init) {
             if let Some(running) = container.status.pointer_mut("/state/running") {
                 set(running, "startedAt", started.clone());

@@ -87,7 +87,10 @@ impl View<'_> {
         if self.is_target {
             changes.push(("command", self.command()));
         }
-        for (handler, words) in self.before.handlers().filter(|_| !changed.is_empty()) {
+        for (handler, words) in self.before.handlers() {
+            if changed.is_empty() {
+                break;
+            }
             let words = words.iter().map(|&word| {
                 if handler.is_probe() {
                     self.probe_word(word)
@@ -136,15 +139,14 @@ impl View<'_> {
                 .any(|word| is_old(&self.word(word)))
                 .then(|| "the command".into()),
         );
-        let probes = pod_ip_requests(self.after)
-            .into_iter()
-            .filter(|_| is_old(&unknown(POD_IP)));
-        uses.extend(probes.map(|probe| {
-            format!(
-                "{} (kubelet sends it to the pod's IP)",
-                probe.handler.name()
-            )
-        }));
+        if is_old(&unknown(POD_IP)) {
+            for probe in pod_ip_requests(self.after) {
+                uses.push(format!(
+                    "{} (kubelet sends it to the pod's IP)",
+                    probe.handler.name()
+                ));
+            }
+        }
         uses
     }
 }

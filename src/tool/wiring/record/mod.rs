@@ -317,7 +317,9 @@ impl WiredContainer {
         if !self.placeholders.iter().all(is_ours) {
             return Some("/env");
         }
-        let mut handlers = container.handlers().filter(|_| self.handlers.is_some());
+        // Probes and hooks count only if they were wrapped.
+        self.handlers.as_ref()?;
+        let mut handlers = container.handlers();
         let is_bare = |words: &[&str]| {
             !words.is_empty() && !words.iter().copied().flat_map(paths_in).any(is_wrapper)
         };

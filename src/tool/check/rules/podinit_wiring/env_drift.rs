@@ -24,7 +24,7 @@ pub fn check(
     let source = subject
         .pod
         .container(&record.env_copy.as_ref()?.container)?;
-    let are_unknown = !spec.templates.is_empty() && job.templates.is_empty();
+    let are_unknown = !spec.files.templates.is_empty() && job.templates.is_empty();
     let templates = || job.values.templates().chain(&job.templates);
     let read = names_read(templates());
     let known: Vec<&str> = read.iter().map(String::as_str).chain(own_names()).collect();

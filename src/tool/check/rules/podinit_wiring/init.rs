@@ -23,7 +23,7 @@ pub fn check(
     let Ok(Some((spec, mut job))) = args.render() else {
         return Vec::new();
     };
-    let tried = try_templates(subject, init, &spec.templates, &mut job);
+    let tried = try_templates(subject, init, &spec.files.templates, &mut job);
     let mut faults = Vec::from_iter(will_fail(init, args, tried));
     if let Some(handover) = Handover::new(&spec, &job) {
         faults.extend(handover::check(subject, init, &handover, record));
@@ -38,13 +38,17 @@ pub fn check(
 
 /// The templates that `podinit exec` renders in a container, if they will fail.
 pub fn exec_templates(subject: &Subject, container: Container) -> Option<Fault> {
-    let (spec, mut job) = exec_job(container).filter(|(spec, _)| !spec.templates.is_empty())?;
-    let tried = try_templates(subject, container, &spec.templates, &mut job);
+    let (spec, mut job) =
+        exec_job(container).filter(|(spec, _)| !spec.files.templates.is_empty())?;
+    let tried = try_templates(subject, container, &spec.files.templates, &mut job);
     will_fail(container, &Call::from_command(container)?, tried)
 }
 
 fn will_fail(container: Container, args: &Call, tried: Result<()>) -> Option<Fault> {
-    let error = tried.err().filter(|_| args.is_certain)?;
+    if !args.is_certain {
+        return None;
+    }
+    let error = tried.err()?;
     let message = format!("will fail: {}", summary(&error));
     let remedy = "correct it; `podinit patch` with the wiring's flags and --emit preview shows what templates give";
     Some(Fault::in_container(container, "/args", message, remedy).stopping_at(&[Stage::Exit]))
@@ -66,7 +70,10 @@ pub fn refused_arguments(container: Container) -> Vec<Fault> {
         }
     }
     let fault = |(field, call): (&str, Call)| {
-        let error = call.render().err().filter(|_| call.is_certain)?;
+        if !call.is_certain {
+            return None;
+        }
+        let error = call.render().err()?;
         let message = format!("has arguments that podinit refuses: {}", summary(&error));
         let remedy = "correct them; `podinit help COMMAND` lists the flags";
         Some(Fault::in_container(container, field, message, remedy).stopping_at(&[Stage::Exit]))
@@ -85,7 +92,7 @@ fn entrypoint_without_exec(
     let template = job
         .templates
         .iter()
-        .find(|template| spec.output_dir.is_none() || template.output_name() == script)?;
+        .find(|template| spec.files.output_dir.is_none() || template.output_name() == script)?;
     // A script that is sourced, or that other commands follow, is meant to return.
     let is_entrypoint = subject
         .pod

@@ -25,11 +25,10 @@ impl Settings {
 }
 
 impl WiringSpec {
-    pub(super) fn refuse_misfits(&self) -> Result<()> {
+    pub(super) fn refuse_conflicting_flags(&self) -> Result<()> {
         let settings = &self.settings;
-        if let Some(flag) = settings
-            .flag_that_needs_exec()
-            .filter(|_| self.via != Via::Exec)
+        if self.via != Via::Exec
+            && let Some(flag) = settings.flag_that_needs_exec()
         {
             bail_usage!(
                 "{flag} runs podinit in the main container, so it needs --via exec; or drop --via"
@@ -47,11 +46,11 @@ impl WiringSpec {
         if settings.image_volume {
             self.refuse_what_needs_an_init_container()?;
         }
-        self.refuse_misfits_of_templates()?;
+        self.refuse_conflicting_template_flags()?;
         self.refuse_overlapping_mounts()
     }
 
-    fn refuse_misfits_of_templates(&self) -> Result<()> {
+    fn refuse_conflicting_template_flags(&self) -> Result<()> {
         let settings = &self.settings;
         match self.rendering {
             Rendering::NoTemplates if settings.render == Some(RenderTime::EachStart) => {

@@ -1,0 +1,166 @@
+//! Making the plan for one pod.
+
+use serde_json::Value;
+
+use super::env_copy::{self, EnvCopy};
+use super::layout::NAME;
+use super::plan::{Inherited, Plan, Sources};
+use super::requirement::Requirement;
+use super::spec::Rendering;
+use super::{NetworkPlan, Targets, Templates, WiringSpec, init_container, target_plan, warnings};
+use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
+use crate::node::render::Via;
+use crate::tool::k8s::inside::Setting;
+use crate::tool::k8s::{Container, Pod, Volume, name_of};
+
+/// The containers whose commands the plan for this pod needs from their images' registries.
+pub fn images_to_inspect<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Container<'v>> {
+    let inspects =
+        spec.settings.inspect_image && spec.image_command.is_none() && spec.via.wraps_command();
+    let all = targets.containers().into_iter();
+    all.filter(|target| inspects && target.command().is_empty())
+        .collect()
+}
+
+/// Plans the wiring of a pod that has none, or says why it cannot be wired. `spec` is the one for this pod.
+pub fn plan(
+    spec: &WiringSpec,
+    sources: &Sources,
+    setting: Setting,
+    targets: &Targets,
+) -> Result<Plan> {
+    let pod = setting.pod;
+    let (templates, main) = (sources.templates.as_ref(), targets.main());
+    if spec.rendering == Rendering::InTarget && main.len() > 1 {
+        let error = failure!(
+            "templates render at each start here, and several targets would write over each other's files"
+        );
+        return Err(error.advise("one --container; the others can mount the volume podinit"));
+    }
+    let volumes = init_container::volumes(spec, templates);
+    let env_copy = EnvCopy::plan(spec, targets)?;
+    let init_containers = init_container::containers(spec, templates, env_copy.as_ref());
+    refuse_taken_names(pod, &init_containers, &volumes)?;
+    if let Some(resources) = &spec.settings.resources
+        && !init_containers.is_empty()
+    {
+        resources.must_fit(pod, &earlier_sidecars(pod, &targets.containers()))?;
+    }
+
+    // With several containers to copy from and no choice, templates see the variables of none.
+    let mut unseen = env_copy::readers(spec, targets);
+    if env_copy.is_some() || spec.settings.env_from.is_some() {
+        unseen.clear();
+    }
+    let mut plans = Vec::new();
+    for &target in &targets.all {
+        let container = target.container;
+        let mut extra = Vec::new();
+        if unseen.iter().any(|one| one.name == container.name) {
+            extra.push(Requirement::SetsNone(read_in_init_container(
+                spec, templates,
+            )));
+        }
+        if let Some(copy) = env_copy
+            .as_ref()
+            .filter(|copy| copy.container == container.name && spec.via != Via::Exec)
+        {
+            extra.extend(
+                copy.placeholders
+                    .shadowed
+                    .iter()
+                    .cloned()
+                    .map(Requirement::DefinedIfReferredTo),
+            );
+        }
+        let plan = target_plan::plan(spec, sources, pod, target, extra);
+        plans.push(plan.with_context(|| format!("container {}", container.name))?);
+    }
+
+    let empty_dirs = volumes
+        .iter()
+        .map(Volume)
+        .filter(|volume| volume.is_empty_dir());
+    let empty_dirs = Vec::from_iter(empty_dirs.map(|volume| volume.name().to_owned()));
+    let shares_user = spec.writes_private_files() || spec.makes_files_to_write();
+    let is_exclusive = spec
+        .settings
+        .containers
+        .iter()
+        .all(|pattern| pattern == "*");
+    Ok(Plan {
+        init_containers,
+        env_copy,
+        inherited: Inherited {
+            resources: spec.settings.resources.is_none(),
+            seccomp_profile: spec.settings.own_container.seccomp.is_none(),
+        },
+        files_owner: match main.first() {
+            Some(owner) if shares_user => Some(owner.name.into()),
+            _ => None,
+        },
+        volumes,
+        network: NetworkPlan::new(spec, templates, setting)?,
+        evictable: (sources.is_evictable && !empty_dirs.is_empty()).then(|| empty_dirs.join(",")),
+        pull_secrets: spec.settings.own_container.pull_secrets.clone(),
+        targets: plans,
+        variables: spec.handed_over(),
+        left_out: targets
+            .left_out
+            .iter()
+            .map(|one| one.container.name.into())
+            .collect(),
+        exclusive_variables: if is_exclusive {
+            spec.handed_over()
+        } else {
+            Vec::new()
+        },
+        config_map: templates.and_then(|templates| templates.generated.clone()),
+        templates_hash: templates.and_then(|templates| templates.hash.clone()),
+        summary: targets
+            .all
+            .iter()
+            .map(|&target| target_plan::summary(spec, targets, target))
+            .collect(),
+        warnings: warnings::all(spec, sources, pod, targets, &unseen),
+    })
+}
+
+/// The variables that the init container's templates read by name, and would have to get from a copy.
+fn read_in_init_container(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<String> {
+    let values = super::arguments::init_values(spec);
+    let mut names = env_copy::names_read(templates.into_iter().flat_map(Templates::known));
+    names.retain(|name| !spec.handed_over().contains(name));
+    names.extend(env_copy::names_read(values.templates()));
+    Vec::from_iter(names)
+}
+
+/// The init containers that start before podinit's and keep running beside it.
+fn earlier_sidecars<'v>(pod: Pod<'v>, targets: &[Container]) -> Vec<Container<'v>> {
+    let first_target = targets.first().map(|target| target.name);
+    let earlier = pod
+        .init_containers()
+        .take_while(|init| Some(init.name) != first_target);
+    earlier.filter(|&init| pod.always_restarts(init)).collect()
+}
+
+fn refuse_taken_names(pod: Pod, containers: &[Value], volumes: &[Value]) -> Result<()> {
+    let mut names = containers.iter().map(name_of).chain([NAME]);
+    if let Some(name) = names.find(|name| pod.container(name).is_some()) {
+        return Err(name_taken("container", name));
+    }
+    for name in volumes.iter().map(name_of) {
+        let uses_it = |one: Container| {
+            one.mounts_volume(name) || one.env().any(|entry| entry.reads_file_on(name))
+        };
+        if pod.volume(name).is_some() || pod.containers().any(uses_it) {
+            return Err(name_taken("volume", name));
+        }
+    }
+    Ok(())
+}
+
+fn name_taken(what: &str, name: &str) -> Diagnostic {
+    failure!("it already has a {what} named {name} that `podinit patch` did not add")
+        .advise("rename it; if it is wiring written by hand, take that out first")
+}
