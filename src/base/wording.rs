@@ -58,8 +58,9 @@ pub fn without_controls(text: &str) -> String {
 /// Rows in aligned columns.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths =
-        Vec::from_iter((1..rows.first().map_or(0, Vec::len)).filter_map(|next| width(next - 1)));
+    let widths: Vec<_> = (1..rows.first().map_or(0, Vec::len))
+        .filter_map(|next| width(next - 1))
+        .collect();
     let mut table = String::new();
     for row in rows {
         // The last column may be long, and needs no padding.

@@ -6,9 +6,9 @@ use std::path::Path;
 use file_content::{Encoding, TextData};
 
 use crate::node::net::netlink::{decode, route};
-use crate::node::render::config::{self, Format, Origin, Span};
+use crate::node::render::config::{self, Format, Span, ValueOrigin};
 use crate::node::render::prepare::prepare;
-use crate::node::render::shell::{Cause, Piece, Refusal, assemble};
+use crate::node::render::shell::{Piece, ShellCause, ShellRefusal, assemble};
 use crate::node::run::probe::grpc;
 use crate::node::run::probe::response::Response;
 use crate::node::run::probe::url::{Url, request_target};
@@ -67,10 +67,10 @@ pub fn shell(data: &[u8]) {
         outcome(&|_| "a b".into()),
     ];
     // These refusals depend on what the value holds.
-    let by_content = |refusal: &Refusal| {
+    let by_content = |refusal: &ShellRefusal| {
         matches!(
             refusal.cause,
-            Cause::EndsHeredoc | Cause::LosesTabs | Cause::JoinsName
+            ShellCause::EndsHeredoc | ShellCause::LosesTabs | ShellCause::JoinsName
         )
     };
     if !outcomes.iter().flatten().any(by_content) {
@@ -87,11 +87,13 @@ pub fn config(data: &[u8]) {
     let (mut plain, mut harmless, mut spans) = (String::new(), String::new(), Vec::new());
     for (n, part) in text.split('\0').enumerate() {
         let is_value = n % 2 == 1;
-        spans.extend(is_value.then(|| Span {
-            range: plain.len()..plain.len() + part.len(),
-            origin: Origin::Text,
-            is_item: false,
-        }));
+        if is_value {
+            spans.push(Span {
+                range: plain.len()..plain.len() + part.len(),
+                origin: ValueOrigin::Text,
+                is_item: false,
+            });
+        }
         plain += part;
         harmless += if is_value { "word" } else { part };
     }

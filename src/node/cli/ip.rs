@@ -148,7 +148,7 @@ fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
         let rows = rows.iter().map(|row| JsonRow::new(row, args));
         output::print_json(&rows.collect::<Vec<_>>())?;
     } else {
-        output::print(&table(&Vec::from_iter(rows.iter().map(cells))))?;
+        output::print(&table(&rows.iter().map(cells).collect::<Vec<_>>()))?;
     }
 
     let mut failed = 0;
@@ -167,7 +167,10 @@ fn print_fleet(args: &IpSpec, rows: &[FleetRow]) -> Result<ExitStatus> {
 
 fn cells(row: &FleetRow) -> Vec<String> {
     let answers = match &row.answer.nics {
-        Ok(nics) => Vec::from_iter(nics.iter().map(|nic| format!("{}  {}", nic.ip(), nic.name))),
+        Ok(nics) => nics
+            .iter()
+            .map(|nic| format!("{}  {}", nic.ip(), nic.name))
+            .collect::<Vec<_>>(),
         Err(error) => vec![format!("FAILED  {}", error.message())],
     };
     vec![row.node.clone(), answers.join(", ")]

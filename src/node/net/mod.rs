@@ -26,7 +26,7 @@ pub use nic::{Nic, NicFields};
 pub use node::Family;
 
 pub use selector::{
-    Arity, Environment, KEYS, Query, SelectArgs, Selector, Written, parse_duration,
+    Arity, Environment, KEYS, Query, SelectArgs, Selector, WrittenSelector, parse_duration,
 };
 #[cfg(target_os = "linux")]
-pub use watch::{Change, HOLD, Watcher};
+pub use watch::{AddressChange, HOLD, Watcher};

@@ -27,7 +27,7 @@ pub struct Watcher<'a> {
 }
 
 /// One look-up's new answer.
-pub struct Change {
+pub struct AddressChange {
     pub old: Vec<Nic>,
     pub new: Vec<Nic>,
     /// Why `new` is empty, which it can be only for a survey.
@@ -36,7 +36,7 @@ pub struct Change {
     pub vips: Vec<IpNet>,
 }
 
-impl fmt::Display for Change {
+impl fmt::Display for AddressChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let new = listing(self.new.iter().map(Nic::to_string));
         match (self.old.as_slice(), self.new.as_slice()) {
@@ -72,12 +72,12 @@ impl<'a> Watcher<'a> {
     }
 
     /// A change that has been seen, whether or not it has lasted.
-    pub fn early_change(&mut self) -> Option<Change> {
+    pub fn early_change(&mut self) -> Option<AddressChange> {
         self.followed.iter_mut().find_map(Followed::take_change)
     }
 
     /// Waits for a change that lasts. Returns `None` as soon as the `other` file can be read.
-    pub fn next_change(&mut self, other: Option<BorrowedFd>) -> Result<Option<Change>> {
+    pub fn next_change(&mut self, other: Option<BorrowedFd>) -> Result<Option<AddressChange>> {
         loop {
             let time_left = |one: &Followed| match &one.successor {
                 Some((_, since)) => self.hold.saturating_sub(since.elapsed()),
@@ -137,11 +137,11 @@ impl<'a> Followed<'a> {
         })
     }
 
-    fn take_change(&mut self) -> Option<Change> {
+    fn take_change(&mut self) -> Option<AddressChange> {
         let (new, _) = self.successor.take()?;
         self.has_answer = true;
         let old = std::mem::replace(&mut self.current, new.clone());
-        Some(Change {
+        Some(AddressChange {
             old,
             new,
             reason_for_none: self.reason_for_none.clone(),

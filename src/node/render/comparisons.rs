@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, State, Value, tests};
 
 use super::env::Env;
 use super::errors::bad_value;
-use super::rewrite::Rewrite;
+use super::rewrite::TagRewrite;
 use super::source::Tag;
 use super::undefined::are_defined;
 use crate::base::diagnostic::failure;
@@ -105,7 +105,7 @@ fn refuse_text_with_number(left: &Value, operator: &str, right: &Value) -> Resul
 }
 
 /// What a token means for a comparison.
-enum Role {
+enum TokenRole {
     Operand,
     Operator,
     /// The `not` of `not in`.
@@ -116,23 +116,23 @@ enum Role {
     ClosingBracket,
 }
 
-fn role_of(tag: &Tag, index: usize) -> Role {
+fn role_of(tag: &Tag, index: usize) -> TokenRole {
     let (previous, word) = (tag.word_before(index), tag.word(index));
     let follows_is_not = previous == "not" && tag.word_before(index - 1) == "is";
     let is_attribute_or_test = matches!(previous, "." | "is") || follows_is_not;
     let is_in_of_loop = || tag.keyword() == "for" && (0..index).all(|i| tag.word(i) != "in");
     match word {
-        "(" | "[" | "{" => Role::OpeningBracket,
-        ")" | "]" | "}" => Role::ClosingBracket,
-        "==" | "!=" | "<=" | ">=" | "<" | ">" => Role::Operator,
-        "," | ":" | "=" => Role::Boundary,
-        _ if index == 0 && !tag.prints => Role::Boundary,
-        _ if is_attribute_or_test => Role::Operand,
-        "in" if is_in_of_loop() => Role::Boundary,
-        "in" => Role::Operator,
-        "not" if tag.word(index + 1) == "in" => Role::Negation,
-        "and" | "or" | "not" | "if" | "else" | "recursive" => Role::Boundary,
-        _ => Role::Operand,
+        "(" | "[" | "{" => TokenRole::OpeningBracket,
+        ")" | "]" | "}" => TokenRole::ClosingBracket,
+        "==" | "!=" | "<=" | ">=" | "<" | ">" => TokenRole::Operator,
+        "," | ":" | "=" => TokenRole::Boundary,
+        _ if index == 0 && !tag.prints => TokenRole::Boundary,
+        _ if is_attribute_or_test => TokenRole::Operand,
+        "in" if is_in_of_loop() => TokenRole::Boundary,
+        "in" => TokenRole::Operator,
+        "not" if tag.word(index + 1) == "in" => TokenRole::Negation,
+        "and" | "or" | "not" | "if" | "else" | "recursive" => TokenRole::Boundary,
+        _ => TokenRole::Operand,
     }
 }
 
@@ -145,7 +145,7 @@ struct Expression {
 
 impl Expression {
     /// Ends the expression before the token `end`, and begins the next one after it.
-    fn end_at(&mut self, end: usize, rewrite: &mut Rewrite) {
+    fn end_at(&mut self, end: usize, rewrite: &mut TagRewrite) {
         if self.is_comparison {
             rewrite.call(FUNCTION, self.first_token, end - 1);
         }
@@ -157,15 +157,15 @@ impl Expression {
 }
 
 /// Puts a call in place of each comparison in a tag. If its brackets do not match, minijinja reports that.
-pub fn wrap(rewrite: &mut Rewrite) {
+pub fn wrap(rewrite: &mut TagRewrite) {
     let tag = rewrite.tag;
     let mut current = Expression::default();
     let mut enclosing = Vec::new();
     for index in 0..tag.tokens.len() {
         match role_of(tag, index) {
-            Role::Operand => {}
-            Role::Negation => rewrite.replace(index, String::new()),
-            Role::Operator => {
+            TokenRole::Operand => {}
+            TokenRole::Negation => rewrite.replace(index, String::new()),
+            TokenRole::Operator => {
                 let negation = if tag.word_before(index) == "not" {
                     "not "
                 } else {
@@ -175,7 +175,7 @@ pub fn wrap(rewrite: &mut Rewrite) {
                 let has_operand = index + 1 < tag.tokens.len()
                     && matches!(
                         role_of(tag, index + 1),
-                        Role::Operand | Role::OpeningBracket
+                        TokenRole::Operand | TokenRole::OpeningBracket
                     );
                 if !has_operand {
                     continue;
@@ -183,12 +183,12 @@ pub fn wrap(rewrite: &mut Rewrite) {
                 rewrite.replace(index, format!(", '{negation}{}',", tag.word(index)));
                 current.is_comparison = true;
             }
-            Role::Boundary => current.end_at(index, rewrite),
-            Role::OpeningBracket => {
+            TokenRole::Boundary => current.end_at(index, rewrite),
+            TokenRole::OpeningBracket => {
                 enclosing.push(std::mem::take(&mut current));
                 current.first_token = index + 1;
             }
-            Role::ClosingBracket => {
+            TokenRole::ClosingBracket => {
                 current.end_at(index, rewrite);
                 current = enclosing.pop().unwrap_or_default();
             }

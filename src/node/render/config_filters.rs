@@ -7,7 +7,7 @@ use std::sync::Arc;
 use minijinja::value::{Kwargs, from_args};
 use minijinja::{Environment, Error, HtmlEscape, State, Value};
 
-use super::config::Origin;
+use super::config::ValueOrigin;
 use super::config_marks::{ConfigMarks, Note, enclose, has_marks, mark};
 use super::literals::{LITERAL, SEPARATOR};
 use super::undefined::{Arguments, call_built_in};
@@ -41,13 +41,13 @@ pub fn after_filter(marks: &ConfigMarks, name: &str, input: &Value, result: Valu
     match name {
         "tojson" => marks.noted(
             &Value::from_safe_string(result.to_string()),
-            Note::MadeBy(Origin::Json),
+            Note::MadeBy(ValueOrigin::Json),
         ),
-        "urlencode" => marks.noted(&result, Note::MadeBy(Origin::UrlEncoded)),
-        "quote" => marks.noted(&result, Note::MadeBy(Origin::Quoted)),
+        "urlencode" => marks.noted(&result, Note::MadeBy(ValueOrigin::UrlEncoded)),
+        "quote" => marks.noted(&result, Note::MadeBy(ValueOrigin::Quoted)),
         // The values of a block are still in there, but no longer marked. An empty mark says so.
         "regex_replace" if input.as_str().is_some_and(has_marks) => {
-            format!("{}{result}", mark(Origin::Text, "")).into()
+            format!("{}{result}", mark(ValueOrigin::Text, "")).into()
         }
         _ => result,
     }
@@ -79,9 +79,9 @@ fn indent(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Valu
     let result = call_built_in(state, "indent", args)?;
     Ok(
         match args.first().and_then(|input| marks.origin_of(input)) {
-            Some(Origin::Json) => marks.noted(&result, Note::MadeBy(Origin::Json)),
+            Some(ValueOrigin::Json) => marks.noted(&result, Note::MadeBy(ValueOrigin::Json)),
             _ if result.is_safe() => result,
-            _ => marks.noted(&result, Note::MadeBy(Origin::Lines)),
+            _ => marks.noted(&result, Note::MadeBy(ValueOrigin::Lines)),
         },
     )
 }
@@ -91,8 +91,8 @@ fn trim(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Value,
     Ok(match args.first() {
         // An input that has not changed keeps its note.
         Some(input) if *input == result => input.clone(),
-        Some(input) if marks.origin_of(input) == Some(Origin::Lines) => {
-            marks.noted(&result, Note::MadeBy(Origin::Lines))
+        Some(input) if marks.origin_of(input) == Some(ValueOrigin::Lines) => {
+            marks.noted(&result, Note::MadeBy(ValueOrigin::Lines))
         }
         _ => result,
     })
@@ -118,8 +118,8 @@ fn replace(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Val
     let result = Value::from(call_built_in(state, "replace", args)?.to_string());
     let has_escaped = result != *input && is_escape_of(&old.to_string(), &new.to_string());
     Ok(match origin {
-        _ if has_escaped => marks.noted(&result, Note::MadeBy(Origin::EscapedByHand)),
-        Some(origin) if result == *input || origin == Origin::EscapedByHand => {
+        _ if has_escaped => marks.noted(&result, Note::MadeBy(ValueOrigin::EscapedByHand)),
+        Some(origin) if result == *input || origin == ValueOrigin::EscapedByHand => {
             marks.noted(&result, Note::MadeBy(origin))
         }
         _ => result,
@@ -161,11 +161,11 @@ pub fn join(marks: &ConfigMarks, state: &mut State, args: &[Value]) -> Result<Va
     let has_line_break = |item: &Value| item.as_str().is_some_and(|text| text.contains('\n'));
     let note = match between.trim() {
         _ if !marks.format.has_escapes() => Note::Joined(marked),
-        "," => Note::Joined(enclose(Origin::Items, &marked)),
+        "," => Note::Joined(enclose(ValueOrigin::Items, &marked)),
         _ if !between.contains('\n') => return Ok(plain),
         "" if items.iter().any(has_line_break) => return Ok(plain),
-        "" => Note::MadeBy(Origin::Lines),
-        _ => Note::Joined(enclose(Origin::Entries, &marked)),
+        "" => Note::MadeBy(ValueOrigin::Lines),
+        _ => Note::Joined(enclose(ValueOrigin::Entries, &marked)),
     };
     Ok(marks.noted(&plain, note))
 }
@@ -191,7 +191,7 @@ fn marked_item(marks: &ConfigMarks, item: &Value) -> String {
         Some(Note::MadeBy(origin)) => mark(origin, &text),
         Some(Note::Literal) if !marks.format.has_escapes() => text,
         _ if item.is_safe() => text,
-        _ if has_marks(&text) => mark(Origin::Block, &text),
-        _ => mark(Origin::Text, &text),
+        _ if has_marks(&text) => mark(ValueOrigin::Block, &text),
+        _ => mark(ValueOrigin::Text, &text),
     }
 }

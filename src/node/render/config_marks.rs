@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use minijinja::value::ValueKind;
 use minijinja::{Error, Value};
 
-use super::config::{Format, Origin, Span};
+use super::config::{Format, Span, ValueOrigin};
 use super::errors::bad_value;
 use super::json::to_json;
 use super::lock::lock;
@@ -18,16 +18,16 @@ use crate::base::diagnostic::failure;
 /// No template holds this character. Each mark is this and one more, which no filter takes for a letter or a space.
 const MARK: char = '\0';
 const CLOSE: char = '\u{1}';
-const OPENERS: [(char, Origin); 9] = [
-    ('\u{10}', Origin::Text),
-    ('\u{11}', Origin::Json),
-    ('\u{12}', Origin::Lines),
-    ('\u{13}', Origin::Items),
-    ('\u{14}', Origin::Entries),
-    ('\u{15}', Origin::UrlEncoded),
-    ('\u{16}', Origin::Quoted),
-    ('\u{17}', Origin::EscapedByHand),
-    ('\u{18}', Origin::Block),
+const OPENERS: [(char, ValueOrigin); 9] = [
+    ('\u{10}', ValueOrigin::Text),
+    ('\u{11}', ValueOrigin::Json),
+    ('\u{12}', ValueOrigin::Lines),
+    ('\u{13}', ValueOrigin::Items),
+    ('\u{14}', ValueOrigin::Entries),
+    ('\u{15}', ValueOrigin::UrlEncoded),
+    ('\u{16}', ValueOrigin::Quoted),
+    ('\u{17}', ValueOrigin::EscapedByHand),
+    ('\u{18}', ValueOrigin::Block),
 ];
 
 /// What is known of one string.
@@ -35,7 +35,7 @@ const OPENERS: [(char, Origin); 9] = [
 pub enum Note {
     /// The template spells the string out.
     Literal,
-    MadeBy(Origin),
+    MadeBy(ValueOrigin),
     /// The result of `join`, with the text to write for it.
     Joined(String),
 }
@@ -88,7 +88,7 @@ impl ConfigMarks {
         notes.by_address.get(&address).map(|(_, note)| note.clone())
     }
 
-    pub fn origin_of(&self, value: &Value) -> Option<Origin> {
+    pub fn origin_of(&self, value: &Value) -> Option<ValueOrigin> {
         match self.note_of(value)? {
             Note::MadeBy(origin) => Some(origin),
             _ => None,
@@ -102,13 +102,13 @@ impl ConfigMarks {
         }
         let text = value.to_string();
         Ok(match self.note_of(value) {
-            _ if !value.is_safe() && has_marks(&text) => mark(Origin::Block, &text),
+            _ if !value.is_safe() && has_marks(&text) => mark(ValueOrigin::Block, &text),
             Some(Note::Joined(marked)) => marked,
             Some(Note::MadeBy(origin)) => mark(origin, &text),
             // Where podinit cannot escape, the author's text is the author's to get right.
             Some(Note::Literal) if !self.format.has_escapes() => text,
             _ if value.is_safe() || self.format.takes_anywhere(&text) => text,
-            _ => mark(Origin::Text, &text),
+            _ => mark(ValueOrigin::Text, &text),
         })
     }
 
@@ -121,7 +121,7 @@ impl ConfigMarks {
                 error.advise("`| join(\",\")`, `| tojson`, or a {% for %} loop"),
             ));
         }
-        Ok(mark(Origin::Json, &to_json(value)?))
+        Ok(mark(ValueOrigin::Json, &to_json(value)?))
     }
 }
 
@@ -133,19 +133,19 @@ pub fn is_collection(value: &Value) -> bool {
 }
 
 /// The text as one value.
-pub fn mark(origin: Origin, text: &str) -> String {
+pub fn mark(origin: ValueOrigin, text: &str) -> String {
     enclose(origin, &without_marks(text))
 }
 
 /// A mark around text that may have marks of its own.
-pub fn enclose(origin: Origin, marked: &str) -> String {
+pub fn enclose(origin: ValueOrigin, marked: &str) -> String {
     let opener = OPENERS.iter().find(|(_, known)| *known == origin);
     let opener = opener.map_or(CLOSE, |&(opener, _)| opener);
     format!("{MARK}{opener}{marked}{MARK}{CLOSE}")
 }
 
 enum Mark {
-    Open(Origin),
+    Open(ValueOrigin),
     Close,
 }
 
@@ -210,7 +210,12 @@ pub fn spans(marked: &str, plain: &str) -> Result<Vec<Span>, usize> {
             Mark::Open(origin) => {
                 let is_item = match open[..] {
                     [] => false,
-                    [outer] if matches!(spans[outer].origin, Origin::Items | Origin::Entries) => {
+                    [outer]
+                        if matches!(
+                            spans[outer].origin,
+                            ValueOrigin::Items | ValueOrigin::Entries
+                        ) =>
+                    {
                         true
                     }
                     _ => return Err(offset),

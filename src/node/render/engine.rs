@@ -14,7 +14,7 @@ use super::lock::lock;
 use super::marks::{self, Marks};
 use super::prepare::prepare;
 use super::refusal::Refusal;
-use super::shell::{self, Cause};
+use super::shell::{self, ShellCause};
 use super::{
     OUTPUT_LIMIT, comparisons, config, diagnose, filters, guard, literals, source, undefined,
 };
@@ -142,7 +142,7 @@ impl<'a> Engine<'a> {
         }
         guard::paused(|| shell::assemble(&pieces)).map_err(|refusal| {
             let mut error = refusal.cause.diagnostic();
-            if let Cause::AfterUnclear(offset) = refusal.cause
+            if let ShellCause::AfterUnclear(offset) = refusal.cause
                 && let Some((name, line)) = self.source_of_output(offset)
             {
                 error = error.saw(format!("that syntax is at {name}:{line}"));

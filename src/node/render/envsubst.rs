@@ -1,6 +1,6 @@
 //! `${NAME}`, which envsubst and its like fill in, and podinit does not.
 
-use super::source::{Part, Source};
+use super::source::{Source, SourcePart};
 use super::{Job, Template, shell};
 use crate::base::wording::is_shell_name;
 
@@ -28,7 +28,9 @@ fn warning(template: &Template, variables: &[String]) -> Option<String> {
     let stretches: Vec<&str> = source
         .parts()
         .filter_map(|part| match part {
-            Part::Text(range) if text[range.clone()].contains("${") && !source.is_raw(&range) => {
+            SourcePart::Text(range)
+                if text[range.clone()].contains("${") && !source.is_raw(&range) =>
+            {
                 Some(&text[range])
             }
             _ => None,

@@ -14,7 +14,7 @@ use super::{Host, guard, lock, nic, report};
 use crate::base::diagnostic::{Context, Result, failure, usage};
 use crate::base::input;
 use crate::base::wording::{listing, parse_switch, suggestion};
-use crate::node::net::{Arity, KEYS, LookUp, Nic, Selector, Want, Written};
+use crate::node::net::{Arity, KEYS, LookUp, Nic, Selector, Want, WrittenSelector};
 
 /// Reading the kernel costs about as much time as this many instructions.
 const LOOKUP_FUEL: u64 = 50_000;
@@ -290,8 +290,8 @@ fn is_spelled_out(state: &State, text: &str) -> bool {
 }
 
 /// A look-up's keyword arguments, with a list as one argument for each of its items.
-fn selector_arguments(kwargs: &Kwargs) -> Result<Written, Error> {
-    let mut arguments = Written::default();
+fn selector_arguments(kwargs: &Kwargs) -> Result<WrittenSelector, Error> {
+    let mut arguments = WrittenSelector::default();
     for keyword in kwargs.args().filter(|&keyword| keyword != OPTIONAL) {
         let Some(key) = KEYS.iter().find(|key| key.keyword == keyword) else {
             let known = KEYS.iter().map(|key| key.keyword).chain([OPTIONAL]);

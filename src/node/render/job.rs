@@ -135,7 +135,7 @@ impl Job {
     /// Refuses a run that would not write a file which the container mounts. kubelet would give it a folder, or an empty file.
     pub fn require_expected_files(&self) -> Result<()> {
         let written = self.templates.iter().map(Template::output_name);
-        let written = Vec::from_iter(written.chain(self.handover.map(Via::file_name)));
+        let written: Vec<_> = written.chain(self.handover.map(Via::file_name)).collect();
         match self
             .expected
             .iter()

@@ -5,7 +5,7 @@
 
 use minijinja::{Environment, Value};
 
-use super::rewrite::Rewrite;
+use super::rewrite::TagRewrite;
 use super::source::Tag;
 
 /// For a string that is empty or has characters which are syntax somewhere, as in `{{ env.A | default("$host") }}`.
@@ -19,7 +19,7 @@ pub fn install(env: &mut Environment) {
     }
 }
 
-pub fn wrap(rewrite: &mut Rewrite) {
+pub fn wrap(rewrite: &mut TagRewrite) {
     let tag = rewrite.tag;
     let is_string = |index: usize| {
         tag.tokens

@@ -29,11 +29,10 @@ impl Syntax {
 
     /// Puts the variables' values into `text`. It makes one pass, so a value is never searched itself.
     pub fn fill(self, text: &OsStr, variables: &[(String, String)]) -> OsString {
-        let marks = Vec::from_iter(
-            variables
-                .iter()
-                .map(|(name, value)| (self.write(name), value)),
-        );
+        let marks: Vec<_> = variables
+            .iter()
+            .map(|(name, value)| (self.write(name), value))
+            .collect();
         let mut result = Vec::new();
         let mut rest = text.as_bytes();
         while let Some((&byte, after_byte)) = rest.split_first() {

@@ -1,8 +1,8 @@
 //! A template's text made ready for minijinja: shell's `${#name}` is protected, comparisons are checked, and what
 //! was written for other tools is refused.
 
-use super::rewrite::Rewrite;
-use super::source::{Part, SHELL_LENGTH, Source};
+use super::rewrite::TagRewrite;
+use super::source::{SHELL_LENGTH, Source, SourcePart};
 use super::{comparisons, literals};
 use crate::base::diagnostic::{Result, failure};
 
@@ -24,16 +24,16 @@ pub fn prepare(origin: &str, text: &str) -> Result<String> {
     let mut done = 0;
     for part in source.parts() {
         match part {
-            Part::Tag(tag) if tag.is_closed => {
+            SourcePart::Tag(tag) if tag.is_closed => {
                 prepared += &text[done..tag.range.start];
-                let mut rewrite = Rewrite::new(&tag);
+                let mut rewrite = TagRewrite::new(&tag);
                 literals::wrap(&mut rewrite);
                 comparisons::wrap(&mut rewrite);
                 rewrite.write(text, &mut prepared);
                 done = tag.range.end;
             }
-            Part::Tag(_) => {}
-            Part::Text(range) => {
+            SourcePart::Tag(_) => {}
+            SourcePart::Text(range) => {
                 let stretch = &text[range.clone()];
                 let erb = erb_tag(stretch);
                 let needs_care = erb.is_some() || stretch.contains(SHELL_LENGTH);

@@ -2,20 +2,20 @@
 
 use super::source::Tag;
 
-pub struct Rewrite<'t> {
+pub struct TagRewrite<'t> {
     pub tag: &'t Tag<'t>,
     /// One for each token, once any has changed.
-    changes: Vec<Change>,
+    changes: Vec<TokenChange>,
 }
 
 #[derive(Default, Clone)]
-struct Change {
+struct TokenChange {
     before: String,
     replacement: Option<String>,
     after: String,
 }
 
-impl<'t> Rewrite<'t> {
+impl<'t> TagRewrite<'t> {
     pub fn new(tag: &'t Tag<'t>) -> Self {
         Self {
             tag,
@@ -34,9 +34,9 @@ impl<'t> Rewrite<'t> {
         self.change(index).replacement = Some(replacement);
     }
 
-    fn change(&mut self, index: usize) -> &mut Change {
+    fn change(&mut self, index: usize) -> &mut TokenChange {
         self.changes
-            .resize(self.tag.tokens.len(), Change::default());
+            .resize(self.tag.tokens.len(), TokenChange::default());
         &mut self.changes[index]
     }
 

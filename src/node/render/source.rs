@@ -21,7 +21,7 @@ pub struct Source<'a> {
 }
 
 /// `a{{ ip }}{# why #}b` has the parts `a`, `{{ ip }}` and `b`. A comment is in none.
-pub enum Part<'a> {
+pub enum SourcePart<'a> {
     Text(Range<usize>),
     Tag(Tag<'a>),
 }
@@ -88,7 +88,7 @@ impl<'a> Source<'a> {
     }
 
     /// The parts up to the first syntax error, which is for the engine to report.
-    pub fn parts(&self) -> impl Iterator<Item = Part<'a>> {
+    pub fn parts(&self) -> impl Iterator<Item = SourcePart<'a>> {
         let mut tokens = tokenize(&self.masked, false, syntax())
             .map_while(Result::ok)
             .map(|(token, span)| (token, span.start_offset as usize..span.end_offset as usize))
@@ -96,7 +96,7 @@ impl<'a> Source<'a> {
         std::iter::from_fn(move || {
             let (first, range) = tokens.next()?;
             if matches!(first, JinjaToken::TemplateData(_)) {
-                return Some(Part::Text(range));
+                return Some(SourcePart::Text(range));
             }
             let mut tag = Tag {
                 range,
@@ -112,7 +112,7 @@ impl<'a> Source<'a> {
                 }
                 tag.tokens.push(self.token(token, range));
             }
-            Some(Part::Tag(tag))
+            Some(SourcePart::Tag(tag))
         })
     }
 
@@ -132,8 +132,8 @@ impl<'a> Source<'a> {
 
     pub fn tags(&self) -> impl Iterator<Item = Tag<'a>> {
         self.parts().filter_map(|part| match part {
-            Part::Tag(tag) => Some(tag),
-            Part::Text(_) => None,
+            SourcePart::Tag(tag) => Some(tag),
+            SourcePart::Text(_) => None,
         })
     }
 

@@ -33,7 +33,7 @@ pub struct EnvSpec {
 /// What [`LOOK_UP_FLAGS`] holds.
 #[derive(Parser)]
 #[command(no_binary_name = true)]
-struct Flags {
+struct LookUpFlags {
     #[command(flatten)]
     select: SelectArgs,
     #[command(flatten)]
@@ -42,14 +42,14 @@ struct Flags {
     record: Option<PathBuf>,
 }
 
-type Variables = Vec<(String, String)>;
+type HeldVariables = Vec<(String, String)>;
 
 impl EnvSpec {
     /// Returns only after a probe that succeeded as a child, or if the command could not be started.
     pub fn run(&self, environment: Environment) -> Result<ExitStatus> {
         let mut choices = self.look_up(environment)?;
         let program =
-            |variables: Variables| Program::new(&self.command, &variables, Syntax::Placeholder);
+            |variables: HeldVariables| Program::new(&self.command, &variables, Syntax::Placeholder);
         let last = choices.pop().unwrap_or_default();
         for variables in choices {
             if program(variables)?.succeeds() {
@@ -60,9 +60,9 @@ impl EnvSpec {
     }
 
     /// The variables, for each address that the running program may have been given.
-    fn look_up(&self, environment: Environment) -> Result<Vec<Variables>> {
+    fn look_up(&self, environment: Environment) -> Result<Vec<HeldVariables>> {
         let words = environment(LOOK_UP_FLAGS).and_then(|text| serde_json::from_str(&text).ok());
-        let flags = words.and_then(|words: Vec<String>| Flags::try_parse_from(words).ok());
+        let flags = words.and_then(|words: Vec<String>| LookUpFlags::try_parse_from(words).ok());
         let flags = flags.ok_or_else(|| {
             failure!("{LOOK_UP_FLAGS} is missing or damaged; run `podinit patch` again")
         })?;

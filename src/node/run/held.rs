@@ -17,21 +17,21 @@ use crate::node::render::Answers;
 const HEAD_START: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct AddressRecord {
     /// The process that `exec` has become. Once that has gone, the record is of an earlier start of the container.
-    holder: Option<Holder>,
+    holder: Option<HoldingProcess>,
     /// There are none while `exec` waits for an address.
     answers: Option<Answers>,
 }
 
 /// Process IDs are used again, so the time of its start belongs to it.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Holder {
+struct HoldingProcess {
     pid: String,
     started: String,
 }
 
-impl Holder {
+impl HoldingProcess {
     /// Reads `1 (a name) S 0 …`, where the start is the 20th field after the name.
     fn read(pid: &str) -> Option<Self> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
@@ -49,13 +49,13 @@ impl Holder {
 
 /// For `exec`, whose answers last as long as its process. With none, it says that they are yet to come.
 pub fn record_for_this_process(path: &Path, answers: Option<Answers>) -> Result<()> {
-    let holder = Holder::read("self");
-    Record { holder, answers }.write(path)
+    let holder = HoldingProcess::read("self");
+    AddressRecord { holder, answers }.write(path)
 }
 
 /// For `render`, whose answers last as long as its files.
 pub fn record_for_the_pod(path: &Path, answers: Answers) -> Result<()> {
-    Record {
+    AddressRecord {
         holder: None,
         answers: Some(answers),
     }
@@ -66,8 +66,8 @@ pub fn record_for_the_pod(path: &Path, answers: Answers) -> Result<()> {
 pub fn current_answers(path: &Path, limit: Duration) -> Result<Answers> {
     let started = Instant::now();
     loop {
-        let current =
-            Record::read(path).filter(|record| record.holder.as_ref().is_none_or(Holder::is_alive));
+        let current = AddressRecord::read(path)
+            .filter(|record| record.holder.as_ref().is_none_or(HoldingProcess::is_alive));
         match current.map(|record| record.answers) {
             Some(Some(answers)) => return Ok(answers),
             Some(None) if started.elapsed() >= limit => {
@@ -87,7 +87,7 @@ pub fn require_agreement(path: &Path, own: &Answers) -> Result<()> {
     const REPLACE: &str =
         "replace the pod, with `kubectl delete pod`, so that its init containers run again";
     let maker = path.file_stem().unwrap_or_default().display();
-    let Some(earlier) = Record::read(path).and_then(|record| record.answers) else {
+    let Some(earlier) = AddressRecord::read(path).and_then(|record| record.answers) else {
         return Err(failure!(
             "init container {maker} has left no record of the address in its files"
         )
@@ -106,7 +106,7 @@ pub fn require_agreement(path: &Path, own: &Answers) -> Result<()> {
     }
 }
 
-impl Record {
+impl AddressRecord {
     fn read(path: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::base::diagnostic::{ExitStatus, Result, failure};
 use crate::base::input::{MIB, read_bytes};
-use crate::node::net::{Change, HOLD, LookUp, Nic, Selector, Want, Watcher};
+use crate::node::net::{AddressChange, HOLD, LookUp, Nic, Selector, Want, Watcher};
 use crate::node::render::report::{Report, ReportFiles};
 
 /// Runs for as long as the report is true.
@@ -46,7 +46,7 @@ pub fn keep_report(selector: &Selector, paths: &[PathBuf], say: fn(&str)) -> Res
     Ok(ExitStatus::AddressChanged)
 }
 
-fn next_report(last: &Report, change: &Change, changed_at: SystemTime) -> Report {
+fn next_report(last: &Report, change: &AddressChange, changed_at: SystemTime) -> Report {
     let Some(new) = change.new.first() else {
         return Report {
             loss: Some(change.reason_for_none.clone()),

@@ -15,13 +15,13 @@ use crate::tool::k8s::{CLUSTER_NAME, Manifest, describe};
 pub struct Input {
     name: String,
     text: TextData,
-    origin: Origin,
+    origin: InputOrigin,
     /// The objects that the text describes, once it has turned out to be no manifest.
     described: OnceCell<TextData>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Origin {
+enum InputOrigin {
     /// A file that was named, or a pipe.
     Named,
     /// The file was found in a directory, where YAML that is no manifest is to be expected.
@@ -62,7 +62,7 @@ impl Cluster<'_> {
             Ok(Input {
                 name: CLUSTER_NAME.into(),
                 text: input::decode(&json)?,
-                origin: Origin::Named,
+                origin: InputOrigin::Named,
                 described: OnceCell::new(),
             })
         };
@@ -77,14 +77,14 @@ impl Cluster<'_> {
 pub fn read(paths: &[PathBuf], unreadable: &mut Vec<Unreadable>) -> Vec<Input> {
     let mut files = Vec::new();
     if paths.is_empty() {
-        files.push((PathBuf::from("-"), Origin::Named));
+        files.push((PathBuf::from("-"), InputOrigin::Named));
     }
     for path in paths {
         if path.is_dir() {
             let below = manifests_below(path, unreadable).into_iter();
-            files.extend(below.map(|file| (file, Origin::Directory)));
+            files.extend(below.map(|file| (file, InputOrigin::Directory)));
         } else {
-            files.push((path.clone(), Origin::Named));
+            files.push((path.clone(), InputOrigin::Named));
         }
     }
 
@@ -132,7 +132,7 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
         match input.parse() {
             Ok(manifest) => {
                 // In a folder, YAML that is no manifest is to be expected.
-                if input.origin != Origin::Directory
+                if input.origin != InputOrigin::Directory
                     && let Some(line) = manifest.strays.first()
                 {
                     let what = if manifest.is_described {
@@ -164,7 +164,7 @@ impl Input {
             Ok(manifest) if manifest.has_objects() || self.may_hold_no_object(&manifest) => {
                 return Ok(manifest);
             }
-            Err(error) if self.origin == Origin::Directory => return Err(error),
+            Err(error) if self.origin == InputOrigin::Directory => return Err(error),
             Err(error) if self.looks_like_manifest() => error,
             _ => failure!(
                 "{} holds no Kubernetes object, and no pod, workload or event as kubectl describes them",
@@ -187,10 +187,10 @@ impl Input {
 
     fn may_hold_no_object(&self, manifest: &Manifest) -> bool {
         match self.origin {
-            Origin::Directory => true,
+            InputOrigin::Directory => true,
 
             // A failed `kubectl get` leaves its file or pipe empty, and that must not look like a healthy cluster.
-            Origin::Named => !manifest.has_content && !self.text.data.trim().is_empty(),
+            InputOrigin::Named => !manifest.has_content && !self.text.data.trim().is_empty(),
         }
     }
 

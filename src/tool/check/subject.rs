@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use crate::tool::k8s::event::{Event, Involved};
-use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::k8s::inside::{PodContext, Secrets};
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::start_log::ReadLogs;
 use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Volume, Workload};
@@ -44,8 +44,8 @@ impl<'a> Subject<'a> {
         self.pod.always_restarts(container)
     }
 
-    pub fn setting(&self) -> Setting<'a> {
-        Setting {
+    pub fn setting(&self) -> PodContext<'a> {
+        PodContext {
             catalog: self.catalog,
             object: self.object,
             pod: self.pod,

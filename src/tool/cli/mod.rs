@@ -19,7 +19,7 @@ use crate::base::diagnostic::{ExitStatus, Result};
 use crate::base::output;
 use crate::node::cli::{Invocation, parse_and_run, process_env};
 use crate::tool::fleet::survey::Survey;
-use crate::tool::patch::Request;
+use crate::tool::patch::PatchArgs;
 use crate::tool::yaml;
 
 // Deferred, so that a start pays only for the flags of the command that runs.
@@ -29,7 +29,7 @@ enum Command {
     #[command(flatten)]
     Node(Box<Invocation>),
     /// Wire podinit into a workload
-    Patch(Box<Request>),
+    Patch(Box<PatchArgs>),
     /// Say why a pod will not start, and print the fix
     Check(check::CheckArgs),
     /// Print a DaemonSet that tries a selector on every node

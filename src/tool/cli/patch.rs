@@ -9,9 +9,9 @@ use crate::base::output;
 use crate::base::wording::without_controls;
 use crate::node::cli::process_env;
 use crate::tool::k8s::Manifest;
-use crate::tool::patch::{self, Request};
+use crate::tool::patch::{self, PatchArgs};
 
-pub fn run(request: &Request) -> Result<ExitStatus> {
+pub fn run(request: &PatchArgs) -> Result<ExitStatus> {
     let path = request.file.as_deref().unwrap_or(Path::new("-"));
     if request.file.is_none() && std::io::stdin().is_terminal() {
         bail_usage!("no manifest to patch; give a file, or pipe in `kubectl get -o yaml`");

@@ -58,11 +58,11 @@ fn one_or_many(item: Value) -> Value {
 fn value_of(flag: &Arg) -> Value {
     let long = flag.get_long().unwrap();
     let text = json!({ "$ref": "#/definitions/text" });
-    let choices = Vec::from_iter(
-        flag.get_possible_values()
-            .iter()
-            .map(|choice| choice.get_name().to_owned()),
-    );
+    let choices: Vec<_> = flag
+        .get_possible_values()
+        .iter()
+        .map(|choice| choice.get_name().to_owned())
+        .collect();
     let forms = match flag.get_action() {
         ArgAction::SetTrue => vec![
             json!({ "type": "boolean" }),

@@ -132,7 +132,11 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     if let Some(key) = &args.annotate {
         let annotated = fleet.annotate(key)?;
         annotated.warnings.iter().for_each(output::warn);
-        let documents = Vec::from_iter(annotated.nodes.iter().map(crate::tool::yaml::to_document));
+        let documents: Vec<_> = annotated
+            .nodes
+            .iter()
+            .map(crate::tool::yaml::to_document)
+            .collect();
         return output::print(&documents.join("---\n")).map(|()| ExitStatus::Success);
     }
     let expected = Expected::read(&args.config, args.namespace.clone())
@@ -177,7 +181,7 @@ fn table(rows: &[Row]) -> String {
         .next()
         .is_none_or(|first| namespaces.all(|other| other == first));
     let first = usize::from(has_one_namespace);
-    wording::table(&Vec::from_iter(lines.map(|line| line[first..].to_vec())))
+    wording::table(&lines.map(|line| line[first..].to_vec()).collect::<Vec<_>>())
 }
 
 fn cells(row: &Row) -> [String; 6] {

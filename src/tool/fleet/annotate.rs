@@ -19,7 +19,7 @@ pub struct Annotated {
 
 /// Annotates all of `nodes`, or fails: a node that is left out would keep an old address in silence.
 pub fn annotate(key: &str, nodes: &[Value], pods: &[LivePod]) -> Result<Annotated> {
-    let mut nodes = Vec::from_iter(nodes.iter().map(Metadata::from_object));
+    let mut nodes: Vec<_> = nodes.iter().map(Metadata::from_object).collect();
     nodes.retain(|node| {
         !node.uid().is_empty()
             && node

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::pod::LivePod;
-use super::request::Request;
+use super::request::WiredRequest;
 use super::row::{Row, State};
 use crate::base::diagnostic::{Result, usage};
 use crate::base::wording::listing;
@@ -17,7 +17,7 @@ const REMEDY: &str = "apply that again, or under a policy delete this pod";
 #[derive(Default)]
 pub struct Expected {
     /// Each with its `file:line`. With no pattern, it means the workloads that have podinit.
-    workloads: Vec<(Option<ObjectPattern>, String, Request)>,
+    workloads: Vec<(Option<ObjectPattern>, String, WiredRequest)>,
     namespace: Option<String>,
 }
 
@@ -30,7 +30,7 @@ impl Expected {
         for target in targets {
             let (request, patterns) = target.read(|settings| {
                 Ok((
-                    Request::new(&settings.select, &settings.values)?,
+                    WiredRequest::new(&settings.select, &settings.values)?,
                     settings.workloads,
                 ))
             })?;

@@ -3,10 +3,10 @@
 use std::time::SystemTime;
 
 use super::holder::{Holder, NicAddress};
-use super::reading::{Freshness, Reading};
+use super::reading::{Freshness, SurveyReading};
 use super::receivers::{Receivers, left_on_downward_api};
-use super::request::Request;
-use super::row::{Row, State, Verdict};
+use super::request::WiredRequest;
+use super::row::{PodVerdict, Row, State};
 use super::runs::{
     self, Reported, container_status, failure, has_done_its_work, has_restarted, read_report,
 };
@@ -21,14 +21,14 @@ use crate::tool::wiring::{ANNOTATION, Record};
 
 pub struct LivePod {
     pub row: Row,
-    pub request: Option<Request>,
+    pub request: Option<WiredRequest>,
     pub holders: Vec<Holder>,
     /// What the init container found, which its containers may have left behind since.
     pub first_address: Option<NicAddress>,
     /// The pod looks at its node's links with this selector, so that it can be held against a survey.
     pub node_selector: Option<String>,
     /// For a survey's pod.
-    pub reading: Option<Reading>,
+    pub reading: Option<SurveyReading>,
     /// The last time that one of its containers started or ended.
     pub latest: Option<SystemTime>,
     /// The kind and name of its workload.
@@ -44,7 +44,7 @@ impl LivePod {
     pub fn read(pod: Pod) -> Self {
         let init = renderer(pod);
         let image = init.map(Container::image).or_else(|| image_volume(pod));
-        let request = Request::of_pod(pod, init);
+        let request = WiredRequest::of_pod(pod, init);
         let statuses = pod
             .containers()
             .filter_map(|one| ContainerStatus::find(pod, one));
@@ -85,14 +85,17 @@ impl LivePod {
         if live.has_ended {
             live.holders.clear();
         } else if pod.has_host_network() {
-            live.node_selector = live.request.as_ref().and_then(Request::common_selector);
+            live.node_selector = live
+                .request
+                .as_ref()
+                .and_then(WiredRequest::common_selector);
         }
         live
     }
 
     /// `init` is podinit's init container. A pod with an image volume may have none.
     /// An error is the verdict on a pod that podinit has failed to give an address.
-    fn read_wired(&mut self, pod: Pod, init: Option<Container>) -> Result<Verdict, Verdict> {
+    fn read_wired(&mut self, pod: Pod, init: Option<Container>) -> Result<PodVerdict, PodVerdict> {
         let report = init.map(|init| read_report(pod, init)).transpose()?;
         if let Some(verifier) = pod.container(ENV_VERIFIER)
             && let Some(status) = ContainerStatus::find(pod, verifier)
@@ -159,7 +162,7 @@ impl LivePod {
         }
     }
 
-    fn read_survey(&mut self, pod: Pod, init: Container) -> Result<Verdict, Verdict> {
+    fn read_survey(&mut self, pod: Pod, init: Container) -> Result<PodVerdict, PodVerdict> {
         let watcher = watcher(pod);
         let (report, at) = match read_report(pod, init) {
             Ok(report) => report,
@@ -173,7 +176,7 @@ impl LivePod {
         let Some(address) = report.found.into_iter().next().map(NicAddress::from) else {
             return Err(State::Unknown.because("the survey has reported no address"));
         };
-        let first = Reading {
+        let first = SurveyReading {
             answer: Ok(address.clone()),
             since: at,
             has_changed: false,
@@ -198,7 +201,7 @@ impl LivePod {
             }
             return Ok(State::Ok.into());
         };
-        let reading = Reading::of_watcher(&watcher, first).ok_or_else(|| {
+        let reading = SurveyReading::of_watcher(&watcher, first).ok_or_else(|| {
             State::Unknown.because("the survey's last report is lost; delete this pod")
         })?;
         self.row.show(reading.answer.as_ref().ok());
@@ -229,9 +232,9 @@ fn watcher(pod: Pod<'_>) -> Option<ContainerStatus<'_>> {
 }
 
 /// The reading of a survey that has begun on a node with no address.
-fn refused_reading(pod: Pod, init: Container) -> Option<Reading> {
+fn refused_reading(pod: Pod, init: Container) -> Option<SurveyReading> {
     let status = ContainerStatus::find(pod, init)?;
-    Some(Reading {
+    Some(SurveyReading {
         answer: Err(runs::refusal(init, &status)?.cause),
         since: status.ended_at()?,
         has_changed: false,
@@ -247,7 +250,11 @@ fn is_up(pod: Pod) -> bool {
 }
 
 /// The verdict on a container that should run and does not. An error is one for which podinit is the cause.
-fn why_stopped(pod: Pod, container: Container, has_init: bool) -> Result<Option<Verdict>, Verdict> {
+fn why_stopped(
+    pod: Pod,
+    container: Container,
+    has_init: bool,
+) -> Result<Option<PodVerdict>, PodVerdict> {
     let not_running = || {
         Ok(Some(State::NotRunning.because(format!(
             "container {} does not run",
@@ -283,7 +290,7 @@ fn running_verdict(
     receivers: &Receivers,
     report: &Report,
     reported_at: SystemTime,
-) -> Verdict {
+) -> PodVerdict {
     for &container in &receivers.0 {
         let Some(status) = ContainerStatus::find(pod, container) else {
             continue;

@@ -7,7 +7,7 @@ use crate::node::render::report::Report;
 use crate::tool::k8s::status::ContainerStatus;
 
 #[derive(Clone)]
-pub struct Reading {
+pub struct SurveyReading {
     /// What the selector gives, or why it gives nothing.
     pub answer: Result<NicAddress, String>,
     /// From this time on the selector has given no other address. All the times of one node are from its own clock.
@@ -28,7 +28,7 @@ pub enum Freshness {
     Current,
 }
 
-impl Reading {
+impl SurveyReading {
     /// The reading of a survey that stays. `first` is its init container's. Returns `None` if the status has lost it.
     pub fn of_watcher(watcher: &ContainerStatus, first: Self) -> Option<Self> {
         let last_run = watcher.last_started_at().or(watcher.ended_at());

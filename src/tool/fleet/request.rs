@@ -12,7 +12,7 @@ use crate::tool::k8s::{Container, Pod};
 use crate::tool::wiring::existing::{Call, exec_words, looks_up_itself};
 
 #[derive(Clone)]
-pub struct Request {
+pub struct WiredRequest {
     /// The same text for each way to spell one selector.
     selector: Option<String>,
     /// Whether the pod's containers select in different ways.
@@ -25,7 +25,7 @@ pub struct Request {
     pub wait: Duration,
 }
 
-impl Request {
+impl WiredRequest {
     pub fn new(select: &SelectArgs, values: &ValueArgs) -> Result<Self> {
         let query = select.resolve(&|_| None)?;
         let values = Values::new(values, &query)?.to_args();

@@ -63,12 +63,12 @@ impl fmt::Display for State {
 }
 
 /// A pod's state, and what `status` says of it.
-pub struct Verdict {
+pub struct PodVerdict {
     state: State,
     detail: Option<String>,
 }
 
-impl From<State> for Verdict {
+impl From<State> for PodVerdict {
     fn from(state: State) -> Self {
         Self {
             state,
@@ -78,8 +78,8 @@ impl From<State> for Verdict {
 }
 
 impl State {
-    pub fn because(self, detail: impl Into<String>) -> Verdict {
-        Verdict {
+    pub fn because(self, detail: impl Into<String>) -> PodVerdict {
+        PodVerdict {
             state: self,
             detail: Some(detail.into()),
         }
@@ -87,7 +87,7 @@ impl State {
 }
 
 impl Row {
-    pub fn set(&mut self, verdict: Verdict) {
+    pub fn set(&mut self, verdict: PodVerdict) {
         (self.state, self.detail) = (verdict.state, verdict.detail);
     }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::holder::{Holder, MARGIN, NicAddress, Start, Waiting};
-use super::row::{State, Verdict};
+use super::row::{PodVerdict, State};
 use crate::base::wording::clip;
 use crate::node::render::report::Report;
 use crate::tool::k8s::status::{self, ContainerStatus, Stage, StatusMessage};
@@ -85,7 +85,7 @@ pub fn refusal(container: Container, status: &ContainerStatus) -> Option<LoggedE
 pub fn container_status<'v>(
     pod: Pod<'v>,
     container: Container,
-) -> Result<ContainerStatus<'v>, Verdict> {
+) -> Result<ContainerStatus<'v>, PodVerdict> {
     if let Some(cause) = status::ended_by_cluster(pod) {
         return Err(State::Failed.because(in_one_line(cause)));
     }
@@ -100,7 +100,7 @@ pub fn has_done_its_work(container: Container, status: &ContainerStatus) -> bool
 }
 
 /// The init container's report and its time, or the verdict on a pod that has none.
-pub fn read_report(pod: Pod, init: Container) -> Result<(Report, SystemTime), Verdict> {
+pub fn read_report(pod: Pod, init: Container) -> Result<(Report, SystemTime), PodVerdict> {
     let status = container_status(pod, init)?;
     if !has_done_its_work(init, &status) {
         return Err(match failure(init, &status) {

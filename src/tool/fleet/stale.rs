@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::holder::{Holder, NicAddress};
 use super::pod::LivePod;
-use super::reading::{Freshness, Reading};
+use super::reading::{Freshness, SurveyReading};
 use super::row::State;
 use crate::base::wording::listing;
 use crate::tool::k8s::kubectl;
@@ -19,11 +19,11 @@ fn group_of(pod: &LivePod) -> Option<Group> {
 }
 
 /// The best reading for each node and selector.
-pub struct Surveys(HashMap<Group, Reading>);
+pub struct Surveys(HashMap<Group, SurveyReading>);
 
 impl Surveys {
     pub fn among<'p>(pods: impl Iterator<Item = &'p LivePod>) -> Self {
-        let mut all: HashMap<Group, Vec<&Reading>> = HashMap::new();
+        let mut all: HashMap<Group, Vec<&SurveyReading>> = HashMap::new();
         for pod in pods {
             if let Some((reading, group)) = pod.reading.as_ref().zip(group_of(pod)) {
                 all.entry(group).or_default().push(reading);
@@ -37,7 +37,7 @@ impl Surveys {
     }
 
     /// The reading that a pod can be held against. A survey that has looked once judges only what is older.
-    pub fn for_pod(&self, pod: &LivePod) -> Option<&Reading> {
+    pub fn for_pod(&self, pod: &LivePod) -> Option<&SurveyReading> {
         let reading = self.0.get(&group_of(pod)?)?;
         let is_newer = |holder: &Holder| holder.since > reading.since;
         let is_too_old = reading.freshness == Freshness::Once && pod.holders.iter().any(is_newer);
@@ -46,8 +46,8 @@ impl Surveys {
 }
 
 /// Surveys that are both current and still disagree give none.
-fn best(readings: &[&Reading]) -> Option<Reading> {
-    let ip = |reading: &Reading| reading.answer.as_ref().ok().map(|address| address.ip);
+fn best(readings: &[&SurveyReading]) -> Option<SurveyReading> {
+    let ip = |reading: &SurveyReading| reading.answer.as_ref().ok().map(|address| address.ip);
     let current = readings
         .iter()
         .copied()
@@ -66,7 +66,7 @@ fn best(readings: &[&Reading]) -> Option<Reading> {
 }
 
 /// Whether only its log can show what a holder has.
-pub fn needs_log(holder: &Holder, survey: Option<&Reading>) -> bool {
+pub fn needs_log(holder: &Holder, survey: Option<&SurveyReading>) -> bool {
     let Some(start) = &holder.start else {
         return false;
     };
@@ -116,7 +116,7 @@ fn settle_waiting(pod: &mut LivePod, now: Option<SystemTime>) {
     }
 }
 
-fn show_proven_address(pod: &mut LivePod, survey: Option<&Reading>) {
+fn show_proven_address(pod: &mut LivePod, survey: Option<&SurveyReading>) {
     for holder in pod
         .holders
         .iter_mut()
@@ -146,7 +146,7 @@ fn show_proven_address(pod: &mut LivePod, survey: Option<&Reading>) {
     }
 }
 
-fn compare(pod: &mut LivePod, survey: &Reading) {
+fn compare(pod: &mut LivePod, survey: &SurveyReading) {
     let on_node = match &survey.answer {
         Ok(address) => format!("the node has {} now", address.ip),
         Err(reason) => format!("the node has no address now ({reason})"),

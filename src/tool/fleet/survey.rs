@@ -73,7 +73,9 @@ impl Survey {
     fn pod_spec(&self, query: &Query) -> Value {
         // A container gets a new termination log at each start, so the report is also kept on a volume.
         let mut reports = vec![PathBuf::from(TERMINATION_LOG)];
-        reports.extend(self.watch.then(|| format!("{DIRECTORY}/report").into()));
+        if self.watch {
+            reports.push(format!("{DIRECTORY}/report").into());
+        }
         let report = Invocation::Render(RenderSpec {
             select: query.to_args(),
             report: reports.clone(),

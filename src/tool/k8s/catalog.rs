@@ -69,7 +69,10 @@ impl<'m> Catalog<'m> {
     /// A folder may hold the same Namespace for several clusters, and then all must agree.
     pub fn strict_level(&self, namespace: &str) -> Option<&'m str> {
         let copies = self.by_name.get(&("Namespace", namespace))?;
-        let levels = Vec::from_iter(copies.iter().filter_map(|one| one.label(POD_SECURITY)));
+        let levels: Vec<_> = copies
+            .iter()
+            .filter_map(|one| one.label(POD_SECURITY))
+            .collect();
         let is_strict = |level: &&str| matches!(*level, "baseline" | "restricted");
         let all_agree = !namespace.is_empty() && levels.iter().all(is_strict);
         if all_agree {
@@ -211,8 +214,9 @@ fn config_map_sources<'v>(
 /// Each file mode that a volume sets, with its JSON pointer below the volume.
 pub fn file_modes(Volume(owner): Volume) -> Vec<(String, u64)> {
     let own = ["defaultMode", "mode"].into_iter();
-    let mut modes =
-        Vec::from_iter(own.filter_map(|key| Some((format!("/{key}"), owner[key].as_u64()?))));
+    let mut modes: Vec<_> = own
+        .filter_map(|key| Some((format!("/{key}"), owner[key].as_u64()?)))
+        .collect();
     let mut inside =
         Vec::from_iter(READ_ONLY_VOLUMES.map(|kind| (format!("/{kind}"), &owner[kind])));
     for list in ["sources", "items"] {

@@ -58,7 +58,7 @@ pub enum Secrets {
 
 /// A pod among the other objects of its input.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub struct PodContext<'a> {
     pub catalog: &'a Catalog<'a>,
     pub object: Object<'a>,
     pub pod: Pod<'a>,
@@ -86,7 +86,7 @@ struct Folder {
     assumed_content: Option<&'static str>,
 }
 
-pub enum File<'i> {
+pub enum FileInContainer<'i> {
     Is(&'i [u8]),
     Absent,
     Unknown,
@@ -139,9 +139,9 @@ impl Inside {
         }
     }
 
-    pub fn file(&self, path: &str) -> File<'_> {
+    pub fn file(&self, path: &str) -> FileInContainer<'_> {
         if !path.starts_with('/') || path.contains("..") {
-            return File::Unknown;
+            return FileInContainer::Unknown;
         }
         let holding = self
             .mounts
@@ -149,9 +149,9 @@ impl Inside {
             .filter_map(|(at, folder)| Some((folder, below(path, at)?)));
         let may_be_there = match holding.min_by_key(|(_, rest)| rest.len()) {
             Some((folder, rest)) => match folder.files.get(rest) {
-                Some(bytes) => return File::Is(bytes),
+                Some(bytes) => return FileInContainer::Is(bytes),
                 None => match folder.assumed_content {
-                    Some(text) => return File::Is(text.as_bytes()),
+                    Some(text) => return FileInContainer::Is(text.as_bytes()),
                     None => folder.may_have_more,
                 },
             },
@@ -160,9 +160,9 @@ impl Inside {
             }
         };
         if may_be_there {
-            File::Unknown
+            FileInContainer::Unknown
         } else {
-            File::Absent
+            FileInContainer::Absent
         }
     }
 
@@ -182,7 +182,7 @@ impl Inside {
     }
 }
 
-impl Setting<'_> {
+impl PodContext<'_> {
     /// A container's variables, without its files. `given` may supply an entry's value.
     pub fn variables(
         &self,

@@ -46,7 +46,7 @@ fn take_items(reader: &mut impl Read, visit: Visit) -> Result<Vec<u8>> {
     let Some(head_end) = Regex::new(LIST)?.find(&start).map(|head| head.end()) else {
         return Ok(window);
     };
-    let mut left = Vec::from_iter(window.drain(..head_end));
+    let mut left: Vec<_> = window.drain(..head_end).collect();
     loop {
         let mut rest = window.as_slice();
         while let Some((item, after)) = item_before_comma(rest) {

@@ -38,7 +38,9 @@ impl<'t> Manifest<'t> {
             let kind = root.get("kind").and_then(YamlNode::text);
             let is_empty =
                 root.text().is_none() && root.entries().is_empty() && root.items().is_empty();
-            strays.extend((kind.is_none_or(kind::is_misspelt) && !is_empty).then_some(root.line));
+            if kind.is_none_or(kind::is_misspelt) && !is_empty {
+                strays.push(root.line);
+            }
             kinds.extend(kind.map(String::from));
             kind == Some(RESOURCE_LIST) || !objects_in(name, 0, root, "").is_empty()
         });

@@ -17,8 +17,8 @@ mod user_mounts;
 mod workload;
 
 use emit::Emit;
-pub use targets::Request;
-use targets::{Action, Target};
+pub use targets::PatchArgs;
+use targets::{Action, Task};
 use workload::{Patcher, refuse_immutable};
 
 use crate::base::diagnostic::{Result, bail_usage};
@@ -34,7 +34,7 @@ pub struct Output {
 }
 
 /// Changes every target's workloads, or none.
-pub fn run(manifest: &Manifest, request: &Request, environment: Environment) -> Result<Output> {
+pub fn run(manifest: &Manifest, request: &PatchArgs, environment: Environment) -> Result<Output> {
     // kustomize takes nothing but a ResourceList back.
     let usual_form = if manifest.resource_list().is_some() {
         Emit::Manifest

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::emit::{self, EditedManifest, Emit, Policies};
 use super::workload::Patched;
-use super::{Request, krm, namespace, preview};
+use super::{PatchArgs, krm, namespace, preview};
 use crate::base::diagnostic::{Context, Result, bail_usage, usage};
 use crate::tool::k8s::{Catalog, Manifest, Metadata, Object, list_objects, whole_objects};
 use crate::tool::wiring::TargetPlan;
@@ -16,7 +16,7 @@ pub fn write<'m>(
     manifest: &'m Manifest<'m>,
     all: Vec<Patched<'m>>,
     emit: Emit,
-    request: &Request,
+    request: &PatchArgs,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     match emit {
@@ -38,7 +38,7 @@ pub fn write<'m>(
 fn policies<'m>(
     manifest: &'m Manifest<'m>,
     all: &[Patched],
-    request: &Request,
+    request: &PatchArgs,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     let policies = Policies::new(manifest, request.policy_api);
@@ -78,7 +78,7 @@ fn policies<'m>(
 /// The patch is applied to the owner's source, so it is made from that, even if the input is wired.
 fn kustomize_patches(
     all: &[Patched],
-    request: &Request,
+    request: &PatchArgs,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     refuse_generated_config_maps(all)?;

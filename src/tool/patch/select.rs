@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Action, Target};
+use super::{Action, Task};
 use crate::base::diagnostic::{Context, Result, failure};
 use crate::base::wording::{listing, suggestion};
 use crate::node::net::Selector;
-use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::k8s::inside::{PodContext, Secrets};
 use crate::tool::k8s::{
     Catalog, Manifest, Object, ObjectPattern, Workload, list_objects, scheduling, workload_kinds,
 };
@@ -17,11 +17,11 @@ use crate::tool::wiring::{Usage, WiringSpec, refuse_typing_slips};
 /// Each workload that a target matches, with that target, in the order of the input.
 pub fn assign<'m, 't>(
     manifest: &'m Manifest<'m>,
-    targets: &'t [Target],
+    targets: &'t [Task],
     warnings: &mut Vec<String>,
-) -> Result<Vec<(Object<'m>, &'t Target)>> {
+) -> Result<Vec<(Object<'m>, &'t Task)>> {
     let workloads = Workloads::new(manifest)?;
-    let mut assigned: BTreeMap<usize, &Target> = BTreeMap::new();
+    let mut assigned: BTreeMap<usize, &Task> = BTreeMap::new();
     for target in targets {
         for index in workloads
             .matched_by(target, warnings)
@@ -90,7 +90,7 @@ impl<'m> Workloads<'m> {
         })
     }
 
-    fn matched_by(&self, target: &Target, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
+    fn matched_by(&self, target: &Task, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
         if target.workloads.is_empty() {
             return self.by_default(&target.action, warnings);
         }
@@ -179,8 +179,8 @@ impl<'m> Workloads<'m> {
         Ok(())
     }
 
-    fn setting<'a>(&'a self, object: Object<'a>, workload: &'a Workload) -> Setting<'a> {
-        Setting {
+    fn setting<'a>(&'a self, object: Object<'a>, workload: &'a Workload) -> PodContext<'a> {
+        PodContext {
             catalog: &self.catalog,
             object,
             pod: workload.pod(),
@@ -236,7 +236,11 @@ impl<'m> Workloads<'m> {
 
     /// Keeps only the workloads that pass `test`, unless none does. Says whether any did.
     fn narrow(&self, found: &mut Vec<usize>, test: impl Fn(Object) -> bool) -> bool {
-        let passing = Vec::from_iter(found.iter().copied().filter(|&index| test(self.all[index])));
+        let passing: Vec<_> = found
+            .iter()
+            .copied()
+            .filter(|&index| test(self.all[index]))
+            .collect();
         let any_passes = !passing.is_empty();
         if any_passes {
             *found = passing;

@@ -11,7 +11,7 @@ use crate::tool::wiring::file::{self, FileTarget};
 use crate::tool::wiring::{Settings, WiringSpec};
 
 /// Some workloads, and what to do to them.
-pub struct Target {
+pub struct Task {
     /// With none, it means those that use a variable or else the only one, or for an undo or a new image, all that are wired.
     pub workloads: Vec<ObjectPattern>,
     pub action: Action,
@@ -57,7 +57,7 @@ fn hide_unless_common(arg: clap::Arg) -> clap::Arg {
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE, mut_args = hide_unless_common)]
-pub struct Request {
+pub struct PatchArgs {
     /// The manifest, as YAML or JSON [default: stdin]
     pub file: Option<PathBuf>,
     /// A wiring file, which gives the flags for each workload
@@ -88,8 +88,8 @@ pub struct Request {
     pub settings: Settings,
 }
 
-impl Request {
-    pub fn targets(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Target>> {
+impl PatchArgs {
+    pub fn targets(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Task>> {
         let function_config = manifest.function_config();
         let has_file = self.config.is_some() || function_config.is_some();
         if has_file && (self.settings.has_wiring() || !self.settings.workloads.is_empty()) {
@@ -109,7 +109,7 @@ impl Request {
     }
 
     /// `--image` alone changes only the image of wiring that is there, whatever `PODINIT_*` says.
-    fn target_of_flags(&self, manifest: &Manifest, environment: Environment) -> Result<Target> {
+    fn target_of_flags(&self, manifest: &Manifest, environment: Environment) -> Result<Task> {
         let settings = self.settings.clone();
         if let Some(image) = &settings.image
             && !self.undo
@@ -117,7 +117,7 @@ impl Request {
             && (select::any_is_wired(manifest, &settings.workloads)
                 || settings.select.resolve(environment)?.selector.is_none())
         {
-            return Ok(Target {
+            return Ok(Task {
                 action: Action::SetImage(image.clone()),
                 workloads: settings.workloads,
                 origin: None,
@@ -128,7 +128,7 @@ impl Request {
 
     /// A wiring file says everything but the image, so that it gives the same result wherever it runs.
     /// For that reason `PODINIT_*` variables are not read either.
-    fn target_in_file(&self, target: &FileTarget) -> Result<Target> {
+    fn target_in_file(&self, target: &FileTarget) -> Result<Task> {
         target.read(|mut settings| {
             settings.image = self.settings.image.clone().or(settings.image);
             self.target(settings, &|_| None, Some(target.origin.clone()))
@@ -140,8 +140,8 @@ impl Request {
         settings: Settings,
         environment: Environment,
         origin: Option<String>,
-    ) -> Result<Target> {
-        Ok(Target {
+    ) -> Result<Task> {
+        Ok(Task {
             workloads: settings.workloads.clone(),
             action: if self.undo {
                 Action::Undo
@@ -153,7 +153,7 @@ impl Request {
     }
 }
 
-impl Target {
+impl Task {
     /// Puts the target's place in its wiring file before an error.
     pub fn locate(&self, error: Diagnostic) -> Diagnostic {
         match &self.origin {

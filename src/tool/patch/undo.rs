@@ -40,12 +40,11 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
     if record.evictable
         && let Some(listed) = wired.pod().metadata().annotation(SAFE_TO_EVICT)
     {
-        match Vec::from_iter(
-            listed
-                .split(',')
-                .filter(|volume| !record.has_volume(volume)),
-        )
-        .as_slice()
+        match listed
+            .split(',')
+            .filter(|volume| !record.has_volume(volume))
+            .collect::<Vec<_>>()
+            .as_slice()
         {
             [] => pod.remove_annotation(SAFE_TO_EVICT, |_| None),
             others => pod.annotate(SAFE_TO_EVICT, &others.join(",")),
@@ -97,7 +96,9 @@ pub fn refuse_orphans(new: Pod) -> Result<()> {
     let mut written = Vec::new();
     if let Some((spec, job)) = render_job(new) {
         written.extend(Handover::new(&spec, &job).map(|file| file.path));
-        written.extend(spec.plain_script.then(|| PLAIN_SCRIPT_PATH.into()));
+        if spec.plain_script {
+            written.push(PLAIN_SCRIPT_PATH.into());
+        }
     }
     for container in new.containers() {
         let commands = container.handlers();

@@ -18,9 +18,9 @@ pub struct UserMount {
 /// In a pod that is not wired yet, the mounts that wait for podinit's volume.
 pub fn awaiting_volume(pod: Pod) -> Vec<UserMount> {
     let mut record = Record::new();
-    record
-        .volumes
-        .extend(pod.volume(NAME).is_none().then(|| NAME.into()));
+    if pod.volume(NAME).is_none() {
+        record.volumes.push(NAME.into());
+    }
     let mut found = find(&record, pod);
     found.retain(|mount| mount.container != NAME);
     found

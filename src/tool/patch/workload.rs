@@ -11,7 +11,7 @@ use super::user_mounts::UserMount;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::base::diagnostic::{Context, Result, bail, failure, usage};
 use crate::node::render::Template;
-use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::k8s::inside::{PodContext, Secrets};
 use crate::tool::k8s::{Catalog, Manifest, Object, ObjectPattern, Volume, Workload};
 use crate::tool::trial::Trials;
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
@@ -227,7 +227,7 @@ impl<'m> Patcher<'m> {
         let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
 
         let templates = templates.as_ref();
-        let setting = Setting {
+        let setting = PodContext {
             catalog: &self.catalog,
             object: patched.object,
             pod: bare.pod(),
@@ -256,7 +256,7 @@ impl<'m> Patcher<'m> {
         };
         let mut plan = wiring::plan(spec, &sources, setting, targets)?;
         self.refuse_one_command_for_two_images(spec, &plan)?;
-        let mut original_mounts = Vec::from_iter(own_mounts.iter().map(UserMount::key));
+        let mut original_mounts: Vec<_> = own_mounts.iter().map(UserMount::key).collect();
         original_mounts.retain(|key| {
             patched
                 .earlier
@@ -271,10 +271,14 @@ impl<'m> Patcher<'m> {
         }
         after.pod_mut().keep_defaults(patched.after.pod());
 
-        let templates = Vec::from_iter(templates.into_iter().flat_map(Templates::known).cloned());
+        let templates: Vec<_> = templates
+            .into_iter()
+            .flat_map(Templates::known)
+            .cloned()
+            .collect();
         plan.warnings
             .extend(spec.job(templates.clone()).envsubst_warnings());
-        let setting = Setting {
+        let setting = PodContext {
             catalog: &self.catalog,
             object: patched.object,
             pod: after.pod(),

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use minijinja::Error;
 
 use super::code::Read;
-use super::fault::Fault;
+use super::fault::TrialFailure;
 use super::model::Model;
-use super::outcome::{Outcome, Purpose};
+use super::outcome::{Purpose, TrialOutcome};
 use super::outside::Outside;
 use super::tags::{Tags, TracedTag};
 use super::uncertainty::{Distance, Uncertainty, is_beyond, uncertain};
@@ -31,16 +31,16 @@ struct Attempt<'j> {
     purpose: Purpose,
     /// Of the job's own variables.
     handed_over: BTreeMap<String, Option<Uncertainty>>,
-    outcome: Outcome,
+    outcome: TrialOutcome,
 }
 
-pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<Outcome> {
+pub fn run(job: &Job, model: Arc<Model>, purpose: Purpose) -> Result<TrialOutcome> {
     let mut attempt = Attempt {
         job,
         model,
         purpose,
         handed_over: BTreeMap::new(),
-        outcome: Outcome::default(),
+        outcome: TrialOutcome::default(),
     };
     let rendered = attempt.render_job();
     match purpose {
@@ -205,10 +205,10 @@ impl Attempt<'_> {
             let Err(error) = result else {
                 return Ok(true);
             };
-            match Fault::judge(&error, tags, &self.model) {
-                Fault::Certain => return Err(self.refusal(engine, &error)),
-                Fault::Untraced => break,
-                Fault::Possible {
+            match TrialFailure::judge(&error, tags, &self.model) {
+                TrialFailure::Certain => return Err(self.refusal(engine, &error)),
+                TrialFailure::Untraced => break,
+                TrialFailure::Possible {
                     index,
                     mark,
                     deserves_warning,

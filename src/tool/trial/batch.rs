@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::model::Model;
-use super::outcome::{Outcome, Purpose};
+use super::outcome::{Purpose, TrialOutcome};
 use super::{attempt, child};
 use crate::base::diagnostic::Result;
 use crate::node::net::Finder;
 use crate::node::render::{Job, Template, ValueArgs, Via};
 use crate::tool::k8s::Container;
-use crate::tool::k8s::inside::{Inside, Secrets, Setting};
+use crate::tool::k8s::inside::{Inside, PodContext, Secrets};
 
 /// All that a trial depends on. An input can hold thousands of pods that are alike, and one trial serves them all.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ struct Inputs {
     purpose: Purpose,
 }
 
-struct Request {
+struct PendingTrial {
     /// How many came before it.
     turn: usize,
     job: Job,
@@ -46,8 +46,8 @@ pub struct Trials {
     purpose: Purpose,
     on_fault: OnFault,
     node: Option<Arc<Finder>>,
-    done: BTreeMap<Inputs, Result<Outcome>>,
-    requested: RefCell<BTreeMap<Inputs, Request>>,
+    done: BTreeMap<Inputs, Result<TrialOutcome>>,
+    requested: RefCell<BTreeMap<Inputs, PendingTrial>>,
 }
 
 impl Trials {
@@ -63,10 +63,15 @@ impl Trials {
     }
 
     /// The outcome of `job` in `container`. It is empty until the trial has run.
-    pub fn outcome(&self, setting: &Setting, container: Container, job: &Job) -> Result<Outcome> {
+    pub fn outcome(
+        &self,
+        setting: &PodContext,
+        container: Container,
+        job: &Job,
+    ) -> Result<TrialOutcome> {
         let has_templates = !job.templates.is_empty() || job.values.templates().next().is_some();
         if self.purpose == Purpose::Verdict && !has_templates {
-            return job.validate().map(|()| Outcome::default());
+            return job.validate().map(|()| TrialOutcome::default());
         }
         let model = Model::new(setting, container, job, self.node.clone());
         model.inside.require_usable_size()?;
@@ -87,12 +92,12 @@ impl Trials {
         }
         let mut requested = self.requested.borrow_mut();
         let turn = requested.len();
-        requested.entry(inputs).or_insert_with(|| Request {
+        requested.entry(inputs).or_insert_with(|| PendingTrial {
             turn,
             job: job.clone(),
             model: model.into(),
         });
-        Ok(Outcome::default())
+        Ok(TrialOutcome::default())
     }
 
     fn new(purpose: Purpose, on_fault: OnFault, node: Option<Arc<Finder>>) -> Self {
@@ -124,7 +129,9 @@ impl Trials {
         let mut all_are_empty = true;
         for ((inputs, _), result) in requested.iter().zip(results) {
             let result = result.unwrap_or_else(Err);
-            all_are_empty &= result.as_ref().is_ok_and(|one| *one == Outcome::default());
+            all_are_empty &= result
+                .as_ref()
+                .is_ok_and(|one| *one == TrialOutcome::default());
             let has_failed = result.is_err();
             self.done.insert(inputs.clone(), result);
             if has_failed && self.on_fault == OnFault::Stop {

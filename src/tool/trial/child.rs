@@ -19,7 +19,7 @@ pub fn run_each<I, T: Serialize + DeserializeOwned>(
     (0..inputs.len()).map(move |index| {
         let mut child = match running.take() {
             Some(child) => child,
-            None => Child::start(inputs[index..].iter().map(&work))?,
+            None => TrialProcess::start(inputs[index..].iter().map(&work))?,
         };
         let result = child.next_result()?;
         running = Some(child);
@@ -27,13 +27,13 @@ pub fn run_each<I, T: Serialize + DeserializeOwned>(
     })
 }
 
-struct Child {
+struct TrialProcess {
     /// `None` once it has been waited for.
     pid: Option<Pid>,
     pipe: BufReader<PipeReader>,
 }
 
-impl Child {
+impl TrialProcess {
     #[allow(unsafe_code)]
     fn start<T: Serialize>(results: impl Iterator<Item = T>) -> Result<Self> {
         const CANNOT_START: &str = "cannot start a process to try the templates";
@@ -71,7 +71,7 @@ impl Child {
     }
 }
 
-impl Drop for Child {
+impl Drop for TrialProcess {
     fn drop(&mut self) {
         if let Some(pid) = self.pid {
             let _ = kill(pid, Signal::SIGKILL).and_then(|()| waitpid(pid, None));

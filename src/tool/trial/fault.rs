@@ -11,7 +11,7 @@ use crate::node::render::errors::{cause, chain, spot, undefined};
 use crate::node::render::lock;
 use crate::tool::k8s::inside::unknown;
 
-pub enum Fault {
+pub enum TrialFailure {
     /// Every pod meets it.
     Certain,
     /// The trial cannot tell which tag has failed.
@@ -25,7 +25,7 @@ pub enum Fault {
     },
 }
 
-impl Fault {
+impl TrialFailure {
     pub fn judge(error: &Error, tags: &Tags, model: &Model) -> Self {
         // From the outermost `include` to the tag that failed.
         let located = chain(error).filter(|error| error.name().is_some());

@@ -15,4 +15,4 @@ mod tags;
 mod uncertainty;
 
 pub use batch::{OnFault, Trials};
-pub use outcome::Outcome;
+pub use outcome::TrialOutcome;

@@ -12,7 +12,7 @@ use crate::node::net::selector::Name;
 use crate::node::net::{Answer, Family, Finder, Nic, Selector, Want};
 use crate::node::render::{Host, Job, Template, lock};
 use crate::tool::k8s::Container;
-use crate::tool::k8s::inside::{File, Inside, Setting, unknown};
+use crate::tool::k8s::inside::{FileInContainer, Inside, PodContext, unknown};
 use crate::tool::text::below;
 use crate::tool::wiring::existing::has_own_image;
 use crate::tool::wiring::layout::{DIRECTORY, NAME};
@@ -30,7 +30,7 @@ pub struct Model {
 
 impl Model {
     pub fn new(
-        setting: &Setting,
+        setting: &PodContext,
         container: Container,
         job: &Job,
         node: Option<Arc<Finder>>,
@@ -96,14 +96,14 @@ impl Host for Model {
     }
 
     fn has_file(&self, path: &str) -> bool {
-        !matches!(self.inside.file(path), File::Absent)
+        !matches!(self.inside.file(path), FileInContainer::Absent)
     }
 
     fn file(&self, path: &str) -> Result<Vec<u8>> {
         match self.inside.file(path) {
-            File::Is(bytes) => return Ok(bytes.into()),
-            File::Unknown => return Ok(unknown(path).into()),
-            File::Absent => *lock(&self.missing_file) = Some(path.into()),
+            FileInContainer::Is(bytes) => return Ok(bytes.into()),
+            FileInContainer::Unknown => return Ok(unknown(path).into()),
+            FileInContainer::Absent => *lock(&self.missing_file) = Some(path.into()),
         }
         Err(
             if self.placed.iter().any(|place| below(path, place).is_some()) {

@@ -11,7 +11,7 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct TrialOutcome {
     /// Faults in branches that a pod may never take.
     pub warnings: Vec<String>,
     /// The handed-over variables. Only a preview fills this field and those below.

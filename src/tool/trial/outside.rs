@@ -7,7 +7,7 @@ use super::model::Model;
 use super::uncertainty::{self, Distance, Uncertainty, uncertain};
 use crate::node::render::env::SPELLINGS;
 use crate::node::render::placeholder::Syntax;
-use crate::tool::k8s::inside::File;
+use crate::tool::k8s::inside::FileInContainer;
 
 pub struct Outside<'a> {
     pub model: &'a Model,
@@ -23,9 +23,9 @@ impl Outside<'_> {
             Read::Var(name) => self.handed_over.get(name)?.clone(),
             Read::Env(name) => self.of_variable(name),
             Read::File(path) => match self.model.inside.file(path) {
-                File::Is(bytes) => uncertainty::of_text(str::from_utf8(bytes).ok()?),
-                File::Unknown => uncertain(Distance::Marked, path),
-                File::Absent => None,
+                FileInContainer::Is(bytes) => uncertainty::of_text(str::from_utf8(bytes).ok()?),
+                FileInContainer::Unknown => uncertain(Distance::Marked, path),
+                FileInContainer::Absent => None,
             },
             Read::Computed => uncertain(Distance::Assumed, "computed-name"),
             Read::Name(name) => self.of_global(name),

@@ -96,7 +96,7 @@ impl TracedTag<'_> {
     }
 }
 
-struct File<'t> {
+struct TemplateFile<'t> {
     name: &'t str,
     text: &'t str,
 }
@@ -113,7 +113,7 @@ struct OpenBlock<'t> {
 pub struct Tags<'t> {
     template: &'t Template,
     /// The first is the template's own.
-    files: Vec<File<'t>>,
+    files: Vec<TemplateFile<'t>>,
     pub all: Vec<TracedTag<'t>>,
     /// The indices of the macros and imports.
     definitions: Vec<usize>,
@@ -125,7 +125,7 @@ impl<'t> Tags<'t> {
     pub fn new(template: &'t Template) -> Self {
         let mut tags = Self {
             template,
-            files: vec![File {
+            files: vec![TemplateFile {
                 name: &template.origin,
                 text: &template.text,
             }],
@@ -152,7 +152,7 @@ impl<'t> Tags<'t> {
                 && *name != self.template.name
                 && self.files.iter().all(|known| known.name != name)
             {
-                self.files.push(File { name, text });
+                self.files.push(TemplateFile { name, text });
             }
         }
     }
@@ -289,7 +289,7 @@ impl<'t> Tags<'t> {
     pub fn find(&self, error: &Error) -> Option<usize> {
         let name = error.name()?;
         let is_named =
-            |file: &File| file.name == name || file.name == name.trim_start_matches("./");
+            |file: &TemplateFile| file.name == name || file.name == name.trim_start_matches("./");
         let file = self.files.iter().position(is_named)?;
         // The engine's text has the same tags, but at other offsets.
         let offset = error.range()?.start;
@@ -301,7 +301,7 @@ impl<'t> Tags<'t> {
 
     /// `file:line`
     pub fn location(&self, tag: &TracedTag) -> String {
-        let File { name, text } = self.files[tag.file];
+        let TemplateFile { name, text } = self.files[tag.file];
         let line = text[..tag.code.range.start].matches('\n').count() + 1;
         format!("{name}:{line}")
     }

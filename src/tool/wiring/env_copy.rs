@@ -81,7 +81,10 @@ impl EnvCopy {
 
     /// podinit's own entries stay last, so that no reference in the copy finds one that the target lacks.
     pub fn apply(&self, source: Container, init: &mut ContainerMut) {
-        let mut entries = Vec::from_iter(source.env().map(|entry| entry.moved_from(source.name)));
+        let mut entries: Vec<_> = source
+            .env()
+            .map(|entry| entry.moved_from(source.name))
+            .collect();
         self.placeholders.apply(&mut entries);
         init.edit(Part::Env, |own| drop(own.splice(..0, entries)));
         // The runtime finds the image's entrypoint on PATH.

@@ -29,7 +29,7 @@ pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
 
 /// The `podinit exec` that starts a container's program, perhaps inside the wrapper of a webhook: its path, then its arguments.
 pub fn exec_words(container: Container<'_>) -> Option<Vec<&str>> {
-    let mut words = Vec::from_iter(container.words());
+    let mut words: Vec<_> = container.words().collect();
     let start = words
         .windows(2)
         .position(|pair| basename(pair[0]) == NAME && pair[1] == "exec")?;

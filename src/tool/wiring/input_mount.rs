@@ -9,22 +9,24 @@ use crate::tool::k8s::parse_object_name;
 use crate::tool::text::overlap;
 
 #[derive(Clone, PartialEq)]
-enum Source {
+enum MountSource {
     Secret(String),
     ConfigMap(String),
 }
 
 #[derive(Clone, PartialEq)]
 pub struct InputMount {
-    source: Source,
+    source: MountSource,
     pub path: String,
 }
 
 impl InputMount {
     pub fn volume(&self, name: &str) -> Value {
         match &self.source {
-            Source::Secret(secret) => json!({ "name": name, "secret": { "secretName": secret } }),
-            Source::ConfigMap(config_map) => {
+            MountSource::Secret(secret) => {
+                json!({ "name": name, "secret": { "secretName": secret } })
+            }
+            MountSource::ConfigMap(config_map) => {
                 json!({ "name": name, "configMap": { "name": config_map } })
             }
         }
@@ -40,8 +42,8 @@ impl FromStr for InputMount {
         let (kind, name) = object.split_once('/').ok_or(WANTED)?;
         let name = parse_object_name(name)?;
         let source = match kind.to_ascii_lowercase().as_str() {
-            "secret" => Source::Secret(name),
-            "configmap" | "cm" => Source::ConfigMap(name),
+            "secret" => MountSource::Secret(name),
+            "configmap" | "cm" => MountSource::ConfigMap(name),
             _ => return Err("only a secret or a configmap can be mounted".into()),
         };
         if !path.starts_with('/') || path.split('/').any(|part| part == "..") {

@@ -1,10 +1,10 @@
 //! `--network`: whose links podinit will see in a pod.
 
-use super::settings::Network;
+use super::settings::NetworkChoice;
 use super::{Templates, WiringSpec};
 use crate::base::diagnostic::{Result, failure};
 use crate::tool::k8s::POD_SECURITY;
-use crate::tool::k8s::inside::Setting;
+use crate::tool::k8s::inside::PodContext;
 
 /// What a plan asks of a pod's network.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,19 +18,23 @@ pub enum NetworkPlan {
 }
 
 impl NetworkPlan {
-    pub fn new(spec: &WiringSpec, templates: Option<&Templates>, setting: Setting) -> Result<Self> {
+    pub fn new(
+        spec: &WiringSpec,
+        templates: Option<&Templates>,
+        setting: PodContext,
+    ) -> Result<Self> {
         let files = templates.into_iter().flat_map(Templates::known);
         match spec.settings.network {
-            Some(Network::Host) => refuse_conflicts(setting).map(|()| Self::TurnOnHost),
+            Some(NetworkChoice::Host) => refuse_conflicts(setting).map(|()| Self::TurnOnHost),
             None if spec.looks_up(files) => {
                 require_shown_network(setting).map(|()| Self::MustShowOne)
             }
-            Some(Network::Pod) | None => Ok(Self::Any),
+            Some(NetworkChoice::Pod) | None => Ok(Self::Any),
         }
     }
 }
 
-fn require_shown_network(Setting { pod, .. }: Setting) -> Result<()> {
+fn require_shown_network(PodContext { pod, .. }: PodContext) -> Result<()> {
     if pod.has_host_network() || pod.has_second_network() {
         return Ok(());
     }
@@ -41,7 +45,7 @@ fn require_shown_network(Setting { pod, .. }: Setting) -> Result<()> {
     )
 }
 
-fn refuse_conflicts(setting: Setting) -> Result<()> {
+fn refuse_conflicts(setting: PodContext) -> Result<()> {
     if setting.pod.has_host_network() {
         return Ok(());
     }

@@ -21,7 +21,10 @@ pub struct NewEntries {
 
 impl NewEntries {
     pub fn placeholders(values: &Values) -> Self {
-        let read = Vec::from_iter(values.templates().flat_map(Template::variables_read));
+        let read: Vec<_> = values
+            .templates()
+            .flat_map(Template::variables_read)
+            .collect();
         let (shadowed, others): (Vec<_>, Vec<_>) = values
             .names()
             .into_iter()
@@ -47,7 +50,7 @@ impl NewEntries {
     /// Returns the name of each entry that it has put in, with the entries that this replaced.
     pub fn apply(&self, env: &mut Vec<Value>) -> BTreeMap<String, Vec<Value>> {
         let is_missing = |new: &&Value| env.iter().all(|old| name_of(old) != name_of(new));
-        let missing = Vec::from_iter(self.replacing.iter().filter(is_missing).cloned());
+        let missing: Vec<_> = self.replacing.iter().filter(is_missing).cloned().collect();
         let mut done = BTreeMap::from_iter(
             missing
                 .iter()

@@ -10,7 +10,7 @@ use super::spec::Rendering;
 use super::{NetworkPlan, Targets, Templates, WiringSpec, init_container, target_plan, warnings};
 use crate::base::diagnostic::{Context, Diagnostic, Result, failure};
 use crate::node::render::Via;
-use crate::tool::k8s::inside::Setting;
+use crate::tool::k8s::inside::PodContext;
 use crate::tool::k8s::{Container, Pod, Volume, name_of};
 
 /// The containers whose commands the plan for this pod needs from their images' registries.
@@ -26,7 +26,7 @@ pub fn images_to_inspect<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Co
 pub fn plan(
     spec: &WiringSpec,
     sources: &Sources,
-    setting: Setting,
+    setting: PodContext,
     targets: &Targets,
 ) -> Result<Plan> {
     let pod = setting.pod;

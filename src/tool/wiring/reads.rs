@@ -7,7 +7,7 @@ use minijinja::Environment;
 use crate::base::wording::is_shell_name;
 use crate::node::render::load::Saved;
 use crate::node::render::prepare::prepare;
-use crate::node::render::source::{Part, Source};
+use crate::node::render::source::{Source, SourcePart};
 use crate::node::render::template::{Neighbours, is_partial};
 use crate::node::render::{Template, Values, shell};
 use crate::tool::text::has_word;
@@ -74,7 +74,7 @@ impl Template {
     /// The `#!` line that its output will begin with, if that is plain to see.
     pub fn shebang(&self) -> Option<&str> {
         for part in Source::new(&self.text).parts() {
-            let Part::Text(range) = part else {
+            let SourcePart::Text(range) = part else {
                 return None;
             };
             let text = self.text[range].trim_start();

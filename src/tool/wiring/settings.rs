@@ -26,7 +26,7 @@ pub struct Settings {
     pub containers: Vec<String>,
     /// `host` turns hostNetwork on; `pod` says that the pod's own links are meant [default: the pod must show hostNetwork or a second network]
     #[arg(long, value_name = "WHOSE")]
-    pub network: Option<Network>,
+    pub network: Option<NetworkChoice>,
     /// A word to put after the container's args, in which $(VAR) works; repeatable
     #[arg(long = "arg", value_name = "WORD", allow_hyphen_values = true)]
     pub args: Vec<String>,
@@ -126,7 +126,7 @@ pub enum Seccomp {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Network {
+pub enum NetworkChoice {
     Host,
     Pod,
 }

@@ -223,7 +223,7 @@ impl Planner<'_> {
 
     fn append_args(&mut self) -> Result<()> {
         let container = self.target.container;
-        let mut command = Vec::from_iter(container.words());
+        let mut command: Vec<_> = container.words().collect();
         for change in &self.changes {
             if let Change::UseImageCommand {
                 entrypoint, cmd, ..

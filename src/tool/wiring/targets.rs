@@ -51,7 +51,7 @@ impl<'v> Targets<'v> {
         }
         refuse_typing_slips(spec, containers)?;
         let given = &spec.settings.containers;
-        let users = Vec::from_iter(containers.iter().filter(|one| one.uses_any(spec)));
+        let users: Vec<_> = containers.iter().filter(|one| one.uses_any(spec)).collect();
         let main = match given.as_slice() {
             [] => main_by_default(spec, pod, &users)?,
             patterns => expand_globs(pod, patterns),

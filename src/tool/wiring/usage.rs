@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use super::WiringSpec;
 use crate::base::diagnostic::{Result, failure};
-use crate::tool::k8s::inside::Setting;
+use crate::tool::k8s::inside::PodContext;
 use crate::tool::k8s::{Container, EnvVar, Mount};
 use crate::tool::text::split_at_reference;
 
@@ -21,7 +21,7 @@ pub struct Usage<'v> {
 }
 
 impl<'v> Usage<'v> {
-    pub fn of_each(setting: Setting<'v>) -> Vec<Self> {
+    pub fn of_each(setting: PodContext<'v>) -> Vec<Self> {
         let of = |container| Self {
             container,
             variables: setting.variables(container, |_| None).variables,

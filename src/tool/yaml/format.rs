@@ -6,7 +6,7 @@ use super::node::Quoting;
 use super::scalar;
 
 #[derive(Clone, Copy)]
-pub struct Format {
+pub struct YamlStyle {
     pub newline: &'static str,
     /// How far a map is indented under its key.
     pub map_indent: usize,
@@ -19,7 +19,7 @@ pub struct Format {
     pub hides_dollars: fn(&str) -> bool,
 }
 
-impl Default for Format {
+impl Default for YamlStyle {
     fn default() -> Self {
         Self {
             newline: "\n",
@@ -37,10 +37,10 @@ pub fn to_document(value: &Value) -> String {
 }
 
 pub fn to_document_hiding_dollars(value: &Value, hides_dollars: fn(&str) -> bool) -> String {
-    let format = Format {
+    let format = YamlStyle {
         literals: true,
         hides_dollars,
-        ..Format::default()
+        ..YamlStyle::default()
     };
     format.block(value, 0) + "\n"
 }
@@ -50,7 +50,7 @@ fn is_nested(value: &Value) -> bool {
         || value.as_object().is_some_and(|map| !map.is_empty())
 }
 
-impl Format {
+impl YamlStyle {
     /// A line break, and the blanks that lead to `column`.
     pub fn line(&self, column: usize) -> String {
         self.newline.to_owned() + &" ".repeat(column)

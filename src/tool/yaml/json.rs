@@ -9,7 +9,7 @@ use super::node::{Body, Quoting, YamlNode};
 use super::parse::SyntaxError;
 
 pub fn document<'t>(text: &'t str, first_line: usize) -> Result<YamlNode<'t>, SyntaxError> {
-    let mut reader = Reader {
+    let mut reader = JsonReader {
         text,
         at: 0,
         line: first_line,
@@ -19,13 +19,13 @@ pub fn document<'t>(text: &'t str, first_line: usize) -> Result<YamlNode<'t>, Sy
         .map_err(|message| SyntaxError::new(reader.line, message))
 }
 
-struct Reader<'t> {
+struct JsonReader<'t> {
     text: &'t str,
     at: usize,
     line: usize,
 }
 
-impl<'t> Reader<'t> {
+impl<'t> JsonReader<'t> {
     /// Moves past white space and commas, and returns the byte that comes next.
     fn peek(&mut self) -> Option<u8> {
         let mut rest = self.text.as_bytes().get(self.at..)?;

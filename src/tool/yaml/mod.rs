@@ -16,7 +16,7 @@ use std::ops::Range;
 pub use diff::{Edit, Segment, diff};
 use file_content::{Encoding, TextData};
 #[cfg(test)]
-pub use format::Format;
+pub use format::YamlStyle;
 pub use format::{to_document, to_document_hiding_dollars};
 pub use node::YamlNode;
 use parse::SyntaxError;

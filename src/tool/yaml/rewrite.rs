@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use file_content::Encoding;
 use serde_json::Value;
 
-use super::format::Format;
+use super::format::YamlStyle;
 use super::splice::{self, Splicer};
 use super::{Conventions, Document, Stream, YamlNode, build, diff, parse, split};
 
@@ -80,11 +80,11 @@ impl<'s> Rewrite<'s> {
                 None => output += own,
             }
             for new in self.additions.get(&index).into_iter().flatten() {
-                let format = Format {
+                let format = YamlStyle {
                     newline: splice::newline(own),
                     json: is_json,
                     literals: true,
-                    ..Format::default()
+                    ..YamlStyle::default()
                 };
                 append_document(&mut output, new, format);
             }
@@ -93,7 +93,7 @@ impl<'s> Rewrite<'s> {
     }
 }
 
-fn append_document(output: &mut String, value: &Value, format: Format) {
+fn append_document(output: &mut String, value: &Value, format: YamlStyle) {
     if !output.ends_with(['\n', '\r']) {
         *output += format.newline;
     }

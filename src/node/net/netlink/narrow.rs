@@ -22,7 +22,7 @@ pub fn read(kernel: &mut Kernel, selector: &Selector) -> Reading<Node> {
         routes: kernel.routes(selector)?,
         ..Node::default()
     };
-    let mut reader = Reader {
+    let mut reader = NodeReader {
         kernel,
         selector,
         node,
@@ -54,7 +54,7 @@ pub fn may_answer(selector: &Selector, link: &Link) -> bool {
     !link.is_plumbing() || selector.is_explicit()
 }
 
-struct Reader<'a> {
+struct NodeReader<'a> {
     kernel: &'a mut Kernel,
     selector: &'a Selector,
     node: Node,
@@ -62,7 +62,7 @@ struct Reader<'a> {
     links_with_addresses: HashSet<u32>,
 }
 
-impl Reader<'_> {
+impl NodeReader<'_> {
     /// The indices of the links that the selector's routes leave by.
     fn route_links(&self) -> Vec<u32> {
         let hops = self.node.routes.iter().flat_map(|route| &route.hops);

@@ -11,7 +11,7 @@ use super::{Kernel, narrow};
 use crate::base::diagnostic::Diagnostic;
 use crate::node::net::node::{Family, Node};
 use crate::node::net::select::select;
-use crate::node::net::selector::{KEYS, Selector, Written};
+use crate::node::net::selector::{KEYS, Selector, WrittenSelector};
 
 const NODES: u64 = 40;
 const SELECTORS_PER_NODE: usize = 250;
@@ -129,7 +129,7 @@ fn random_selector(rng: &mut Rng) -> Option<Selector> {
         "fd00:1::/64",
         "fe80::/10",
     ];
-    let mut written = Written::default();
+    let mut written = WrittenSelector::default();
     for _ in 0..rng.usize(1..4) {
         let (keyword, value) = match rng.u8(..13) {
             0..4 => ("nic", pick(rng, &names)),
@@ -237,7 +237,7 @@ fn hear_changes(mut rng: Rng, commands: &str) -> Result<usize, Diagnostic> {
 }
 
 fn overflow(_: Rng, _: &str) -> Result<usize, Diagnostic> {
-    let selector = Selector::new(Written(vec![(&KEYS[0], "eth0".into())]))?;
+    let selector = Selector::new(WrittenSelector(vec![(&KEYS[0], "eth0".into())]))?;
     let events = Events::subscribe(&selector).unwrap();
     ip("addr add 10.96.255.1/32 dev eth1\n")?;
     assert!(!events.drain(&|_| false));

@@ -5,7 +5,7 @@ use std::process::Command;
 use super::*;
 use crate::base::diagnostic::Diagnostic;
 use crate::node::net::netlink::Kernel;
-use crate::node::net::{KEYS, Selector, Written};
+use crate::node::net::{KEYS, Selector, WrittenSelector};
 
 fn addresses(node: &Node) -> Vec<String> {
     let name = |index| {
@@ -30,7 +30,7 @@ fn addresses(node: &Node) -> Vec<String> {
 fn agrees_with_netlink() {
     if std::env::var_os("IN_NAMESPACE").is_some() {
         let seen = addresses(&read().unwrap());
-        let spec = Written(vec![(&KEYS[0], "ens33".into())]);
+        let spec = WrittenSelector(vec![(&KEYS[0], "ens33".into())]);
         let node = Kernel::open()
             .unwrap()
             .whole_node(&Selector::new(spec).unwrap());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use super::{Arity, FLAGS_ONLY, KEYS, Key, Role, Selector, Written};
+use super::{Arity, FLAGS_ONLY, KEYS, Key, KeyRole, Selector, WrittenSelector};
 use crate::base::diagnostic::{Diagnostic, Result, usage};
 use crate::base::wording::parse_switch;
 
@@ -17,7 +17,7 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 )]
 pub struct SelectArgs {
     #[command(flatten)]
-    pub selectors: Written,
+    pub selectors: WrittenSelector,
     /// Wait this long for a usable answer, such as 30s or 2m [default: 0; for patch, 60s]
     #[arg(long, value_name = "DURATION")]
     pub wait: Option<String>,
@@ -61,7 +61,7 @@ impl SelectArgs {
 }
 
 /// A flag for each of [`KEYS`].
-impl clap::Args for Written {
+impl clap::Args for WrittenSelector {
     fn augment_args(command: clap::Command) -> clap::Command {
         command.args(KEYS.iter().map(|key| {
             let flag = Arg::new(key.flag).long(key.flag).help(key.help);
@@ -78,7 +78,7 @@ impl clap::Args for Written {
     }
 }
 
-impl clap::FromArgMatches for Written {
+impl clap::FromArgMatches for WrittenSelector {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut given = Vec::new();
         for key in KEYS {
@@ -105,7 +105,7 @@ fn variable_value(key: &Key, environment: Environment) -> Result<Option<String>>
     };
     let text = text.trim();
     // A blank selector is an error, but a blank restriction only restricts nothing.
-    if text.is_empty() && key.role == Role::Narrows {
+    if text.is_empty() && key.role == KeyRole::Narrows {
         return Ok(None);
     }
     let is_on = key.arity != Arity::Switch

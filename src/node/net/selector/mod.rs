@@ -8,7 +8,7 @@ use std::fmt;
 use std::net::IpAddr;
 
 pub use args::{Environment, Query, SelectArgs, parse_duration};
-pub use spec::{KEYS, Key, Role, SelectorSpec, Written};
+pub use spec::{KEYS, Key, KeyRole, SelectorSpec, WrittenSelector};
 pub use value::{Arity, Exclusion, Name};
 
 use super::node::{Family, Link};
@@ -27,7 +27,7 @@ pub enum RouteQuery {
 #[derive(Debug, Clone)]
 pub struct Selector {
     pub spec: SelectorSpec,
-    pub written: Written,
+    pub written: WrittenSelector,
     pub family: Family,
     pub route: Option<RouteQuery>,
     /// What messages say in place of its flags, where those may hold a user's values.
@@ -35,7 +35,7 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn new(written: Written) -> Result<Self> {
+    pub fn new(written: WrittenSelector) -> Result<Self> {
         let spec = written.parse()?;
         if !written.selects() {
             return Err(Self::missing());

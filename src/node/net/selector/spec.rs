@@ -1,7 +1,7 @@
 //! The selectors, each declared once.
 //!
 //! A field's declaration also gives it its flag, its `PODINIT_*` variable, its keyword in templates
-//! and its key in a wiring file. All of those reach it through [`Written::parse`].
+//! and its key in a wiring file. All of those reach it through [`WrittenSelector::parse`].
 
 use std::net::IpAddr;
 
@@ -11,7 +11,7 @@ use crate::node::net::node::{Family, Mac};
 
 /// What a selector does on its own.
 #[derive(Debug, PartialEq)]
-pub enum Role {
+pub enum KeyRole {
     /// The flag says which address is wanted.
     Selects,
     /// The flag only takes away from what the others select.
@@ -27,7 +27,7 @@ pub struct Key {
     pub flag: &'static str,
     pub value_name: &'static str,
     pub help: &'static str,
-    pub role: Role,
+    pub role: KeyRole,
     pub arity: Arity,
     read: fn(&mut SelectorSpec, &str) -> Result<()>,
 }
@@ -45,7 +45,7 @@ macro_rules! selector_spec {
             flag: $flag,
             value_name: $value_name,
             help: $help.trim_ascii(),
-            role: Role::$role,
+            role: KeyRole::$role,
             arity: <$type as SelectorField>::ARITY,
             read: |spec, text| spec.$field.read($flag, text),
         }),*];
@@ -87,9 +87,9 @@ impl PartialEq for Key {
 
 /// Selectors as the user wrote them. A switch is on whatever its text.
 #[derive(Debug, Default, Clone, PartialEq)]
-pub struct Written(pub Vec<(&'static Key, String)>);
+pub struct WrittenSelector(pub Vec<(&'static Key, String)>);
 
-impl Written {
+impl WrittenSelector {
     pub fn parse(&self) -> Result<SelectorSpec> {
         let mut spec = SelectorSpec::default();
         for (n, (key, text)) in self.0.iter().enumerate() {
@@ -107,7 +107,7 @@ impl Written {
 
     /// Whether it says which address is wanted, rather than only narrowing a choice.
     pub fn selects(&self) -> bool {
-        self.0.iter().any(|(key, _)| key.role == Role::Selects)
+        self.0.iter().any(|(key, _)| key.role == KeyRole::Selects)
     }
 
     /// The same selectors as command-line arguments.

@@ -4,12 +4,12 @@ use serde::de::IgnoredAny;
 
 use super::characters::{escaped, has_unprintable, is_word};
 use super::format::Format;
-use super::refusal::Cause;
-use super::site::{HOLE, Origin, Site, Written};
+use super::refusal::ConfigCause;
+use super::site::{HOLE, Site, ValueOrigin, Written};
 use super::toml_literal;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spot {
+pub enum JsonOrTomlSpot {
     Bare {
         format: Format,
         /// The innermost `[` or `{` that is open.
@@ -20,7 +20,7 @@ pub enum Spot {
     AfterBackslash,
 }
 
-impl Spot {
+impl JsonOrTomlSpot {
     pub fn is_in_list(self) -> bool {
         matches!(
             self,
@@ -52,22 +52,22 @@ fn openers(format: Format) -> &'static [(&'static str, &'static str)] {
 }
 
 /// With `V` for a hole, `{"a": "V", "b": [V]}` gives a spot in a string and a bare one in a list.
-pub fn spots(mut text: &str, format: Format) -> Vec<Spot> {
+pub fn spots(mut text: &str, format: Format) -> Vec<JsonOrTomlSpot> {
     let (mut spots, mut brackets) = (Vec::new(), Vec::new());
     // What ends the string or comment that is open.
     let mut awaited: Option<&'static str> = None;
     while let Some(c) = text.chars().next() {
         let mut length = c.len_utf8();
         match (c, awaited) {
-            (HOLE, Some(end)) => spots.push(Spot::Until(end)),
-            (HOLE, None) => spots.push(Spot::Bare {
+            (HOLE, Some(end)) => spots.push(JsonOrTomlSpot::Until(end)),
+            (HOLE, None) => spots.push(JsonOrTomlSpot::Bare {
                 format,
                 bracket: brackets.last().copied(),
             }),
             ('\\', Some("\"" | "\"\"\"")) => {
                 let next = text[1..].chars().next();
                 if next == Some(HOLE) {
-                    spots.push(Spot::AfterBackslash);
+                    spots.push(JsonOrTomlSpot::AfterBackslash);
                 }
                 length += next.map_or(0, char::len_utf8);
             }
@@ -94,22 +94,24 @@ pub fn spots(mut text: &str, format: Format) -> Vec<Spot> {
     spots
 }
 
-pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
+pub fn write<'a>(site: &Site<'a>, spot: JsonOrTomlSpot) -> Written<'a> {
     let text = site.text;
     match spot {
-        Spot::Until("\"" | "\"\"\"") => Ok(escaped(text).into()),
-        Spot::Until(quotes @ ("'" | "'''")) => in_single_quotes(site, quotes),
-        Spot::Until("*/") if format!("*{text}/").contains("*/") && !text.is_empty() => {
-            Err(Cause::Special("in a comment"))
+        JsonOrTomlSpot::Until("\"" | "\"\"\"") => Ok(escaped(text).into()),
+        JsonOrTomlSpot::Until(quotes @ ("'" | "'''")) => in_single_quotes(site, quotes),
+        JsonOrTomlSpot::Until("*/") if format!("*{text}/").contains("*/") && !text.is_empty() => {
+            Err(ConfigCause::Special("in a comment"))
         }
-        Spot::Until("\n") if has_unprintable(site.first_line()) => Err(Cause::LineBreak),
-        Spot::Until(_) => Ok(text.into()),
-        Spot::AfterBackslash => Err(Cause::Special("after a backslash")),
-        Spot::Bare {
+        JsonOrTomlSpot::Until("\n") if has_unprintable(site.first_line()) => {
+            Err(ConfigCause::LineBreak)
+        }
+        JsonOrTomlSpot::Until(_) => Ok(text.into()),
+        JsonOrTomlSpot::AfterBackslash => Err(ConfigCause::Special("after a backslash")),
+        JsonOrTomlSpot::Bare {
             format: Format::Json,
             bracket,
         } => bare_in_json(site, bracket),
-        Spot::Bare { bracket, .. } => bare_in_toml(site, bracket),
+        JsonOrTomlSpot::Bare { bracket, .. } => bare_in_toml(site, bracket),
     }
 }
 
@@ -125,7 +127,7 @@ fn in_single_quotes<'a>(site: &Site<'a>, quotes: &str) -> Written<'a> {
         loses_start || has_quotes || text.split('\n').any(has_unprintable)
     };
     if is_lost {
-        return Err(Cause::Special("in single quotes"));
+        return Err(ConfigCause::Special("in single quotes"));
     }
     Ok(text)
 }
@@ -158,7 +160,7 @@ fn bare_in_json<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
     if site.has_own_lines() && (bracket.is_none() || are_members(text, bracket)) {
         return site.as_fragment();
     }
-    Err(Cause::Unquoted)
+    Err(ConfigCause::Unquoted)
 }
 
 fn bare_in_toml<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
@@ -171,10 +173,10 @@ fn bare_in_toml<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
     let is_key = after
         .trim_start_matches(|c: char| c.is_alphanumeric() || "._- \0".contains(c))
         .starts_with('=');
-    if (is_table_name || is_key) && site.origin != Origin::Json {
+    if (is_table_name || is_key) && site.origin != ValueOrigin::Json {
         return match is_word(site.text, "") {
             true => Ok(site.text.into()),
-            false => Err(Cause::Unquoted),
+            false => Err(ConfigCause::Unquoted),
         };
     }
     if toml_literal::is_number_or_time(site.text.trim()) {
@@ -182,9 +184,9 @@ fn bare_in_toml<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
     }
     match serde_json::from_str(site.text) {
         Ok(json) => Ok(toml_literal::from_json(&json)
-            .ok_or(Cause::NoneInToml)?
+            .ok_or(ConfigCause::NoneInToml)?
             .into()),
         Err(_) if site.has_own_lines() && are_members(site.text, bracket) => site.as_fragment(),
-        Err(_) => Err(Cause::Unquoted),
+        Err(_) => Err(ConfigCause::Unquoted),
     }
 }

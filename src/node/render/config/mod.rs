@@ -16,9 +16,9 @@ mod xml;
 mod yaml;
 
 pub use format::{Format, without_template_suffix};
-pub use refusal::Cause;
+pub use refusal::ConfigCause;
 use site::{HOLE, Site};
-pub use site::{Origin, Span};
+pub use site::{Span, ValueOrigin};
 
 use super::refusal::Refusal;
 
@@ -26,12 +26,12 @@ use super::refusal::Refusal;
 const SIGHT: usize = 512;
 
 #[derive(Clone, Copy)]
-enum AnySpot {
-    JsonOrToml(json_toml::Spot),
-    Yaml(yaml::Spot),
-    Xml(xml::Spot),
-    Properties(properties::Spot),
-    Unknown(unknown::Spot),
+enum ConfigSpot {
+    JsonOrToml(json_toml::JsonOrTomlSpot),
+    Yaml(yaml::YamlSpot),
+    Xml(xml::XmlSpot),
+    Properties(properties::PropertiesSpot),
+    Unknown(unknown::UnknownSpot),
     Variable,
 }
 
@@ -41,7 +41,7 @@ struct Skeleton {
     /// The number of each hole's value.
     numbers: Vec<usize>,
     /// The spot of each hole.
-    spots: Vec<AnySpot>,
+    spots: Vec<ConfigSpot>,
 }
 
 impl Skeleton {
@@ -56,13 +56,13 @@ impl Skeleton {
         text += &plain[done..].replace(HOLE, "?");
         let spots = match format {
             Format::Json | Format::Toml => {
-                wrap(json_toml::spots(&text, format), AnySpot::JsonOrToml)
+                wrap(json_toml::spots(&text, format), ConfigSpot::JsonOrToml)
             }
-            Format::Yaml => wrap(yaml::spots(&text), AnySpot::Yaml),
-            Format::Xml => wrap(xml::spots(&text), AnySpot::Xml),
-            Format::Properties => wrap(properties::spots(&text), AnySpot::Properties),
-            Format::Html | Format::Unknown => wrap(unknown::spots(&text), AnySpot::Unknown),
-            Format::Variable => vec![AnySpot::Variable; numbers.len()],
+            Format::Yaml => wrap(yaml::spots(&text), ConfigSpot::Yaml),
+            Format::Xml => wrap(xml::spots(&text), ConfigSpot::Xml),
+            Format::Properties => wrap(properties::spots(&text), ConfigSpot::Properties),
+            Format::Html | Format::Unknown => wrap(unknown::spots(&text), ConfigSpot::Unknown),
+            Format::Variable => vec![ConfigSpot::Variable; numbers.len()],
         };
         debug_assert_eq!(spots.len(), numbers.len());
         Self {
@@ -77,8 +77,8 @@ impl Skeleton {
         let mut numbers = Vec::new();
         for (&number, spot) in self.numbers.iter().zip(&self.spots) {
             let has_items = match spans[number].origin {
-                Origin::Items => spot.is_in_list(),
-                Origin::Entries => !spot.takes_any_text(),
+                ValueOrigin::Items => spot.is_in_list(),
+                ValueOrigin::Entries => !spot.takes_any_text(),
                 _ => false,
             };
             if has_items {
@@ -91,11 +91,11 @@ impl Skeleton {
     }
 }
 
-fn wrap<Spot>(spots: Vec<Spot>, variant: fn(Spot) -> AnySpot) -> Vec<AnySpot> {
+fn wrap<Spot>(spots: Vec<Spot>, variant: fn(Spot) -> ConfigSpot) -> Vec<ConfigSpot> {
     spots.into_iter().map(variant).collect()
 }
 
-impl AnySpot {
+impl ConfigSpot {
     fn is_in_list(self) -> bool {
         match self {
             Self::JsonOrToml(spot) => spot.is_in_list(),
@@ -110,12 +110,12 @@ impl AnySpot {
             Self::JsonOrToml(spot) => spot.is_in_quotes(),
             Self::Yaml(spot) => spot.is_in_quotes(),
             Self::Xml(spot) => spot.is_in_attribute(),
-            Self::Properties(spot) => spot == properties::Spot::Value,
+            Self::Properties(spot) => spot == properties::PropertiesSpot::Value,
             Self::Unknown(_) | Self::Variable => false,
         }
     }
 
-    fn write(self, site: &Site) -> Result<String, Cause> {
+    fn write(self, site: &Site) -> Result<String, ConfigCause> {
         let written = match self {
             Self::JsonOrToml(spot) => json_toml::write(site, spot),
             Self::Yaml(spot) => yaml::write(site, spot),
@@ -124,8 +124,8 @@ impl AnySpot {
             Self::Unknown(spot) => unknown::write(site, spot),
             Self::Variable => Ok(site.text.into()),
         }?;
-        if site.origin == Origin::EscapedByHand && written != site.text {
-            return Err(Cause::EscapedTwice);
+        if site.origin == ValueOrigin::EscapedByHand && written != site.text {
+            return Err(ConfigCause::EscapedTwice);
         }
         Ok(written.into_owned())
     }
@@ -137,12 +137,12 @@ pub fn assemble(
     plain: &str,
     spans: &[Span],
     is_file: &dyn Fn(&str) -> bool,
-) -> Result<String, Refusal<Cause>> {
+) -> Result<String, Refusal<ConfigCause>> {
     let whole_values = (0..spans.len()).filter(|&number| !spans[number].is_item);
     let mut skeleton = Skeleton::new(format, plain, spans, whole_values.collect());
     if spans
         .iter()
-        .any(|span| matches!(span.origin, Origin::Items | Origin::Entries))
+        .any(|span| matches!(span.origin, ValueOrigin::Items | ValueOrigin::Entries))
     {
         skeleton = Skeleton::new(format, plain, spans, skeleton.numbers_with_items(spans));
     }

@@ -1,10 +1,10 @@
 //! Java's `.properties`.
 
-use super::refusal::Cause;
+use super::refusal::ConfigCause;
 use super::site::{HOLE, Site, Written};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spot {
+pub enum PropertiesSpot {
     LineStart,
     Key,
     Value,
@@ -13,34 +13,36 @@ pub enum Spot {
 }
 
 /// With `V` for a hole, `V.a = V` gives a spot at the start of a line and one in a value.
-pub fn spots(text: &str) -> Vec<Spot> {
-    let (mut spots, mut spot, mut is_escaped) = (Vec::new(), Spot::LineStart, false);
+pub fn spots(text: &str) -> Vec<PropertiesSpot> {
+    let (mut spots, mut spot, mut is_escaped) = (Vec::new(), PropertiesSpot::LineStart, false);
     for c in text.chars() {
         if c == HOLE {
             spots.push(if is_escaped {
-                Spot::AfterBackslash
+                PropertiesSpot::AfterBackslash
             } else {
                 spot
             });
         }
         spot = match (spot, c) {
             _ if is_escaped => spot,
-            (_, '\n') | (Spot::LineStart, ' ' | '\t') => Spot::LineStart,
-            (Spot::LineStart, '#' | '!') => Spot::Comment,
-            (Spot::LineStart | Spot::Key, '=' | ':' | ' ' | '\t') => Spot::Value,
-            (Spot::LineStart, _) => Spot::Key,
+            (_, '\n') | (PropertiesSpot::LineStart, ' ' | '\t') => PropertiesSpot::LineStart,
+            (PropertiesSpot::LineStart, '#' | '!') => PropertiesSpot::Comment,
+            (PropertiesSpot::LineStart | PropertiesSpot::Key, '=' | ':' | ' ' | '\t') => {
+                PropertiesSpot::Value
+            }
+            (PropertiesSpot::LineStart, _) => PropertiesSpot::Key,
             _ => spot,
         };
-        is_escaped = c == '\\' && !is_escaped && spot != Spot::Comment;
+        is_escaped = c == '\\' && !is_escaped && spot != PropertiesSpot::Comment;
     }
     spots
 }
 
-pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
+pub fn write<'a>(site: &Site<'a>, spot: PropertiesSpot) -> Written<'a> {
     match spot {
-        Spot::LineStart if site.has_own_lines() => site.as_fragment(),
-        Spot::LineStart | Spot::Key => Ok(escaped(site.text, " =:#!").into()),
-        Spot::Value => {
+        PropertiesSpot::LineStart if site.has_own_lines() => site.as_fragment(),
+        PropertiesSpot::LineStart | PropertiesSpot::Key => Ok(escaped(site.text, " =:#!").into()),
+        PropertiesSpot::Value => {
             let text = escaped(site.without_file_ending()?, "");
             // Java skips white space before a value, and one `=` or `:` that follows only white space.
             let before = site.before.trim_end();
@@ -55,8 +57,8 @@ pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
             }
             .into())
         }
-        Spot::Comment => site.on_one_line(),
-        Spot::AfterBackslash => Err(Cause::Special("after a backslash")),
+        PropertiesSpot::Comment => site.on_one_line(),
+        PropertiesSpot::AfterBackslash => Err(ConfigCause::Special("after a backslash")),
     }
 }
 

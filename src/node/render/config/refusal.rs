@@ -3,7 +3,7 @@
 use crate::base::diagnostic::{Diagnostic, failure};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Cause {
+pub enum ConfigCause {
     LineBreak,
     LastLineBreak,
     /// The value has characters that a place like this cannot hold.
@@ -24,7 +24,7 @@ pub enum Cause {
     NoneInToml,
 }
 
-impl Cause {
+impl ConfigCause {
     pub fn diagnostic(self) -> Diagnostic {
         const EITHER: &str = "`| tojson` to make it text, or `| safe` to insert it as it is";
         match self {

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::characters::printable_json;
-use super::refusal::Cause;
+use super::refusal::ConfigCause;
 
 /// What a lexer sees in place of a value. No template holds this character.
 pub const HOLE: char = '\0';
 
 /// What has made a value.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum ValueOrigin {
     /// Anything that is not named below.
     Text,
     /// `tojson`, or a list or map.
@@ -34,14 +34,14 @@ pub enum Origin {
 /// Where a value is in a file's plain rendering.
 pub struct Span {
     pub range: Range<usize>,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
     /// Whether it is one item of the joined value that comes before it.
     pub is_item: bool,
 }
 
 pub struct Site<'a> {
     pub text: &'a str,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
     /// The line so far, as it has been written.
     pub before: &'a str,
     /// The rest of the line, with a [`HOLE`] for each further value.
@@ -50,7 +50,7 @@ pub struct Site<'a> {
     pub is_file: &'a dyn Fn(&str) -> bool,
 }
 
-pub type Written<'a> = Result<Cow<'a, str>, Cause>;
+pub type Written<'a> = Result<Cow<'a, str>, ConfigCause>;
 
 impl<'a> Site<'a> {
     pub fn with_text(&self, text: &'a str) -> Self {
@@ -77,7 +77,7 @@ impl<'a> Site<'a> {
     /// The text as a part of the file, with syntax of its own.
     pub fn as_fragment(&self) -> Written<'a> {
         match self.origin {
-            Origin::Block => Err(Cause::RewrittenBlock),
+            ValueOrigin::Block => Err(ConfigCause::RewrittenBlock),
             _ => Ok(self.text.into()),
         }
     }
@@ -92,18 +92,18 @@ impl<'a> Site<'a> {
 
     /// For a place where a last line break could be kept. A one-line file's is just the end of that line, but a
     /// variable's may be meant either way.
-    pub fn without_file_ending(&self) -> Result<&'a str, Cause> {
+    pub fn without_file_ending(&self) -> Result<&'a str, ConfigCause> {
         match self.first_line() {
             line if line == self.text || line.contains('\n') => Ok(self.text),
             line if (self.is_file)(self.text) => Ok(line),
-            _ => Err(Cause::LastLineBreak),
+            _ => Err(ConfigCause::LastLineBreak),
         }
     }
 
     /// JSON can do without a single quote, as it has an escape for that.
     pub fn text_for_single_quotes(&self) -> Cow<'a, str> {
         match self.origin {
-            Origin::Json => printable_json(self.text).replace('\'', "\\u0027").into(),
+            ValueOrigin::Json => printable_json(self.text).replace('\'', "\\u0027").into(),
             _ => self.text.into(),
         }
     }
@@ -111,7 +111,7 @@ impl<'a> Site<'a> {
     /// The text as it is, for a place that has no escapes and ends with its line.
     pub fn on_one_line(&self) -> Written<'a> {
         if self.first_line().contains(['\n', '\r']) {
-            return Err(Cause::LineBreak);
+            return Err(ConfigCause::LineBreak);
         }
         Ok(self.text.into())
     }

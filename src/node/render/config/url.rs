@@ -2,8 +2,8 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::refusal::Cause;
-use super::site::{HOLE, Origin, Site, Written};
+use super::refusal::ConfigCause;
+use super::site::{HOLE, Site, ValueOrigin, Written};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -39,20 +39,20 @@ pub fn encoded<'a>(site: &Site<'a>, before: &str) -> Written<'a> {
     let Some(credential) = credential_between(before, site.after) else {
         return Ok(text.into());
     };
-    if site.origin == Origin::UrlEncoded {
+    if site.origin == ValueOrigin::UrlEncoded {
         // `urlencode` leaves a `/`.
         return Ok(text.replace('/', "%2F").into());
     }
     if text.contains(['\n', '\r']) {
-        return Err(Cause::LineBreak);
+        return Err(ConfigCause::LineBreak);
     }
     let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     if text.split('%').skip(1).any(is_escape) {
-        return Err(Cause::EncodedAlready);
+        return Err(ConfigCause::EncodedAlready);
     }
     // `oci://{{ repository }}:{{ tag }}@{{ digest }}` has the same shape.
     if credential == Credential::User && text.contains('/') {
-        return Err(Cause::PathForUser);
+        return Err(ConfigCause::PathForUser);
     }
     Ok(utf8_percent_encode(text, RESERVED).into())
 }

@@ -1,7 +1,7 @@
 //! XML: text, attributes, CDATA sections and comments.
 
 use super::characters::is_word;
-use super::refusal::Cause;
+use super::refusal::ConfigCause;
 use super::site::{HOLE, Site, Written};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,13 +15,13 @@ enum Markup {
 }
 
 #[derive(Clone, Copy)]
-pub struct Spot {
+pub struct XmlSpot {
     markup: Markup,
     /// The file declares another encoding than the UTF-8 that podinit writes, so only ASCII is read back.
     needs_ascii: bool,
 }
 
-impl Spot {
+impl XmlSpot {
     pub fn is_in_attribute(self) -> bool {
         matches!(self.markup, Markup::Attribute(_))
     }
@@ -39,13 +39,13 @@ fn declares_other_encoding(text: &str) -> bool {
 }
 
 /// With `V` for a hole, `<a b="V">V</a>` gives a spot in an attribute and one in text.
-pub fn spots(text: &str) -> Vec<Spot> {
+pub fn spots(text: &str) -> Vec<XmlSpot> {
     let needs_ascii = declares_other_encoding(text);
     let (mut spots, mut markup) = (Vec::new(), Markup::Text);
     for (at, c) in text.char_indices() {
         let (before, rest) = text.split_at(at);
         if c == HOLE {
-            spots.push(Spot {
+            spots.push(XmlSpot {
                 markup,
                 needs_ascii,
             });
@@ -66,12 +66,12 @@ pub fn spots(text: &str) -> Vec<Spot> {
     spots
 }
 
-pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
+pub fn write<'a>(site: &Site<'a>, spot: XmlSpot) -> Written<'a> {
     let text = site.text;
     let is_forbidden =
         |c: char| c < ' ' && !"\t\n\r".contains(c) || matches!(c, '\u{fffe}' | '\u{ffff}');
     if text.contains(is_forbidden) {
-        return Err(Cause::Special("in XML"));
+        return Err(ConfigCause::Special("in XML"));
     }
     let has_elements = text.trim_start().starts_with('<')
         && ["</", "/>", "-->"].iter().any(|sign| text.contains(sign));
@@ -86,9 +86,9 @@ pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
         Markup::Attribute(_) => Ok(escaped("&<>\r\n\t\"'").into()),
         Markup::CData if !fits_cdata => Ok(format!("]]>{}<![CDATA[", escaped("&<>\r")).into()),
         Markup::Comment if text.contains("--") || text.starts_with('-') || text.ends_with('-') => {
-            Err(Cause::Special("in a comment"))
+            Err(ConfigCause::Special("in a comment"))
         }
-        Markup::Tag if !text.is_empty() && !is_word(text, ":") => Err(Cause::Unquoted),
+        Markup::Tag if !text.is_empty() && !is_word(text, ":") => Err(ConfigCause::Unquoted),
         Markup::CData | Markup::Comment | Markup::Tag => Ok(text.into()),
     }
 }

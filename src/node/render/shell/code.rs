@@ -1,7 +1,7 @@
 //! Words and commands, as far as they change what a later character means.
 
 use super::heredoc::Heredoc;
-use super::{Cause, Refusal};
+use super::{ShellCause, ShellRefusal};
 
 /// The reserved words after which a command may begin.
 const LEADING: [&str; 13] = [
@@ -52,7 +52,7 @@ pub struct Test {
 
 impl Code {
     /// Ends the current word. Says whether the nesting of `case` is still certain.
-    pub fn end_word(&mut self) -> Result<bool, Refusal> {
+    pub fn end_word(&mut self) -> Result<bool, ShellRefusal> {
         let word = std::mem::take(&mut self.word);
         if word.is_empty() {
             return Ok(true);
@@ -95,7 +95,9 @@ impl Code {
                     special_value: Some(value),
                 }) = self.test.take()
                 {
-                    return Err(Cause::Special("in a [[ ]] that compares numbers").for_value(value));
+                    return Err(
+                        ShellCause::Special("in a [[ ]] that compares numbers").for_value(value)
+                    );
                 }
             }
             word if is_command && LEADING.contains(&word) => self.past_command_name = false,

@@ -1,6 +1,6 @@
 //! Here-documents: reading the delimiter, and finding the line that ends the body.
 
-use super::{Cause, Refusal};
+use super::{ShellCause, ShellRefusal};
 
 #[derive(Default)]
 pub struct Heredoc {
@@ -22,7 +22,7 @@ pub struct Heredoc {
 pub enum Step {
     More,
     Done,
-    Refused(Refusal),
+    Refused(ShellRefusal),
     /// Shells disagree about what follows.
     Doubtful,
 }
@@ -64,7 +64,7 @@ impl Heredoc {
             Some(value)
                 if c == '\t' && self.strips_tabs && self.line.bytes().all(|byte| byte == b'\t') =>
             {
-                Step::Refused(Cause::LosesTabs.for_value(value))
+                Step::Refused(ShellCause::LosesTabs.for_value(value))
             }
             _ => self.read_line(c, is_nested),
         };
@@ -79,7 +79,7 @@ impl Heredoc {
             let at_risk = !c.is_ascii() && self.is_start_of_delimiter();
             self.line.push(c);
             return match self.value {
-                Some(value) if at_risk => Step::Refused(Cause::EndsHeredoc.for_value(value)),
+                Some(value) if at_risk => Step::Refused(ShellCause::EndsHeredoc.for_value(value)),
                 _ => Step::More,
             };
         }
@@ -101,7 +101,9 @@ impl Heredoc {
         let may_end = is_nested && rest.is_some_and(|rest| rest.contains(')'))
             || joined.is_some_and(|joined| ends || joined + line == self.delimiter);
         match self.value.take() {
-            Some(value) if ends || may_end => Step::Refused(Cause::EndsHeredoc.for_value(value)),
+            Some(value) if ends || may_end => {
+                Step::Refused(ShellCause::EndsHeredoc.for_value(value))
+            }
             _ if may_end => Step::Doubtful,
             _ if ends => Step::Done,
             _ => Step::More,

@@ -4,7 +4,7 @@
 //! would take a full parser, it gives up for the rest of the script: from there on, only values
 //! that need no quotes are accepted.
 
-use super::Refusal;
+use super::ShellRefusal;
 use super::code::{Code, Open};
 use super::heredoc::{Heredoc, Step};
 use crate::base::wording::is_shell_name;
@@ -18,7 +18,7 @@ pub enum Frame {
     Double,
     AnsiC,
     /// The shell removes one level of backslashes, and then reads the inside as a script of its own.
-    Backticks(Box<Lexer>),
+    Backticks(Box<ShellLexer>),
     Parameter,
     /// With the count of open parentheses, and whether it began with `$`.
     Arithmetic(usize, bool),
@@ -57,7 +57,7 @@ pub enum Pending {
     Greater,
 }
 
-pub struct Lexer {
+pub struct ShellLexer {
     pub(super) stack: Vec<Frame>,
     pub(super) pending: Pending,
     pub(super) escaped: bool,
@@ -67,7 +67,7 @@ pub struct Lexer {
     pub progress: usize,
 }
 
-impl Default for Lexer {
+impl Default for ShellLexer {
     fn default() -> Self {
         Self {
             stack: vec![Frame::Code(Box::default())],
@@ -82,7 +82,7 @@ impl Default for Lexer {
 /// Deeper than any real script, and it keeps the walks over the stack cheap.
 const DEEPEST: usize = 64;
 
-impl Lexer {
+impl ShellLexer {
     pub fn is_balanced(&self) -> bool {
         match self.stack.as_slice() {
             _ if self.lost => true,
@@ -98,7 +98,7 @@ impl Lexer {
     }
 
     /// Reads the author's text, or what was written for the value with this number.
-    pub fn feed(&mut self, text: &str, value: Option<usize>) -> Result<(), Refusal> {
+    pub fn feed(&mut self, text: &str, value: Option<usize>) -> Result<(), ShellRefusal> {
         for (offset, c) in text.char_indices() {
             if self.lost {
                 break;
@@ -113,7 +113,7 @@ impl Lexer {
     }
 
     /// A here-document ends at a line, whatever the expansions in it. Says whether that used `c` up.
-    fn follow_heredoc(&mut self, c: char, value: Option<usize>) -> Result<bool, Refusal> {
+    fn follow_heredoc(&mut self, c: char, value: Option<usize>) -> Result<bool, ShellRefusal> {
         let Some(depth) = self
             .stack
             .iter()
@@ -139,7 +139,7 @@ impl Lexer {
         Ok(true)
     }
 
-    fn step(&mut self, c: char) -> Result<(), Refusal> {
+    fn step(&mut self, c: char) -> Result<(), ShellRefusal> {
         let in_ansi_c = matches!(self.stack.last(), Some(Frame::AnsiC));
         // To the shells that take a doubtful quote as a quote, this ends it in the middle of an expansion.
         if c == '\'' && self.is_inside_doubtful_quote() {
@@ -272,7 +272,7 @@ impl Lexer {
         }
     }
 
-    fn read(&mut self, c: char) -> Result<(), Refusal> {
+    fn read(&mut self, c: char) -> Result<(), ShellRefusal> {
         let Some((frame, outer)) = self.stack.split_last_mut() else {
             return Ok(());
         };
@@ -327,7 +327,7 @@ impl Lexer {
         }
     }
 
-    fn read_delimiter(&mut self, c: char) -> Result<(), Refusal> {
+    fn read_delimiter(&mut self, c: char) -> Result<(), ShellRefusal> {
         let Some(Frame::Delimiter(heredoc)) = self.stack.last_mut() else {
             return Ok(());
         };
@@ -362,7 +362,7 @@ impl Lexer {
         }
     }
 
-    fn read_code(&mut self, c: char) -> Result<(), Refusal> {
+    fn read_code(&mut self, c: char) -> Result<(), ShellRefusal> {
         let nested = self.stack.len() > 1;
         let Some(code) = self.code() else {
             return Ok(());

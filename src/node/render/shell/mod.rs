@@ -6,9 +6,9 @@ mod lexer;
 mod refusal;
 mod spot;
 
-use lexer::Lexer;
-pub use refusal::{Cause, Refusal};
-use spot::Spot;
+use lexer::ShellLexer;
+pub use refusal::{ShellCause, ShellRefusal};
+use spot::ShellSpot;
 
 use crate::base::wording::basename;
 use crate::base::wording::is_name_character;
@@ -70,7 +70,7 @@ pub fn longest_result(pieces: &[Piece]) -> usize {
     pieces.iter().map(length).sum()
 }
 
-pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
+pub fn assemble(pieces: &[Piece]) -> Result<String, ShellRefusal> {
     let mut writer = Writer {
         script: String::with_capacity(longest_result(pieces)),
         ..Writer::default()
@@ -110,7 +110,7 @@ pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
     writer.lexer.feed("\n", None)?;
     match writer.first_special {
         // Either the script is broken, or it was misread and so were the quotes around its values.
-        Some(value) if !writer.lexer.is_balanced() => Err(Cause::Unclosed.for_value(value)),
+        Some(value) if !writer.lexer.is_balanced() => Err(ShellCause::Unclosed.for_value(value)),
         _ => Ok(writer.script),
     }
 }
@@ -118,7 +118,7 @@ pub fn assemble(pieces: &[Piece]) -> Result<String, Refusal> {
 #[derive(Default)]
 struct Writer {
     script: String,
-    lexer: Lexer,
+    lexer: ShellLexer,
     /// The first value that needed quotes.
     first_special: Option<usize>,
     /// Where the lexer gave up, as an offset in the script before quoting.
@@ -126,7 +126,7 @@ struct Writer {
 }
 
 impl Writer {
-    fn write(&mut self, text: &str, value: Option<usize>) -> Result<(), Refusal> {
+    fn write(&mut self, text: &str, value: Option<usize>) -> Result<(), ShellRefusal> {
         self.script += text;
         self.lexer.feed(text, value)
     }
@@ -152,58 +152,67 @@ impl Writer {
                 || following.starts_with("\\\n "))
     }
 
-    fn write_value(&mut self, value: usize, text: &str, following: &str) -> Result<(), Refusal> {
+    fn write_value(
+        &mut self,
+        value: usize,
+        text: &str,
+        following: &str,
+    ) -> Result<(), ShellRefusal> {
         if text.contains('\0') {
-            return Err(Cause::Nul.for_value(value));
+            return Err(ShellCause::Nul.for_value(value));
         }
         let place = self.lexer.place(value, !is_inert(text));
         let written = match place {
-            Spot::Bare {
+            ShellSpot::Bare {
                 joins_previous: false,
             } if needs_no_quotes(text, following) => text.into(),
-            Spot::Bare { .. } => quote("'", text, "'"),
-            Spot::SingleQuoted => quote("", text, ""),
-            Spot::DoubleQuoted {
+            ShellSpot::Bare { .. } => quote("'", text, "'"),
+            ShellSpot::SingleQuoted => quote("", text, ""),
+            ShellSpot::DoubleQuoted {
                 joins_previous: false,
             } if is_inert(text) => text.into(),
-            Spot::DoubleQuoted { .. } => quote("\"'", text, "'\""),
-            Spot::Heredoc { expands: false } => text.into(),
-            Spot::Heredoc { expands: true } => text
+            ShellSpot::DoubleQuoted { .. } => quote("\"'", text, "'\""),
+            ShellSpot::Heredoc { expands: false } => text.into(),
+            ShellSpot::Heredoc { expands: true } => text
                 .replace('\\', "\\\\")
                 .replace('$', "\\$")
                 .replace('`', "\\`"),
             // Brackets pass here, for an IPv6 address with its port.
-            Spot::Comment | Spot::HeredocExpansion if is_plain(text, ",@%+=[]") => text.into(),
-            Spot::Unquotable(_) | Spot::Unclear if is_inert(text) => text.into(),
-            // With nothing there, the `$` or `\` would take the author's next character instead.
-            Spot::Prefixed(_) if is_inert(text) && !text.is_empty() => text.into(),
-            Spot::Comment => return Err(Cause::InComment.for_value(value)),
-            Spot::HeredocExpansion => {
-                return Err(Cause::Special("in a here-document's $( ) or ${ }").for_value(value));
+            ShellSpot::Comment | ShellSpot::HeredocExpansion if is_plain(text, ",@%+=[]") => {
+                text.into()
             }
-            Spot::Unclear => {
+            ShellSpot::Unquotable(_) | ShellSpot::Unclear if is_inert(text) => text.into(),
+            // With nothing there, the `$` or `\` would take the author's next character instead.
+            ShellSpot::Prefixed(_) if is_inert(text) && !text.is_empty() => text.into(),
+            ShellSpot::Comment => return Err(ShellCause::InComment.for_value(value)),
+            ShellSpot::HeredocExpansion => {
                 return Err(
-                    Cause::AfterUnclear(self.unclear_at.unwrap_or_default()).for_value(value)
+                    ShellCause::Special("in a here-document's $( ) or ${ }").for_value(value)
                 );
             }
-            Spot::Unquotable(name) | Spot::Prefixed(name) => {
-                return Err(Cause::Special(name).for_value(value));
+            ShellSpot::Unclear => {
+                return Err(
+                    ShellCause::AfterUnclear(self.unclear_at.unwrap_or_default()).for_value(value),
+                );
+            }
+            ShellSpot::Unquotable(name) | ShellSpot::Prefixed(name) => {
+                return Err(ShellCause::Special(name).for_value(value));
             }
         };
         match place {
-            Spot::Bare { .. } | Spot::SingleQuoted | Spot::DoubleQuoted { .. }
+            ShellSpot::Bare { .. } | ShellSpot::SingleQuoted | ShellSpot::DoubleQuoted { .. }
                 if !is_inert(text) =>
             {
                 self.first_special.get_or_insert(value);
             }
-            Spot::Bare { .. } | Spot::SingleQuoted | Spot::DoubleQuoted { .. } => {}
+            ShellSpot::Bare { .. } | ShellSpot::SingleQuoted | ShellSpot::DoubleQuoted { .. } => {}
             _ => self.end_variable_name(value, if text.is_empty() { following } else { text })?,
         }
         self.write(&written, Some(value))
     }
 
     /// Where there are no quotes to part a `$NAME` from the `next` text, it becomes `${NAME}`.
-    fn end_variable_name(&mut self, value: usize, next: &str) -> Result<(), Refusal> {
+    fn end_variable_name(&mut self, value: usize, next: &str) -> Result<(), ShellRefusal> {
         let is_in_name = self.lexer.is_in_variable_name();
         if is_in_name == Some(false) || !next.starts_with(is_name_character) {
             return Ok(());
@@ -222,7 +231,7 @@ impl Writer {
             Some(true) if before.ends_with('$') => Ok(()),
             None if !ends_in_variable => Ok(()),
             // The name is broken over lines, or it is not known how the shell reads it.
-            _ => Err(Cause::JoinsName.for_value(value)),
+            _ => Err(ShellCause::JoinsName.for_value(value)),
         }
     }
 }

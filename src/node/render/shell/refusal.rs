@@ -2,10 +2,10 @@
 
 use crate::base::diagnostic::{Diagnostic, failure};
 
-pub type Refusal = crate::node::render::refusal::Refusal<Cause>;
+pub type ShellRefusal = crate::node::render::refusal::Refusal<ShellCause>;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Cause {
+pub enum ShellCause {
     Nul,
     /// The value has special characters in a place like this, where quotes would not protect them.
     Special(&'static str),
@@ -19,9 +19,9 @@ pub enum Cause {
     LosesTabs,
 }
 
-impl Cause {
-    pub fn for_value(self, value: usize) -> Refusal {
-        Refusal { value, cause: self }
+impl ShellCause {
+    pub fn for_value(self, value: usize) -> ShellRefusal {
+        ShellRefusal { value, cause: self }
     }
 
     pub fn diagnostic(self) -> Diagnostic {

@@ -1,9 +1,9 @@
 //! The kind of place that the lexer has reached, for a value that is to be written there.
 
-use super::lexer::{Frame, Lexer, Pending};
+use super::lexer::{Frame, Pending, ShellLexer};
 
 #[derive(Debug, Clone, Copy)]
-pub enum Spot {
+pub enum ShellSpot {
     /// With `joins_previous`, even letters could merge with what precedes them, as after `$name` or `~`.
     Bare {
         joins_previous: bool,
@@ -26,45 +26,45 @@ pub enum Spot {
     Unclear,
 }
 
-impl Lexer {
+impl ShellLexer {
     /// The place at which value number `value` is about to be written.
-    pub fn place(&mut self, value: usize, special: bool) -> Spot {
+    pub fn place(&mut self, value: usize, special: bool) -> ShellSpot {
         if self.lost {
-            return Spot::Unclear;
+            return ShellSpot::Unclear;
         }
         let heredoc = self.stack.iter_mut().find_map(Frame::as_body);
         let is_in_heredoc = heredoc.map(|heredoc| heredoc.value = Some(value)).is_some();
         match self.pending {
-            _ if self.escaped => return Spot::Prefixed("after a backslash"),
-            Pending::Dollar => return Spot::Prefixed("after a $"),
-            Pending::LessLess => return Spot::Prefixed("in a here-document's delimiter"),
+            _ if self.escaped => return ShellSpot::Prefixed("after a backslash"),
+            Pending::Dollar => return ShellSpot::Prefixed("after a $"),
+            Pending::LessLess => return ShellSpot::Prefixed("in a here-document's delimiter"),
             _ => {}
         }
         let opens_code = self.pending == Pending::DollarParenthesis;
         match (self.obstacle(value, special), self.stack.last()) {
-            (None, Some(Frame::Body(heredoc))) if !opens_code => Spot::Heredoc {
+            (None, Some(Frame::Body(heredoc))) if !opens_code => ShellSpot::Heredoc {
                 expands: heredoc.expands(),
             },
-            _ if is_in_heredoc => Spot::HeredocExpansion,
+            _ if is_in_heredoc => ShellSpot::HeredocExpansion,
             (Some(place), _) => place,
-            _ if opens_code => Spot::Bare {
+            _ if opens_code => ShellSpot::Bare {
                 joins_previous: false,
             },
-            (None, Some(Frame::Single)) => Spot::SingleQuoted,
-            (None, Some(Frame::Code(code))) => Spot::Bare {
+            (None, Some(Frame::Single)) => ShellSpot::SingleQuoted,
+            (None, Some(Frame::Code(code))) => ShellSpot::Bare {
                 joins_previous: code.joins_previous || code.test.is_some(),
             },
-            (None, _) => Spot::DoubleQuoted {
+            (None, _) => ShellSpot::DoubleQuoted {
                 joins_previous: self.pending == Pending::Name,
             },
         }
     }
 
     /// The innermost construct around this place that quotes cannot protect a value in.
-    fn obstacle(&mut self, value: usize, special: bool) -> Option<Spot> {
+    fn obstacle(&mut self, value: usize, special: bool) -> Option<ShellSpot> {
         for frame in self.stack.iter_mut().rev() {
             let name = match frame {
-                Frame::Comment => return Some(Spot::Comment),
+                Frame::Comment => return Some(ShellSpot::Comment),
                 Frame::Delimiter(_) => "in a here-document's delimiter",
                 Frame::AnsiC => "in $'...'",
                 Frame::Backticks(_) => "in backticks",
@@ -81,7 +81,7 @@ impl Lexer {
                 }
                 Frame::Single | Frame::Double | Frame::Body(_) => continue,
             };
-            return Some(Spot::Unquotable(name));
+            return Some(ShellSpot::Unquotable(name));
         }
         None
     }

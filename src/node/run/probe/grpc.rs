@@ -25,7 +25,7 @@ const ACK: u8 = 1;
 const END_HEADERS: u8 = 4;
 const PADDED: u8 = 8;
 
-struct Frame {
+struct Http2Frame {
     kind: u8,
     flags: u8,
     stream: u32,
@@ -37,7 +37,7 @@ pub fn check(connection: &mut (impl Read + Write), authority: &str, service: &st
     connection.write_all(&request(authority, service))?;
     let mut body = Vec::new();
     loop {
-        let frame = Frame::read(connection)?;
+        let frame = Http2Frame::read(connection)?;
         match (frame.kind, frame.stream) {
             (SETTINGS, 0) if !frame.has(ACK) => {
                 connection.write_all(&encode(SETTINGS, ACK, 0, &[]))?
@@ -117,7 +117,7 @@ fn judge(body: &[u8]) -> Result<()> {
     bail!("the service's status is {status}")
 }
 
-impl Frame {
+impl Http2Frame {
     fn read(connection: &mut impl Read) -> Result<Self> {
         let mut fill = |buffer: &mut [u8]| {
             connection

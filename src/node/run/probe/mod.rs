@@ -110,7 +110,7 @@ impl Probe {
             && get.is_hook
         {
             let others = self.other_servers(own(Duration::MAX)?, pod_ip);
-            return self.send_hook(&Vec::from_iter(at_pod_ip.into_iter().chain(others)));
+            return self.send_hook(&at_pod_ip.into_iter().chain(others).collect::<Vec<_>>());
         }
         // The pod's IP may take all the time, as it may under kubelet, so that a slow server passes as it did.
         let deadline = Deadline::after(self.timeout);

@@ -91,7 +91,7 @@ fn in_probes(container: Container) -> Vec<Fault> {
 fn in_command(container: Container) -> Option<Fault> {
     // With no command, the image's entrypoint may be a shell.
     container.command().first()?;
-    let words = Vec::from_iter(container.words());
+    let words: Vec<_> = container.words().collect();
     let own_start = match words.iter().take(3).position(|word| is_wrapper(word)) {
         Some(0) if words.get(1) == Some(&"exec") => {
             words.iter().position(|&word| word == "--")? + 1

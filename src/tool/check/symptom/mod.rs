@@ -333,7 +333,7 @@ fn telling_event<'a>(
     let mounted = container
         .mounts()
         .filter_map(|mount| subject.pod.volume_of(mount)?.image());
-    let images = Vec::from_iter(mounted.chain([container.image()]));
+    let images: Vec<_> = mounted.chain([container.image()]).collect();
     match symptom.stage {
         Stage::Image => events.find(|event| {
             event.failed_stage() == Some(Stage::Image)

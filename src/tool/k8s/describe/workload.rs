@@ -22,7 +22,7 @@ pub fn read(object: &mut Value, key: &str, value: &str) {
     {
         set(object, "kind", *kind);
     }
-    let words = Vec::from_iter(value.split_whitespace());
+    let words: Vec<_> = value.split_whitespace().collect();
     let before = |unit: &str| {
         words
             .windows(2)

@@ -112,10 +112,10 @@ pub fn edit_at_random(text: &str, choose: Choose) -> crate::base::diagnostic::Re
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tool::yaml::Format;
+    use crate::tool::yaml::YamlStyle;
 
     /// `value` after a key's colon, in a random mix of block and flow style, with comments.
-    fn write(value: &Value, column: usize, format: &Format, choose: Choose) -> String {
+    fn write(value: &Value, column: usize, format: &YamlStyle, choose: Choose) -> String {
         let inner = column
             + if value.is_array() {
                 format.list_indent
@@ -149,7 +149,7 @@ mod tests {
                 }
             }
             Value::String(_) => {
-                text = Format {
+                text = YamlStyle {
                     literals: true,
                     ..*format
                 }
@@ -174,16 +174,16 @@ mod tests {
             let mut rng = fastrand::Rng::with_seed(seed);
             let choose = &mut |below: usize| rng.usize(..below);
             let newline = ["\n", "\r\n"][choose(2)];
-            let format = Format {
+            let format = YamlStyle {
                 newline,
                 map_indent: 1 + choose(4),
                 list_indent: choose(4),
-                ..Format::default()
+                ..YamlStyle::default()
             };
             let spec = json!({ "a": random_value(choose, 3), "env": [random_value(choose, 2), random_value(choose, 2)] });
             let (head, body, tail) = match choose(5) {
                 0 => {
-                    let json = Format {
+                    let json = YamlStyle {
                         json: true,
                         ..format
                     };

@@ -77,13 +77,17 @@ impl View<'_> {
     pub fn changes(&self) -> Vec<(&'static str, String)> {
         let mut changed = self.variables();
         changed.retain(|name, value| self.old.variables.get(name) != Some(value));
-        let mut changes = Vec::from_iter(
-            changed
+        let mut changes: Vec<_> = changed
+            .iter()
+            .map(|(name, value)| ("env", format!("{name}={}", quoted(value))))
+            .collect();
+        let shown = |words: Vec<String>| {
+            words
                 .iter()
-                .map(|(name, value)| ("env", format!("{name}={}", quoted(value)))),
-        );
-        let shown =
-            |words: Vec<String>| Vec::from_iter(words.iter().map(|word| quoted(word))).join(" ");
+                .map(|word| quoted(word))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         if self.is_target {
             changes.push(("command", self.command()));
         }
@@ -127,18 +131,15 @@ impl View<'_> {
 
     /// The parts that hold the node's usual address.
     pub fn old_uses(&self, is_old: impl Fn(&str) -> bool) -> Vec<String> {
-        let mut uses = Vec::from_iter(
-            self.variables()
-                .into_iter()
-                .filter(|(_, value)| is_old(value))
-                .map(|(name, _)| name),
-        );
-        uses.extend(
-            self.before
-                .words()
-                .any(|word| is_old(&self.word(word)))
-                .then(|| "the command".into()),
-        );
+        let mut uses: Vec<_> = self
+            .variables()
+            .into_iter()
+            .filter(|(_, value)| is_old(value))
+            .map(|(name, _)| name)
+            .collect();
+        if self.before.words().any(|word| is_old(&self.word(word))) {
+            uses.push("the command".into());
+        }
         if is_old(&unknown(POD_IP)) {
             for probe in pod_ip_requests(self.after) {
                 uses.push(format!(

@@ -11,21 +11,25 @@ use std::sync::Arc;
 use container::View;
 use services::Services;
 
-use super::Request;
+use super::PatchArgs;
 use super::workload::{Patched, Wiring};
 use crate::base::diagnostic::{Context, Result, bail_usage};
 use crate::base::wording::{listing, without_controls};
 use crate::node::net::Finder;
 use crate::node::render::Via;
-use crate::tool::k8s::inside::{Secrets, Setting, unknown};
+use crate::tool::k8s::inside::{PodContext, Secrets, unknown};
 use crate::tool::k8s::{Catalog, Container, EnvVar, Manifest, Object};
-use crate::tool::trial::{Outcome, Trials};
+use crate::tool::trial::{TrialOutcome, Trials};
 use crate::tool::wiring::layout::{NAME, PLACED, TEMPLATE_VOLUME};
 use crate::tool::wiring::{Record, existing};
 
 const POD_IP: &str = "status.podIP";
 
-pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request) -> Result<String> {
+pub fn write<'m>(
+    manifest: &'m Manifest<'m>,
+    all: &[Patched],
+    request: &PatchArgs,
+) -> Result<String> {
     let catalog = Catalog::new(manifest.objects());
     let services = Services::new(manifest);
     let node = request
@@ -51,7 +55,7 @@ pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request)
                     "a preview shows wiring, so it is not for --undo or --image alone; use --emit manifest"
                 );
             };
-            let setting = Setting {
+            let setting = PodContext {
                 catalog: &catalog,
                 object: patched.object,
                 pod: patched.after.pod(),
@@ -69,18 +73,18 @@ pub fn write<'m>(manifest: &'m Manifest<'m>, all: &[Patched], request: &Request)
 }
 
 struct Page<'a> {
-    setting: Setting<'a>,
+    setting: PodContext<'a>,
     wiring: &'a Wiring,
     record: Record,
     /// The input's Services that select the pod.
     services: Vec<String>,
     /// By the name of the container that has run podinit.
-    outcomes: BTreeMap<&'a str, Outcome>,
+    outcomes: BTreeMap<&'a str, TrialOutcome>,
 }
 
 impl<'a> Page<'a> {
     fn new(
-        setting: Setting<'a>,
+        setting: PodContext<'a>,
         wiring: &'a Wiring,
         services: &Services,
         trials: &Trials,
@@ -142,13 +146,13 @@ impl<'a> Page<'a> {
                 );
             }
             let kept = view.old_uses(|text| self.is_old(text));
-            old.extend((!kept.is_empty()).then(|| {
-                format!(
+            if !kept.is_empty() {
+                old.push(format!(
                     "Keeps the old address in container {}: {}",
                     after.name,
                     kept.join(", ")
-                )
-            }));
+                ));
+            }
         }
         let files = self.outcomes.values().flat_map(|outcome| &outcome.files);
         for (name, _) in

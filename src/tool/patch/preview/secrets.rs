@@ -3,14 +3,14 @@
 use crate::base::diagnostic::Result;
 use crate::node::render::Job;
 use crate::tool::k8s::Container;
-use crate::tool::k8s::inside::{Secrets, Setting};
+use crate::tool::k8s::inside::{PodContext, Secrets};
 use crate::tool::trial::Trials;
 
 /// Passwords that a generator could make: one with what is syntax anywhere, and one that YAML takes for a number.
 const AWKWARD_PASSWORDS: [&str; 2] = [r#"a"b'c\d #e$f;g"#, "007"];
 
 pub fn notes(
-    setting: Setting,
+    setting: PodContext,
     container: Container,
     job: &Job,
     trials: &Trials,
@@ -20,7 +20,7 @@ pub fn notes(
         return Ok(notes);
     }
     for password in AWKWARD_PASSWORDS {
-        let awkward = Setting {
+        let awkward = PodContext {
             secrets: Secrets::Replaced(password),
             ..setting
         };

@@ -3,7 +3,7 @@
 use crate::base::wording::{clip, is_name_character};
 use crate::node::render::Template;
 use crate::tool::k8s::Container;
-use crate::tool::k8s::inside::Setting;
+use crate::tool::k8s::inside::PodContext;
 use crate::tool::patch::workload::Wiring;
 use crate::tool::text::{has_word, split_at_reference};
 
@@ -15,7 +15,7 @@ struct Passage {
 }
 
 /// `setting` has the wired pod.
-pub fn describe(setting: Setting, wiring: &Wiring) -> Vec<String> {
+pub fn describe(setting: PodContext, wiring: &Wiring) -> Vec<String> {
     let mut passages = Vec::new();
     for target in &wiring.plan.targets {
         let both = wiring
@@ -31,7 +31,7 @@ pub fn describe(setting: Setting, wiring: &Wiring) -> Vec<String> {
     wiring.plan.variables.iter().flat_map(each).collect()
 }
 
-fn passages_of(setting: Setting, bare: Container, wired: Container) -> Vec<Passage> {
+fn passages_of(setting: PodContext, bare: Container, wired: Container) -> Vec<Passage> {
     let mut passages = Vec::new();
     let mut add = |part: &str, text: String| {
         passages.push(Passage {

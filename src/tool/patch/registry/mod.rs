@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Deserialize;
-use tool::{PATIENCE, Question, ask};
+use tool::{PATIENCE, RegistryQuery, ask};
 
 use crate::base::diagnostic::{Context, Result, bail, failure};
 use crate::base::wording::listing;
@@ -55,7 +55,7 @@ impl Platform {
 
 /// Asks registries about images, and keeps every answer, so that nothing is asked twice in a run.
 #[derive(Default)]
-pub struct Inspector(BTreeMap<(Question, String), String>);
+pub struct Inspector(BTreeMap<(RegistryQuery, String), String>);
 
 impl Inspector {
     /// What the container's image runs on every platform that `pod` may land on.
@@ -77,7 +77,7 @@ impl Inspector {
         let (references, platforms): (Vec<&str>, Vec<&Platform>) = fitting
             .map(|(reference, platform)| (&**reference, platform))
             .unzip();
-        let configs = self.ask(Question::Config, &references, deadline)?;
+        let configs = self.ask(RegistryQuery::Config, &references, deadline)?;
         let commands = configs.iter().map(|text| ImageCommand::from_config(text));
         let commands = commands.collect::<Result<Vec<_>>>()?;
         let Some(first) = commands.first() else {
@@ -117,9 +117,9 @@ impl Inspector {
             "" => image.to_owned(),
             digest => parsed.with_digest(digest),
         };
-        let manifest = self.ask(Question::Manifest, &[&reference], deadline)?;
+        let manifest = self.ask(RegistryQuery::Manifest, &[&reference], deadline)?;
         let Some(entries) = parse::<ImageManifest>(&manifest.concat())?.manifests else {
-            let config = self.ask(Question::Config, &[&reference], deadline)?;
+            let config = self.ask(RegistryQuery::Config, &[&reference], deadline)?;
             return Ok(vec![(reference, parse(&config.concat())?)]);
         };
         let mut builds = Vec::new();
@@ -137,7 +137,7 @@ impl Inspector {
 
     fn ask(
         &mut self,
-        about: Question,
+        about: RegistryQuery,
         references: &[&str],
         deadline: Instant,
     ) -> Result<Vec<&str>> {

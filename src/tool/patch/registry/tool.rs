@@ -19,13 +19,13 @@ const AT_ONCE: usize = 8;
 const WITHOUT_REGISTRY: &str = "--via env-file, or --entrypoint; neither needs the registry";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Question {
+pub enum RegistryQuery {
     Manifest,
     Config,
 }
 
 /// The answer for each reference, in order.
-pub fn ask(question: Question, references: &[&str], deadline: Instant) -> Result<Vec<String>> {
+pub fn ask(question: RegistryQuery, references: &[&str], deadline: Instant) -> Result<Vec<String>> {
     let mut answers = Vec::new();
     for batch in references.chunks(AT_ONCE) {
         let started = batch.iter().map(|one| Inquiry::start(question, one));
@@ -36,20 +36,20 @@ pub fn ask(question: Question, references: &[&str], deadline: Instant) -> Result
     Ok(answers)
 }
 
-fn crane(question: Question, reference: &str) -> Command {
+fn crane(question: RegistryQuery, reference: &str) -> Command {
     let mut command = Command::new("crane");
     let verb = match question {
-        Question::Manifest => "manifest",
-        Question::Config => "config",
+        RegistryQuery::Manifest => "manifest",
+        RegistryQuery::Config => "config",
     };
     command.args([verb, reference]);
     command
 }
 
-fn skopeo(question: Question, reference: &str) -> Command {
+fn skopeo(question: RegistryQuery, reference: &str) -> Command {
     let mut command = Command::new("skopeo");
     command.args(["inspect", "--raw"]);
-    if matches!(question, Question::Config) {
+    if matches!(question, RegistryQuery::Config) {
         command.arg("--config");
     }
     // Docker and crane take plain HTTP from this machine's own registry without being told to.
@@ -69,7 +69,7 @@ struct Inquiry {
 }
 
 impl Inquiry {
-    fn start(question: Question, reference: &str) -> Result<Self> {
+    fn start(question: RegistryQuery, reference: &str) -> Result<Self> {
         // Such a name would be taken for one of the tool's flags.
         if reference.starts_with('-') {
             bail!("that is not the name of an image");

@@ -12,7 +12,7 @@ use heck::ToLowerCamelCase;
 use super::field::Field;
 use crate::base::diagnostic::{Diagnostic, Result, failure};
 use crate::base::wording::parse_switch;
-use crate::node::net::selector::{KEYS, Key, Role};
+use crate::node::net::selector::{KEYS, Key, KeyRole};
 use crate::tool::wiring::Settings;
 
 static PARSER: LazyLock<Command> = LazyLock::new(|| {
@@ -42,7 +42,7 @@ fn selector_key(field: &Field) -> Option<&'static Key> {
 }
 
 fn selects(field: &Field) -> bool {
-    selector_key(field).is_some_and(|key| key.role == Role::Selects)
+    selector_key(field).is_some_and(|key| key.role == KeyRole::Selects)
 }
 
 /// Whether a target's own field takes the place of a default. Flags that conflict answer the same question.

@@ -223,7 +223,7 @@ impl WiredContainer {
         let words = self.wrapper.iter().skip(1);
         let words = words.map(|word| expansion::expand(word, |_| None));
         let Ok(Some(Invocation::Exec(spec))) =
-            Invocation::parse(&Vec::from_iter(words.chain(["program".into()])))
+            Invocation::parse(&words.chain(["program".into()]).collect::<Vec<_>>())
         else {
             return Values::default();
         };

@@ -10,7 +10,7 @@ use entries::{Entries, NewEntry, OldEntry};
 use serde_json::Value;
 pub use text::{line_start, newline};
 
-use super::format::Format;
+use super::format::YamlStyle;
 use super::node::{Body, Quoting, YamlNode};
 use super::{Conventions, Edit, RewriteError, scalar, split};
 
@@ -22,7 +22,7 @@ struct Splice {
 
 pub struct Splicer<'t> {
     text: &'t str,
-    format: Format,
+    format: YamlStyle,
     /// Those at one position apply in this order.
     splices: Vec<Splice>,
 }
@@ -40,10 +40,10 @@ enum Position<'t> {
 
 impl<'t> Splicer<'t> {
     pub fn new(text: &'t str) -> Self {
-        let format = Format {
+        let format = YamlStyle {
             newline: newline(text),
             json: split::is_json(text),
-            ..Format::default()
+            ..YamlStyle::default()
         };
         Self {
             text,
@@ -63,7 +63,7 @@ impl<'t> Splicer<'t> {
         let sample = map.entry(conventions.sample_map);
         self.format.map_indent = match sample.and_then(|[key, value]| self.indent_under(key, value))
         {
-            None | Some(0) => Format::default().map_indent,
+            None | Some(0) => YamlStyle::default().map_indent,
             Some(indent) => indent,
         };
         let list_indent =

@@ -2,10 +2,10 @@
 //!
 //! With `V` for a hole, `a: "V" # V` gives a spot in double quotes and one in a comment.
 
-use super::spot::{Flow, Spot, ends_plain, is_break};
+use super::spot::{Flow, YamlSpot, ends_plain, is_break};
 use crate::node::render::config::site::HOLE;
 
-struct Lexer<'t> {
+struct YamlLexer<'t> {
     rest: &'t str,
     /// The length of `rest` at the start of the line.
     line_start: usize,
@@ -16,17 +16,17 @@ struct Lexer<'t> {
     scalar_column: usize,
     /// The column of the last key or dash. Lines that are indented further belong to its value.
     parent: Option<usize>,
-    spots: Vec<Spot>,
+    spots: Vec<YamlSpot>,
 }
 
 /// A line that is not blank.
-struct Line<'t> {
+struct NextLine<'t> {
     indentation: usize,
     /// From its first character to the end of the file.
     text: &'t str,
 }
 
-impl<'t> Line<'t> {
+impl<'t> NextLine<'t> {
     /// The next one, if only white space is left on the line that `rest` begins in.
     fn after(rest: &'t str) -> Option<Self> {
         let text = rest.trim_start_matches([' ', '\t', '\n']);
@@ -51,8 +51,8 @@ impl<'t> Line<'t> {
     }
 }
 
-pub fn spots(skeleton: &str) -> Vec<Spot> {
-    let mut lexer = Lexer {
+pub fn spots(skeleton: &str) -> Vec<YamlSpot> {
+    let mut lexer = YamlLexer {
         rest: skeleton,
         line_start: skeleton.len(),
         is_line_blank: true,
@@ -67,7 +67,7 @@ pub fn spots(skeleton: &str) -> Vec<Spot> {
     lexer.spots
 }
 
-impl Lexer<'_> {
+impl YamlLexer<'_> {
     fn column(&self) -> usize {
         self.line_start - self.rest.len()
     }
@@ -79,13 +79,13 @@ impl Lexer<'_> {
         let ends_name =
             |rest: &str| is_break(rest) || is_in_flow && rest.starts_with([',', ']', '}']);
         match c {
-            ' ' | '\t' | '\n' => self.advance(Spot::Tight),
-            '#' => self.read_to_end_of_line(Spot::Comment),
+            ' ' | '\t' | '\n' => self.advance(YamlSpot::Tight),
+            '#' => self.read_to_end_of_line(YamlSpot::Comment),
             '-' | '.' if self.is_at_document_marker() => {
                 self.rest = &self.rest[3..];
                 self.parent = None;
             }
-            ':' | ',' if is_in_flow => self.advance(Spot::Tight),
+            ':' | ',' if is_in_flow => self.advance(YamlSpot::Tight),
             '-' | '?' | ':' if stands_alone => {
                 if !is_in_flow {
                     self.parent = Some(if c == ':' {
@@ -94,19 +94,19 @@ impl Lexer<'_> {
                         self.column()
                     });
                 }
-                self.advance(Spot::Tight);
+                self.advance(YamlSpot::Tight);
             }
             '[' | '{' => {
                 self.flows
                     .push(if c == '[' { Flow::List } else { Flow::Map });
-                self.advance(Spot::Tight);
+                self.advance(YamlSpot::Tight);
             }
             ']' | '}' if is_in_flow => {
                 self.flows.pop();
-                self.advance(Spot::Tight);
+                self.advance(YamlSpot::Tight);
             }
             // An anchor, a tag or an alias.
-            '&' | '!' | '*' => self.read_until(Spot::Tight, ends_name),
+            '&' | '!' | '*' => self.read_until(YamlSpot::Tight, ends_name),
             '|' | '>' if !is_in_flow => self.read_block_scalar(),
             '"' | '\'' => self.read_quoted(c),
             _ => self.read_plain(),
@@ -119,7 +119,7 @@ impl Lexer<'_> {
     }
 
     /// Takes one character. If that is a hole, it has this spot.
-    fn advance(&mut self, spot: Spot) {
+    fn advance(&mut self, spot: YamlSpot) {
         let mut characters = self.rest.chars();
         let taken = characters.next();
         self.rest = characters.as_str();
@@ -131,25 +131,25 @@ impl Lexer<'_> {
         }
     }
 
-    fn read_until(&mut self, spot: Spot, is_end: impl Fn(&str) -> bool) {
+    fn read_until(&mut self, spot: YamlSpot, is_end: impl Fn(&str) -> bool) {
         while !self.rest.is_empty() && !is_end(self.rest) {
             self.advance(spot);
         }
     }
 
-    fn read_to_end_of_line(&mut self, spot: Spot) {
+    fn read_to_end_of_line(&mut self, spot: YamlSpot) {
         self.read_until(spot, |rest| rest.starts_with('\n'));
     }
 
     fn skip_white_space(&mut self) {
-        self.read_until(Spot::Tight, |rest| !is_break(rest));
+        self.read_until(YamlSpot::Tight, |rest| !is_break(rest));
     }
 
     fn read_quoted(&mut self, quote: char) {
         self.scalar_column = self.column();
         let (spot, escape) = match quote {
-            '"' => (Spot::DoubleQuoted, "\\"),
-            _ => (Spot::SingleQuoted, "''"),
+            '"' => (YamlSpot::DoubleQuoted, "\\"),
+            _ => (YamlSpot::SingleQuoted, "''"),
         };
         self.advance(spot);
         loop {
@@ -158,7 +158,7 @@ impl Lexer<'_> {
             let is_end = !is_escape && !self.rest.starts_with('\\');
             self.advance(spot);
             if is_escape {
-                self.advance(Spot::Tight);
+                self.advance(YamlSpot::Tight);
             } else if is_end {
                 return;
             }
@@ -166,9 +166,9 @@ impl Lexer<'_> {
     }
 
     /// The line on which a plain scalar goes on, if it has reached the end of its line at `rest`.
-    fn continuation<'r>(&self, rest: &'r str) -> Option<Line<'r>> {
+    fn continuation<'r>(&self, rest: &'r str) -> Option<NextLine<'r>> {
         let flow = self.flows.last().copied();
-        let line = Line::after(rest)?;
+        let line = NextLine::after(rest)?;
         let is_text = !line.text.starts_with('#') && !ends_plain(line.text, flow);
         let belongs_here = match (flow, self.parent) {
             (Some(_), _) => true,
@@ -185,20 +185,20 @@ impl Lexer<'_> {
         let after_hole = self.rest.strip_prefix(HOLE);
         let next_line = after_hole.and_then(|rest| self.continuation(rest));
         let has_siblings = self.parent.is_none_or(|parent| column <= parent)
-            || next_line.as_ref().is_some_and(Line::may_be_entry);
+            || next_line.as_ref().is_some_and(NextLine::may_be_entry);
         let is_among_entries = flow.is_none() && self.is_line_blank && has_siblings;
-        self.advance(Spot::Start {
+        self.advance(YamlSpot::Start {
             flow,
             goes_on: next_line.is_some(),
             is_among_entries,
         });
-        if is_among_entries && after_hole.and_then(Line::after).is_some() {
+        if is_among_entries && after_hole.and_then(NextLine::after).is_some() {
             // The value has its line to itself, and brings keys or dashes at this column.
             self.parent = Some(column);
             return;
         }
         loop {
-            self.read_until(Spot::Plain(flow), |rest| ends_plain(rest, flow));
+            self.read_until(YamlSpot::Plain(flow), |rest| ends_plain(rest, flow));
             if self.continuation(self.rest).is_none() {
                 return;
             }
@@ -207,11 +207,11 @@ impl Lexer<'_> {
     }
 
     fn read_block_scalar(&mut self) {
-        self.read_until(Spot::Tight, is_break);
-        self.read_to_end_of_line(Spot::Comment);
+        self.read_until(YamlSpot::Tight, is_break);
+        self.read_to_end_of_line(YamlSpot::Comment);
         let least_indentation = self.parent.map_or(0, |parent| parent + 1);
         let mut first_indentation = None;
-        while let Some(line) = Line::after(self.rest) {
+        while let Some(line) = NextLine::after(self.rest) {
             // A value that is alone at the margin may bring its own indentation.
             let is_hole_at_margin = line.indentation == 0 && line.is_lone_hole();
             if line.indentation < least_indentation && !is_hole_at_margin {
@@ -221,7 +221,7 @@ impl Lexer<'_> {
             let indentation =
                 *first_indentation.get_or_insert(line.indentation.max(least_indentation));
             self.skip_white_space();
-            self.read_to_end_of_line(Spot::BlockScalar {
+            self.read_to_end_of_line(YamlSpot::BlockScalar {
                 indentation,
                 is_first_line,
             });

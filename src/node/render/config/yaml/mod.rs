@@ -6,5 +6,5 @@ mod types;
 mod write;
 
 pub use lexer::spots;
-pub use spot::Spot;
+pub use spot::YamlSpot;
 pub use write::write;

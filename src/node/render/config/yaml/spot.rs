@@ -1,7 +1,7 @@
 //! The kinds of spot that a value can stand in, and where a plain scalar ends. The examples have `V` for the value.
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spot {
+pub enum YamlSpot {
     /// Where a node begins: `a: V`, `- V`, `[V]`.
     Start {
         flow: Option<Flow>,
@@ -32,7 +32,7 @@ pub enum Flow {
     Map,
 }
 
-impl Spot {
+impl YamlSpot {
     pub fn is_in_flow(self) -> bool {
         matches!(
             self,

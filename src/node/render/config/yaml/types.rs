@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 #[derive(PartialEq)]
-pub enum Reading {
+pub enum ScalarReading {
     /// Text, or a number or word that is written the same way again: `a`, `80`, `1.5`, `true`.
     Unchanged,
     /// Plainly text, which some parser would still take for something else: `52:54:00:12:34:56`, `:8080`, `80,443`.
@@ -12,32 +12,32 @@ pub enum Reading {
     Changed,
 }
 
-pub fn reading(text: &str) -> Reading {
+pub fn reading(text: &str) -> ScalarReading {
     let is_address = || text.parse::<IpAddr>().is_ok() || is_mac_address(text);
     // Ruby reads what follows a colon as a symbol.
     if let Some(symbol) = text.strip_prefix(':') {
         let is_name = symbol.starts_with(|c: char| c.is_alphabetic() || c == '_');
         return if is_name {
-            Reading::Changed
+            ScalarReading::Changed
         } else {
-            Reading::NeedsQuotes
+            ScalarReading::NeedsQuotes
         };
     }
     if ["~", "=", "<<"].contains(&text) {
-        return Reading::NeedsQuotes;
+        return ScalarReading::NeedsQuotes;
     }
     if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) || is_usual_number(text)
     {
-        Reading::Unchanged
+        ScalarReading::Unchanged
     } else if is_base_sixty(text) && is_address() {
-        Reading::NeedsQuotes
+        ScalarReading::NeedsQuotes
     } else if is_number(text) || is_base_sixty(text) || is_date(text) {
-        Reading::Changed
+        ScalarReading::Changed
     } else if is_number(&text.replace(',', "")) {
         // Ruby skips the commas in a number.
-        Reading::NeedsQuotes
+        ScalarReading::NeedsQuotes
     } else {
-        Reading::Unchanged
+        ScalarReading::Unchanged
     }
 }
 

@@ -1,41 +1,41 @@
 //! Writing a value for its spot in YAML.
 
-use super::spot::{Flow, Spot, ends_plain};
-use super::types::{Reading, reading};
+use super::spot::{Flow, YamlSpot, ends_plain};
+use super::types::{ScalarReading, reading};
 use crate::node::render::config::characters::{
     escaped, has_unprintable, is_unprintable, is_word, printable_json,
 };
-use crate::node::render::config::refusal::Cause;
-use crate::node::render::config::site::{HOLE, Origin, Site, Written};
+use crate::node::render::config::refusal::ConfigCause;
+use crate::node::render::config::site::{HOLE, Site, ValueOrigin, Written};
 
-pub fn write<'a>(site: &Site<'a>, spot: Spot) -> Written<'a> {
+pub fn write<'a>(site: &Site<'a>, spot: YamlSpot) -> Written<'a> {
     let text = site.text;
     match spot {
-        Spot::DoubleQuoted if loses_space_in_quotes(site) => {
+        YamlSpot::DoubleQuoted if loses_space_in_quotes(site) => {
             Ok(escaped(text).replace(' ', "\\x20").into())
         }
-        Spot::DoubleQuoted => Ok(escaped(text).into()),
-        Spot::SingleQuoted => in_single_quotes(site),
-        Spot::Comment if has_unprintable(site.first_line()) => Err(Cause::LineBreak),
-        Spot::Comment => Ok(text.into()),
-        Spot::BlockScalar {
+        YamlSpot::DoubleQuoted => Ok(escaped(text).into()),
+        YamlSpot::SingleQuoted => in_single_quotes(site),
+        YamlSpot::Comment if has_unprintable(site.first_line()) => Err(ConfigCause::LineBreak),
+        YamlSpot::Comment => Ok(text.into()),
+        YamlSpot::BlockScalar {
             indentation,
             is_first_line,
         } => in_block_scalar(site, indentation, is_first_line),
-        Spot::Start {
+        YamlSpot::Start {
             is_among_entries: true,
             ..
         } if site.has_own_lines() => site.as_fragment(),
-        Spot::Start {
+        YamlSpot::Start {
             flow,
             goes_on: false,
             ..
         } if ends_scalar(site.after, flow) => whole_node(site, flow),
-        Spot::Start { flow, .. } => part_of_plain(site, flow, true),
+        YamlSpot::Start { flow, .. } => part_of_plain(site, flow, true),
         // Earlier values on this line may all have been empty.
-        Spot::Plain(flow) => part_of_plain(site, flow, follows_indicator(site.before)),
-        Spot::Tight if text.is_empty() || is_word(text, "") => Ok(text.into()),
-        Spot::Tight => Err(Cause::Unquoted),
+        YamlSpot::Plain(flow) => part_of_plain(site, flow, follows_indicator(site.before)),
+        YamlSpot::Tight if text.is_empty() || is_word(text, "") => Ok(text.into()),
+        YamlSpot::Tight => Err(ConfigCause::Unquoted),
     }
 }
 
@@ -48,7 +48,7 @@ fn loses_space_in_quotes(site: &Site) -> bool {
 fn in_single_quotes<'a>(site: &Site<'a>) -> Written<'a> {
     let text = site.text_for_single_quotes();
     if loses_space_in_quotes(site) || has_unprintable(&text) {
-        return Err(Cause::Special("in single quotes"));
+        return Err(ConfigCause::Special("in single quotes"));
     }
     Ok(text.replace('\'', "''").into())
 }
@@ -64,14 +64,14 @@ fn in_block_scalar<'a>(site: &Site<'a>, indentation: usize, is_first_line: bool)
         return if fits {
             site.as_fragment()
         } else {
-            Err(Cause::InBlockScalar)
+            Err(ConfigCause::InBlockScalar)
         };
     }
     let text = match site.origin {
-        Origin::Json => printable_json(site.text),
+        ValueOrigin::Json => printable_json(site.text),
         _ => site.first_line().into(),
     };
-    let may_have_lines = matches!(site.origin, Origin::Lines | Origin::Json);
+    let may_have_lines = matches!(site.origin, ValueOrigin::Lines | ValueOrigin::Json);
     let fits_as_further_line = |line: &str| may_have_lines && is_indented(line);
     let sets_indentation =
         is_first_line && site.starts_line() && text.starts_with([' ', '\t', '\n']);
@@ -79,9 +79,9 @@ fn in_block_scalar<'a>(site: &Site<'a>, indentation: usize, is_first_line: bool)
         || text.split('\n').any(has_unprintable)
         || !text.split('\n').skip(1).all(fits_as_further_line)
     {
-        return Err(Cause::InBlockScalar);
+        return Err(ConfigCause::InBlockScalar);
     }
-    Ok(if site.origin == Origin::Json {
+    Ok(if site.origin == ValueOrigin::Json {
         text.into()
     } else {
         site.text.into()
@@ -102,7 +102,7 @@ fn follows_indicator(before: &str) -> bool {
 
 /// A value that is all of a key, an item or a key's value.
 fn whole_node<'a>(site: &Site<'a>, flow: Option<Flow>) -> Written<'a> {
-    if site.origin == Origin::Json {
+    if site.origin == ValueOrigin::Json {
         return Ok(printable_json(site.text).into());
     }
     // Alone on the line below its key, a value may be one scalar or the key's whole content.
@@ -110,13 +110,13 @@ fn whole_node<'a>(site: &Site<'a>, flow: Option<Flow>) -> Written<'a> {
         let is_one_comment =
             site.text.trim_start().starts_with('#') && !site.first_line().contains('\n');
         return match site.origin {
-            Origin::Lines if !is_one_comment => site.as_fragment(),
-            _ => Err(Cause::Ambiguous),
+            ValueOrigin::Lines if !is_one_comment => site.as_fragment(),
+            _ => Err(ConfigCause::Ambiguous),
         };
     }
     // So may indented lines after a dash.
-    if site.origin == Origin::Lines && site.first_line().contains('\n') {
-        return Err(Cause::Ambiguous);
+    if site.origin == ValueOrigin::Lines && site.first_line().contains('\n') {
+        return Err(ConfigCause::Ambiguous);
     }
     whole_scalar(site, flow)
 }
@@ -136,8 +136,8 @@ fn whole_scalar<'a>(site: &Site<'a>, flow: Option<Flow>) -> Written<'a> {
     let text = whole.text;
     let is_plain = may_begin_plain(&whole) && fits_plain(&whole, flow);
     match reading(text) {
-        Reading::Unchanged if is_plain => return Ok(site.text.into()),
-        Reading::Changed if is_plain => return Err(Cause::Retyped),
+        ScalarReading::Unchanged if is_plain => return Ok(site.text.into()),
+        ScalarReading::Changed if is_plain => return Err(ConfigCause::Retyped),
         _ => {}
     }
     let is_enclosed = |(open, close)| {
@@ -150,7 +150,7 @@ fn whole_scalar<'a>(site: &Site<'a>, flow: Option<Flow>) -> Written<'a> {
         .into_iter()
         .any(is_enclosed);
     if may_be_items || may_be_node {
-        return Err(Cause::Ambiguous);
+        return Err(ConfigCause::Ambiguous);
     }
     Ok(format!("\"{}\"", escaped(text)).into())
 }
@@ -164,10 +164,10 @@ fn part_of_plain<'a>(site: &Site<'a>, flow: Option<Flow>, is_first: bool) -> Wri
         fits_plain(&part, flow) && (!is_first || may_begin_plain(&part))
     };
     if !fits {
-        return Err(Cause::Unquoted);
+        return Err(ConfigCause::Unquoted);
     }
-    if one_word_scalar(&part, flow).is_some_and(|word| reading(&word) == Reading::Changed) {
-        return Err(Cause::Retyped);
+    if one_word_scalar(&part, flow).is_some_and(|word| reading(&word) == ScalarReading::Changed) {
+        return Err(ConfigCause::Retyped);
     }
     Ok(site.text.into())
 }

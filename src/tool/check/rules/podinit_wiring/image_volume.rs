@@ -25,7 +25,7 @@ pub fn check(subject: &Subject, record: Option<&Record>) -> Vec<Fault> {
     let dropped = |container| {
         Fault::in_container(container, "/command", DROPPED, REMEDY).stopping_at(&[Stage::Start])
     };
-    let mut faults = Vec::from_iter(pod.containers().filter(lacks_it).map(dropped));
+    let mut faults: Vec<_> = pod.containers().filter(lacks_it).map(dropped).collect();
     if let Some(record) = record.filter(|record| record.has_volume(IMAGE_VOLUME)) {
         let variables = record
             .containers

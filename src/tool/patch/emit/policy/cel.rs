@@ -42,9 +42,9 @@ pub fn items(owner: &str, field: &str) -> String {
 /// A policy's `variables`. The API server works each one out when it is first used.
 /// A policy's variables, kept by their expressions, so that none is defined twice.
 #[derive(Default)]
-pub struct Variables(Map<String, Value>);
+pub struct CelVariables(Map<String, Value>);
 
-impl Variables {
+impl CelVariables {
     /// Returns the expression that stands for the new variable.
     pub fn define(&mut self, stem: &str, expression: String) -> String {
         let name = self.0.len();

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::cel::{self, Variables};
+use super::cel::{self, CelVariables};
 use super::obstacles::{self, Obstacle};
 use super::target::CelTarget;
 use crate::tool::wiring::Plan;
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME};
 
 pub struct Judgement<'p> {
-    pub variables: Variables,
+    pub variables: CelVariables,
     pub targets: Vec<CelTarget<'p>>,
     /// The expression for whether it has podinit's init container or image volume.
     pub is_wired: String,
@@ -19,7 +19,7 @@ pub struct Judgement<'p> {
 impl<'p> Judgement<'p> {
     /// `spec` is the expression for the pod's spec.
     pub fn new(plan: &'p Plan, spec: &'p str) -> Self {
-        let mut variables = Variables::default();
+        let mut variables = CelVariables::default();
         let [init_containers, volumes] =
             ["initContainers", "volumes"].map(|list| cel::items(spec, list));
         let is_wired = variables.define(
@@ -73,11 +73,11 @@ impl<'p> Judgement<'p> {
             let reason = reason.replace(['\n', '\r'], " ");
             json!({ "expression": format!("!({condition})"), "message": format!("{opening}: {reason}") })
         };
-        let mut all = Vec::from_iter(
-            self.obstacles
-                .iter()
-                .map(|one| validation(&one.condition, &one.reason)),
-        );
+        let mut all: Vec<_> = self
+            .obstacles
+            .iter()
+            .map(|one| validation(&one.condition, &one.reason))
+            .collect();
         for target in &self.targets {
             let leftover = obstacles::not_wired(target, &self.is_wired);
             all.push(validation(

@@ -8,7 +8,7 @@
 
 use serde_json::{Value, json};
 
-use super::cel::{self, Variables};
+use super::cel::{self, CelVariables};
 use super::target::{CelTarget, is_mounted_at};
 use super::{copied_env, probe};
 use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
@@ -36,7 +36,7 @@ const SPEC: Owner = Owner {
     path: "'/spec'",
 };
 
-pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut Variables) -> String {
+pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut CelVariables) -> String {
     let mut groups = Vec::new();
     for target in targets {
         groups.push(in_container(target, variables));
@@ -162,7 +162,7 @@ fn in_pod(plan: &Plan) -> Vec<String> {
 fn add_init_containers(
     plan: &Plan,
     targets: &[CelTarget],
-    variables: &mut Variables,
+    variables: &mut CelVariables,
 ) -> Vec<Vec<String>> {
     let named = |name: &String| targets.iter().find(|one| one.plan.name == *name);
     let init_targets = targets
@@ -213,7 +213,7 @@ fn inherit(plan: &Plan, first: &CelTarget, init: &str) -> Vec<String> {
 }
 
 /// `owner` is the target whose user the init container shares.
-fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut Variables) -> Vec<String> {
+fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut CelVariables) -> Vec<String> {
     let of_pod = "object.spec.?securityContext.?runAsUser.orValue(-1)";
     let user = match owner {
         Some(owner) => format!(
@@ -230,7 +230,7 @@ fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut Variables) ->
     ]
 }
 
-fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<String> {
+fn in_container(target: &CelTarget, variables: &mut CelVariables) -> Vec<String> {
     let container = Owner {
         value: &target.container,
         path: &target.path,

@@ -1,6 +1,6 @@
 //! What keeps a policy from wiring a pod: a plan's requirements as CEL, each with its reason.
 
-use super::cel::{self, Variables};
+use super::cel::{self, CelVariables};
 use super::probe;
 use super::target::{CelTarget, expanded_texts, is_mounted_at, probe_words, refers};
 use crate::base::wording::listing;
@@ -29,7 +29,7 @@ pub fn missing(target: &CelTarget) -> Obstacle {
 }
 
 /// The obstacles in a container that is there, and has no wiring yet.
-pub fn in_container(target: &CelTarget, variables: &mut Variables) -> Vec<Obstacle> {
+pub fn in_container(target: &CelTarget, variables: &mut CelVariables) -> Vec<Obstacle> {
     let mut found: Vec<Obstacle> = unknown_command(target).into_iter().collect();
     found.extend(no_room_for_args(target));
     for requirement in &target.plan.requirements {
@@ -219,7 +219,7 @@ fn no_room_for_args(target: &CelTarget) -> Option<Obstacle> {
 fn of_requirement(
     requirement: &Requirement,
     target: &CelTarget,
-    variables: &mut Variables,
+    variables: &mut CelVariables,
 ) -> Option<Obstacle> {
     let (mounts, container) = (target.list("volumeMounts"), &target.container);
     let (condition, reason) = match requirement {
@@ -328,7 +328,7 @@ fn of_requirement(
 }
 
 /// Only the innermost mount around the path counts.
-fn inside_read_only_volume(target: &CelTarget, path: &str, variables: &mut Variables) -> String {
+fn inside_read_only_volume(target: &CelTarget, path: &str, variables: &mut CelVariables) -> String {
     let mounts = target.list("volumeMounts");
     let inside = cel::string(&format!("{path}/"));
     let around = variables.define(

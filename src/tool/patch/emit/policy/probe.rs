@@ -1,6 +1,6 @@
 //! How a policy reads and changes a container's probes and hooks. The API server has filled in their defaults by then.
 
-use super::cel::{self, Variables};
+use super::cel::{self, CelVariables};
 use super::mutation::operation;
 use super::target::CelTarget;
 use crate::tool::k8s::probe::{Handler, KNOWN_FIELDS};
@@ -10,7 +10,7 @@ use crate::tool::wiring::{Prober, SECONDS_TO_START};
 ///
 /// Each is a map: `at` is its path below the container, `whole` the probe or hook, `kind` such as `httpGet`,
 /// `is` the value of that, and `ports` a list with the port's number, or an empty one for a name that is not listed.
-fn requests(target: &CelTarget, variables: &mut Variables) -> String {
+fn requests(target: &CelTarget, variables: &mut CelVariables) -> String {
     let handlers = cel::list(Handler::ALL.map(|handler| {
         let whole = format!(
             "{}{}.orValue({{}})",
@@ -38,7 +38,7 @@ fn requests(target: &CelTarget, variables: &mut Variables) -> String {
 }
 
 /// Whether one of them cannot become `podinit probe`.
-pub fn cannot_follow(target: &CelTarget, variables: &mut Variables) -> String {
+pub fn cannot_follow(target: &CelTarget, variables: &mut CelVariables) -> String {
     format!(
         "{}.exists(r, size(r.ports) == 0 || [r.whole, r.is].exists(m, m.exists(k, !(k in {}))))",
         requests(target, variables),
@@ -47,7 +47,7 @@ pub fn cannot_follow(target: &CelTarget, variables: &mut Variables) -> String {
 }
 
 /// The lists of operations that turn each into what [`Prober::command`] gives.
-pub fn follow(target: &CelTarget, prober: &Prober, variables: &mut Variables) -> [String; 3] {
+pub fn follow(target: &CelTarget, prober: &Prober, variables: &mut CelVariables) -> [String; 3] {
     let requests = requests(target, variables);
     let is_probe = "r.at.endsWith('Probe')";
     let start = cel::strings([

@@ -1,6 +1,6 @@
 //! How a policy finds a target container in a pod, and reads kubelet's `$(VAR)` in it.
 
-use super::cel::{self, Variables};
+use super::cel::{self, CelVariables};
 use crate::tool::k8s::probe::PROBE_FIELDS;
 use crate::tool::wiring::TargetPlan;
 
@@ -17,7 +17,7 @@ pub struct CelTarget<'p> {
 }
 
 impl<'p> CelTarget<'p> {
-    pub fn new(plan: &'p TargetPlan, spec: &'p str, variables: &mut Variables) -> Self {
+    pub fn new(plan: &'p TargetPlan, spec: &'p str, variables: &mut CelVariables) -> Self {
         let field = plan.list.key();
         let list = cel::items(spec, field);
         let name = cel::string(&plan.name);
