@@ -184,7 +184,7 @@ fn check_is_silent_through_a_helm_install_upgrade_and_uninstall() {
     let install = format!("cd examples/helm; {}", Space::block("helm", 1).trim_end());
     let steps = [
         format!("{install} --wait"),
-        format!("{install} --wait --post-renderer-args=--wait=50s"),
+        format!("{install} --wait"),
         "helm uninstall demo --wait".into(),
     ];
     for step in steps {

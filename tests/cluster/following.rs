@@ -39,7 +39,7 @@ fn a_renumbered_node_restarts_its_own_container_and_no_other() {
         before["node-b"].pid
     );
     space
-        .await_status(&["node-a 10.97.0.11 restarted", "node-b 10.97.0.12 ok"])
+        .await_status(&["node-a 10.97.0.21 restarted", "node-b 10.97.0.12 ok"])
         .ok();
 }
 

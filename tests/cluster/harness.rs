@@ -178,7 +178,7 @@ impl Space {
     pub fn await_status(&self, wanted: &[&str]) -> Ran {
         let field = |value: &Value| value.as_str().unwrap_or("-").to_owned();
         eventually(&wanted.join(", "), || {
-            let ran = self.run("kubectl get pods -o yaml | podinit status --json");
+            let ran = self.run("podinit status --live --json");
             let rows: Vec<Value> = serde_json::from_str(&ran.stdout).ok()?;
             let rows = rows.iter().map(|row| {
                 ["node", "address", "state"]

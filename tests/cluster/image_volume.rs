@@ -131,8 +131,6 @@ fn its_files_and_its_status_follow_a_renumbered_node() {
     assert_eq!(config(), "10.88.0.11 /bin\n");
     space.await_status(&["node-a 10.88.0.11 ok"; 3]).ok();
 
-    // The times in a status are whole seconds.
-    std::thread::sleep(std::time::Duration::from_secs(1));
     on_a("address flush dev mounted0\naddress add 10.88.0.21/24 dev mounted0");
     space.await_status(&[
         "node-a 10.88.0.11 stale",

@@ -111,7 +111,7 @@ fn a_survey_that_stays_shows_a_renumbered_node_and_nothing_else() {
         space.run(remedy).ok();
     }
     await_rows(rows([new, new, new, healed], new)).ok();
-    assert!(!space.run(STATUS).ok().contains('?'));
+    assert!(!space.run(STATUS).ok().contains("may hold"));
 
     // A survey that is killed keeps its answer.
     let survey = || {

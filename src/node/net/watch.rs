@@ -171,7 +171,11 @@ impl<'a> Followed<'a> {
             }
             Ok(nics) if self.has_only_lost_a_carrier(&nics) => {}
             Ok(nics) => self.successor = successor(nics),
-            Err(reason) if self.counts_loss && !self.current.is_empty() => {
+            Err(reason)
+                if self.counts_loss
+                    && !self.current.is_empty()
+                    && !self.has_only_lost_a_carrier(&[]) =>
+            {
                 self.successor = successor(Vec::new());
                 self.reason_for_none = reason;
             }

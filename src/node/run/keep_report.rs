@@ -1,6 +1,6 @@
 //! `ip --watch --report`: a container whose termination message is the node's latest answer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::base::diagnostic::{ExitStatus, Result, failure};
@@ -10,7 +10,7 @@ use crate::node::render::report::{Report, ReportFiles};
 
 /// Runs for as long as the report is true.
 pub fn keep_report(selector: &Selector, paths: &[PathBuf], say: fn(&str)) -> Result<ExitStatus> {
-    let Some((line, report)) = paths.iter().find_map(report_in) else {
+    let Some((line, report)) = paths.iter().find_map(|path| report_in(path)) else {
         return Err(failure!("no --report file holds an address")
             .advise("write one first, with `podinit render --report`"));
     };
@@ -70,7 +70,7 @@ fn next_report(last: &Report, change: &AddressChange, changed_at: SystemTime) ->
 }
 
 /// A report's line, and what it says.
-fn report_in(path: &PathBuf) -> Option<(String, Report)> {
+fn report_in(path: &Path) -> Option<(String, Report)> {
     // To read a terminal or a pipe would block.
     if !path.is_file() {
         return None;

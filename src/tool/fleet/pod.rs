@@ -114,7 +114,9 @@ impl LivePod {
 
         let mut stopped = None;
         for &container in &receivers.0 {
-            stopped = stopped.or(why_stopped(pod, container, init.is_some())?);
+            let verdict =
+                why_stopped(pod, container, init.is_some()).inspect_err(|_| self.row.show(None))?;
+            stopped = stopped.or(verdict);
         }
         if let Some((record, request)) = record.as_ref().zip(self.request.as_ref())
             && let Some((container, variable)) =
