@@ -165,7 +165,7 @@ pub fn has_marks(text: &str) -> bool {
 }
 
 /// The output of a block or macro, as it is in the rendering with no marks.
-fn without_marks(mut text: &str) -> String {
+pub fn without_marks(mut text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     while let Some(at) = text.find(MARK) {
         plain += &text[..at];

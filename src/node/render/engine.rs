@@ -1,5 +1,6 @@
 //! Running one template.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::{Arc, Mutex};
 
@@ -157,7 +158,17 @@ impl<'a> Engine<'a> {
     /// The config file `plain`, with each value written for its place.
     fn escaped(&self, plain: String, room: usize) -> Result<String> {
         let format = self.template.format;
+        // Only its hash is kept meanwhile, as the second rendering is where memory peaks.
+        let hasher = RandomState::new();
+        let hash = hasher.hash_one(plain);
         let marked = self.marked(&Arc::new(Marks::Config(ConfigMarks::new(format).into())))?;
+        let mut plain = config_marks::without_marks(&marked);
+        if hasher.hash_one(&plain) != hash {
+            // `spans` finds where the two differ.
+            plain = self
+                .plain(&Marks::none(format), room)
+                .map_err(|error| self.explain(&error))?;
+        }
         let spans =
             config_marks::spans(&marked, &plain).map_err(|offset| self.rewritten_mark(offset))?;
         drop(marked);

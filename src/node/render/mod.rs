@@ -47,10 +47,7 @@ mod write;
 
 pub use answers::Answers;
 pub use deliver::{deliver, overwrite};
-pub use engine::Engine;
-pub use expected::ExpectedFile;
 pub use file_args::FileArgs;
-pub use file_args::parse_mode;
 pub use folders::Folders;
 pub use handover::Via;
 pub use host::{Host, Process};
@@ -60,3 +57,5 @@ pub use rendered::{Content, OUTPUT_LIMIT, PLAIN_SCRIPT, Rendered};
 pub use spec::RenderSpec;
 pub use template::Template;
 pub use values::{ValueArgs, Values};
+#[cfg(feature = "manifests")]
+pub use {engine::Engine, expected::ExpectedFile, file_args::parse_mode};
