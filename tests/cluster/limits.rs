@@ -75,9 +75,10 @@ fn each_runaway_is_refused_rather_than_killed_for_memory() {
     let space = Space::new();
     let cases = std::fs::read_to_string(repository().join("tests/data/templates.toml")).unwrap();
     let mut cases: serde_json::Map<String, Value> = toml::from_str(&cases).unwrap();
-    cases.retain(|name, _| name.starts_with("runaway-"));
+    // The regular expression takes no memory, and `cargo test` has waited for its 30 seconds.
+    cases.retain(|name, _| name.starts_with("runaway-") && name != "runaway-regex");
     for (name, case) in &cases {
-        // With the default of 100m, the limit on CPU time would take five minutes to reach.
+        // With the default of 100m, a loop would take ten times as long to run out of fuel.
         start(
             &space,
             name,

@@ -60,7 +60,9 @@ def read_nginx(path: pathlib.Path) -> object:
         f"user root; daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {' '.join(temporary)}"
         f" server {{ listen unix:ask; include {path}; }} }}"
     )
-    answer = ask(["nginx", "-e", "stderr", "-p", str(pathlib.Path.cwd()), "-c", "nginx.conf"], b"GET / HTTP/1.0\r\n\r\n")
+    answer = ask(
+        ["nginx", "-e", "stderr", "-p", str(pathlib.Path.cwd()), "-c", "nginx.conf"], b"GET / HTTP/1.0\r\n\r\n"
+    )
     return {"k": answer.split("\r\n\r\n", 1)[1], "z": "end"}
 
 
@@ -89,7 +91,7 @@ READERS: dict[str, Callable[[pathlib.Path], object]] = {
 def read(path: pathlib.Path) -> object:
     try:
         return READERS[path.suffix](path)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - each reader has errors of its own
         return repr(error)
 
 
