@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{NODES, Space};
+use crate::harness::{NODES, Space, eventually};
 use crate::support::{needs_cluster, shell_blocks};
 
 fn template(space: &Space) -> Value {
@@ -112,10 +112,21 @@ fn follow(space: &Space, page: &str) -> String {
 #[test]
 fn the_readme_leads_to_a_patched_daemon_set() {
     let space = Space::new();
-    let printed = follow(&space, "README.md");
+    let mut blocks = shell_blocks("README.md");
+    blocks.retain(|block| needs_cluster(block));
+    // Only node-a has a NIC of the name in the first recipe.
+    let by_hand = blocks[0].replace("\nspec:\n", "\nspec:\n  nodeName: node-a\n");
+    space.run(&by_hand).ok();
+    eventually("the address in the log", || {
+        (space.run("kubectl logs by-hand").stdout == "10.91.0.11\n").then_some(())
+    });
+    let printed: String = blocks[1..]
+        .iter()
+        .map(|block| space.run(block).ok())
+        .collect();
     assert_eq!(
         printed.matches("node-b  10.91.0.12  enp5s0  ok").count(),
-        2,
+        3,
         "{printed}"
     );
     space.assert_storage_address("demo", "NODE_IP");

@@ -160,7 +160,7 @@ fn each_commands_help_has_examples_that_run() {
         assert!(!examples.is_empty());
         for example in examples {
             host.run(&format!(
-                "kubectl() {{ case $* in apply*) grep -q kind;; *-A*) cat pods.json;; *) cat daemonset.yaml;; esac; }}\n{}",
+                "helm() {{ cat daemonset.yaml; }}; kubectl() {{ case $* in apply*) grep -q kind;; *-A*) cat pods.json;; *) cat daemonset.yaml;; esac; }}\n{}",
                 example.replace(" /podinit", " out")
             ))
             .ok();
@@ -200,11 +200,11 @@ fn the_version_is_a_whole_line() {
 }
 
 #[test]
-fn the_readmes_first_command_works_on_a_machine_with_no_network() {
+fn the_readmes_cargo_run_works_on_a_machine_with_no_network() {
     let Some(host) = Host::new::<&str>(&[]) else {
         return;
     };
-    let command = shell_blocks("README.md")[0]
+    let command = shell_blocks("README.md")[2]
         .lines()
         .next()
         .unwrap()

@@ -27,7 +27,7 @@ pub enum Action {
 }
 
 const EXAMPLE: &str = "Examples:
-  helm template r CHART | podinit patch --image IMAGE --cidr 10.91.0.0/24 --var POD_IP --network host --emit manifest
+  helm template r CHART | podinit patch --image IMAGE --cidr 10.91.0.0/24 --var NODE_IP --network host --emit manifest
   kubectl get ds isilon-node -o yaml | podinit patch --undo > undo.patch
 
 -h shows the flags that most users need, and --help all of them.";
