@@ -30,7 +30,7 @@ spec:
             name: isilon-podinit
       initContainers:
         - name: podinit
-          image: registry.example/podinit:0.4.0
+          image: registry.example/podinit:0.5.0
           args:
             - render
             - --nic

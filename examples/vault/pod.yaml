@@ -38,7 +38,7 @@ spec:
         - {name: config, mountPath: /config}
         - {name: secrets, mountPath: /vault/secrets}
     - name: podinit
-      image: registry.example/podinit:0.4.0
+      image: registry.example/podinit:0.5.0
       args: [render, --template, /config/entrypoint.sh.j2, --output, /podinit/entrypoint.sh]
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:

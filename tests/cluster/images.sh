@@ -62,5 +62,5 @@ trap exit TERM; httpd -f -h /tmp -p "${1#*=}" & wait'
 build_podinit() {
   rm -f "$CLUSTER/podinit.tar"
   images build --quiet --target prebuilt --build-arg BINARY=dist/bin/amd64-slim/podinit --tag podinit . >/dev/null
-  images push --quiet podinit "docker-archive:$CLUSTER/podinit.tar:registry.example/podinit:0.4.0"
+  images push --quiet podinit "docker-archive:$CLUSTER/podinit.tar:registry.example/podinit:0.5.0"
 }

@@ -13,7 +13,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
-pub const IMAGE: &str = "registry.example/podinit:0.4.0";
+pub const IMAGE: &str = "registry.example/podinit:0.5.0";
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -1,6 +1,6 @@
 apiVersion: v1
 name: podinit
-version: 0.4.0
+version: 0.5.0
 type: postrenderer/v1
 runtime: subprocess
 runtimeConfig:

@@ -5,6 +5,6 @@ metadata:
   annotations:
     config.kubernetes.io/function: "exec: {path: podinit, args: [patch]}"
 spec:
-  image: registry.example/podinit:0.4.0
+  image: registry.example/podinit:0.5.0
   cidr: 10.91.0.0/24
   var: NODE_IP

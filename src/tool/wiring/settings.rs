@@ -145,7 +145,7 @@ pub enum RenderTime {
 
 pub fn parse_image(text: &str) -> Result<String, &'static str> {
     if text.is_empty() || text.contains(char::is_whitespace) || text.ends_with([':', '/', '@']) {
-        return Err("wanted an image such as registry.example/podinit:0.4.0");
+        return Err("wanted an image such as registry.example/podinit:0.5.0");
     }
     Ok(text.into())
 }
