@@ -228,11 +228,13 @@ case_vrf_member_without_a_lease() {
 
 case_vrfs_share_a_subnet() {
   nic eno1 10.91.0.12/24 && blue $S/32
+  # A node's own /32 has a route to its gateway.
+  ip route add 10.91.0.1 dev ens1 vrf blue
   gives $S --nic ens1
   refuses 'equally well' --cidr $NET
   ip link set eno1 master blue
   refuses 'a VIP' --nic ens1
-  ip link set ens1 nomaster
+  ip link set ens1 nomaster && ip route replace 10.91.0.1 dev ens1
   gives $S --nic ens1
 }
 
@@ -307,7 +309,7 @@ case_vrrp_macvlan() {
   # The lease has come anew, so the VIP's route is the first.
   up ens1 $S/24 && WITNESS='oif ens1'
   gives $S --route-to $FAR
-  ip addr flush dev ens1 && up ens1 $S/32
+  ip addr flush dev ens1 && up ens1 $S/32 && ip route add 10.91.0.1 dev ens1
   gives $S --nic ens1
 }
 
@@ -354,7 +356,7 @@ global_defs {
   vrrp_version 3
 }
 vrrp_instance storage {
-  interface eth0
+  interface eno1
   virtual_router_id 52
   advert_int 0.2
   virtual_ipaddress {
@@ -367,11 +369,12 @@ END
   eventually has_address ens1 $VIP
   expect 1 '' 'no route leads' ip --nic ens1
   gives $VIP --cidr $VIP
-  podinit ip --nic ens1 --wait 60s >answer 2>log &
-  eventually grep -q waiting log
+  podinit ip --nic ens1 --wait 60s >answer 2>said &
+  eventually grep -q waiting said
   ip addr add $S/24 dev ens1 valid_lft 3600 preferred_lft 3600
   wait $!
-  [ "$(cat answer)" = $S ]
+  [ "$(cat answer)" = $S ] || fail 'the lease' "$(cat answer said)"
+  has_address ens1 $VIP || fail 'the VIP to stay' "$(cat said)"
   kill -KILL "$(cat vrrp-pid)" $keepalived
 }
 
