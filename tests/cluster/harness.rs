@@ -219,13 +219,18 @@ impl Space {
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(180);
+    let started = Instant::now();
     loop {
         if let Some(result) = attempt() {
             return result;
         }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(500));
+        let waited = started.elapsed();
+        assert!(
+            waited < Duration::from_secs(180),
+            "gave up waiting for {what}"
+        );
+        // Each attempt starts kubectl, which takes the CPU that the cluster needs.
+        std::thread::sleep((waited / 4).clamp(Duration::from_secs(1), Duration::from_secs(3)));
     }
 }
 

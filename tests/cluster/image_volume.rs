@@ -82,13 +82,7 @@ fn by_manifest_and_by_policy_it_gets_its_address_and_drains() {
     space
         .run("kubectl wait pod --all --for condition=Ready --timeout 180s")
         .ok();
-    space
-        .await_status(&[
-            "node-a - unreported",
-            "node-a - unreported",
-            "node-a 10.91.0.11 ok",
-        ])
-        .ok();
+    space.await_status(&["node-a 10.91.0.11 ok"; 3]).ok();
     assert_eq!(
         space
             .run("kubectl get statefulsets,pods -o json | podinit check")

@@ -118,7 +118,7 @@ fn the_readme_leads_to_a_patched_daemon_set() {
     let by_hand = blocks[0].replace("\nspec:\n", "\nspec:\n  nodeName: node-a\n");
     space.run(&by_hand).ok();
     eventually("the address in the log", || {
-        (space.run("kubectl logs by-hand").stdout == "10.91.0.11\n").then_some(())
+        (space.run("kubectl logs by-hand").stdout == "X_NODE_IP=10.91.0.11\n").then_some(())
     });
     let printed: String = blocks[1..]
         .iter()
