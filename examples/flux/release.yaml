@@ -63,7 +63,7 @@ spec:
                             mountPath: /podinit-run
                     initContainers:
                       - name: podinit
-                        image: registry.example/podinit:0.4.0
+                        image: registry.example/podinit:0.5.0
                         args:
                           - render
                           - --cidr
@@ -188,7 +188,7 @@ spec:
                             mountPath: /podinit-run
                     initContainers:
                       - name: podinit
-                        image: registry.example/podinit:0.4.0
+                        image: registry.example/podinit:0.5.0
                         args:
                           - render
                           - --cidr

@@ -160,7 +160,7 @@ fn each_commands_help_has_examples_that_run() {
         assert!(!examples.is_empty());
         for example in examples {
             host.run(&format!(
-                "helm() {{ cat daemonset.yaml; }}; kubectl() {{ case $* in apply*) grep -q kind;; *-A*) cat pods.json;; *) cat daemonset.yaml;; esac; }}\n{}",
+                "helm() {{ cat examples/demo/daemonset.yaml; }}; kubectl() {{ case $* in apply*) grep -q kind;; *-A*) cat pods.json;; *) cat daemonset.yaml;; esac; }}\n{}",
                 example.replace(" /podinit", " out")
             ))
             .ok();

@@ -44,7 +44,19 @@ fn each_recorded(list: &str, test: impl Fn(&Sandbox, &Value)) {
 #[test]
 fn every_flag_variable_and_template_gives_what_it_gave() {
     each_recorded("commands", |sandbox, case| {
-        let ran = sandbox.run(&with_upgrade_steps(text(&case["script"])));
+        let mut ran = sandbox.run(&with_upgrade_steps(text(&case["script"])));
+        // The changelog's step for a value or a list that an unknown format may misread: add `| safe`.
+        let is_unknown_format = ["does not know this file's format", "is a list or a map"];
+        if is_unknown_format
+            .iter()
+            .any(|words| ran.stderr.contains(words))
+        {
+            let with_safe = sandbox
+                .read("t")
+                .replace("{{ ", "{{ (")
+                .replace(" }}", ") | safe }}");
+            ran = sandbox.write("t", with_safe).run(&ran.script);
+        }
         // This recorded pod has other wiring than the recorded file. The changelog has the step for that.
         if ran.script.starts_with("podinit status live.json --config") {
             return assert!(

@@ -41,7 +41,6 @@ impl fmt::Display for AddressChange {
         let new = listing(self.new.iter().map(Nic::to_string));
         match (self.old.as_slice(), self.new.as_slice()) {
             (old, []) => write!(f, "{} is gone", list_ips(old)),
-            ([], _) => write!(f, "the node has {new} now"),
             (old, _) => write!(f, "the address changed from {} to {new}", list_ips(old)),
         }
     }

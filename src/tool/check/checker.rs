@@ -11,12 +11,12 @@ use super::symptom::Symptom;
 use crate::tool::k8s::clock::latest_time;
 use crate::tool::k8s::event::{self, Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
-use crate::tool::k8s::start_log::ReadLogs;
 use crate::tool::k8s::status::{self, Stage};
 use crate::tool::k8s::{
     Catalog, Object, ObjectPattern, Workload, describe, kubectl, workload_kinds,
 };
 use crate::tool::trial::Trials;
+use crate::tool::wiring::start_log::ReadLogs;
 
 const CLAIM: &str = "PersistentVolumeClaim";
 const IGNORE_ANNOTATION: &str = "podinit/ignore";

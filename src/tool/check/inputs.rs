@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 
 use crate::base::diagnostic::{Diagnostic, Result, failure};
 use crate::base::input::{self, input_name};
-use crate::tool::k8s::start_log::ReadLogs;
 use crate::tool::k8s::{CLUSTER_NAME, Manifest, describe};
+use crate::tool::wiring::start_log::ReadLogs;
 
 pub struct Input {
     name: String,

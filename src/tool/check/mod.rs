@@ -164,7 +164,7 @@ fn is_history(object: Object) -> bool {
     }
     let workload = object.workload();
     let owner = workload.metadata().owner();
-    owner.is_some_and(|(kind, _)| kind == "Deployment") || workload.value()["spec"]["replicas"] == 0
+    owner.is_some_and(|(kind, _)| kind == "Deployment") || workload.wants_no_replicas()
 }
 
 fn no_such_workload(name: &str, manifests: &[Manifest], unreadable: &[Unreadable]) -> Diagnostic {

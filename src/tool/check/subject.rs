@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use crate::tool::k8s::event::{Event, Involved};
 use crate::tool::k8s::inside::{PodContext, Secrets};
 use crate::tool::k8s::scheduling::ClusterNode;
-use crate::tool::k8s::start_log::ReadLogs;
 use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Volume, Workload};
 use crate::tool::trial::Trials;
+use crate::tool::wiring::start_log::ReadLogs;
 
 pub struct Subject<'a> {
     pub object: Object<'a>,

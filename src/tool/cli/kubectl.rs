@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Diagnostic, Result, usage};
 use crate::base::input::{LARGEST_DOCUMENT, MIB};
 use crate::base::output;
 use crate::node::render::lock;
-use crate::tool::k8s::start_log::{LogRequest, StartLog};
+use crate::tool::wiring::start_log::{LogRequest, StartLog};
 
 /// Each kubectl takes about 50 MB.
 const LOGS_AT_ONCE: usize = 12;

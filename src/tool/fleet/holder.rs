@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
-use crate::tool::k8s::start_log::StartLog;
+use crate::tool::wiring::start_log::StartLog;
 
 /// A look-up comes a moment after its container's start, and a status has its times in whole seconds.
 pub const MARGIN: Duration = Duration::from_secs(2);

@@ -26,7 +26,7 @@ use stale::Surveys;
 
 use crate::base::diagnostic::Result;
 use crate::tool::k8s::listing::{self, Listed};
-use crate::tool::k8s::start_log::{LogRequest, StartLog};
+use crate::tool::wiring::start_log::{LogRequest, StartLog};
 
 /// The little that `status` keeps of its inputs.
 #[derive(Default)]

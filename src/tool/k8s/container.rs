@@ -222,6 +222,10 @@ impl<'v> EnvVar<'v> {
             .then(|| text(&self.0["value"]))
     }
 
+    pub fn has_value_from(self) -> bool {
+        self.0["valueFrom"].is_object()
+    }
+
     /// The field of the pod that it takes, such as `status.hostIP`.
     pub fn pod_field(self) -> Option<&'v str> {
         self.0["valueFrom"]["fieldRef"]["fieldPath"].as_str()

@@ -13,7 +13,6 @@ pub mod inside;
 pub mod listing;
 pub mod probe;
 pub mod scheduling;
-pub mod start_log;
 pub mod status;
 
 mod catalog;

@@ -53,6 +53,10 @@ impl Workload {
         PodMut(&mut self.value).annotate(key, value);
     }
 
+    pub fn wants_no_replicas(&self) -> bool {
+        self.value()["spec"]["replicas"] == 0
+    }
+
     /// Whether its running pods change only when someone deletes them.
     pub fn updates_on_delete(&self) -> bool {
         self.value["spec"]["updateStrategy"]["type"] == "OnDelete"

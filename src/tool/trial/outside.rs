@@ -39,7 +39,7 @@ impl Outside<'_> {
             return uncertainty.clone();
         }
         let inside = &self.model.inside;
-        let value_of = |prefix| inside.variables.get(&format!("{prefix}{name}"));
+        let value_of = |prefix| inside.variables.get(&[prefix, name].concat());
         match SPELLINGS.into_iter().find_map(value_of) {
             Some(text) => {
                 let placeholders = self

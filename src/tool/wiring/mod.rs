@@ -7,6 +7,7 @@ pub mod env_copy;
 pub mod existing;
 pub mod file;
 pub mod layout;
+pub mod start_log;
 pub mod template_files;
 
 mod arguments;

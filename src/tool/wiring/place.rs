@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::layout::{DIRECTORY, NAME, PLACED, RUN_DIRECTORY};
 use crate::node::render::Via;
+use crate::tool::k8s::without_absent;
 use crate::tool::text::{basename, overlap};
 
 #[derive(Clone, PartialEq)]
@@ -22,16 +23,15 @@ impl Place {
     }
 
     pub fn mount(&self, via: Via, is_writable: bool) -> Value {
-        let mut mount = json!({ "name": NAME, "mountPath": self.path });
-        if !is_writable {
-            mount["readOnly"] = true.into();
-        }
-        if let Some(file) = &self.file {
-            mount["subPath"] = file.as_str().into();
-        } else if self.needs_copies(via) {
-            mount["subPath"] = PLACED.into();
-        }
-        mount
+        let read_only = if is_writable { None } else { Some(true) };
+        let sub_path = if self.needs_copies(via) {
+            Some(PLACED)
+        } else {
+            self.file.as_deref()
+        };
+        without_absent(
+            json!({ "name": NAME, "mountPath": self.path, "readOnly": read_only, "subPath": sub_path }),
+        )
     }
 }
 

@@ -3,9 +3,9 @@
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
-use super::clock;
 use crate::base::wording::{clip, without_controls};
 use crate::node::render::report::{FALLBACK, parse_address};
+use crate::tool::k8s::clock;
 
 /// podinit speaks within this time of the end of its wait, even on a starved node.
 const SLOWEST_START: Duration = Duration::from_secs(60);

@@ -62,11 +62,7 @@ fn check(subject: &Subject) -> Vec<Fault> {
 
 /// In a probe, kubelet fills `$(NAME)` in from the entry's `value`, which is empty beside a `valueFrom`.
 fn in_probes(container: Container) -> Vec<Fault> {
-    let has_source = |name: &String| {
-        container
-            .variable(name)
-            .is_some_and(|entry| entry.0["valueFrom"].is_object())
-    };
+    let has_source = |name: &String| container.variable(name).is_some_and(EnvVar::has_value_from);
     let mut faults = Vec::new();
     for (handler, words) in container
         .handlers()

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::tool::check::subject::Subject;
 use crate::tool::k8s::Container;
-use crate::tool::k8s::start_log::{LogRequest, StartLog};
 use crate::tool::k8s::status::{ContainerStatus, Stage};
 use crate::tool::wiring::existing::{LoggedError, exec_wait, looks_up_itself, podinit_args};
+use crate::tool::wiring::start_log::{LogRequest, StartLog};
 
 /// A crash loop has at least this many restarts.
 const RESTARTS_OF_A_LOOP: u64 = 3;
