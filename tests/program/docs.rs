@@ -204,7 +204,7 @@ fn the_readmes_cargo_run_works_on_a_machine_with_no_network() {
     let Some(host) = Host::new::<&str>(&[]) else {
         return;
     };
-    let command = shell_blocks("README.md")[2]
+    let command = shell_blocks("README.md")[0]
         .lines()
         .next()
         .unwrap()
