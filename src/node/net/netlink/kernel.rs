@@ -6,7 +6,8 @@ use nix::errno::Errno;
 use nix::libc;
 
 use super::decode::{self, AddressHeader};
-use super::socket::{Dump, Reading, Socket, attribute};
+use super::request::{attribute, family_byte, link_request};
+use super::socket::{Dump, Reading, Socket};
 use super::{route, stranded};
 use crate::base::diagnostic::{Context, Result};
 use crate::node::net::node::{Address, Family, Link, Node, Route};
@@ -16,23 +17,6 @@ use crate::node::net::selector::Selector;
 const LONGEST_NAME: usize = 127;
 
 pub struct Kernel(Socket);
-
-pub fn family_byte(family: Family) -> u8 {
-    match family {
-        Family::V4 => libc::AF_INET as u8,
-        Family::V6 => libc::AF_INET6 as u8,
-    }
-}
-
-/// An index of 0 asks about no link in particular.
-pub(super) fn link_request(index: u32) -> Vec<u8> {
-    let mut request = [0, index, 0, 0].map(u32::to_ne_bytes).concat();
-    request.extend(attribute(
-        libc::IFLA_EXT_MASK,
-        &libc::RTEXT_FILTER_SKIP_STATS.to_ne_bytes(),
-    ));
-    request
-}
 
 impl Kernel {
     pub fn open() -> Result<Self> {

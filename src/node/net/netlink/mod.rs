@@ -7,6 +7,7 @@ mod monitor;
 mod narrow;
 #[cfg(test)]
 mod random_nodes;
+mod request;
 pub mod route;
 mod socket;
 mod stranded;

@@ -10,8 +10,8 @@ use nix::libc::{
 };
 
 use super::decode::{attribute_of, attributes, ip, records, short_length, u32_at, vrf_table};
-use super::kernel::{family_byte, link_request};
-use super::socket::{Dump, Reading, Socket, attribute};
+use super::request::{attribute, family_byte, link_request};
+use super::socket::{Dump, Reading, Socket};
 use crate::base::diagnostic::{Context, Result, bail};
 use crate::node::net::node::{Family, Hop, Route, RouteKind};
 use crate::node::net::selector::RouteQuery;

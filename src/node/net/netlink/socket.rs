@@ -29,13 +29,6 @@ mod option {
     );
 }
 
-pub fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
-    let length = value.len() + 4;
-    let mut bytes = [&(length as u16).to_ne_bytes(), &kind.to_ne_bytes(), value].concat();
-    bytes.resize(length.next_multiple_of(4), 0);
-    bytes
-}
-
 pub type Reading<T> = Result<T, ReadError>;
 
 pub enum ReadError {

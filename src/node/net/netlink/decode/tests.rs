@@ -1,6 +1,6 @@
 //! The netlink decoders on damaged messages.
 
-use super::super::socket::attribute;
+use super::super::request::attribute;
 use super::*;
 
 fn link_message(extra: &[u8]) -> Vec<u8> {
