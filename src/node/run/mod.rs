@@ -12,6 +12,7 @@ pub mod probe;
 mod require_env;
 #[cfg(target_os = "linux")]
 mod supervise;
+mod variables;
 
 pub use env::EnvSpec;
 pub use exec::{ExecSpec, Program};
@@ -21,8 +22,4 @@ pub use probe::{Probe, ProbeSpec};
 pub use require_env::RequireEnvSpec;
 #[cfg(target_os = "linux")]
 pub use supervise::supervise;
-
-/// The variable in which `patch` leaves the flags of a container's look-up for `podinit env`, as a JSON list.
-pub const LOOK_UP_FLAGS: &str = "PODINIT_VALUES";
-/// The variable in which kubelet gives `podinit probe` the pod's IP.
-pub const PROBE_HOST: &str = "PODINIT_PROBE_HOST";
+pub use variables::{LOOK_UP_FLAGS, PROBE_HOST};
