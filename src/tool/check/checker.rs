@@ -8,13 +8,11 @@ use super::finding::{Fault, Finding};
 use super::rules::{self, LAST_RESORT, NODE_RULES, RULES};
 use super::subject::Subject;
 use super::symptom::Symptom;
-use crate::tool::k8s::clock::latest_time;
+use crate::tool::k8s::clock::{latest_time, time_of_descriptions};
 use crate::tool::k8s::event::{self, Event, Involved};
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::status::{self, Stage};
-use crate::tool::k8s::{
-    Catalog, Object, ObjectPattern, Workload, describe, kubectl, workload_kinds,
-};
+use crate::tool::k8s::{Catalog, Object, ObjectPattern, Workload, kubectl, workload_kinds};
 use crate::tool::trial::Trials;
 use crate::tool::wiring::start_log::ReadLogs;
 
@@ -122,7 +120,7 @@ impl<'m> Checker<'m> {
                 || event.about.kind != object.kind
         });
         let now = || match is_described {
-            true => Some(describe::now()),
+            true => Some(time_of_descriptions()),
             false => *self.now.get_or_init(|| latest_time(self.objects)),
         };
         let subject = Subject {

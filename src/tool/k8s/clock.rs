@@ -2,8 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::Object;
+use super::{Object, timestamp};
 use crate::tool::yaml::YamlNode;
+
+pub const EPOCH_TO_DESCRIPTIONS: Duration = Duration::from_secs(20 * 365 * 24 * 3600);
 
 /// The fields that hold a time in the past.
 const PAST: [&str; 9] = [
@@ -18,21 +20,10 @@ const PAST: [&str; 9] = [
     "finishedAt",
 ];
 
-/// An RFC 3339 time. A cluster writes UTC, and a client library may have put it into its own zone.
-pub fn parse(text: &str) -> Option<SystemTime> {
-    if text.ends_with('Z') {
-        return humantime::parse_rfc3339(text).ok();
-    }
-    let (local, zone) = text.split_at_checked(text.len().checked_sub("+00:00".len())?)?;
-    let local = humantime::parse_rfc3339_weak(local).ok()?;
-    let (hours, minutes) = zone.strip_prefix(['+', '-'])?.split_once(':')?;
-    let offset =
-        Duration::from_secs(hours.parse::<u64>().ok()? * 3600 + minutes.parse::<u64>().ok()? * 60);
-    if zone.starts_with('+') {
-        local.checked_sub(offset)
-    } else {
-        local.checked_add(offset)
-    }
+/// The time at which the text of `kubectl describe` or `kubectl get events` is taken to have been printed.
+/// Such text has only ages, so they are counted back from this time, which is earlier than any real one.
+pub fn time_of_descriptions() -> SystemTime {
+    SystemTime::UNIX_EPOCH + EPOCH_TO_DESCRIPTIONS
 }
 
 pub fn latest_time(objects: &[Object]) -> Option<SystemTime> {
@@ -46,7 +37,7 @@ fn latest_in(node: &YamlNode) -> Option<SystemTime> {
         .iter()
         .filter_map(|[key, value]| match key.text()? {
             "spec" | "annotations" | "labels" => None,
-            key if PAST.contains(&key) => parse(value.text()?),
+            key if PAST.contains(&key) => timestamp::parse(value.text()?),
             _ => latest_in(value),
         });
     in_fields

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::probe::Handler;
 use super::value::{items, name_of, text};
-use super::{Part, Quantity, expansion};
+use super::{Handler, Part, Quantity, expansion};
 use crate::tool::text::{below, is_same};
 
 /// The kinds of volume that kubelet always mounts read-only.

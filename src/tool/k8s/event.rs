@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::status::{Stage, is_start_failure};
 use super::value::text;
-use super::{Object, describe};
+use super::{Object, clock};
 
 /// A warning that goes on is repeated within this time.
 const CURRENT: Duration = Duration::from_secs(600);
@@ -77,7 +77,7 @@ impl<'m> Event<'m> {
         let message_field = ["message", "note"]
             .into_iter()
             .find(|field| event[field].is_string())?;
-        let time = |pointers| super::clock::parse(text(first_of(&event, pointers)));
+        let time = |pointers| super::timestamp::parse(text(first_of(&event, pointers)));
         Some(Self {
             source,
             about: Involved {
@@ -174,7 +174,7 @@ impl<'m> Event<'m> {
     pub fn age(&self, now: &dyn Fn() -> Option<SystemTime>) -> Option<Duration> {
         let seen = self.last_seen?;
         // A description has ages, which count back from a time of its own.
-        let described = describe::now().duration_since(seen);
+        let described = clock::time_of_descriptions().duration_since(seen);
         described
             .or_else(|_| now().unwrap_or(seen).duration_since(seen))
             .ok()

@@ -215,5 +215,5 @@ impl<'v> ContainerStatus<'v> {
 }
 
 fn time(value: &Value) -> Option<SystemTime> {
-    super::clock::parse(value.as_str()?)
+    super::timestamp::parse(value.as_str()?)
 }

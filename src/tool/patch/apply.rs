@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::hand_edits;
 use crate::base::diagnostic::Result;
-use crate::tool::k8s::probe::{Handler, pod_ip_requests};
-use crate::tool::k8s::{ContainerMut, Mount, Part, Pod, PodMut, Workload, name_of, named};
+use crate::tool::k8s::probe::pod_ip_requests;
+use crate::tool::k8s::{ContainerMut, Handler, Mount, Part, Pod, PodMut, Workload, name_of, named};
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_USER, NAME, SAFE_TO_EVICT};
 use crate::tool::wiring::placeholders::is_placeholder;
 use crate::tool::wiring::{

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::base::diagnostic::{Diagnostic, Result, failure};
-use crate::tool::k8s::probe::Handler;
 use crate::tool::k8s::{
-    ContainerMut, EnvVar, Mount, Part, Pod, Volume, Workload, expansion, items, name_of, paths_in,
+    ContainerMut, EnvVar, Handler, Mount, Part, Pod, Volume, Workload, expansion, items, name_of,
+    paths_in,
 };
 use crate::tool::wiring::existing::{Handover, render_job};
 use crate::tool::wiring::layout::{

@@ -17,8 +17,7 @@ use crate::node::cli::Invocation;
 use crate::node::render::{FileArgs, RenderSpec, Template, Values, Via};
 use crate::node::run::exec::interpreter;
 use crate::node::run::{EnvSpec, ExecSpec, LOOK_UP_FLAGS};
-use crate::tool::k8s::expansion;
-use crate::tool::k8s::probe::Handler;
+use crate::tool::k8s::{Handler, expansion};
 
 /// The `args` of a container of podinit's own image.
 pub fn container_args(invocation: &Invocation) -> Vec<String> {

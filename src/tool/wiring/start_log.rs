@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::base::wording::{clip, without_controls};
 use crate::node::render::report::{FALLBACK, parse_address};
-use crate::tool::k8s::clock;
+use crate::tool::k8s::timestamp;
 
 /// podinit speaks within this time of the end of its wait, even on a starved node.
 const SLOWEST_START: Duration = Duration::from_secs(60);
@@ -82,7 +82,7 @@ impl LogRequest {
 
 fn split_time(line: &str) -> (Option<SystemTime>, &str) {
     let (first_word, rest) = line.split_once(' ').unwrap_or((line, ""));
-    match clock::parse(first_word) {
+    match timestamp::parse(first_word) {
         Some(time) => (Some(time), rest),
         None => (None, line),
     }

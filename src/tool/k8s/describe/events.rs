@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use super::{Described, Line, Lines, UNNAMED};
+use super::described::{Described, UNNAMED};
+use super::lines::{Line, Lines};
+use crate::tool::k8s::clock::EPOCH_TO_DESCRIPTIONS;
 use crate::tool::k8s::event::Involved;
 use crate::tool::k8s::kind::{is_spelling_of, workload_kinds};
 
-/// The text gives ages and no times, so they are counted back from this one, which is earlier than any real time.
-pub const NOW: Duration = Duration::from_secs(20 * 365 * 24 * 3600);
 /// How long the API server keeps an event.
 const EVENT_LIFE: Duration = Duration::from_secs(3600);
 
@@ -156,7 +156,8 @@ fn involved(namespace: &str, object: &str) -> Option<Involved> {
 }
 
 fn timestamp(age: Duration) -> String {
-    humantime::format_rfc3339(SystemTime::UNIX_EPOCH + NOW.saturating_sub(age)).to_string()
+    humantime::format_rfc3339(SystemTime::UNIX_EPOCH + EPOCH_TO_DESCRIPTIONS.saturating_sub(age))
+        .to_string()
 }
 
 impl Age {
@@ -183,7 +184,7 @@ impl Age {
 fn duration(word: &str) -> Option<Duration> {
     match word {
         // The event has no time. In practice it is the scheduler's, which come first.
-        "<unknown>" => Some(NOW),
+        "<unknown>" => Some(EPOCH_TO_DESCRIPTIONS),
         // The node's clock is ahead.
         "<invalid>" => Some(Duration::ZERO),
         _ => humantime::parse_duration(word).ok(),

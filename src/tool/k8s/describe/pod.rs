@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::described::{Described, UNNAMED};
 use super::events::{EventRow, last_start};
-use super::{Described, Line, Lines, UNNAMED, workload};
+use super::lines::{Line, Lines};
+use super::workload;
 use crate::tool::k8s::event::Involved;
 use crate::tool::k8s::value::{field_mut, push, set, text};
 

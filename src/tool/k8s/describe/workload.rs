@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Line;
+use super::lines::Line;
 use crate::tool::k8s::value::{field_mut, set};
 
 /// The first of its keys that is one of these tells its kind.

@@ -18,8 +18,9 @@ use super::placeholders::is_placeholder;
 use crate::base::diagnostic::{Result, bail};
 use crate::node::cli::Invocation;
 use crate::node::render::Values;
-use crate::tool::k8s::probe::Handler;
-use crate::tool::k8s::{Container, EnvVar, Mount, Part, Pod, expansion, is_blank, paths_in};
+use crate::tool::k8s::{
+    Container, EnvVar, Handler, Mount, Part, Pod, expansion, is_blank, paths_in,
+};
 
 pub const ANNOTATION: &str = "podinit/undo";
 /// The version that `patch` writes. [`migration`] brings an earlier record up to it.

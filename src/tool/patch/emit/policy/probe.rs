@@ -3,7 +3,8 @@
 use super::cel::{self, CelVariables};
 use super::mutation::operation;
 use super::target::CelTarget;
-use crate::tool::k8s::probe::{Handler, KNOWN_FIELDS};
+use crate::tool::k8s::Handler;
+use crate::tool::k8s::probe::KNOWN_FIELDS;
 use crate::tool::wiring::{Prober, SECONDS_TO_START};
 
 /// The list of a target's requests to the pod's IP, as `k8s::probe::pod_ip_requests` finds them.

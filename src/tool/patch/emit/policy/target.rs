@@ -1,7 +1,7 @@
 //! How a policy finds a target container in a pod, and reads kubelet's `$(VAR)` in it.
 
 use super::cel::{self, CelVariables};
-use crate::tool::k8s::probe::PROBE_FIELDS;
+use crate::tool::k8s::PROBE_FIELDS;
 use crate::tool::wiring::TargetPlan;
 
 /// Each field but `plan` is a CEL expression.
