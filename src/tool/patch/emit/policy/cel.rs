@@ -39,8 +39,8 @@ pub fn items(owner: &str, field: &str) -> String {
     format!("{owner}.?{field}.orValue([])")
 }
 
-/// A policy's `variables`. The API server works each one out when it is first used.
-/// A policy's variables, kept by their expressions, so that none is defined twice.
+/// A policy's `variables`, kept by their expressions, so that none is defined twice. The API server works each one
+/// out when it is first used.
 #[derive(Default)]
 pub struct CelVariables(Map<String, Value>);
 

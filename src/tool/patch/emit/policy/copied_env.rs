@@ -1,7 +1,8 @@
 //! The init container's copy of a target's variables, read from each new pod. It does what `EnvCopy::apply` does.
 
 use super::cel;
-use super::mutation::{Owner, add, operation, set_env, when};
+use super::env::set_env;
+use super::operations::{CelMap, add, operation, when};
 use super::target::CelTarget;
 use crate::tool::k8s::named;
 use crate::tool::wiring::env_copy::EnvCopy;
@@ -34,7 +35,7 @@ pub fn operations(copy: &EnvCopy, source: &CelTarget, init: &str) -> Vec<String>
     ];
     // The copy's entries now have the positions that they have in the target.
     lists.extend(set_env(
-        &Owner {
+        &CelMap {
             value: &source.container,
             path: init,
         },

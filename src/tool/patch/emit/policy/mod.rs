@@ -7,9 +7,11 @@
 
 mod cel;
 mod copied_env;
+mod env;
 mod judgement;
 mod mutation;
 mod obstacles;
+mod operations;
 mod owned;
 mod probe;
 mod scope;
@@ -103,7 +105,7 @@ impl<'m> Policies<'m> {
             .unwrap_or_default();
         let annotate = variables.define("operations", mutation::annotate(record));
         let operations = mutation::expression(plan, &targets, &mut variables);
-        let expression = mutation::as_json_patch(&format!(
+        let expression = operations::as_json_patch(&format!(
             "{is_wired} ? [] : {annotate} + ({is_blocked} ? [] : {operations})"
         ));
         if variables.longest() > LONGEST_EXPRESSION {

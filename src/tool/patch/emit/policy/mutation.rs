@@ -3,34 +3,25 @@
 //! Each function gives expressions for lists of operations. They insert and replace single items, and
 //! never copy a part of the pod, so fields that a later Kubernetes adds are kept.
 //!
-//! The API server limits the length of one expression, so each group of operations is a variable. A variable cannot
-//! hold a `JSONPatch`, so an operation is a plain map until [`as_json_patch`] converts it.
+//! The API server limits the length of one expression, so each group of operations is a variable.
 
 use serde_json::{Value, json};
 
 use super::cel::{self, CelVariables};
+use super::env::set_env;
+use super::operations::{CelMap, add, operation, when};
 use super::target::{CelTarget, is_mounted_at};
 use super::{copied_env, probe};
-use crate::node::render::placeholder::{REPLACED_PREFIX, Syntax};
 use crate::node::run::stop::{GRACE_PERIOD, STOP_SIGNAL, USUAL_GRACE};
-use crate::tool::k8s::{Handler, Mount, Part, QOS_RESOURCES, name_of};
+use crate::tool::k8s::{Handler, Mount, Part, QOS_RESOURCES};
 use crate::tool::wiring::layout::{IMAGE_USER, SAFE_TO_EVICT};
-use crate::tool::wiring::placeholders::NewEntries;
 use crate::tool::wiring::{ANNOTATION, Change, HandlerWrappers, NetworkPlan, Plan};
 
-/// A map in the pod.
-pub struct Owner<'a> {
-    /// The CEL expression for it.
-    pub value: &'a str,
-    /// The CEL expression for its JSON pointer.
-    pub path: &'a str,
-}
-
-const METADATA: Owner = Owner {
+const METADATA: CelMap = CelMap {
     value: "object.metadata",
     path: "'/metadata'",
 };
-const SPEC: Owner = Owner {
+const SPEC: CelMap = CelMap {
     value: "object.spec",
     path: "'/spec'",
 };
@@ -50,66 +41,6 @@ pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut CelVariabl
         .iter()
         .map(|lists| variables.define("operations", lists.join("\n+ ")));
     Vec::from_iter(names).join(" + ")
-}
-
-pub fn as_json_patch(operations: &str) -> String {
-    let with_value = "JSONPatch{op: string(o.op), path: string(o.path), value: o.value}";
-    let without = "JSONPatch{op: string(o.op), path: string(o.path)}";
-    format!("({operations})\n.map(o, has(o.value) ? {with_value} : {without})\n")
-}
-
-pub fn operation(op: &str, path: &str, value: &str) -> String {
-    format!("{{'op': dyn('{op}'), 'path': dyn({path}), 'value': dyn({value})}}")
-}
-
-pub fn add(path: &str, value: &str) -> String {
-    format!("[{}]", operation("add", path, value))
-}
-
-pub fn when(condition: &str, operations: &str) -> String {
-    format!("({condition} ? {operations} : [])")
-}
-
-impl Owner<'_> {
-    fn field(&self, field: &str) -> String {
-        format!("{} + '/{field}'", self.path)
-    }
-
-    pub fn item(&self, field: &str, index: &str) -> String {
-        format!("{} + '/{field}/' + string({index})", self.path)
-    }
-
-    pub fn items(&self, field: &str) -> String {
-        cel::items(self.value, field)
-    }
-
-    fn set_if_absent(&self, field: &str, value: &str) -> String {
-        let is_absent = format!("!has({}.{field})", self.value);
-        when(&is_absent, &add(&self.field(field), value))
-    }
-
-    fn append_if_missing(&self, field: &str, item: &Value) -> String {
-        self.append_unless_named(field, name_of(item), &cel::literal(item))
-    }
-
-    fn append_unless_named(&self, field: &str, name: &str, item: &str) -> String {
-        let (list, name) = (self.items(field), cel::string(name));
-        let is_missing = format!("!{list}.exists(e, e.?name.orValue('') == {name})");
-        when(&is_missing, &add(&self.field(&format!("{field}/-")), item))
-    }
-
-    /// Puts `new` in place of each item of the list that passes a test. `name` is what the test calls the item.
-    fn replace(&self, field: &str, name: &str, test: &str, new: &Value) -> String {
-        let replace = operation("replace", &self.item(field, "i"), &cel::literal(new));
-        let list = self.items(field);
-        format!("{list}.transformList(i, {name}, {test}, {replace})")
-    }
-
-    /// The end of a list as the workload wrote it. The service account's token has been added by now.
-    pub fn own_end(&self, field: &str) -> String {
-        let list = self.items(field);
-        format!("size({list}.filter(e, !e.name.startsWith('kube-api-access-')))")
-    }
 }
 
 /// Adds the undo record.
@@ -230,7 +161,7 @@ fn set_user(init: &str, owner: Option<&CelTarget>, variables: &mut CelVariables)
 }
 
 fn in_container(target: &CelTarget, variables: &mut CelVariables) -> Vec<String> {
-    let container = Owner {
+    let container = CelMap {
         value: &target.container,
         path: &target.path,
     };
@@ -282,7 +213,7 @@ fn in_container(target: &CelTarget, variables: &mut CelVariables) -> Vec<String>
     lists
 }
 
-fn pass_on_stop(container: &Owner, image_signal: Option<&str>) -> [String; 2] {
+fn pass_on_stop(container: &CelMap, image_signal: Option<&str>) -> [String; 2] {
     let grace =
         format!("string(object.spec.?terminationGracePeriodSeconds.orValue({USUAL_GRACE}))");
     let signal = format!(
@@ -303,7 +234,7 @@ fn pass_on_stop(container: &Owner, image_signal: Option<&str>) -> [String; 2] {
     })
 }
 
-fn wrap_handlers(container: &Owner, wrappers: &HandlerWrappers) -> [String; 5] {
+fn wrap_handlers(container: &CelMap, wrappers: &HandlerWrappers) -> [String; 5] {
     Handler::ALL.map(|handler| {
         let field = format!("{}/exec/command", &handler.pointer[1..]);
         let has_command = format!("size({}) > 0", container.items(&field.replace('/', ".?")));
@@ -316,56 +247,8 @@ fn wrap_handlers(container: &Owner, wrappers: &HandlerWrappers) -> [String; 5] {
     })
 }
 
-/// What [`NewEntries::apply`] does. Replacements go first, while the positions are those of the pod as it came.
-pub fn set_env(container: &Owner, entries: &NewEntries) -> Vec<String> {
-    let env = container.items("env");
-    let has_its_name = |entry| format!("e.name == {}", cel::string(name_of(entry)));
-    let mut lists = Vec::new();
-    for entry in &entries.replacing {
-        lists.push(container.replace("env", "e", &has_its_name(entry), entry));
-    }
-    if !entries.shadowed.is_empty() {
-        lists.extend(shadow_entries(container, &entries.shadowed));
-    }
-    // Each missing entry is inserted at the front, so the last one goes first.
-    for entry in entries.replacing.iter().rev() {
-        let is_missing = format!("!{env}.exists(e, {})", has_its_name(entry));
-        let insert = add(&container.field("env/0"), &cel::literal(entry));
-        lists.push(when(&is_missing, &insert));
-    }
-    lists
-}
-
-/// Turns each entry `IP=x` of these names into `PODINIT_OLD_IP=x`, followed by `IP=<podinit:IP>`.
-/// In the CEL, `e` is such an entry and `i` its index.
-fn shadow_entries(container: &Owner, names: &[String]) -> [String; 2] {
-    let (env, names) = (container.items("env"), cel::strings(names));
-    let for_each_entry =
-        |operation: String| format!("{env}.transformList(i, e, e.name in {names}, {operation})");
-
-    let path_of_name = format!("{} + '/name'", container.item("env", "i"));
-    let rename = operation(
-        "replace",
-        &path_of_name,
-        &format!("'{REPLACED_PREFIX}' + e.name"),
-    );
-
-    // Each placeholder that has been inserted so far moves the next one along.
-    let shadowed_so_far =
-        format!("size({env}.transformList(j, f, j <= i && f.name in {names}, j))");
-    let position = container.item("env", &format!("i + {shadowed_so_far}"));
-    let placeholder = Syntax::Placeholder.write("' + e.name + '");
-    let insert = operation(
-        "add",
-        &position,
-        &format!("{{'name': string(e.name), 'value': '{placeholder}'}}"),
-    );
-
-    [for_each_entry(rename), for_each_entry(insert)]
-}
-
 /// New mounts are inserted at one position, last first, so that no position depends on another mount.
-fn set_mounts(container: &Owner, mounts: &[&Value]) -> Vec<String> {
+fn set_mounts(container: &CelMap, mounts: &[&Value]) -> Vec<String> {
     const FIELD: &str = "volumeMounts";
     let mut lists = vec![container.set_if_absent(FIELD, "[]")];
     let end = container.item(FIELD, &container.own_end(FIELD));

@@ -1,7 +1,7 @@
 //! How a policy reads and changes a container's probes and hooks. The API server has filled in their defaults by then.
 
 use super::cel::{self, CelVariables};
-use super::mutation::operation;
+use super::operations::operation;
 use super::target::CelTarget;
 use crate::tool::k8s::Handler;
 use crate::tool::k8s::probe::KNOWN_FIELDS;
