@@ -45,6 +45,12 @@ pub fn to_document_hiding_dollars(value: &Value, hides_dollars: fn(&str) -> bool
     format.block(value, 0) + "\n"
 }
 
+fn written(write: impl FnOnce(&mut String)) -> String {
+    let mut text = String::new();
+    write(&mut text);
+    text
+}
+
 fn is_nested(value: &Value) -> bool {
     value.as_array().is_some_and(|items| !items.is_empty())
         || value.as_object().is_some_and(|map| !map.is_empty())
@@ -53,55 +59,94 @@ fn is_nested(value: &Value) -> bool {
 impl YamlStyle {
     /// A line break, and the blanks that lead to `column`.
     pub fn line(&self, column: usize) -> String {
-        self.newline.to_owned() + &" ".repeat(column)
+        written(|out| self.write_line(out, column))
     }
 
     /// `value` in block style, for a place at `column`; its first line is not indented.
     pub fn block(&self, value: &Value, column: usize) -> String {
-        let lines: Vec<String> = match value {
-            Value::Array(items) if is_nested(value) => {
-                items.iter().map(|item| self.item(item, column)).collect()
-            }
-            Value::Object(map) if is_nested(value) => map
-                .iter()
-                .map(|(key, value)| self.entry(key, value, column))
-                .collect(),
-            Value::String(text) if (self.hides_dollars)(text) => {
-                return scalar::write(text, Quoting::Double).replace('$', "\\u0024");
-            }
-            Value::String(text) => return scalar::write(text, Quoting::Plain),
-            other => return other.to_string(),
-        };
-        lines.join(&self.line(column))
+        written(|out| self.write_block(out, value, column))
     }
 
     pub fn item(&self, value: &Value, column: usize) -> String {
-        format!("- {}", self.block(value, column + 2))
+        written(|out| self.write_item(out, value, column))
     }
 
     pub fn entry(&self, key: &str, value: &Value, column: usize) -> String {
-        let key = scalar::write(key, Quoting::Plain);
-        format!("{key}:{}", self.after_colon(value, column))
+        written(|out| self.write_entry(out, key, value, column))
     }
 
     /// What follows the colon of a key at `column`.
     pub fn after_colon(&self, value: &Value, column: usize) -> String {
-        let inner = column
-            + if value.is_array() {
-                self.list_indent
-            } else {
-                self.map_indent
-            };
-        match value.as_str().and_then(|text| text.strip_suffix('\n')) {
-            Some(text) if self.literals && fits_literal(text) && !(self.hides_dollars)(text) => {
-                let lines = text
-                    .split('\n')
-                    .map(|line| self.line(if line.is_empty() { 0 } else { inner }) + line);
-                format!(" |{}", lines.collect::<String>())
+        written(|out| self.write_after_colon(out, value, column))
+    }
+
+    fn write_line(&self, out: &mut String, column: usize) {
+        *out += self.newline;
+        out.extend(std::iter::repeat_n(' ', column));
+    }
+
+    fn write_block(&self, out: &mut String, value: &Value, column: usize) {
+        match value {
+            Value::Array(items) if is_nested(value) => {
+                for (index, item) in items.iter().enumerate() {
+                    if index > 0 {
+                        self.write_line(out, column);
+                    }
+                    self.write_item(out, item, column);
+                }
             }
-            _ if is_nested(value) => self.line(inner) + &self.block(value, inner),
-            _ => format!(" {}", self.block(value, inner)),
+            Value::Object(map) if is_nested(value) => {
+                for (index, (key, value)) in map.iter().enumerate() {
+                    if index > 0 {
+                        self.write_line(out, column);
+                    }
+                    self.write_entry(out, key, value, column);
+                }
+            }
+            Value::String(text) if (self.hides_dollars)(text) => {
+                *out += &scalar::write(text, Quoting::Double).replace('$', "\\u0024");
+            }
+            Value::String(text) => *out += &scalar::write(text, Quoting::Plain),
+            other => *out += &other.to_string(),
         }
+    }
+
+    fn write_item(&self, out: &mut String, value: &Value, column: usize) {
+        *out += "- ";
+        self.write_block(out, value, column + 2);
+    }
+
+    fn write_entry(&self, out: &mut String, key: &str, value: &Value, column: usize) {
+        *out += &scalar::write(key, Quoting::Plain);
+        out.push(':');
+        self.write_after_colon(out, value, column);
+    }
+
+    fn write_after_colon(&self, out: &mut String, value: &Value, column: usize) {
+        let indent = if value.is_array() {
+            self.list_indent
+        } else {
+            self.map_indent
+        };
+        let inner = column + indent;
+        if let Some(text) = value.as_str().and_then(|text| text.strip_suffix('\n'))
+            && self.literals
+            && fits_literal(text)
+            && !(self.hides_dollars)(text)
+        {
+            *out += " |";
+            for line in text.split('\n') {
+                self.write_line(out, if line.is_empty() { 0 } else { inner });
+                *out += line;
+            }
+            return;
+        }
+        if is_nested(value) {
+            self.write_line(out, inner);
+        } else {
+            out.push(' ');
+        }
+        self.write_block(out, value, inner);
     }
 
     /// `value` in flow style: over several lines if the place's `indent` is given.

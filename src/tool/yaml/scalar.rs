@@ -85,16 +85,25 @@ pub fn write(text: &str, preferred: Quoting) -> String {
     } else if single && text.chars().all(is_printable) {
         format!("'{}'", text.replace('\'', "''"))
     } else {
-        let mut quoted = String::with_capacity(text.len() + 2);
-        for c in Value::from(text).to_string().chars() {
-            if is_printable(c) {
-                quoted.push(c);
-            } else {
-                quoted += &format!("\\u{:04x}", u32::from(c));
-            }
-        }
-        quoted
+        double_quoted(text)
     }
+}
+
+/// A JSON string is a YAML one too, but for the characters that only YAML wants escaped.
+fn double_quoted(text: &str) -> String {
+    let json = serde_json::to_string(text).unwrap_or_default();
+    if json.is_ascii() && !json.contains('\x7f') {
+        return json;
+    }
+    let mut quoted = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_printable(c) {
+            quoted.push(c);
+        } else {
+            quoted += &format!("\\u{:04x}", u32::from(c));
+        }
+    }
+    quoted
 }
 
 #[cfg(test)]
