@@ -15,7 +15,20 @@ pub fn would_change(text: &str) -> bool {
 
 /// The annotations for an object that is podinit's own.
 pub fn annotations_for(content: &Value) -> Option<Value> {
-    would_change(&content.to_string()).then(|| Value::from_iter([EXEMPTION]))
+    if would_change_any_string(content) {
+        Some(Value::from_iter([EXEMPTION]))
+    } else {
+        None
+    }
+}
+
+fn would_change_any_string(value: &Value) -> bool {
+    match value {
+        Value::String(text) => would_change(text),
+        Value::Array(items) => items.iter().any(would_change_any_string),
+        Value::Object(fields) => fields.values().any(would_change_any_string),
+        _ => false,
+    }
 }
 
 /// Exempts a workload whose wiring would be changed. If its own text may need the substitution, it gives a warning instead.
@@ -46,7 +59,7 @@ pub fn protect(object: Object, before: &Workload, after: &mut Workload) -> Optio
     if !is_at_risk || before.metadata().annotation(key) == Some(value) {
         return None;
     }
-    if would_change(&before.value().to_string()) {
+    if would_change_any_string(before.value()) {
         return Some(format!(
             "if a Flux Kustomization with postBuild applies {object}, it will break the $$ in its wiring; annotate it with {key}: {value}"
         ));

@@ -61,11 +61,12 @@ impl CelVariables {
         lengths.max().unwrap_or_default()
     }
 
-    pub fn to_value(&self) -> Value {
+    /// A policy's spec that has only these variables.
+    pub fn to_spec(&self) -> Value {
         let each = self
             .0
             .iter()
             .map(|(expression, name)| json!({ "name": name, "expression": expression }));
-        each.collect()
+        Value::from_iter([("variables", each.collect::<Value>())])
     }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::cel::{self, CelVariables};
 use super::obstacles::{self, Obstacle};
 use super::target::CelTarget;
+use crate::tool::k8s::merged;
 use crate::tool::wiring::Plan;
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME};
 
@@ -85,6 +86,9 @@ impl<'p> Judgement<'p> {
                 &leftover.reason,
             ));
         }
-        json!({ "variables": self.variables.to_value(), "validations": all })
+        merged(
+            self.variables.to_spec(),
+            Value::from_iter([("validations", all)]),
+        )
     }
 }

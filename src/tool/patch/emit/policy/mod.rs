@@ -112,11 +112,11 @@ impl<'m> Policies<'m> {
             return Err(failure!("its policy would pass the API server's limit of {LONGEST_EXPRESSION} characters for one expression")
                 .advise("move long --set templates into files, or use --emit manifest"));
         }
-        let mutating = json!({
-            "reinvocationPolicy": "Never",
-            "variables": variables.to_value(),
+        let mutations = json!({
             "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }],
+            "reinvocationPolicy": "Never",
         });
+        let mutating = merged(variables.to_spec(), mutations);
 
         let mut objects = Vec::new();
         if let Some(mut config_map) = plan.config_map.clone() {
@@ -224,5 +224,8 @@ fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
     let metadata = without_absent(
         json!({ "name": name, "labels": labels, "annotations": flux::annotations_for(&spec) }),
     );
-    json!({ "apiVersion": format!("{GROUP}/{version}"), "kind": kind, "metadata": metadata, "spec": spec })
+    let head =
+        json!({ "apiVersion": format!("{GROUP}/{version}"), "kind": kind, "metadata": metadata });
+    // `json!` would copy the spec, which is large.
+    merged(head, Value::from_iter([("spec", spec)]))
 }
