@@ -86,6 +86,36 @@ fn the_start_of_a_log_tells_what_a_restarted_container_holds() {
 }
 
 #[test]
+fn the_logs_of_several_pods_are_read_at_once() {
+    let sandbox = with_restarted_pod("podinit: no usable IPv4 address");
+    let mut list: serde_json::Value = serde_json::from_str(&sandbox.read("pods.json")).unwrap();
+    let pods = ["first", "second", "third"].map(|name| {
+        sandbox.write(
+            &format!("logs/{name}/app"),
+            "podinit: 10.91.0.21 on ens33\n",
+        );
+        let mut pod = list["items"][0].clone();
+        pod["metadata"]["name"] = name.into();
+        pod
+    });
+    list["items"] = json!(pods);
+    sandbox.write("pods.json", list.to_string());
+    // The first log is read alone. Each of the others comes only once both have been asked for.
+    let both_asked =
+        "until grep -q 'logs second' calls && grep -q 'logs third' calls; do sleep 0.05; done";
+    sandbox.write(
+        "before",
+        format!("case $2 in second | third) timeout 10 sh -c \"{both_asked}\" || exit 1 ;; esac"),
+    );
+    for command in ["status", "check"] {
+        sandbox
+            .run(&format!(": >calls; podinit {command} --live"))
+            .ok();
+        assert_eq!(sandbox.read("calls").matches("logs ").count(), 3);
+    }
+}
+
+#[test]
 fn no_log_is_asked_for_where_the_status_proves_the_address() {
     let pods = ["--via exec", "--via script", "--via env-file"]
         .map(|way| live("a", way, "10.91.0.11 on ens33; wrote x"));

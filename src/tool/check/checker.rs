@@ -14,7 +14,7 @@ use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::status::{self, Stage};
 use crate::tool::k8s::{Catalog, Object, ObjectPattern, Workload, kubectl, workload_kinds};
 use crate::tool::trial::Trials;
-use crate::tool::wiring::start_log::ReadLogs;
+use crate::tool::wiring::start_log::StartLogs;
 
 const CLAIM: &str = "PersistentVolumeClaim";
 const IGNORE_ANNOTATION: &str = "podinit/ignore";
@@ -48,7 +48,7 @@ pub struct Live<'m> {
     pub now: SystemTime,
     /// Whether a pod or workload that it lacks is gone.
     pub lists_everything: bool,
-    pub read_logs: &'m ReadLogs<'m>,
+    pub start_logs: &'m StartLogs,
 }
 
 #[derive(Default)]
@@ -132,7 +132,7 @@ impl<'m> Checker<'m> {
             nodes: &self.nodes,
             events: &events,
             now: &now,
-            read_logs: self.live.map(|live| live.read_logs),
+            start_logs: self.live.map(|live| live.start_logs),
         };
 
         let mut found = if is_described {

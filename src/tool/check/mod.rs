@@ -29,6 +29,7 @@ use crate::base::diagnostic::{Diagnostic, ExitStatus, Result, usage};
 use crate::tool::k8s::{Manifest, Object, ObjectPattern, list_objects, status};
 use crate::tool::trial::{OnFault, Trials};
 use crate::tool::wiring::layout::holds_podinit;
+use crate::tool::wiring::start_log::StartLogs;
 
 #[derive(clap::Args)]
 pub struct CheckSpec {
@@ -108,13 +109,18 @@ pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
         workloads.retain(|&(_, object)| pattern.matches(object) || is_its_pod(object));
     }
 
+    let start_logs = match &cluster {
+        Some(cluster) => read_start_logs(cluster, &workloads, now),
+        None => StartLogs::new(),
+    };
+
     let (findings, fixed) = Trials::verdicts(OnFault::GoOn, |trials| {
         let mut checker = Checker::new(&all, &spec.ignore, trials);
         if let Some(cluster) = &cluster {
             checker.set_live(Live {
                 now,
                 lists_everything: cluster.refusal.is_none(),
-                read_logs: &*cluster.read_logs,
+                start_logs: &start_logs,
             });
         }
         if let Some(pattern) = &spec.workload
@@ -155,6 +161,16 @@ pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
         unreadable,
         fixes,
     })
+}
+
+/// All the logs are asked for together, as an outage may leave a pod waiting on every node.
+fn read_start_logs(cluster: &Cluster, workloads: &[(usize, Object)], now: SystemTime) -> StartLogs {
+    let pods = workloads.iter().filter(|(_, object)| object.kind == "Pod");
+    let requests: Vec<_> = pods
+        .flat_map(|&(_, pod)| symptom::log_requests(pod, now))
+        .collect();
+    let logs = (cluster.read_logs)(&requests);
+    requests.into_iter().zip(logs).collect()
 }
 
 /// A Deployment speaks for its current ReplicaSet, and one with no replicas is an earlier revision.

@@ -8,7 +8,7 @@ use crate::tool::k8s::inside::{PodContext, Secrets};
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Volume, Workload};
 use crate::tool::trial::Trials;
-use crate::tool::wiring::start_log::ReadLogs;
+use crate::tool::wiring::start_log::StartLogs;
 
 pub struct Subject<'a> {
     pub object: Object<'a>,
@@ -23,7 +23,7 @@ pub struct Subject<'a> {
     /// The time by the input's own clock.
     pub now: &'a dyn Fn() -> Option<SystemTime>,
     /// Given under `--live`.
-    pub read_logs: Option<&'a ReadLogs<'a>>,
+    pub start_logs: Option<&'a StartLogs>,
 }
 
 impl<'a> Subject<'a> {

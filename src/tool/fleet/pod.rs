@@ -15,7 +15,7 @@ use crate::base::wording::listing;
 use crate::node::render::report::Report;
 use crate::tool::k8s::status::{self, ContainerStatus, Stage};
 use crate::tool::k8s::{Container, Pod, Volume};
-use crate::tool::wiring::existing::{looks_up_itself, mounted_image, renderer};
+use crate::tool::wiring::existing::{LoggedError, looks_up_itself, mounted_image, renderer};
 use crate::tool::wiring::layout::{ENV_VERIFIER, IMAGE_VOLUME};
 use crate::tool::wiring::{ANNOTATION, Record};
 
@@ -237,7 +237,7 @@ fn watcher(pod: Pod<'_>) -> Option<ContainerStatus<'_>> {
 fn refused_reading(pod: Pod, init: Container) -> Option<SurveyReading> {
     let status = ContainerStatus::find(pod, init)?;
     Some(SurveyReading {
-        answer: Err(runs::refusal(init, &status)?.cause),
+        answer: Err(LoggedError::of_last_run(init, &status)?.cause),
         since: status.ended_at()?,
         has_changed: false,
         freshness: Freshness::Lapsed,
@@ -272,7 +272,7 @@ fn why_stopped(
         return Ok(None);
     }
     if looks_up_itself(container)
-        && let Some(error) = runs::refusal(container, &status)
+        && let Some(error) = LoggedError::of_last_run(container, &status)
     {
         return Err(State::Failed.because(error.cause));
     }

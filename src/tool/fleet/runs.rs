@@ -49,7 +49,7 @@ pub fn exec_holder(
         .unwrap_or(SystemTime::UNIX_EPOCH);
     let first_after =
         reported.filter(|report| since >= report.at && !has_restarted(status, report.at));
-    let waiting = match refusal(container, status) {
+    let waiting = match LoggedError::of_last_run(container, status) {
         Some(error) if !wait.is_zero() => Some(Waiting {
             until: since.checked_add(wait.saturating_add(MARGIN)),
             detail: format!("it may be waiting again, after: {}", error.cause),
@@ -71,14 +71,6 @@ pub fn exec_holder(
 pub fn has_restarted(status: &ContainerStatus, reported_at: SystemTime) -> bool {
     let last_run = status.last_started_at().or(status.ended_at());
     status.is_running() && status.restarts() > 0 && last_run.is_none_or(|last| last >= reported_at)
-}
-
-/// podinit's refusal, if that is how the container last ended.
-pub fn refusal(container: Container, status: &ContainerStatus) -> Option<LoggedError> {
-    if status.exit_code() == Some(0) {
-        return None;
-    }
-    LoggedError::parse(container, status.last_words().message)
 }
 
 /// The status of a container, or the verdict on a pod that has not come that far.

@@ -98,6 +98,14 @@ pub struct LoggedError {
 }
 
 impl LoggedError {
+    /// podinit's refusal, if that is how the container last ended.
+    pub fn of_last_run(container: Container, status: &ContainerStatus) -> Option<Self> {
+        if status.exit_code()? == 0 {
+            return None;
+        }
+        Self::parse(container, status.last_words().message)
+    }
+
     /// `log` is the container's termination message.
     pub fn parse(container: Container, log: &str) -> Option<Self> {
         // Once `exec` has started the program, the log is the program's.

@@ -1,5 +1,6 @@
 //! What `podinit exec` has said at the start of a container's log.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
@@ -11,6 +12,7 @@ use crate::tool::k8s::timestamp;
 const SLOWEST_START: Duration = Duration::from_secs(60);
 
 /// One run of a container whose log is wanted.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct LogRequest {
     pub namespace: String,
     pub pod: String,
@@ -30,6 +32,8 @@ pub enum StartLog {
 
 /// Gives the start of each log, in the order of the requests.
 pub type ReadLogs<'k> = dyn Fn(&[LogRequest]) -> Vec<StartLog> + 'k;
+
+pub type StartLogs = BTreeMap<LogRequest, StartLog>;
 
 impl LogRequest {
     /// `wait` is the container's `--wait`.

@@ -5,6 +5,7 @@ mod text;
 
 use std::time::Duration;
 
+pub use restarts::log_requests;
 pub use text::quote;
 
 use super::subject::Subject;

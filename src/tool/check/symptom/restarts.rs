@@ -1,10 +1,10 @@
 //! Whether a container that runs after a failure has recovered, or is only between two failures.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::tool::check::subject::Subject;
-use crate::tool::k8s::Container;
 use crate::tool::k8s::status::{ContainerStatus, Stage};
+use crate::tool::k8s::{Container, Object};
 use crate::tool::wiring::existing::{LoggedError, exec_wait, looks_up_itself, podinit_args};
 use crate::tool::wiring::start_log::{LogRequest, StartLog};
 
@@ -58,33 +58,56 @@ fn is_waiting_after_refusal(
     container: Container,
     status: &ContainerStatus,
 ) -> bool {
-    let has_refused = status.exit_code().is_some_and(|code| code != 0)
-        && podinit_args(container).is_some()
-        && LoggedError::parse(container, status.last_words().message).is_some();
-    if !has_refused {
-        return false;
-    }
     if !looks_up_itself(container) {
         // An init container ends as soon as it has an address.
-        return container.is_init;
+        return container.is_init && has_refused(container, status);
     }
-    let Some((started, wait)) = status.running_since().zip(exec_wait(container)) else {
+    let Some(request) = log_request(subject.object, container, status, subject.now) else {
         return false;
     };
-    let waited = (subject.now)().and_then(|now| now.duration_since(started).ok());
-    if waited.is_some_and(|waited| waited > wait) {
-        return false;
-    }
-    let request = LogRequest {
-        namespace: subject.object.namespace().into(),
-        pod: subject.object.name().into(),
-        container: container.name.into(),
-        deadline: LogRequest::deadline(started, wait),
-    };
-    match subject.read_logs.and_then(|read| read(&[request]).pop()) {
+    match subject.start_logs.and_then(|logs| logs.get(&request)) {
         Some(StartLog::Started(_)) => false,
         Some(StartLog::Waiting(_)) => true,
         // A readiness probe that passes shows that the program runs.
         Some(StartLog::Gone) | None => !(status.is_ready() && container.has_readiness_probe()),
     }
+}
+
+fn has_refused(container: Container, status: &ContainerStatus) -> bool {
+    podinit_args(container).is_some() && LoggedError::of_last_run(container, status).is_some()
+}
+
+/// The logs that show which of a pod's containers are waiting again after a refusal.
+pub fn log_requests(pod: Object, now: SystemTime) -> Vec<LogRequest> {
+    let workload = pod.workload();
+    let mut requests = Vec::new();
+    for container in workload.pod().containers() {
+        if let Some(status) = ContainerStatus::find(workload.pod(), container) {
+            requests.extend(log_request(pod, container, &status, &|| Some(now)));
+        }
+    }
+    requests
+}
+
+/// Returns `None` unless `podinit exec` has refused, and its next `--wait` may not be over yet.
+fn log_request(
+    pod: Object,
+    container: Container,
+    status: &ContainerStatus,
+    now: &dyn Fn() -> Option<SystemTime>,
+) -> Option<LogRequest> {
+    if !has_refused(container, status) {
+        return None;
+    }
+    let (started, wait) = (status.running_since()?, exec_wait(container)?);
+    let waited = now().and_then(|now| now.duration_since(started).ok());
+    if waited.is_some_and(|waited| waited > wait) {
+        return None;
+    }
+    Some(LogRequest {
+        namespace: pod.namespace().into(),
+        pod: pod.name().into(),
+        container: container.name.into(),
+        deadline: LogRequest::deadline(started, wait),
+    })
 }
