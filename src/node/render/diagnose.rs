@@ -5,10 +5,10 @@ use std::sync::Arc;
 use minijinja::{Environment, Error, ErrorKind};
 
 use super::Template;
-use super::errors::{OwnError, cause, chain, spot, undefined};
+use super::errors::{OwnError, cause, chain, failed_name, undefined};
 use super::source::{Source, Tag};
 use crate::base::diagnostic::{Diagnostic, failure};
-use crate::base::wording::{clip, is_name_character, nearest, suggestion};
+use crate::base::wording::{clip, nearest, suggestion};
 use crate::node::net::Selector;
 
 /// The filters to suggest from; minijinja does not list its own.
@@ -72,17 +72,26 @@ fn source_of(template: &Template, name: &str) -> Arc<str> {
     template.source_of(name).ok().flatten().unwrap_or_default()
 }
 
-fn line_of(template: &Template, name: &str, line: usize) -> String {
-    let source = source_of(template, name);
-    let text = source.lines().nth(line.saturating_sub(1));
-    text.unwrap_or_default().into()
-}
-
 /// Puts `file:line` before the message, and shows that line of the template under it.
 pub fn located(diagnostic: Diagnostic, template: &Template, name: &str, line: usize) -> Diagnostic {
-    diagnostic
-        .context(format!("{name}:{line}"))
-        .with_source_line(name, line, clip(&line_of(template, name, line), 200))
+    with_line_of(
+        template,
+        diagnostic.context(format!("{name}:{line}")),
+        name,
+        line,
+    )
+}
+
+/// Shows a line of the template's file `name` under the message.
+pub fn with_line_of(
+    template: &Template,
+    diagnostic: Diagnostic,
+    name: &str,
+    line: usize,
+) -> Diagnostic {
+    let source = source_of(template, name);
+    let text = source.lines().nth(line.saturating_sub(1));
+    diagnostic.with_source_line(name, line, clip(text.unwrap_or_default(), 200))
 }
 
 /// One of minijinja's own errors in podinit's words. Names can be computed, so one is repeated only
@@ -97,10 +106,7 @@ fn translate(error: &Error, env: &Environment) -> Diagnostic {
         None => {}
     }
     let (kind, detail) = (error.kind(), error.detail().unwrap_or_default());
-    let name = spot(error)
-        .split(|c| !is_name_character(c))
-        .next()
-        .unwrap_or_default();
+    let name = failed_name(error);
     let globals = env.globals().map(|(name, _)| name);
     match kind {
         ErrorKind::SyntaxError => failure!("{kind}: {detail}"),

@@ -5,6 +5,7 @@ use std::fmt;
 use minijinja::{Error, ErrorKind};
 
 use crate::base::diagnostic::Diagnostic;
+use crate::base::wording::is_name_character;
 
 /// An error of podinit's own, on its way through minijinja.
 #[derive(Debug)]
@@ -45,6 +46,12 @@ pub fn cause(error: &Error) -> (&Error, Option<&OwnError>) {
 pub fn undefined(error: &Error) -> Option<&str> {
     let (before, _) = error.detail()?.rsplit_once("` is undefined")?;
     Some(before.rsplit_once('`')?.1)
+}
+
+/// The name at which an error points: the `env` of `env.A`, or the `hostport` of `hostport(80)`.
+pub fn failed_name(error: &Error) -> &str {
+    let mut names = spot(error).split(|c| !is_name_character(c));
+    names.next().unwrap_or_default()
 }
 
 /// The part of the template that an error points at.

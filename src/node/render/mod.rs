@@ -10,7 +10,7 @@ pub mod config;
 mod config_filters;
 mod config_marks;
 mod deliver;
-mod diagnose;
+pub mod diagnose;
 mod engine;
 pub mod env;
 mod envsubst;

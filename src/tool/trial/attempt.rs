@@ -16,8 +16,9 @@ use super::outside::Outside;
 use super::tags::{Tags, TracedTag};
 use super::uncertainty::{Distance, Uncertainty, is_beyond, uncertain};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::wording::{clip, listing};
+use crate::base::wording::listing;
 use crate::node::net::Want;
+use crate::node::render::diagnose::with_line_of;
 use crate::node::render::errors::{cause, undefined};
 use crate::node::render::placeholder::POD_FIELD_PREFIX;
 use crate::node::render::{Content, Engine, Host, Job, Rendered, Template, guard, lock};
@@ -263,8 +264,6 @@ fn with_authors_line(error: Diagnostic, template: &Template) -> Diagnostic {
     let Some((name, number)) = error.location() else {
         return error;
     };
-    let source = template.source_of(name).ok().flatten().unwrap_or_default();
-    let line = source.lines().nth(number - 1).unwrap_or_default();
     let name = name.to_owned();
-    error.with_source_line(&name, number, clip(line, 200))
+    with_line_of(template, error, &name, number)
 }

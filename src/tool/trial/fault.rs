@@ -6,8 +6,7 @@ use super::code::Read;
 use super::model::Model;
 use super::tags::{Tags, TracedTag};
 use super::uncertainty::{Distance, is_beyond};
-use crate::base::wording::is_name_character;
-use crate::node::render::errors::{cause, chain, spot, undefined};
+use crate::node::render::errors::{cause, chain, failed_name, undefined};
 use crate::node::render::lock;
 use crate::tool::k8s::inside::unknown;
 
@@ -45,10 +44,9 @@ impl TrialFailure {
             .max()
             .max(tag.path.clone());
 
-        let failed_name = first_name(spot(cause(error).0));
+        let name = failed_name(cause(error).0);
         let is_wrong = !stack.contains(&None) && fails_with_any_values(error, tag, tags, model);
-        let may_be_skipped =
-            path.is_some() || tag.value.is_some() && tag.code.may_skip(failed_name);
+        let may_be_skipped = path.is_some() || tag.value.is_some() && tag.code.may_skip(name);
         if is_wrong && !may_be_skipped {
             return Self::Certain;
         }
@@ -60,16 +58,9 @@ impl TrialFailure {
                 .max(path)
                 .map_or_else(|| unknown("value"), |one| one.mark),
             // `fail()` in a branch is there on purpose.
-            deserves_warning: is_wrong && failed_name != "fail",
+            deserves_warning: is_wrong && name != "fail",
         }
     }
-}
-
-/// The `env` of `env.A`, or the `hostport` of `hostport(80)`.
-fn first_name(code: &str) -> &str {
-    code.split(|c| !is_name_character(c))
-        .next()
-        .unwrap_or_default()
 }
 
 /// Whether the tag would fail in the same way with the pod's own values.
@@ -92,7 +83,7 @@ fn fails_with_any_values(error: &Error, tag: &TracedTag, tags: &Tags, model: &Mo
         // `hostport` takes any address, so the fault is in the port.
         _ => {
             own_error.is_some()
-                && first_name(spot(error)) == "hostport"
+                && failed_name(error) == "hostport"
                 && !is_beyond(&tag.value, Distance::Address)
         }
     }
