@@ -18,14 +18,7 @@ pub fn render(spec: &RenderSpec) -> Result<ExitStatus> {
     if prints_binary && std::io::stdout().is_terminal() {
         bail_usage!("--via exec writes a copy of the binary; give --output-dir DIR");
     }
-    let folders = Folders::new(
-        spec.files
-            .output_dir
-            .iter()
-            .chain(&spec.files.copy_templates),
-        &spec.files.templates,
-        &job,
-    )?;
+    let folders = Folders::new(&spec.files, &job)?;
     job.require_expected_files()?;
     let (rendered, answers) = run(&job, &query, spec.from.as_deref())?;
     let report = render::deliver(spec, &folders, &rendered, |content| {
@@ -58,14 +51,7 @@ pub fn exec(spec: &ExecSpec) -> Result<ExitStatus> {
     record(None)?;
     let (query, mut job) = spec.resolve(&process_env)?;
     job.add_templates(render::load::templates(&spec.files.templates)?);
-    let folders = Folders::new(
-        spec.files
-            .output_dir
-            .iter()
-            .chain(&spec.files.copy_templates),
-        &spec.files.templates,
-        &job,
-    )?;
+    let folders = Folders::new(&spec.files, &job)?;
     job.require_expected_files()?;
     let (rendered, answers) = run(&job, &query, spec.from.as_deref())?;
     if spec.watch && rendered.look_ups.is_empty() {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::write::{Staged, cannot_write};
-use super::{Content, Job, Rendered};
+use super::{Content, FileArgs, Job, Rendered};
 use crate::base::diagnostic::{Result, bail, bail_usage};
 
 /// This file of the output folder lists what was rendered from each template folder, so that a later run can remove what has lost its template.
@@ -48,14 +48,14 @@ pub struct Folders {
 }
 
 impl Folders {
-    /// Refuses an output that would take the place of one of the run's own inputs. `sources` are the `--template` paths.
-    pub fn new<'a>(
-        paths: impl Iterator<Item = &'a PathBuf>,
-        sources: &[PathBuf],
-        job: &Job,
-    ) -> Result<Self> {
-        let (folders, mut inputs): (Vec<PathBuf>, _) =
-            sources.iter().cloned().partition(|source| source.is_dir());
+    /// Refuses an output that would take the place of one of the run's own inputs.
+    pub fn new(args: &FileArgs, job: &Job) -> Result<Self> {
+        let paths = args.output_dir.iter().chain(&args.copy_templates);
+        let (folders, mut inputs): (Vec<PathBuf>, _) = args
+            .templates
+            .iter()
+            .cloned()
+            .partition(|source| source.is_dir());
         inputs.extend(std::env::current_exe());
         let mut all = Self {
             paths: paths.cloned().collect(),
