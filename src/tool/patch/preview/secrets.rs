@@ -15,21 +15,21 @@ pub fn notes(
     job: &Job,
     trials: &Trials,
 ) -> Result<Vec<String>> {
+    let with_password = |password| PodContext {
+        secrets: Secrets::Replaced(password),
+        ..setting
+    };
+    let inside = |setting: PodContext| setting.inside(container, |_| None);
+    let has_no_secret = || inside(with_password(AWKWARD_PASSWORDS[0])) == inside(setting);
     let mut notes = Vec::new();
-    if job.templates.is_empty() {
+    if job.templates.is_empty() || has_no_secret() {
         return Ok(notes);
     }
     for password in AWKWARD_PASSWORDS {
-        let awkward = PodContext {
-            secrets: Secrets::Replaced(password),
-            ..setting
-        };
-        let has_no_secret =
-            awkward.inside(container, |_| None) == setting.inside(container, |_| None);
-        if has_no_secret {
-            break;
-        }
-        for location in trials.outcome(&awkward, container, job)?.refusals {
+        for location in trials
+            .outcome(&with_password(password), container, job)?
+            .refusals
+        {
             notes.push(format!(
                 "another value of a Secret could be refused at {location}; docs/quoting.md has the quotes or the filter that take any"
             ));
