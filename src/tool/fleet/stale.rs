@@ -48,21 +48,22 @@ impl Surveys {
 /// Surveys that are both current and still disagree give none.
 fn best(readings: &[&SurveyReading]) -> Option<SurveyReading> {
     let ip = |reading: &SurveyReading| reading.answer.as_ref().ok().map(|address| address.ip);
-    let current = readings
+    let mut current = readings
         .iter()
         .copied()
         .filter(|one| one.freshness == Freshness::Current);
     // The one that has watched longest can vouch for most.
-    match current.clone().min_by_key(|one| one.since) {
-        Some(first) => current
-            .clone()
-            .all(|other| ip(other) == ip(first))
-            .then(|| first.clone()),
-        None => readings
+    let Some(longest) = current.clone().min_by_key(|one| one.since) else {
+        return readings
             .iter()
+            .copied()
             .max_by_key(|one| one.since)
-            .map(|&one| one.clone()),
+            .cloned();
+    };
+    if current.any(|other| ip(other) != ip(longest)) {
+        return None;
     }
+    Some(longest.clone())
 }
 
 /// Whether only its log can show what a holder has.
@@ -147,28 +148,13 @@ fn show_proven_address(pod: &mut LivePod, survey: Option<&SurveyReading>) {
 }
 
 fn compare(pod: &mut LivePod, survey: &SurveyReading) {
-    let on_node = match &survey.answer {
-        Ok(address) => format!("the node has {} now", address.ip),
-        Err(reason) => format!("the node has no address now ({reason})"),
-    };
-    let replace = format!("run `{}`", replacement_command(pod));
     let mut held = pod
         .holders
         .iter()
         .filter_map(|holder| holder.address.as_ref());
-    let other = held.find(|address| !survey.gives(address));
-    if let Some(other) = other {
+    if let Some(other) = held.find(|address| !survey.gives(address)) {
         pod.row.show(Some(other));
-        pod.row.set(match &survey.answer {
-            _ if survey.freshness == Freshness::Lapsed => State::Unknown.because(format!(
-                "its survey is not ready, and last said that {on_node}"
-            )),
-            Ok(_) => State::Stale.because(format!("{on_node}; {replace}")),
-            Err(_) => State::Stale.because(format!("{on_node}; mend the node")),
-        });
-        if pod.row.state == State::Stale {
-            pod.row.node_address = survey.answer.as_ref().ok().map(|address| address.ip);
-        }
+        mark_other_address(pod, survey);
         return;
     }
     let has_unproven = pod.holders.iter().any(|holder| holder.address.is_none());
@@ -177,9 +163,33 @@ fn compare(pod: &mut LivePod, survey: &SurveyReading) {
         .as_ref()
         .is_some_and(|first| !survey.gives(first));
     if has_unproven && (had_another || survey.has_changed || survey.answer.is_err()) {
+        let (on_node, replace) = (what_the_node_has(survey), replacement_command(pod));
         pod.row.set(State::Unknown.because(format!(
-            "{on_node}, and a container may have an earlier one; `podinit status --live` reads its log, and if that is gone, {replace}"
+            "{on_node}, and a container may have an earlier one; `podinit status --live` reads its log, and if that is gone, run `{replace}`"
         )));
+    }
+}
+
+/// Marks a pod that holds an address which the survey does not give.
+fn mark_other_address(pod: &mut LivePod, survey: &SurveyReading) {
+    let on_node = what_the_node_has(survey);
+    let verdict = match &survey.answer {
+        _ if survey.freshness == Freshness::Lapsed => State::Unknown.because(format!(
+            "its survey is not ready, and last said that {on_node}"
+        )),
+        Ok(_) => State::Stale.because(format!("{on_node}; run `{}`", replacement_command(pod))),
+        Err(_) => State::Stale.because(format!("{on_node}; mend the node")),
+    };
+    pod.row.set(verdict);
+    if pod.row.state == State::Stale {
+        pod.row.node_address = survey.answer.as_ref().ok().map(|address| address.ip);
+    }
+}
+
+fn what_the_node_has(survey: &SurveyReading) -> String {
+    match &survey.answer {
+        Ok(address) => format!("the node has {} now", address.ip),
+        Err(reason) => format!("the node has no address now ({reason})"),
     }
 }
 
