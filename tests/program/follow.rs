@@ -105,6 +105,31 @@ fn every_form_and_the_wiring_file_agree() {
 }
 
 #[test]
+fn undo_puts_a_probe_back_on_its_own_lines() {
+    let manifest = "\
+apiVersion: v1
+kind: Pod
+metadata: {name: a}
+spec:
+  containers:
+    - name: app
+      image: app
+      command: [/app]
+      readinessProbe:
+        httpGet:
+          port: 80
+        periodSeconds: 5 # often
+      livenessProbe: {tcpSocket: {port: 80}, periodSeconds: 5}
+";
+    let wire = "podinit patch in --image i --nic a --network pod --emit manifest";
+    let undone = Sandbox::new()
+        .write("in", manifest)
+        .run(&format!("{wire} | podinit patch --undo --emit manifest"))
+        .ok();
+    assert_eq!(undone, manifest);
+}
+
+#[test]
 fn a_stored_record_with_probes_is_undone() {
     let command = format!(
         "podinit patch {} --undo --emit manifest",

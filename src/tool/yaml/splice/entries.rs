@@ -41,8 +41,8 @@ pub struct Entries<'n> {
 }
 
 impl<'n> Entries<'n> {
-    /// None if the edits can be made only by writing the whole collection anew.
-    pub fn new(node: &'n YamlNode<'n>, edits: &'n [Edit<'n>]) -> Option<Self> {
+    /// `after` is the value that the edits leave. Returns `None` if they can be made only by writing the whole collection anew.
+    pub fn new(node: &'n YamlNode<'n>, edits: &'n [Edit<'n>], after: &Value) -> Option<Self> {
         let items = node.items().iter().map(|item| OldEntry::new(item, item));
         let pairs = node
             .entries()
@@ -55,11 +55,7 @@ impl<'n> Entries<'n> {
         for edit in edits {
             match *edit {
                 Edit::Insert(index, value) => {
-                    let new = NewEntry { key: None, value };
-                    match entries.old.get_mut(index) {
-                        Some(next) => next.inserted_before.push(new),
-                        None => entries.appended.push(new),
-                    }
+                    entries.insert_before(Some(index), NewEntry { key: None, value });
                 }
                 Edit::Set(Segment::Index(index), _)
                 | Edit::Remove(Segment::Index(index))
@@ -69,11 +65,18 @@ impl<'n> Entries<'n> {
                 Edit::Set(Segment::Key(key), value) | Edit::Within(Segment::Key(key), _, value) => {
                     match own_position(node, key) {
                         Some(index) => entries.old.get_mut(index)?.edit = Some(edit),
-                        // The key is new, or overrides one that `<<` merged in.
-                        None => entries.appended.push(NewEntry {
+                        // A key that overrides one which `<<` merged in must come after that.
+                        None if node.get(key).is_some() => entries.appended.push(NewEntry {
                             key: Some(key),
                             value,
                         }),
+                        None => {
+                            let new = NewEntry {
+                                key: Some(key),
+                                value,
+                            };
+                            entries.insert_before(position_of_next_key(node, key, after), new);
+                        }
                     }
                 }
                 Edit::Remove(Segment::Key(key)) => {
@@ -92,6 +95,20 @@ impl<'n> Entries<'n> {
         }
         Some(entries)
     }
+
+    /// With no old entry at `position`, the new one goes last.
+    fn insert_before(&mut self, position: Option<usize>, new: NewEntry<'n>) {
+        match position.and_then(|position| self.old.get_mut(position)) {
+            Some(next) => next.inserted_before.push(new),
+            None => self.appended.push(new),
+        }
+    }
+}
+
+/// The position in `map` of the first key that follows `key` in `after`. So `exec` takes the place of an `httpGet`.
+fn position_of_next_key(map: &YamlNode, key: &str, after: &Value) -> Option<usize> {
+    let mut later = after.as_object()?.keys().skip_while(|&other| other != key);
+    later.find_map(|other| own_position(map, other))
 }
 
 /// The position of the entry that gives `key` its value, unless that entry was merged in.

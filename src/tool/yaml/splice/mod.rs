@@ -136,7 +136,7 @@ impl<'t> Splicer<'t> {
             // An alias is written out in full, which leaves its anchor's other users alone.
             Body::Alias(_) | Body::Scalar(..) => return self.replace(node, position, after),
         };
-        let Some(entries) = Entries::new(node, edits) else {
+        let Some(entries) = Entries::new(node, edits, after) else {
             return self.replace(node, position, after);
         };
         let Some(first) = entries.old.first() else {
