@@ -168,5 +168,8 @@ pub(super) fn chosen(selection: &Selection, want: Want) -> Option<Vec<Nic>> {
         }
     };
     let nics: Vec<Nic> = candidates.iter().map(|candidate| candidate.nic()).collect();
-    (!nics.is_empty()).then_some(nics)
+    if nics.is_empty() {
+        return None;
+    }
+    Some(nics)
 }

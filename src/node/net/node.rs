@@ -276,7 +276,10 @@ pub struct Mac(Box<[u8]>);
 
 impl Mac {
     pub fn new(bytes: &[u8]) -> Option<Self> {
-        matches!(bytes.len(), 6 | 8 | 20).then(|| Self(bytes.into()))
+        match bytes.len() {
+            6 | 8 | 20 => Some(Self(bytes.into())),
+            _ => None,
+        }
     }
 }
 

@@ -21,7 +21,11 @@ impl ExpectedFile {
         let tells_script = shell::is_script(path, "") && !shell::is_script(name, "");
         Self {
             name: name.into(),
-            path: (tells_format || tells_script).then(|| path.into()),
+            path: if tells_format || tells_script {
+                Some(path.into())
+            } else {
+                None
+            },
         }
     }
 }

@@ -63,7 +63,8 @@ impl Facts {
     fn note(&self, selector: &Selector, found: &[Nic]) {
         self.add_notes(match found.first() {
             None => Some(report::fallback_note(selector)),
-            Some(nic) => (self.nic.as_ref() != Some(nic)).then(|| report::found_note(nic)),
+            Some(nic) if self.nic.as_ref() == Some(nic) => None,
+            Some(nic) => Some(report::found_note(nic)),
         });
         self.add_notes(found.iter().filter_map(Nic::vrf_note));
     }

@@ -91,12 +91,14 @@ pub fn restart_clock() {
 
 /// Runs `work` outside the limits, where its cost is bounded and not the template's doing.
 pub fn paused<T>(work: impl FnOnce() -> T) -> T {
-    let left = ARMED.swap(false, Relaxed).then(|| set_timer(NEVER));
-    let result = work();
-    if let Some(left) = left {
-        set_timer(left);
-        ARMED.store(true, Relaxed);
+    let was_armed = ARMED.swap(false, Relaxed);
+    if !was_armed {
+        return work();
     }
+    let left = set_timer(NEVER);
+    let result = work();
+    set_timer(left);
+    ARMED.store(true, Relaxed);
     result
 }
 

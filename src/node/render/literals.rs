@@ -51,5 +51,10 @@ fn punctuation_at<'t>(tag: &'t Tag, index: usize) -> Option<&'t str> {
     let is_result = tag.prints
         && matches!(tag.word_before(index), "" | "else")
         && matches!(tag.word(index + 1), "" | "if");
-    (is_result && text.chars().all(|c| ", #\n".contains(c))).then_some(text)
+    let is_punctuation = text.chars().all(|c| ", #\n".contains(c));
+    if is_result && is_punctuation {
+        Some(text)
+    } else {
+        None
+    }
 }

@@ -109,16 +109,21 @@ pub fn pieces<'a>(
     let mut pieces = Vec::new();
     let mut offset = 0;
     for (n, part) in marked.split(MARK).enumerate() {
-        let value = (n % 2 == 1)
-            .then(|| part.parse::<usize>().map_err(|_| offset))
-            .transpose()?;
-        let marked = value
-            .map(|number| values.get(number).ok_or(offset))
-            .transpose()?;
-        let piece = Piece {
-            text: marked.map_or(part, |marked| &marked.text),
-            value,
-            items: marked.and_then(|marked| marked.items.as_deref()),
+        let is_between_marks = n % 2 == 1;
+        let piece = if is_between_marks {
+            let number: usize = part.parse().map_err(|_| offset)?;
+            let value = values.get(number).ok_or(offset)?;
+            Piece {
+                text: &value.text,
+                value: Some(number),
+                items: value.items.as_deref(),
+            }
+        } else {
+            Piece {
+                text: part,
+                value: None,
+                items: None,
+            }
         };
         let rest = plain.as_bytes().get(offset..).unwrap_or_default();
         let pairs = rest.iter().zip(piece.text.as_bytes());

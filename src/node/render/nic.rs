@@ -13,9 +13,10 @@ use crate::node::net::{Nic, Selector};
 pub fn value(host: &Arc<dyn Host>, selector: &Selector, nic: &Nic) -> Value {
     let mut fields = serde_json::to_value(nic.fields()).unwrap_or_default();
     fields["netmask"] = nic.net.netmask().to_string().into();
-    // IPv6 has no broadcast address.
-    let broadcast = nic.ip().is_ipv4().then(|| nic.net.broadcast().to_string());
-    fields["broadcast"] = broadcast.into();
+    fields["broadcast"] = match nic.net {
+        ipnet::IpNet::V4(network) => network.broadcast().to_string().into(),
+        ipnet::IpNet::V6(_) => serde_json::Value::Null,
+    };
     Value::from_object(NicValue {
         fields: json::parse(&fields.to_string()).unwrap_or_default(),
         gateway: OnceLock::new(),

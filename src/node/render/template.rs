@@ -102,7 +102,11 @@ impl Template {
                 let inside =
                     parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
                 let path = folder.join(name);
-                (inside && path.is_file()).then(|| read(&path)).transpose()
+                if inside && path.is_file() {
+                    read(&path).map(Some)
+                } else {
+                    Ok(None)
+                }
             }
             Neighbours::Files(files) => match files.get(name.trim_start_matches("./")) {
                 Some(Saved::Text(text)) => Ok(Some(text.clone())),

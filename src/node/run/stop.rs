@@ -59,5 +59,8 @@ fn signal_number(name: &str) -> Option<i32> {
             Err(_) => name.parse().ok()?,
         },
     };
-    (1..=LAST).contains(&number).then_some(number)
+    match number {
+        1..=LAST => Some(number),
+        _ => None,
+    }
 }

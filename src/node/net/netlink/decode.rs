@@ -72,7 +72,8 @@ pub(super) fn attributes(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
 }
 
 pub(super) fn attribute_of(bytes: &[u8], wanted: u16) -> Option<&[u8]> {
-    attributes(bytes).find_map(|(kind, value)| (kind == wanted).then_some(value))
+    let (_, value) = attributes(bytes).find(|&(kind, _)| kind == wanted)?;
+    Some(value)
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -131,7 +132,10 @@ pub fn link(payload: &[u8]) -> Option<Link> {
         let member = attribute_of(info, IFLA_INFO_SLAVE_DATA).unwrap_or_default();
         link.permanent_mac = attribute_of(member, IFLA_BOND_SLAVE_PERM_HWADDR).and_then(Mac::new);
     }
-    (!link.name.is_empty()).then_some(link)
+    if link.name.is_empty() {
+        return None;
+    }
+    Some(link)
 }
 
 fn kind_in(info: &[u8], which: u16) -> &str {
@@ -207,7 +211,10 @@ pub fn address(payload: &[u8]) -> Option<Address> {
         link,
         net,
         peer,
-        label: (!label.is_empty()).then(|| text(label).into()),
+        label: match label {
+            [] => None,
+            _ => Some(text(label).into()),
+        },
         reach: match scope {
             libc::RT_SCOPE_LINK => Reach::Link,
             libc::RT_SCOPE_HOST.. => Reach::Host,

@@ -129,7 +129,11 @@ impl Kernel {
         fits: &dyn Fn(&AddressHeader) -> bool,
     ) -> Reading<Vec<u32>> {
         self.dump_addresses(family, None, &|header, _| {
-            fits(header).then_some(header.link)
+            if fits(header) {
+                Some(header.link)
+            } else {
+                None
+            }
         })
     }
 

@@ -230,7 +230,11 @@ pub fn any_through(socket: &mut Socket, link: u32) -> Reading<bool> {
         let RouteEntry { route, nexthop, .. } = decode(payload)?;
         // An old kernel ignores the filter. One that has nexthop objects does not, and may leave their hops out.
         let leaves_by_it = route.hops.iter().any(|hop| hop.link == link) || nexthop.is_some();
-        (route.kind == RouteKind::Unicast && leaves_by_it).then_some(())
+        if route.kind == RouteKind::Unicast && leaves_by_it {
+            Some(())
+        } else {
+            None
+        }
     })?;
     Ok(!found.is_empty())
 }

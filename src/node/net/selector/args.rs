@@ -51,12 +51,12 @@ impl SelectArgs {
             wait = wait.or(environment("PODINIT_WAIT").filter(|text| !text.trim().is_empty()));
         }
         let wait = wait.map(|text| parse_duration("wait", &text)).transpose()?;
-        let selector = (!written.0.is_empty()).then(|| Selector::new(written));
-        let selector = selector.transpose();
-        Ok(Query {
-            selector: selector.map_err(|error| from_environment(error, &variables))?,
-            wait,
-        })
+        let selector = if written.0.is_empty() {
+            None
+        } else {
+            Some(Selector::new(written).map_err(|error| from_environment(error, &variables))?)
+        };
+        Ok(Query { selector, wait })
     }
 }
 
@@ -110,7 +110,10 @@ fn variable_value(key: &Key, environment: Environment) -> Result<Option<String>>
     }
     let is_on = key.arity != Arity::Switch
         || parse_switch(text).ok_or_else(|| usage!("{} wants true or false", key.variable()))?;
-    Ok(is_on.then(|| text.to_owned()))
+    if !is_on {
+        return Ok(None);
+    }
+    Ok(Some(text.to_owned()))
 }
 
 fn from_environment(error: Diagnostic, variables: &[String]) -> Diagnostic {

@@ -83,7 +83,10 @@ fn parse(mut received: &[u8], is_closed: bool) -> Result<Option<Response>> {
         } else {
             is_closed || received.len() >= BODY_READ
         };
-        return Ok(has_enough.then_some(Response { status, redirect }));
+        if !has_enough {
+            return Ok(None);
+        }
+        return Ok(Some(Response { status, redirect }));
     }
     bail!("the server sent more than {MOST_HINTS} interim answers")
 }

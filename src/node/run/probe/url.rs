@@ -74,7 +74,10 @@ fn scheme_and_rest(url: &str) -> Option<(&str, &str)> {
         && scheme
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
-    is_scheme.then_some((scheme, rest))
+    if !is_scheme {
+        return None;
+    }
+    Some((scheme, rest))
 }
 
 fn has_broken_escape(text: &str) -> bool {
@@ -107,7 +110,10 @@ impl Url {
             }
             None => (self.address, self.resolve(reference)),
         };
-        (address.ip() == self.address.ip()).then(|| Self {
+        if address.ip() != self.address.ip() {
+            return None;
+        }
+        Some(Self {
             is_https,
             address,
             // The host in front keeps a path that begins with `//` from being taken for one.

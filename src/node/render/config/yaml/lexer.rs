@@ -32,7 +32,10 @@ impl<'t> NextLine<'t> {
         let text = rest.trim_start_matches([' ', '\t', '\n']);
         let (_, indentation) = rest[..rest.len() - text.len()].rsplit_once('\n')?;
         let indentation = indentation.len();
-        (!text.is_empty()).then_some(Self { indentation, text })
+        if text.is_empty() {
+            return None;
+        }
+        Some(Self { indentation, text })
     }
 
     fn content(&self) -> &str {
@@ -176,7 +179,11 @@ impl YamlLexer<'_> {
             // No config file is one scalar.
             (None, None) => false,
         };
-        (is_text && belongs_here).then_some(line)
+        if is_text && belongs_here {
+            Some(line)
+        } else {
+            None
+        }
     }
 
     fn read_plain(&mut self) {

@@ -183,7 +183,10 @@ fn one_word_scalar(site: &Site, flow: Option<Flow>) -> Option<String> {
         .after
         .split_at(site.after.find(parts_words).unwrap_or(site.after.len()));
     let is_whole = is_at_start && !end.contains(HOLE) && ends_scalar(rest, flow);
-    is_whole.then(|| format!("{start}{}{end}", site.text))
+    if !is_whole {
+        return None;
+    }
+    Some(format!("{start}{}{end}", site.text))
 }
 
 fn may_begin_plain(site: &Site) -> bool {
