@@ -55,7 +55,7 @@ pub fn shell(data: &[u8]) {
             .enumerate()
             .map(|(n, text)| Piece {
                 text,
-                value: (n % 2 == 1).then_some(n),
+                value: if n % 2 == 1 { Some(n) } else { None },
                 items: None,
             })
             .collect();

@@ -35,6 +35,9 @@ pub fn split_at_reference<'t>(text: &'t str, name: &str) -> Option<(&'t str, &'t
         let after = rest.trim_start_matches(['(', '{']).strip_prefix(name)?;
         let is_whole = !after.starts_with(is_name_character)
             && (after.starts_with(')') || !rest.starts_with('('));
-        is_whole.then(|| (&text[..at], after.strip_prefix([')', '}']).unwrap_or(after)))
+        if !is_whole {
+            return None;
+        }
+        Some((&text[..at], after.strip_prefix([')', '}']).unwrap_or(after)))
     })
 }

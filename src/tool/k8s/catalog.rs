@@ -109,7 +109,10 @@ impl<'m> Catalog<'m> {
             );
         }
         content.extend(pairs(&value[plain]).map(|(key, text)| (key.into(), text.into())));
-        (!content.is_empty()).then_some(content)
+        if content.is_empty() {
+            return None;
+        }
+        Some(content)
     }
 
     /// A ConfigMap's `binaryData`, still in base64.
@@ -123,8 +126,11 @@ impl<'m> Catalog<'m> {
     /// A ConfigMap's `data`.
     pub fn files(&self, namespace: &str, name: &str) -> Option<BTreeMap<String, String>> {
         let value = self.meant("ConfigMap", namespace, name)?;
+        if !value["data"].is_object() {
+            return None;
+        }
         let files = pairs(&value["data"]).map(|(key, file)| (key.into(), file.into()));
-        value["data"].is_object().then(|| files.collect())
+        Some(files.collect())
     }
 
     /// The ConfigMap key that a container sees at `path`.

@@ -216,9 +216,10 @@ impl<'v> EnvVar<'v> {
 
     /// Returns `None` if the value comes from elsewhere.
     pub fn value(self) -> Option<&'v str> {
-        self.0["valueFrom"]
-            .is_null()
-            .then(|| text(&self.0["value"]))
+        if !self.0["valueFrom"].is_null() {
+            return None;
+        }
+        Some(text(&self.0["value"]))
     }
 
     pub fn has_value_from(self) -> bool {

@@ -69,7 +69,13 @@ mod tests {
 
     #[test]
     fn follows_kubelet() {
-        let lookup = |name: &str| (name == "A").then(|| "1".to_owned());
+        let lookup = |name: &str| {
+            if name == "A" {
+                Some("1".to_owned())
+            } else {
+                None
+            }
+        };
         assert_eq!(
             expand("$(A) $$(A) $$$(A) $(B) $A $() $(A $", lookup),
             "1 $(A) $1 $(B) $A $() $(A $"

@@ -124,7 +124,8 @@ impl Inside {
     pub fn expand(&self, text: &str) -> String {
         expansion::expand(text, |name| match self.variables.get(name) {
             Some(value) => Some(value.clone()),
-            None => self.is_open_to(name).then(|| unknown(name)),
+            None if self.is_open_to(name) => Some(unknown(name)),
+            None => None,
         })
     }
 
@@ -315,7 +316,10 @@ impl PodContext<'_> {
     /// The paths of all the files in a volume, if the input shows them all.
     pub fn files_of(&self, volume: Volume) -> Option<Vec<String>> {
         let folder = self.folder(volume);
-        (!folder.may_have_more).then(|| folder.files.into_keys().collect())
+        if folder.may_have_more {
+            return None;
+        }
+        Some(folder.files.into_keys().collect())
     }
 
     fn folder(&self, Volume(volume): Volume) -> Folder {

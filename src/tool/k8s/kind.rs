@@ -39,10 +39,12 @@ pub fn built_in_pod(kind: &str) -> Option<PodLocation> {
 
 /// A custom kind may have a pod template where a Deployment has, as an Argo Rollout does, and any number further in.
 pub fn custom_pods(object: &YamlNode) -> Vec<PodLocation> {
-    let has_usual = object.at("/spec/template/spec/containers").is_some();
-    let usual = has_usual.then_some(PodLocation::Fixed(USUAL_TEMPLATE));
-    let nested = (0..nested_templates(object).len()).map(PodLocation::Nested);
-    usual.into_iter().chain(nested).collect()
+    let mut pods = Vec::new();
+    if object.at("/spec/template/spec/containers").is_some() {
+        pods.push(PodLocation::Fixed(USUAL_TEMPLATE));
+    }
+    pods.extend((0..nested_templates(object).len()).map(PodLocation::Nested));
+    pods
 }
 
 /// The JSON pointers of the other pod templates below `spec`, such as a RayCluster's `/spec/workerGroupSpecs/0/template`.

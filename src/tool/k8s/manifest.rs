@@ -106,8 +106,8 @@ impl<'t> Manifest<'t> {
 
     /// The object that a `ResourceList` holds for its function.
     pub fn function_config(&self) -> Option<&YamlNode<'_>> {
-        let config = self.resource_list()?.node.get("functionConfig")?;
-        config.is_map().then_some(config)
+        let config = self.resource_list()?.node.get("functionConfig");
+        config.filter(|config| config.is_map())
     }
 
     /// Whether an object is a document of its own, rather than an item of a `List`.

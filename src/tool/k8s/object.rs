@@ -128,7 +128,10 @@ impl<'m> Object<'m> {
     /// kustomize compares namespaces as they are written, so it has `namespace` only if this one has any.
     pub fn partial(&self, namespace: &str, changes: Map<String, Value>) -> Workload {
         let changes = Value::from(changes);
-        let namespace = (!self.namespace().is_empty()).then_some(namespace);
+        let namespace = match self.namespace() {
+            "" => None,
+            _ => Some(namespace),
+        };
         // A bare Pod's annotation is in this same metadata.
         let metadata = json!({ "name": self.name(), "namespace": namespace, "annotations": changes["metadata"]["annotations"] });
         let api_version = self.node.get("apiVersion").and_then(YamlNode::text);

@@ -55,7 +55,10 @@ impl<'v> PodIpRequest<'v> {
 
     /// The service of a `grpc` probe, which is empty for the whole server.
     pub fn service(&self) -> Option<&'v str> {
-        (self.kind == "grpc").then(|| text(self.field("service")))
+        match self.kind {
+            "grpc" => Some(text(self.field("service"))),
+            _ => None,
+        }
     }
 
     /// Each as `NAME: VALUE`.

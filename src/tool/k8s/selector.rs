@@ -31,7 +31,10 @@ impl LabelSelector {
     /// The selector for all of an object's labels, if it has any.
     pub fn of_labels(metadata: Metadata) -> Option<Self> {
         let labels = &metadata.0["labels"];
-        (!is_blank(labels)).then(|| Self(json!({ "matchLabels": labels })))
+        if is_blank(labels) {
+            return None;
+        }
+        Some(Self(json!({ "matchLabels": labels })))
     }
 
     /// Leaves out the pods that have this label.

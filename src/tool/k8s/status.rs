@@ -67,13 +67,19 @@ impl<'v> StatusMessage<'v> {
 /// Why the pod as a whole was evicted or rejected, if it was.
 pub fn ended_by_cluster(pod: Pod<'_>) -> Option<StatusMessage<'_>> {
     let said = StatusMessage::from_state(&pod.0["status"]);
-    (phase(pod) == "Failed" && !said.reason.is_empty()).then_some(said)
+    if phase(pod) != "Failed" || said.reason.is_empty() {
+        return None;
+    }
+    Some(said)
 }
 
 /// What the scheduler has said, if it has not placed the pod.
 pub fn unscheduled(pod: Pod<'_>) -> Option<StatusMessage<'_>> {
     let condition = condition(pod, "PodScheduled");
-    (condition["status"] == "False").then(|| StatusMessage::from_state(condition))
+    if condition["status"] != "False" {
+        return None;
+    }
+    Some(StatusMessage::from_state(condition))
 }
 
 /// With a nominated node, other pods are making room for it.

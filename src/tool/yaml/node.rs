@@ -122,8 +122,10 @@ impl<'t> YamlNode<'t> {
             .find_map(|entry @ [name, value]| {
                 if name.is_merge_key() {
                     value.merged().iter().find_map(|map| map.entry(key))
+                } else if name.key() == key {
+                    Some(entry)
                 } else {
-                    (name.key() == key).then_some(entry)
+                    None
                 }
             })
     }

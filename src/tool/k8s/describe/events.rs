@@ -136,13 +136,12 @@ impl EventRow {
 
 /// A time by which a pod's latest container had started. `events` are all that its description lists.
 pub fn last_start(events: &[EventRow]) -> Option<String> {
-    let ages = events
-        .iter()
-        .filter(|row| row.reason == "Started")
-        .map(|row| row.age.last);
-    ages.min()
-        .or(events.is_empty().then_some(EVENT_LIFE))
-        .map(timestamp)
+    if events.is_empty() {
+        // Even the event of its start has expired.
+        return Some(timestamp(EVENT_LIFE));
+    }
+    let starts = events.iter().filter(|row| row.reason == "Started");
+    starts.map(|row| row.age.last).min().map(timestamp)
 }
 
 fn involved(namespace: &str, object: &str) -> Option<Involved> {

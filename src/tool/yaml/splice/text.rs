@@ -25,7 +25,10 @@ pub fn column(text: &str, at: usize) -> usize {
 pub fn indentation(text: &str, at: usize) -> Option<&str> {
     let before = text.get(..at)?;
     let content = before.trim_end_matches([' ', '\t']);
-    content.ends_with(BREAKS).then(|| &before[content.len()..])
+    if !content.ends_with(BREAKS) {
+        return None;
+    }
+    Some(&before[content.len()..])
 }
 
 /// The start of the line break before `at`, if `at` is first on its line.
