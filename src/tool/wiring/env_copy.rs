@@ -69,11 +69,14 @@ impl EnvCopy {
                     .saw(listing(all.iter().map(|one| one.name)))
             })?,
         };
+        if readers.is_empty() {
+            return Ok(None);
+        }
         let placeholders = match spec.via {
             Via::None => NewEntries::default(),
             _ => NewEntries::placeholders(&spec.values),
         };
-        Ok((!readers.is_empty()).then(|| Self {
+        Ok(Some(Self {
             container: source.name.into(),
             placeholders,
         }))

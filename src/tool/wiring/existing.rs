@@ -24,7 +24,10 @@ pub fn podinit_args(container: Container<'_>) -> Option<Vec<&str>> {
     } else {
         words.next().map(basename) == Some(NAME)
     };
-    is_podinit.then(|| words.collect())
+    if !is_podinit {
+        return None;
+    }
+    Some(words.collect())
 }
 
 /// The `podinit exec` that starts a container's program, perhaps inside the wrapper of a webhook: its path, then its arguments.
@@ -185,7 +188,10 @@ impl<'v> Call<'v> {
             || self.container.has_env_from()
             || names.any(|name| name.starts_with("PODINIT_"));
         let may_select = may_select && self.container.variable(FLAGS_ONLY).is_none();
-        move |name: &str| (may_select && name == "PODINIT_NIC").then(|| "eth0".into())
+        move |name: &str| match name {
+            "PODINIT_NIC" if may_select => Some("eth0".into()),
+            _ => None,
+        }
     }
 
     /// What it asks `render` to do. Returns `None` for valid arguments of another command.

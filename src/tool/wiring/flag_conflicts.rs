@@ -10,17 +10,15 @@ use crate::tool::text::overlap;
 impl Settings {
     /// A flag that works only where podinit runs in the main container.
     pub fn flag_that_needs_exec(&self) -> Option<&'static str> {
-        let flags = [
-            ("--image-volume", self.image_volume),
-            ("--watch", self.watch),
-            (
-                "--render each-start",
-                self.render == Some(RenderTime::EachStart),
-            ),
-        ];
-        flags
-            .into_iter()
-            .find_map(|(flag, is_given)| is_given.then_some(flag))
+        if self.image_volume {
+            Some("--image-volume")
+        } else if self.watch {
+            Some("--watch")
+        } else if self.render == Some(RenderTime::EachStart) {
+            Some("--render each-start")
+        } else {
+            None
+        }
     }
 }
 

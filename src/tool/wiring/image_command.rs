@@ -45,7 +45,10 @@ impl ImageCommand {
                 cmd: None,
                 stop_signal: None,
             };
-            return Ok((!command.is_empty()).then_some(command));
+            if command.is_empty() {
+                return Ok(None);
+            }
+            return Ok(Some(command));
         };
         let cannot_use = format!("cannot use the --image-config {}", path.display());
         let command = Self::from_config(&read_document(path)?.data).context(&cannot_use)?;

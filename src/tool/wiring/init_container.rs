@@ -66,7 +66,10 @@ pub fn volumes(spec: &WiringSpec, templates: Option<&Templates>) -> Vec<Value> {
     } else {
         json!({ "name": NAME, "emptyDir": { "medium": "Memory" } })
     };
-    let mut volumes = Vec::from_iter(spec.needs_empty_dir().then_some(own));
+    let mut volumes = Vec::new();
+    if spec.needs_empty_dir() {
+        volumes.push(own);
+    }
     if spec.settings.image_volume {
         let image = json!({ "reference": spec.image, "pullPolicy": spec.settings.own_container.pull_policy });
         volumes.push(without_absent(
@@ -141,16 +144,19 @@ pub fn containers(
 
     let (via, names) = (spec.via, spec.handed_over());
     if matches!(via, Via::EnvFile | Via::EnvFile134) && !names.is_empty() {
-        // The runtime finds the image's entrypoint on PATH.
-        let command = json!({ "command": names.contains(&"PATH".into()).then_some([PROGRAM]) });
+        let replaces_path = names.contains(&"PATH".into());
         let env = NewEntries::from_env_file(&spec.values, via).replacing;
-        let verifier = own(
+        let mut verifier = own(
             ENV_VERIFIER,
             Invocation::RequireEnv(RequireEnvSpec { via, names }),
             env,
             Vec::new(),
         );
-        all.push(merged(verifier, without_absent(command)));
+        // The runtime finds the image's entrypoint on PATH.
+        if replaces_path {
+            verifier = merged(verifier, json!({ "command": [PROGRAM] }));
+        }
+        all.push(verifier);
     }
     all
 }
@@ -171,8 +177,10 @@ pub struct OwnContainer<'a> {
 impl OwnContainer<'_> {
     /// With its seccomp profile, it meets the `restricted` level of Pod Security.
     pub fn into_value(self) -> Value {
-        let is_confined =
-            self.settings.seccomp.unwrap_or(self.default_seccomp) == Seccomp::RuntimeDefault;
+        let seccomp_profile = match self.settings.seccomp.unwrap_or(self.default_seccomp) {
+            Seccomp::RuntimeDefault => json!({ "type": "RuntimeDefault" }),
+            _ => Value::Null,
+        };
         without_absent(json!({
             "name": self.name,
             "image": self.image,
@@ -185,7 +193,7 @@ impl OwnContainer<'_> {
                 "capabilities": { "drop": ["ALL"] },
                 "readOnlyRootFilesystem": true,
                 "runAsNonRoot": true,
-                "seccompProfile": is_confined.then(|| json!({ "type": "RuntimeDefault" })),
+                "seccompProfile": seccomp_profile,
             },
             "terminationMessagePolicy": "FallbackToLogsOnError",
             "volumeMounts": self.mounts,

@@ -101,7 +101,11 @@ pub fn plan(
         },
         volumes,
         network: NetworkPlan::new(spec, templates, setting)?,
-        evictable: (sources.is_evictable && !empty_dirs.is_empty()).then(|| empty_dirs.join(",")),
+        evictable: if sources.is_evictable && !empty_dirs.is_empty() {
+            Some(empty_dirs.join(","))
+        } else {
+            None
+        },
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,
         variables: spec.handed_over(),

@@ -83,7 +83,10 @@ impl Requirement {
             Self::NotInsideReadOnlyVolume(path) => {
                 let (mount, rest) = container.mount_of(path)?;
                 let is_inside = !rest.is_empty() && pod.volume_of(mount)?.is_read_only();
-                is_inside.then(|| mount.path().into())
+                if !is_inside {
+                    return None;
+                }
+                Some(mount.path().into())
             }
             Self::NothingMountedBelow(place) => mount_paths
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))

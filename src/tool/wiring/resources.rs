@@ -30,10 +30,13 @@ impl Resources {
 
     pub fn to_value(&self) -> Value {
         let side = |amounts: &Amounts| {
+            if amounts.is_empty() {
+                return Value::Null;
+            }
             let given = NAMES
                 .iter()
                 .filter_map(|&name| Some((name, amounts.get(name)?.to_string())));
-            (!amounts.is_empty()).then(|| Value::from_iter(given))
+            given.collect()
         };
         without_absent(json!({ "requests": side(&self.requests), "limits": side(&self.limits) }))
     }

@@ -303,7 +303,8 @@ impl Planner<'_> {
             Some(writable_mount())
         } else if !spec.via.wraps_command() {
             // kubelet reads an env file itself, so only templates with no other place need the mount.
-            (self.gets_files() && spec.settings.places.is_empty()).then_some(whole)
+            let needs_mount = self.gets_files() && spec.settings.places.is_empty();
+            if needs_mount { Some(whole) } else { None }
         } else if spec.settings.image_volume {
             None
         } else if self.gets_files() || spec.templates.is_none() {

@@ -202,14 +202,15 @@ impl GeneratedConfigMap {
         let binary = binary
             .iter()
             .map(|(name, saved)| (name, BASE64_STANDARD.encode(saved.bytes())));
-        let (text, binary) = (Value::from_iter(text), Value::from_iter(binary));
-        let namespace = (!namespace.is_empty()).then_some(namespace);
+        let (text, binary): (Value, Value) = (text.collect(), binary.collect());
+        let namespace = Some(namespace).filter(|name| !name.is_empty());
+        let binary = Some(binary).filter(|files| !is_blank(files));
         without_absent(json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": { "name": self.name, "namespace": namespace, "annotations": self.annotations },
             "data": text,
-            "binaryData": (!is_blank(&binary)).then_some(binary),
+            "binaryData": binary,
         }))
     }
 }

@@ -48,14 +48,17 @@ pub fn all(
 }
 
 fn unknown_templates(spec: &WiringSpec, templates: &Templates) -> Option<String> {
+    if templates.known.is_some() {
+        return None;
+    }
     let script = match spec.via {
         Via::Script => ", and an entrypoint.sh among them will run under /bin/sh",
         _ => "",
     };
     let name = &templates.config_map;
-    templates.known.is_none().then(|| {
-        format!("ConfigMap {name} is not in the input, so its templates were not checked{script}")
-    })
+    Some(format!(
+        "ConfigMap {name} is not in the input, so its templates were not checked{script}"
+    ))
 }
 
 fn about_watch(pod: Pod, target: Container) -> Vec<String> {
@@ -95,9 +98,10 @@ fn about_unseen_variables(
         reads_env && target.has_env_from()
             || are_unknown && (target.has_env_from() || target.env().next().is_some())
     };
-    targets.iter().any(may_miss).then(|| {
-        "templates see no target's variables, as there are several targets; choose with --env-from CONTAINER or none".into()
-    })
+    if !targets.iter().any(may_miss) {
+        return None;
+    }
+    Some("templates see no target's variables, as there are several targets; choose with --env-from CONTAINER or none".into())
 }
 
 /// Private files go to the first main target's user. Root can read them whoever owns them.
@@ -144,7 +148,12 @@ fn lost_cmd(spec: &WiringSpec, target: Container) -> Option<String> {
     let command = spec.image_command.as_ref();
     let cmd_is_unknown = command.is_some_and(|command| command.cmd.is_none());
     let name = target.name;
-    (cmd_is_unknown && target.words().next().is_none()).then(|| format!("container {name} has no args, and its image's CMD no longer applies; --image-config keeps it"))
+    if !cmd_is_unknown || target.words().next().is_some() {
+        return None;
+    }
+    Some(format!(
+        "container {name} has no args, and its image's CMD no longer applies; --image-config keeps it"
+    ))
 }
 
 /// The container reads `status.hostIP` into one variable, and gets the address in another.

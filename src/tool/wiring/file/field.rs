@@ -98,8 +98,11 @@ impl<'a> Field<'a> {
 
     /// The items of a list. A single value counts as a list of one, and a null as an empty one.
     pub fn items(self) -> Vec<Self> {
+        if self.is_null() {
+            return Vec::new();
+        }
         if !self.node.is_list() {
-            return Vec::from_iter((!self.is_null()).then_some(self));
+            return vec![self];
         }
         let item = |node: &'a YamlNode| Self {
             node,

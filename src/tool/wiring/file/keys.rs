@@ -73,7 +73,8 @@ pub fn words(field: Field) -> Result<Vec<Word>> {
     };
     let assignment = |text: String| word(field, Some(text.into()));
     let items = match flag.get_action() {
-        ArgAction::SetTrue => return Ok(Vec::from_iter(is_on(field)?.then(|| word(field, None)))),
+        ArgAction::SetTrue if is_on(field)? => return Ok(vec![word(field, None)]),
+        ArgAction::SetTrue => return Ok(Vec::new()),
         _ if field.items().is_empty() && selects(&field) => {
             let message = "is empty, which never means \"any\"; give it a value";
             return Err(field.error(&format!("{} {message}", field.key)));

@@ -176,12 +176,11 @@ impl Record {
 
     /// The names of the init containers that were added.
     pub fn init_containers(&self) -> Vec<String> {
-        let verifier = self.env_verifier.then_some(ENV_VERIFIER);
-        [NAME]
-            .into_iter()
-            .chain(verifier)
-            .map(String::from)
-            .collect()
+        let mut names = vec![NAME.into()];
+        if self.env_verifier {
+            names.push(ENV_VERIFIER.into());
+        }
+        names
     }
 
     pub fn has_volume(&self, name: &str) -> bool {
@@ -310,7 +309,8 @@ impl WiredContainer {
             return Some("/args");
         }
         if self.wrapper.is_empty() {
-            return (!self.env.keys().all(is_ours)).then_some("/env");
+            let is_intact = self.env.keys().all(is_ours);
+            return if is_intact { None } else { Some("/env") };
         }
         if !container.paths_in_command().any(is_own) {
             return Some("/command");
