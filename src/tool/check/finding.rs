@@ -120,5 +120,8 @@ fn has_no_file(object: Object) -> bool {
 }
 
 fn unless_empty(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| text.into())
+    if text.is_empty() {
+        return None;
+    }
+    Some(text.into())
 }

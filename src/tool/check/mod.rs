@@ -148,13 +148,13 @@ pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
         Ok((findings, fixed))
     })?;
 
-    let fixes = match spec.fix.then(|| spec.emit.unwrap_or_default()) {
-        Some(_) if manifests.iter().any(|one| one.is_described) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
+    let fixes = match spec.emit.unwrap_or_default() {
+ _ if !spec.fix => Ok(String::new()),
+        _ if manifests.iter().any(|one| one.is_described) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
             .advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload")),
         // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
-        Some(FixForm::Manifest) if !unreadable.is_empty() => Ok(String::new()),
-        Some(emit) => fixes::emit(&manifests, fixed, emit),
-        None => Ok(String::new()),
+        FixForm::Manifest if !unreadable.is_empty() => Ok(String::new()),
+        emit => fixes::emit(&manifests, fixed, emit),
     };
     Ok(Outcome {
         findings,

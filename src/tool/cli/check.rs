@@ -47,7 +47,11 @@ fn read_cluster(kubectl: &Kubectl) -> Result<Cluster<'_>> {
     let helpful = kubectl.get_if_allowed(HELPFUL, &[], "some rules are not tried")?;
     Ok(Cluster {
         lists: vec![needed.stdout, helpful],
-        refusal: (needed.end == End::Forbidden).then(|| cannot_list(NEEDED)),
+        refusal: if needed.end == End::Forbidden {
+            Some(cannot_list(NEEDED))
+        } else {
+            None
+        },
         read_logs: Box::new(|requests| kubectl.start_logs(requests)),
     })
 }

@@ -9,7 +9,7 @@ use super::pod::LivePod;
 use super::row::State;
 use crate::base::diagnostic::{Result, failure, usage};
 use crate::base::wording::listing;
-use crate::tool::k8s::Metadata;
+use crate::tool::k8s::{Metadata, parse_object_name};
 
 pub struct Annotated {
     pub nodes: Vec<Value>,
@@ -95,11 +95,11 @@ fn answers(pods: &[LivePod]) -> BTreeMap<&str, BTreeSet<IpAddr>> {
 /// Accepts what the API server accepts as an annotation's key.
 pub fn parse_key(key: &str) -> Result<String, &'static str> {
     let (prefix, name) = key.rsplit_once('/').unwrap_or(("a", key));
-    let is_valid = crate::tool::k8s::parse_object_name(prefix).is_ok()
+    let is_valid = parse_object_name(prefix).is_ok()
         && name.len() <= 63
-        && crate::tool::k8s::parse_object_name(&name.to_ascii_lowercase().replace('_', "-"))
-            .is_ok();
-    is_valid
-        .then(|| key.into())
-        .ok_or("wanted a key such as example.com/storage-ip")
+        && parse_object_name(&name.to_ascii_lowercase().replace('_', "-")).is_ok();
+    if !is_valid {
+        return Err("wanted a key such as example.com/storage-ip");
+    }
+    Ok(key.into())
 }

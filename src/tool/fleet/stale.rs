@@ -41,7 +41,10 @@ impl Surveys {
         let reading = self.0.get(&group_of(pod)?)?;
         let is_newer = |holder: &Holder| holder.since > reading.since;
         let is_too_old = reading.freshness == Freshness::Once && pod.holders.iter().any(is_newer);
-        (!is_too_old).then_some(reading)
+        if is_too_old {
+            return None;
+        }
+        Some(reading)
     }
 }
 

@@ -88,7 +88,9 @@ impl Survey {
             ..IpSpec::default()
         });
         let mut watcher = self.container(WATCHER, watch);
+        let mut volumes = Vec::new();
         if self.watch {
+            volumes.push(empty_dir());
             // The watcher ends at once if the report is out of date, and the pod must not be ready before that.
             let probe = json!({ "exec": { "command": [PROGRAM, "--version"] }, "initialDelaySeconds": 2, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 60 });
             watcher = merged(watcher, json!({ "startupProbe": probe }));
@@ -104,7 +106,7 @@ impl Survey {
             "tolerations": [{ "operator": "Exists" }],
             "initContainers": [self.container(NAME, report)],
             "containers": [watcher],
-            "volumes": self.watch.then(|| [empty_dir()]),
+            "volumes": volumes,
             "imagePullSecrets": Value::from_iter(secrets.map(|name| json!({ "name": name }))),
         })
     }
@@ -119,7 +121,11 @@ impl Survey {
             // With no request, it fits on a node that is full.
             resources: json!({ "requests": { "cpu": "0", "memory": "0" }, "limits": { "cpu": "100m", "memory": "32Mi" } }),
             default_seccomp: Seccomp::RuntimeDefault,
-            mounts: Vec::from_iter(self.watch.then(writable_mount)),
+            mounts: if self.watch {
+                vec![writable_mount()]
+            } else {
+                Vec::new()
+            },
         };
         container.into_value()
     }

@@ -100,8 +100,10 @@ fn add_init_containers(plan: &Plan, bare: Pod, pod: &mut PodMut) {
         .files_owner
         .as_ref()
         .and_then(|name| view.container(name));
-    let user = owner.and_then(|owner| view.user_of(owner));
-    let user = user.or(view.runs_as_root().then_some(IMAGE_USER));
+    let user = match owner.and_then(|owner| view.user_of(owner)) {
+        None if view.runs_as_root() => Some(IMAGE_USER),
+        of_owner => of_owner,
+    };
     for init in &plan.init_containers {
         let Some(mut init) = pod.container(name_of(init)) else {
             continue;

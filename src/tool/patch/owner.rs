@@ -26,18 +26,22 @@ pub fn live_patch(patched: &Patched) -> Option<String> {
 pub fn applied_manifest(patched: &Patched) -> Option<String> {
     let object = patched.object;
     let was_applied = object.annotation(LAST_APPLIED).is_some();
-    (object.is_live() && !was_applied).then(|| {
-        format!("{object} is live and `kubectl apply` did not make it, so that may refuse this manifest; use --emit strategic with `kubectl patch`, or `kubectl replace`")
-    })
+    if !object.is_live() || was_applied {
+        return None;
+    }
+    Some(format!(
+        "{object} is live and `kubectl apply` did not make it, so that may refuse this manifest; use --emit strategic with `kubectl patch`, or `kubectl replace`"
+    ))
 }
 
 pub fn update_strategy(patched: &Patched) -> Option<String> {
-    patched.after.updates_on_delete().then(|| {
-        format!(
-            "the update strategy of {} is OnDelete: running pods change only once you delete them",
-            patched.object
-        )
-    })
+    if !patched.after.updates_on_delete() {
+        return None;
+    }
+    Some(format!(
+        "the update strategy of {} is OnDelete: running pods change only once you delete them",
+        patched.object
+    ))
 }
 
 /// Who manages a workload, what their next update does to a patch, and the way that lasts.

@@ -114,7 +114,10 @@ impl<'t> Tag<'t> {
         if self.word_before(index) == "." {
             // Of a NIC's fields only the gateway is not made up with it.
             let counts = name == "gateway" || following[0] == "(";
-            return counts.then_some(Read::Name(name));
+            if !counts {
+                return None;
+            }
+            return Some(Read::Name(name));
         }
         if own_names.contains(&name) {
             return Some(Read::Name(name));

@@ -296,7 +296,10 @@ impl<'t> Tags<'t> {
         let tags = authors_tags(error.template_source()?);
         let number = tags.iter().position(|tag| tag.range.contains(&offset))?;
         let index = number + self.all.iter().position(|tag| tag.file == file)?;
-        (index < self.all.len()).then_some(index)
+        if index >= self.all.len() {
+            return None;
+        }
+        Some(index)
     }
 
     /// `file:line`

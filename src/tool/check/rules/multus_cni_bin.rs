@@ -212,7 +212,10 @@ impl<'a> Daemon<'a> {
             volume: None,
         };
         if self.reaches(directory) {
-            return self.cni_path().is_none().then_some(repair);
+            return match self.cni_path() {
+                None => Some(repair),
+                Some(_) => None,
+            };
         }
         let to_mount = directory_to_mount(directory);
         if self.container.mounts().any(|mount| mount.is_at(to_mount)) {

@@ -66,7 +66,10 @@ fn probe(symptom: &Symptom) -> Option<(&'static str, String)> {
     let logs = symptom.kubectl(&format!("logs {}", symptom.about.name));
     let remedy = format!("check the probe's port and path; `{logs}` may say why");
     let is_failure = symptom.is_lasting() && !symptom.message.starts_with("Startup");
-    is_failure.then_some(("stays unready", remedy))
+    if !is_failure {
+        return None;
+    }
+    Some(("stays unready", remedy))
 }
 
 fn exit(symptom: &Symptom) -> Option<(&'static str, String)> {

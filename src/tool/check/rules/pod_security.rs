@@ -22,17 +22,21 @@ fn fault(subject: &Subject) -> Option<Fault> {
     }
     let level = subject.catalog.strict_level(namespace)?;
 
-    let with_port = pod.containers().find(|container| container.has_host_port());
-    let with_path = pod
+    // What the level refuses, each with its JSON pointer.
+    let mut refused = Vec::new();
+    if pod.has_host_network() {
+        refused.push(("hostNetwork", "/spec/hostNetwork".into()));
+    }
+    if let Some(container) = pod.containers().find(|container| container.has_host_port()) {
+        refused.push(("host ports", container.pointer() + "/ports"));
+    }
+    if let Some(index) = pod
         .volumes()
-        .position(|volume| volume.host_path().is_some());
-    let refused = [
-        pod.has_host_network()
-            .then(|| ("hostNetwork", "/spec/hostNetwork".into())),
-        with_port.map(|container| ("host ports", container.pointer() + "/ports")),
-        with_path.map(|index| ("hostPath", format!("/spec/volumes/{index}"))),
-    ];
-    let (names, pointers): (Vec<&str>, Vec<String>) = refused.into_iter().flatten().unzip();
+        .position(|volume| volume.host_path().is_some())
+    {
+        refused.push(("hostPath", format!("/spec/volumes/{index}")));
+    }
+    let (names, pointers): (Vec<&str>, Vec<String>) = refused.into_iter().unzip();
     Some(Fault::new(
         pointers.first()?,
         format!(

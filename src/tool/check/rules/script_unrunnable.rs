@@ -111,7 +111,11 @@ fn hiding_volume(subject: &Subject, container: Container, path: &str) -> Option<
 /// What a mode above 0777 was meant to be: 755 is 0755 without its zero.
 fn intended(mode: u64) -> Option<u64> {
     let octal = u64::from_str_radix(&mode.to_string(), 8).ok()?;
-    (mode > 0o777 && octal <= 0o777).then_some(octal)
+    if mode > 0o777 && octal <= 0o777 {
+        Some(octal)
+    } else {
+        None
+    }
 }
 
 fn decimal_mode(volume: Volume, pointer: String, written: u64) -> Option<Fault> {

@@ -12,8 +12,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
-    (symptom.stage == Stage::Start).then(|| {
-        let message = format!("cannot be started: {}", symptom.said());
-        symptom.fault(message, remedy(START, symptom))
-    })
+    if symptom.stage != Stage::Start {
+        return None;
+    }
+    let message = format!("cannot be started: {}", symptom.said());
+    Some(symptom.fault(message, remedy(START, symptom)))
 }

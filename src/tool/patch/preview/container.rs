@@ -49,16 +49,13 @@ impl View<'_> {
 
     /// All that it runs, less podinit's own words.
     fn command(&self) -> String {
-        let words = self.after.words().skip(self.wrapper_length);
-        let unknown_start = self
-            .after
-            .command()
-            .is_empty()
-            .then(|| unknown("entrypoint"));
-        let words = unknown_start
-            .into_iter()
-            .chain(words.map(|word| quoted(&self.word(word))));
-        Vec::from_iter(words).join(" ")
+        let mut words = Vec::new();
+        if self.after.command().is_empty() {
+            words.push(unknown("entrypoint"));
+        }
+        let own = self.after.words().skip(self.wrapper_length);
+        words.extend(own.map(|word| quoted(&self.word(word))));
+        words.join(" ")
     }
 
     /// A word of a probe. kubelet puts in the text of an entry as it is written there.

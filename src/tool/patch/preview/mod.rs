@@ -235,17 +235,22 @@ impl<'a> Page<'a> {
         };
         let of_init_container = variables_of(NAME).unwrap_or_default();
         let from_env_file = |entry: EnvVar| {
+            if !entry.reads_file_on(NAME) {
+                return None;
+            }
             let (_, value) = of_init_container
                 .iter()
                 .find(|(name, _)| name == entry.name())?;
-            entry.reads_file_on(NAME).then(|| value.clone())
+            Some(value.clone())
         };
         let wired = self.record.container(after.name);
         let wrapper_length = wired.map_or(0, |wired| wired.wrapper.len());
         let runs_script = wrapper_length > 0;
-        let given = variables_of(after.name)
-            .or(runs_script.then(|| of_init_container.clone()))
-            .unwrap_or_default();
+        let given = match variables_of(after.name) {
+            Some(own) => own,
+            None if runs_script => of_init_container.clone(),
+            None => Vec::new(),
+        };
         View {
             before,
             after,

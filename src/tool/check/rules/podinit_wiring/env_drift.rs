@@ -57,14 +57,15 @@ pub fn check(
     if may_read_sources && sources(source) != sources(init) {
         drifted.insert("envFrom");
     }
-    (!drifted.is_empty()).then(|| {
-        let message = format!(
-            "renders templates with other variables than container {} has: {}",
-            source.name,
-            listing(drifted)
-        );
-        Fault::in_container(init, "/env", message, PATCH_AGAIN)
-    })
+    if drifted.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "renders templates with other variables than container {} has: {}",
+        source.name,
+        listing(drifted)
+    );
+    Some(Fault::in_container(init, "/env", message, PATCH_AGAIN))
 }
 
 /// A container's variables, with a description in place of each value that comes from elsewhere.
@@ -79,12 +80,14 @@ fn variables(
             .map(|name| (name.clone(), Syntax::Placeholder.write(name))),
     );
     container.variables(marks.clone(), |entry| {
-        let source = || without_defaults(&EnvVar(&entry.moved_from(owner)).renamed(""));
-        let described = entry.value().is_none().then(|| {
-            let mut source = source();
-            source.sort_all_objects();
-            source.to_string()
-        });
-        marks.get(entry.name()).cloned().or(described)
+        if let Some(mark) = marks.get(entry.name()) {
+            return Some(mark.clone());
+        }
+        if entry.value().is_some() {
+            return None;
+        }
+        let mut source = without_defaults(&EnvVar(&entry.moved_from(owner)).renamed(""));
+        source.sort_all_objects();
+        Some(source.to_string())
     })
 }

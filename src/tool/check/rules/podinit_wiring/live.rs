@@ -86,8 +86,11 @@ fn probed_at_pod_ip(symptom: &Symptom) -> Option<Fault> {
     let is_mounted = pod
         .containers()
         .any(|one| mounted_image(pod, one).is_some());
-    let address = reported_address(pod).map(|address| address.to_string());
-    let address = address.or(is_mounted.then(|| "the selected address".into()))?;
+    let address = match reported_address(pod) {
+        Some(address) => address.to_string(),
+        None if is_mounted => "the selected address".into(),
+        None => return None,
+    };
     let pod_ip = status::pod_ip(subject.pod);
     if pod_ip.is_empty() || pod_ip == address {
         return None;

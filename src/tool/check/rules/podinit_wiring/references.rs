@@ -33,5 +33,8 @@ fn left_to_kubelet(subject: &Subject, container: Container) -> Option<Vec<String
     let runs_it = container
         .paths_in_command()
         .any(|path| path == script || path == PLAIN_SCRIPT_PATH);
-    runs_it.then(|| job.values.names())
+    if !runs_it {
+        return None;
+    }
+    Some(job.values.names())
 }

@@ -84,6 +84,9 @@ pub fn wrong_network(plan: &Plan, spec: &str) -> Option<Obstacle> {
 /// A container that has begun to use a handed-over variable, and that the policy would leave on the old value.
 pub fn unknown_user(plan: &Plan, spec: &str) -> Option<Obstacle> {
     let names = &plan.exclusive_variables;
+    if names.is_empty() {
+        return None;
+    }
     let known = cel::strings(
         plan.targets
             .iter()
@@ -102,7 +105,7 @@ pub fn unknown_user(plan: &Plan, spec: &str) -> Option<Obstacle> {
     );
     let lists = ["initContainers", "containers"]
         .map(|list| format!("{}.exists(c, {is_unknown})", cel::items(spec, list)));
-    (!names.is_empty()).then(|| Obstacle {
+    Some(Obstacle {
         condition: format!("({})", lists.join(" || ")),
         reason: format!(
             "another container now uses {}, and would keep the old value; {AGAIN}",
