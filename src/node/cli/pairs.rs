@@ -30,7 +30,9 @@ pub fn refuse(matches: &ArgMatches) -> Result<()> {
         }
     }
     flags.sort_by_key(|&(position, ..)| position);
-    let groups = Vec::from_iter(flags.chunk_by(|a, b| a.1.is_some() == b.1.is_some()));
+    let groups: Vec<_> = flags
+        .chunk_by(|a, b| a.1.is_some() == b.1.is_some())
+        .collect();
     let [_, _, third, fourth, ..] = groups[..] else {
         return Ok(());
     };

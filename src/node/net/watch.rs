@@ -88,7 +88,11 @@ impl<'a> Watcher<'a> {
                 .map(time_left)
                 .min()
                 .unwrap_or(Duration::MAX);
-            let mut monitors = Vec::from_iter(self.followed.iter_mut().map(|one| &mut one.monitor));
+            let mut monitors: Vec<_> = self
+                .followed
+                .iter_mut()
+                .map(|one| &mut one.monitor)
+                .collect();
             if Monitor::wait(&mut monitors, limit, other)? == Woken::OtherFile {
                 return Ok(None);
             }

@@ -44,7 +44,7 @@ impl Facts {
                 .zip(nic.as_ref())
                 .map(|(selector, one)| nic::value(&host, selector, one)),
             host,
-            notes: Mutex::new(Vec::from_iter(nic.as_ref().and_then(Nic::vrf_note))),
+            notes: Mutex::new(nic.as_ref().and_then(Nic::vrf_note).into_iter().collect()),
             nic,
             answers: Mutex::default(),
             look_ups: Mutex::default(),

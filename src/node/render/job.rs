@@ -109,8 +109,10 @@ impl Job {
             files.push(RenderedFile { name, content });
         }
         let selected = self.selector.as_ref().zip(facts.nic.clone());
-        let mut look_ups =
-            Vec::from_iter(selected.map(|(selector, nic)| LookUp::one(selector, nic)));
+        let mut look_ups: Vec<_> = selected
+            .map(|(selector, nic)| LookUp::one(selector, nic))
+            .into_iter()
+            .collect();
         look_ups.append(&mut lock(&facts.look_ups));
         Ok(Rendered {
             look_ups,

@@ -18,7 +18,7 @@ pub fn open() -> Result<()> {
     {
         return Ok(());
     }
-    let mut files = Vec::from_iter(helms_stderr());
+    let mut files: Vec<_> = helms_stderr().into_iter().collect();
     if let Some(path) = given_path() {
         let file = File::options().append(true).create(true).open(&path);
         files.push(file.with_context(|| format!("cannot open the --log-file {}", path.display()))?);

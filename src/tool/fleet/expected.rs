@@ -60,7 +60,7 @@ impl Expected {
         };
         let mut missing = Vec::new();
         for (pattern, origin, wanted) in &self.workloads {
-            let mut own = Vec::from_iter(pods.iter_mut().filter(|pod| is_in_scope(pod)));
+            let mut own: Vec<_> = pods.iter_mut().filter(|pod| is_in_scope(pod)).collect();
             match pattern {
                 Some(pattern) => own.retain(|pod| is_made_by(pod, pattern)),
                 None => keep_likely_workloads(&mut own).map_err(|error| error.context(origin))?,
@@ -103,7 +103,11 @@ pub(super) fn mark_by_siblings(pods: &mut [LivePod]) {
         }
         Some((pod.row.namespace.clone(), pod.maker.clone()?))
     };
-    let wired = BTreeSet::from_iter(pods.iter().filter(|pod| pod.has_podinit).filter_map(family));
+    let wired: BTreeSet<_> = pods
+        .iter()
+        .filter(|pod| pod.has_podinit)
+        .filter_map(family)
+        .collect();
     for pod in pods.iter_mut().filter(|pod| !pod.has_podinit) {
         if let Some((_, (kind, name))) = family(pod).filter(|family| wired.contains(family)) {
             pod.row.detail = Some(format!(
@@ -126,12 +130,16 @@ fn keep_likely_workloads(pods: &mut Vec<&mut LivePod>) -> Result<()> {
         Some((kind, name)) => format!("{kind}/{name}"),
         None => format!("Pod/{}", pod.row.pod),
     };
-    let wired = BTreeSet::from_iter(pods.iter().filter(|pod| pod.has_podinit).map(name));
+    let wired: BTreeSet<_> = pods
+        .iter()
+        .filter(|pod| pod.has_podinit)
+        .map(name)
+        .collect();
     if !wired.is_empty() {
         pods.retain(|pod| wired.contains(&name(pod)));
         return Ok(());
     }
-    let workloads = BTreeSet::from_iter(pods.iter().map(name));
+    let workloads: BTreeSet<_> = pods.iter().map(name).collect();
     if workloads.len() > 1 {
         let error =
             usage!("this target names no workload, and of the input's several, none is wired");

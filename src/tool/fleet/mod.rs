@@ -56,11 +56,11 @@ impl Fleet {
 
     /// Another team's survey may fail on nodes that are nothing to these pods, so it only lends its answers.
     pub fn add_witnesses(&mut self, other: Self) {
-        let known = BTreeSet::from_iter(
-            self.pods
-                .iter()
-                .map(|pod| (&pod.row.namespace, &pod.row.pod)),
-        );
+        let known: BTreeSet<_> = self
+            .pods
+            .iter()
+            .map(|pod| (&pod.row.namespace, &pod.row.pod))
+            .collect();
         let new = other
             .pods
             .into_iter()

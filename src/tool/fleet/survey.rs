@@ -107,7 +107,7 @@ impl Survey {
             "initContainers": [self.container(NAME, report)],
             "containers": [watcher],
             "volumes": volumes,
-            "imagePullSecrets": Value::from_iter(secrets.map(|name| json!({ "name": name }))),
+            "imagePullSecrets": secrets.map(|name| json!({ "name": name })).collect::<Value>(),
         })
     }
 

@@ -223,8 +223,10 @@ pub fn file_modes(Volume(owner): Volume) -> Vec<(String, u64)> {
     let mut modes: Vec<_> = own
         .filter_map(|key| Some((format!("/{key}"), owner[key].as_u64()?)))
         .collect();
-    let mut inside =
-        Vec::from_iter(READ_ONLY_VOLUMES.map(|kind| (format!("/{kind}"), &owner[kind])));
+    let mut inside: Vec<_> = READ_ONLY_VOLUMES
+        .iter()
+        .map(|kind| (format!("/{kind}"), &owner[kind]))
+        .collect();
     for list in ["sources", "items"] {
         let all = items(&owner[list]).iter().enumerate();
         inside.extend(all.map(|(index, item)| (format!("/{list}/{index}"), item)));

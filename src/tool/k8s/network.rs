@@ -66,7 +66,7 @@ impl<'v> Pod<'v> {
         }
         // Init containers run one at a time, so their ports clash with no other container's.
         let mut alone = self.init_containers().map(|init| vec![init]);
-        let together = Vec::from_iter(self.app_containers());
+        let together: Vec<_> = self.app_containers().collect();
         port_conflict(&together).or_else(|| alone.find_map(|one| port_conflict(&one)))
     }
 

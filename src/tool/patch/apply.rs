@@ -59,7 +59,7 @@ pub fn apply(plan: &Plan, bare: &Workload, own_mounts: Vec<String>) -> Result<Wo
     if plan.network == NetworkPlan::TurnOnHost {
         for (key, to) in bare.pod().host_network_fields() {
             pod.set_spec_field(key, Some(to.clone()));
-            let from = Vec::from_iter(bare.pod().spec_field(key).cloned());
+            let from: Vec<_> = bare.pod().spec_field(key).cloned().into_iter().collect();
             record.network.insert(key.into(), SetField { to, from });
         }
     }
@@ -199,11 +199,11 @@ fn follow_probes(prober: &Prober, container: &mut ContainerMut, done: &mut Wired
             one.timeout_seconds(),
         )
     });
-    for (handler, kind, command, seconds) in Vec::from_iter(planned) {
+    for (handler, kind, command, seconds) in planned.collect::<Vec<_>>() {
         let old = container.make_exec(handler, kind, &command);
         done.probes.insert(handler.name().into(), old);
         if handler.is_probe() {
-            let from = Vec::from_iter(container.timeout(handler).cloned());
+            let from: Vec<_> = container.timeout(handler).cloned().into_iter().collect();
             let to = Value::from(seconds.saturating_add(SECONDS_TO_START));
             container.set_timeout(handler, Some(to.clone()));
             done.timeouts

@@ -123,7 +123,7 @@ fn still_needs(container: &str, path: &str) -> Diagnostic {
 fn undo_container(record: &Record, target: &WiredContainer, container: &mut ContainerMut) {
     // A probe that someone has replaced since is left as it is.
     let followed = target.followed_probes(container.view()).into_iter();
-    for probe in Vec::from_iter(followed.map(|(probe, _)| probe)) {
+    for probe in followed.map(|(probe, _)| probe).collect::<Vec<_>>() {
         container.restore_handler(probe, &target.probes[probe.name()]);
         if let Some(timeout) = target.timeouts.get(probe.name())
             && container.timeout(probe) == Some(&timeout.to)

@@ -109,7 +109,7 @@ impl Patched<'_> {
             one.image() == init.image()
                 && (one.name == NAME || one.command().iter().all(|word| word == PROGRAM))
         });
-        for name in Vec::from_iter(own.map(|one| one.name.to_owned())) {
+        for name in own.map(|one| one.name.to_owned()).collect::<Vec<_>>() {
             if let Some(mut container) = pod.container(&name) {
                 container.set_image(image);
             }

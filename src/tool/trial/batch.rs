@@ -121,7 +121,7 @@ impl Trials {
 
     /// Returns whether every outcome is as empty as it was taken to be.
     fn run_requested(&mut self) -> bool {
-        let mut requested = Vec::from_iter(self.requested.take());
+        let mut requested: Vec<_> = self.requested.take().into_iter().collect();
         requested.sort_by_key(|(_, request)| request.turn);
         let results = child::run_each(&requested, |(inputs, request)| {
             attempt::run(&request.job, request.model.clone(), inputs.purpose)

@@ -45,7 +45,7 @@ pub fn readers<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Container<'v
         .all
         .iter()
         .filter(|target| target.values(spec).templates().any(reads_env));
-    let mut readers = Vec::from_iter(all.map(|target| target.container));
+    let mut readers: Vec<_> = all.map(|target| target.container).collect();
     if !has_files {
         return readers;
     }

@@ -51,11 +51,10 @@ impl NewEntries {
     pub fn apply(&self, env: &mut Vec<Value>) -> BTreeMap<String, Vec<Value>> {
         let is_missing = |new: &&Value| env.iter().all(|old| name_of(old) != name_of(new));
         let missing: Vec<_> = self.replacing.iter().filter(is_missing).cloned().collect();
-        let mut done = BTreeMap::from_iter(
-            missing
-                .iter()
-                .map(|new| (name_of(new).to_owned(), Vec::new())),
-        );
+        let mut done: BTreeMap<_, _> = missing
+            .iter()
+            .map(|new| (name_of(new).to_owned(), Vec::new()))
+            .collect();
         for old in std::mem::replace(env, missing) {
             let name = name_of(&old).to_owned();
             if self.shadowed.contains(&name) {
@@ -84,6 +83,9 @@ pub fn is_placeholder(entry: EnvVar) -> bool {
 
 /// The container's variables once kubelet has spread a mark for each of these names through them.
 pub fn spread(container: Container, names: &[String], syntax: Syntax) -> BTreeMap<String, String> {
-    let marks = BTreeMap::from_iter(names.iter().map(|name| (name.clone(), syntax.write(name))));
+    let marks: BTreeMap<_, _> = names
+        .iter()
+        .map(|name| (name.clone(), syntax.write(name)))
+        .collect();
     container.variables(marks.clone(), |entry| marks.get(entry.name()).cloned())
 }

@@ -81,7 +81,7 @@ pub fn plan(
         .iter()
         .map(Volume)
         .filter(|volume| volume.is_empty_dir());
-    let empty_dirs = Vec::from_iter(empty_dirs.map(|volume| volume.name().to_owned()));
+    let empty_dirs: Vec<_> = empty_dirs.map(|volume| volume.name().to_owned()).collect();
     let shares_user = spec.writes_private_files() || spec.makes_files_to_write();
     let is_exclusive = spec
         .settings
@@ -136,7 +136,7 @@ fn read_in_init_container(spec: &WiringSpec, templates: Option<&Templates>) -> V
     let mut names = env_copy::names_read(templates.into_iter().flat_map(Templates::known));
     names.retain(|name| !spec.handed_over().contains(name));
     names.extend(env_copy::names_read(values.templates()));
-    Vec::from_iter(names)
+    names.into_iter().collect()
 }
 
 /// The init containers that start before podinit's and keep running beside it.

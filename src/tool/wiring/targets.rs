@@ -167,7 +167,7 @@ fn main_by_default<'v>(
     let open = users
         .iter()
         .filter(|user| user.loopback_variable(spec).is_none());
-    let open = Vec::from_iter(open.map(|user| user.container));
+    let open: Vec<_> = open.map(|user| user.container).collect();
     let is_needed = |&name: &&str| {
         beside_variables(spec).is_some()
             || spec.handed_over().iter().any(is_new)

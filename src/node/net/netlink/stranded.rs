@@ -10,12 +10,12 @@ use super::socket::Reading;
 use crate::node::net::node::{Address, Family, Node};
 
 pub fn mark(kernel: &mut Kernel, node: &mut Node) -> Reading<()> {
-    let links = BTreeSet::from_iter(
-        node.addresses
-            .iter()
-            .filter(|one| is_suspect(one))
-            .map(|one| one.link),
-    );
+    let links: BTreeSet<_> = node
+        .addresses
+        .iter()
+        .filter(|one| is_suspect(one))
+        .map(|one| one.link)
+        .collect();
     let mut unrouted = HashSet::new();
     for link in node.links.iter().filter(|link| links.contains(&link.index)) {
         let is_own_nic = link.is_nic && !link.is_plumbing();

@@ -63,7 +63,7 @@ fn parsed_target(written: &str) -> Option<String> {
     let path = if utf8_percent_encode(path, NEVER_IN_PATH).to_string() == path {
         path.into()
     } else {
-        percent_encode(&Vec::from_iter(percent_decode_str(path)), ESCAPED).to_string()
+        percent_encode(&percent_decode_str(path).collect::<Vec<_>>(), ESCAPED).to_string()
     };
     Some(absolute(&path) + query)
 }

@@ -99,7 +99,7 @@ impl<'a> Daemon<'a> {
 
     /// The directories that it is told to search, apart from the default.
     fn configured(&self) -> Vec<&str> {
-        let mut directories = Vec::from_iter(self.bin_dir());
+        let mut directories: Vec<_> = self.bin_dir().into_iter().collect();
         let listed = self.cni_path().and_then(EnvVar::value);
         directories.extend(listed.unwrap_or_default().split(':'));
         directories.retain(|directory| directory.starts_with('/'));

@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject) -> Vec<Fault> {
-    Vec::from_iter(fault(subject))
+    fault(subject).into_iter().collect()
 }
 
 fn fault(subject: &Subject) -> Option<Fault> {

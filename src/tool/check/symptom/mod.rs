@@ -42,15 +42,18 @@ impl<'a> Symptom<'a> {
     pub fn all_in(subject: &'a Subject<'a>) -> Vec<Self> {
         match subject.object.kind {
             "Pod" => Self::of_pod(subject),
-            _ => Vec::from_iter(Self::of_workload(subject).or_else(|| {
-                let said = controller::stuck_rollout(subject.workload)?;
-                Some(Self::new(
-                    subject.name(),
-                    "/status".into(),
-                    Stage::Unknown,
-                    said,
-                ))
-            })),
+            _ => Self::of_workload(subject)
+                .or_else(|| {
+                    let said = controller::stuck_rollout(subject.workload)?;
+                    Some(Self::new(
+                        subject.name(),
+                        "/status".into(),
+                        Stage::Unknown,
+                        said,
+                    ))
+                })
+                .into_iter()
+                .collect::<Vec<_>>(),
         }
     }
 

@@ -102,7 +102,7 @@ pub fn quote(message: &str) -> String {
         .trim_start_matches("Error: ")
         .trim_start_matches(':')
         .split_whitespace();
-    let line = Vec::from_iter(words).join(" ");
+    let line = words.collect::<Vec<_>>().join(" ");
     without_middle(line.trim_end_matches(": unknown").trim_end_matches('.'))
 }
 

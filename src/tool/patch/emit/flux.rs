@@ -40,7 +40,7 @@ pub fn protect(object: Object, before: &Workload, after: &mut Workload) -> Optio
         .containers
         .iter()
         .flat_map(|wired| [&wired.wrapper, &wired.entrypoint, &wired.args]);
-    let mut added = Vec::from_iter(put_in.flatten().map(String::as_str));
+    let mut added: Vec<_> = put_in.flatten().map(String::as_str).collect();
     added.extend(
         pod.container(NAME)
             .into_iter()

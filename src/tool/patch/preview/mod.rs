@@ -69,7 +69,7 @@ pub fn write<'m>(
         Ok(pages)
     })?;
     let texts = pages.iter().map(|page| page.text(about_addresses));
-    Ok(Vec::from_iter(texts).join("\n"))
+    Ok(texts.collect::<Vec<_>>().join("\n"))
 }
 
 struct Page<'a> {
@@ -117,11 +117,11 @@ impl<'a> Page<'a> {
     }
 
     fn text(&self, about_addresses: &str) -> String {
-        let addresses = BTreeSet::from_iter(
-            self.outcomes
-                .values()
-                .flat_map(|outcome| &outcome.addresses),
-        );
+        let addresses: BTreeSet<_> = self
+            .outcomes
+            .values()
+            .flat_map(|outcome| &outcome.addresses)
+            .collect();
         let mut lines = vec![match addresses.is_empty() {
             true => self.setting.object.to_string(),
             false => format!(
@@ -167,7 +167,11 @@ impl<'a> Page<'a> {
                 .iter()
                 .map(|service| format!("{service} leads to the pod's IP.")),
         );
-        let notes = BTreeSet::from_iter(self.outcomes.values().flat_map(|outcome| &outcome.notes));
+        let notes: BTreeSet<_> = self
+            .outcomes
+            .values()
+            .flat_map(|outcome| &outcome.notes)
+            .collect();
         lines.extend(notes.into_iter().map(|note| format!("Note: {note}")));
         if self
             .wiring

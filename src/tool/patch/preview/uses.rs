@@ -45,7 +45,7 @@ fn passages_of(setting: PodContext, bare: Container, wired: Container) -> Vec<Pa
         .iter()
         .chain(wired.args())
         .filter_map(|word| word.as_str());
-    add("the command", Vec::from_iter(words).join("\n"));
+    add("the command", words.collect::<Vec<_>>().join("\n"));
     for entry in bare.env() {
         add(
             &format!("the variable {}", entry.name()),
@@ -74,7 +74,9 @@ fn passages_of(setting: PodContext, bare: Container, wired: Container) -> Vec<Pa
 fn about_variable(name: &str, passages: &[Passage], templates: &[Template]) -> Vec<String> {
     let places = |test: &dyn Fn(&str) -> bool| {
         let found = passages.iter().filter(|passage| test(&passage.text));
-        Vec::from_iter(found.map(|passage| passage.place.clone()))
+        found
+            .map(|passage| passage.place.clone())
+            .collect::<Vec<_>>()
     };
     let readers = places(&|text| split_at_reference(text, name).is_some());
     // A program's own syntax, such as `{{ env "NAME" }}`, shows as no more than the name.

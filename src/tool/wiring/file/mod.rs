@@ -49,7 +49,9 @@ impl FileTarget {
         attempt(self.words.len()).map_err(|error| {
             let is_harmless =
                 |&count: &usize| !attempt(count).is_err_and(|e| e.message() == error.message());
-            let needed = Vec::from_iter(0..self.words.len()).partition_point(is_harmless);
+            let needed = (0..self.words.len())
+                .collect::<Vec<_>>()
+                .partition_point(is_harmless);
             let culprit = self.words[..needed].last();
             error.context(culprit.map_or(&self.origin, |word| &word.origin))
         })

@@ -74,11 +74,10 @@ fn variables(
     owner: &str,
     handed_over: &[String],
 ) -> BTreeMap<String, String> {
-    let marks = BTreeMap::from_iter(
-        handed_over
-            .iter()
-            .map(|name| (name.clone(), Syntax::Placeholder.write(name))),
-    );
+    let marks: BTreeMap<_, _> = handed_over
+        .iter()
+        .map(|name| (name.clone(), Syntax::Placeholder.write(name)))
+        .collect();
     container.variables(marks.clone(), |entry| {
         if let Some(mark) = marks.get(entry.name()) {
             return Some(mark.clone());

@@ -24,7 +24,7 @@ pub fn check(
         return Vec::new();
     };
     let tried = try_templates(subject, init, &spec.files.templates, &mut job);
-    let mut faults = Vec::from_iter(will_fail(init, args, tried));
+    let mut faults: Vec<_> = will_fail(init, args, tried).into_iter().collect();
     if let Some(handover) = Handover::new(&spec, &job) {
         faults.extend(handover::check(subject, init, &handover, record));
         faults.extend(entrypoint_without_exec(
@@ -61,7 +61,10 @@ pub fn refused_arguments(container: Container) -> Vec<Fault> {
     } else {
         "/args"
     };
-    let mut calls = Vec::from_iter(Call::from_command(container).map(|call| (field, call)));
+    let mut calls: Vec<_> = Call::from_command(container)
+        .map(|call| (field, call))
+        .into_iter()
+        .collect();
     for (handler, command) in container.handlers() {
         if let [program, args @ ..] = command.as_slice()
             && basename(program) == NAME
@@ -130,7 +133,7 @@ fn try_templates(
         .containers()
         .flat_map(Container::mounts)
         .filter(|mount| mount.volume() == NAME);
-    let mut placed = Vec::from_iter(mounts.map(|mount| mount.sub_path().to_owned()));
+    let mut placed: Vec<_> = mounts.map(|mount| mount.sub_path().to_owned()).collect();
     placed.retain(|name| {
         !["", PLACED, PLAIN_SCRIPT, NAME].contains(&name.as_str()) && !name.contains('/')
     });

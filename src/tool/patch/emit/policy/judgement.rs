@@ -33,7 +33,7 @@ impl<'p> Judgement<'p> {
             .map(|plan| CelTarget::new(plan, spec, &mut variables));
         let targets: Vec<CelTarget> = targets.collect();
         let mut obstacles: Vec<Obstacle> = targets.iter().map(obstacles::missing).collect();
-        let mut unless_wired = Vec::from_iter(obstacles::wrong_network(plan, spec));
+        let mut unless_wired: Vec<_> = obstacles::wrong_network(plan, spec).into_iter().collect();
         for target in &targets {
             unless_wired.extend(obstacles::in_container(target, &mut variables));
         }

@@ -40,7 +40,7 @@ pub fn expression(plan: &Plan, targets: &[CelTarget], variables: &mut CelVariabl
     let names = groups
         .iter()
         .map(|lists| variables.define("operations", lists.join("\n+ ")));
-    Vec::from_iter(names).join(" + ")
+    names.collect::<Vec<_>>().join(" + ")
 }
 
 /// Adds the undo record.
