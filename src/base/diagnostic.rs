@@ -15,7 +15,7 @@ pub enum ExitStatus {
     Usage = 2,
     /// `--watch` has seen another address. The number is sysexits.h's "try again".
     AddressChanged = 75,
-    /// These two are what a shell gives for a command that it cannot start.
+    /// 126 and 127 are what a shell gives for a command that it cannot start.
     CannotExecute = 126,
     NotFound = 127,
 }

@@ -73,7 +73,7 @@ impl Invocation {
     }
 
     /// The words that [`Self::parse`] reads as this value, for the flags that podinit puts into pods.
-    /// Those of `exec` and `env` end at their `--`.
+    /// The command line. The words of `exec` and `env` end at their `--`.
     pub fn to_words(&self) -> Vec<String> {
         let mut words = Words::default();
         match self {

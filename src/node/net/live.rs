@@ -74,7 +74,7 @@ impl Finder {
         if self.explains {
             answer.explanation = explain(&selection);
         }
-        // This reading may have skipped an address, so it never turns a refusal into an answer.
+        // The reading of the whole node may have skipped an address, so it never turns a refusal into an answer.
         if answer.nics.is_err() && chosen(&selection, want).is_none() {
             answer.nics = self.answer(&selection, want, &surroundings()).nics;
             // Only the whole node has the addresses of the other family.

@@ -19,7 +19,7 @@ pub enum Want {
     One,
     /// Every usable address, ties included.
     All,
-    /// Those that a running program may have been given. A tie or a lost carrier has not changed its address.
+    /// The addresses that a running program may have been given. A tie or a lost carrier has not changed its address.
     InUse,
 }
 

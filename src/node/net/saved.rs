@@ -190,7 +190,7 @@ impl SavedAddress {
                 _ => Reach::Global,
             },
             flags: Flags {
-                // That takes the routes, which saved output lacks.
+                // Finding a stranded address takes the routes, which saved output lacks.
                 stranded: false,
                 leased: self.dynamic,
                 secondary: self.secondary,

@@ -19,7 +19,7 @@ pub const SPELLINGS: [&str; 3] = [REPLACED_PREFIX, "", POD_FIELD_PREFIX];
 /// The variables that one template sees, in `vars` and in `env`.
 #[derive(Default, Clone)]
 pub struct Variables {
-    /// Those that have their values, in order.
+    /// The variables that have their values, in order.
     pub known: Vec<(String, String)>,
     /// The names of those that a later `--set` gives.
     pub pending: Vec<String>,

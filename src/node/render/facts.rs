@@ -32,7 +32,7 @@ pub struct Facts {
     answers: Mutex<BTreeMap<String, Value>>,
     /// What the report says of the look-ups in templates.
     notes: Mutex<Vec<String>>,
-    /// Those that templates have made.
+    /// The look-ups that templates have made.
     pub look_ups: Mutex<Vec<LookUp>>,
 }
 

@@ -39,7 +39,7 @@ pub fn install(env: &mut Environment, format: Format, marks: Option<&Arc<ConfigM
         ("regex_replace", Value::from_function(regex_replace)),
         ("b64decode", Value::from_function(b64decode)),
         ("fromjson", Value::from_function(fromjson)),
-        // These of minijinja's own would turn an undefined value into nothing, even in strict mode.
+        // minijinja's own filters of these names would turn an undefined value into nothing, even in strict mode.
         ("join", Value::from_function(filters::join)),
         ("urlencode", Value::from_function(filters::urlencode)),
         ("escape", Value::from_function(filters::escape)),

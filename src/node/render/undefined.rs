@@ -7,7 +7,7 @@ use super::binary::Binary;
 use super::errors::bad_value;
 use crate::base::diagnostic::failure;
 
-/// These of minijinja's filters take an undefined argument for one that was not given.
+/// The filters of minijinja that take an undefined argument for one that was not given.
 const LAX_FILTERS: &str = "attr batch chain dictsort float groupby indent int max min pprint reject rejectattr \
     round select selectattr slice sort split sum trim unique zip";
 

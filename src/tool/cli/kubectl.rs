@@ -19,7 +19,7 @@ const LOG_BYTES: usize = 8192;
 const KEPT_STDERR: usize = 64 * 1024;
 
 pub struct Kubectl {
-    /// Those for every call, such as `--context=NAME`.
+    /// kubectl's flags for every call, such as `--context=NAME`.
     pub flags: Vec<String>,
     /// `--namespace=NAME` or `--all-namespaces`, unless kubectl's context decides.
     pub scope: Option<String>,

@@ -17,7 +17,7 @@ pub struct SurveyReading {
     pub freshness: Freshness,
 }
 
-/// From least to most.
+/// How current a reading is, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Freshness {
     /// The last word of a survey that stays, but is not ready: it may be about to report a change.

@@ -55,7 +55,7 @@ impl Involved {
 pub struct Event<'m> {
     pub source: Object<'m>,
     pub about: Involved,
-    /// That of the object that it is about.
+    /// The uid of the object that the event is about.
     pub uid: String,
     /// `None` if the event is about the whole pod, or does not say.
     pub container: Option<String>,
@@ -106,7 +106,7 @@ impl<'m> Event<'m> {
         })
     }
 
-    /// From its first time to its last.
+    /// The time from the event's first occurrence to its last.
     pub fn duration(&self) -> Duration {
         let times = self.first_seen.zip(self.last_seen);
         times

@@ -35,7 +35,7 @@ pub struct Wiring {
     pub plan: Plan,
     pub bare: Workload,
     pub wired: Workload,
-    /// Those that the input shows.
+    /// The templates that the input shows.
     pub templates: Vec<Template>,
 }
 

@@ -30,7 +30,7 @@ struct Attempt<'j> {
     job: &'j Job,
     model: Arc<Model>,
     purpose: Purpose,
-    /// Of the job's own variables.
+    /// How far each of the job's own variables is uncertain.
     handed_over: BTreeMap<String, Option<Uncertainty>>,
     outcome: TrialOutcome,
 }

@@ -67,7 +67,7 @@ impl<'t> Tag<'t> {
             .collect()
     }
 
-    /// Those of the assigned names that certainly hide a global: `a` and `b` in `{% macro m(a, b=c) %}`.
+    /// The assigned names that certainly hide a global: `a` and `b` in `{% macro m(a, b=c) %}`.
     pub fn bound_names(&self) -> Vec<&'t str> {
         let keyword = self.keyword();
         let is_bound = |index: usize| {

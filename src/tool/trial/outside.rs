@@ -11,7 +11,7 @@ use crate::tool::k8s::inside::FileInContainer;
 
 pub struct Outside<'a> {
     pub model: &'a Model,
-    /// Of the handed-over variables that have their values.
+    /// How far each handed-over variable is uncertain, once it has its value.
     pub handed_over: &'a BTreeMap<String, Option<Uncertainty>>,
     /// Whether `env` has those in place of the container's own.
     pub are_in_env: bool,

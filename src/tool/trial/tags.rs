@@ -27,9 +27,9 @@ pub struct TracedTag<'t> {
     own_names: Vec<&'t str>,
     /// The mark that stands in place of its expression, if the trial cannot run that.
     stand_in: Option<String>,
-    /// About its own value.
+    /// How far the tag's own value is uncertain.
     pub value: Option<Uncertainty>,
-    /// About whether the template comes to it.
+    /// How far it is uncertain that the template comes to the tag.
     pub path: Option<Uncertainty>,
 }
 

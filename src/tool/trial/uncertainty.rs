@@ -2,7 +2,7 @@
 
 use crate::tool::k8s::inside::{first_mark, unknown};
 
-/// From least to most.
+/// How far a trial's value may be from the pod's, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Distance {
     /// A made-up address that fits the selector.

@@ -150,7 +150,7 @@ impl WiringSpec {
         }
     }
 
-    /// Those of the handed-over variables that a `--var` names, or its default.
+    /// The handed-over variables that a `--var` names, or its default.
     pub fn selected_variables(&self) -> Vec<String> {
         if self.via == Via::None {
             return Vec::new();

@@ -16,7 +16,7 @@ pub const LOOPBACK: &str = r"^(localhost|127(\.[0-9]+){3}|::1|\[::1\])(:[0-9]+)?
 
 pub struct Usage<'v> {
     pub container: Container<'v>,
-    /// Those of its `env`, and those that `envFrom` takes from a ConfigMap or Secret in the input.
+    /// The variables of the container's `env`, and those that `envFrom` takes from a ConfigMap or Secret in the input.
     variables: BTreeMap<String, String>,
 }
 

@@ -49,7 +49,7 @@ pub fn check(connection: &mut (impl Read + Write), authority: &str, service: &st
                 bail!("the answer is too long for a health status")
             }
             (DATA, CALL) => body.extend(frame.data()),
-            // These are the trailers, which end the call.
+            // Headers that end the stream are the trailers, which end the call.
             (HEADERS, CALL) if frame.has(END_STREAM) => return judge(&body),
             (RST_STREAM, CALL) => bail!("the server cancelled the call"),
             _ => {}

@@ -78,7 +78,7 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    /// Those in the pod's status, then those that only its events show.
+    /// The symptoms in the pod's status, then those that only its events show.
     fn of_pod(subject: &'a Subject<'a>) -> Vec<Self> {
         let pod = subject.pod;
         // A pod that is being deleted stops its containers on purpose.

@@ -23,7 +23,7 @@ struct Splice {
 pub struct Splicer<'t> {
     text: &'t str,
     format: YamlStyle,
-    /// Those at one position apply in this order.
+    /// Splices at one position apply in this order.
     splices: Vec<Splice>,
 }
 

@@ -22,7 +22,7 @@ struct YamlLexer<'t> {
 /// A line that is not blank.
 struct NextLine<'t> {
     indentation: usize,
-    /// From its first character to the end of the file.
+    /// The text from the line's first character to the end of the file.
     text: &'t str,
 }
 
