@@ -49,11 +49,12 @@ def grpc(client: socket.socket) -> None:
     """Only the service `up` is serving, and `down` is not. Any other gets no answer."""
     client.sendall(frame(4, 0, 0, b""))
     received = b""
-    while not received.endswith((b"\x02up", b"\x04down")):
+    # The client's answer to the settings may come in the same read, after its request.
+    while b"\x02up" not in received and b"\x04down" not in received:
         received += (more := client.recv(65536))
         if not more:
             return
-    status = 1 if received.endswith(b"up") else 2
+    status = 1 if b"\x02up" in received else 2
     client.sendall(
         frame(4, 1, 0, b"")
         + frame(1, 4, 1, header(b":status", b"200") + header(b"content-type", b"application/grpc"))
