@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::Space;
-use crate::policy::{DRY_RUN, POLICY, admitted, demanding_pod};
+use crate::policy::{POLICY, admitted, demanding_pod};
 use crate::support::pods::{named_pod, without_host_network};
 use crate::support::random_pods::random_pod;
 
@@ -84,8 +84,8 @@ fn every_form_gives_the_same_pod(pod_named: fn(&str) -> Value) {
             "podinit patch pod.json --image $IMAGE --nic ens33 --image-config config.json {flags}"
         );
         let through = |form: &str, apply: &str| {
-            let command = format!("{patch} --emit {form} > patch; {apply} | {DRY_RUN} -");
-            stored(&space.run(&command).json())
+            let command = format!("{patch} --emit {form} > patch; {apply}");
+            stored(&space.dry_run(&space.run(&command).ok()))
         };
         let wanted = through("manifest", "tee wired.json < patch");
         for form in ["strategic", "json"] {
@@ -133,12 +133,8 @@ fn a_policy_gives_each_random_pod_what_the_manifest_does() {
                 .write("policy", policy.stdout)
                 .run("kubectl create -f policy")
                 .ok();
-            wanted.push((
-                seed,
-                space
-                    .run(&format!("{patch} --emit manifest | {DRY_RUN} -"))
-                    .json(),
-            ));
+            let manifest = space.run(&format!("{patch} --emit manifest")).ok();
+            wanted.push((seed, space.dry_run(&manifest)));
         }
     }
     assert!(wanted.len() > 20);

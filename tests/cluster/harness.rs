@@ -9,14 +9,23 @@ use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::api;
 use crate::support::{Ran, Sandbox, shell_blocks};
 
 /// Each node, its `status.hostIP`, and its storage address.
 pub const NODES: [(&str, &str, &str); 2] = [
     ("node-a", "10.90.0.11", "10.91.0.11"),
     ("node-b", "10.90.0.12", "10.91.0.12"),
+];
+
+/// What `--emit policy` makes outside a test's namespace.
+const POLICIES: [&str; 4] = [
+    "v1beta1/mutatingadmissionpolicies",
+    "v1beta1/mutatingadmissionpolicybindings",
+    "v1/validatingadmissionpolicies",
+    "v1/validatingadmissionpolicybindings",
 ];
 
 /// A test that changes a node for everyone holds this for writing.
@@ -43,8 +52,16 @@ impl Drop for Space {
                 self.run("kubectl describe pods; kubectl get events").stdout
             );
         }
-        self.run("kubectl get mutatingadmissionpolicies,mutatingadmissionpolicybindings,validatingadmissionpolicies,validatingadmissionpolicybindings -o name | grep -F \".$SPACE.\" | xargs kubectl delete");
-        self.run("kubectl delete namespace \"$SPACE\" --wait=false");
+        let namespace = &self.env["SPACE"];
+        for collection in POLICIES {
+            let path = format!("/apis/admissionregistration.k8s.io/{collection}");
+            for name in api::names(&path) {
+                if name.contains(&format!(".{namespace}.")) {
+                    api::send("DELETE", &format!("{path}/{name}"), "").ok();
+                }
+            }
+        }
+        api::send("DELETE", &self.api_path(""), "").ok();
     }
 }
 
@@ -68,16 +85,21 @@ impl Space {
             .filter(|_| std::env::var_os("CLUSTER").is_some());
         let config = config.expect("start this test with tests/cluster/run");
         let mut sandbox = Sandbox::new().with_examples();
-        fs::copy(config, sandbox.path("kubeconfig")).unwrap();
+        let namespace = format!("test-{:x}", fastrand::u32(..));
+        let mut config: Value = serde_json::from_slice(&fs::read(config).unwrap()).unwrap();
+        config["contexts"][0]["context"]["namespace"] = namespace.as_str().into();
+        sandbox.write("kubeconfig", config.to_string());
+        let cluster = std::env::var("CLUSTER").unwrap();
         let own = [
             (
                 "KUBECONFIG",
                 sandbox.path("kubeconfig").display().to_string(),
             ),
-            ("SPACE", format!("test-{:x}", fastrand::u32(..))),
+            ("KUBECACHEDIR", format!("{cluster}/kubectl-cache")),
+            ("SPACE", namespace.clone()),
             ("HELM3", std::env::var("HELM3").unwrap()),
             ("NEWER_KUBECTL", std::env::var("NEWER_KUBECTL").unwrap()),
-            ("CLUSTER", std::env::var("CLUSTER").unwrap()),
+            ("CLUSTER", cluster),
             ("VIA", "env-file-1.34".into()),
             ("POLICY_API", "v1beta1".into()),
         ];
@@ -87,11 +109,25 @@ impl Space {
         sandbox
             .run("sed -i 's/via: env-file$/&-1.34/' examples/*/wiring.yaml")
             .ok();
-        sandbox.run("kubectl create namespace $SPACE; kubectl config set-context --current --namespace $SPACE").ok();
-        sandbox
-            .run("kubectl wait --for=create serviceaccount/default --timeout=60s")
-            .ok();
-        Self(sandbox, lock)
+        let object = json!({ "metadata": { "name": namespace } });
+        api::send("POST", "/api/v1/namespaces", &object.to_string()).unwrap();
+        let space = Self(sandbox, lock);
+        eventually("the service account", || {
+            api::send("GET", &space.api_path("/serviceaccounts/default"), "").ok()
+        });
+        space
+    }
+
+    /// The path of the test's namespace, or of something in it such as `/pods`.
+    pub fn api_path(&self, rest: &str) -> String {
+        format!("/api/v1/namespaces/{}{rest}", self.env["SPACE"])
+    }
+
+    /// The pod of a manifest as the API server would store it, after every policy.
+    #[track_caller]
+    pub fn dry_run(&self, manifest: &str) -> Value {
+        let path = self.api_path("/pods?dryRun=All&fieldValidation=Strict");
+        api::send("POST", &path, manifest).unwrap()
     }
 
     /// Runs one block of an example's README in that example's folder.
@@ -109,9 +145,7 @@ impl Space {
     }
 
     pub fn pods(&self, app: &str) -> Vec<Value> {
-        let list = self
-            .run(&format!("kubectl get pods -l app={app} -o json"))
-            .json();
+        let list = api::get(&self.api_path(&format!("/pods?labelSelector=app%3D{app}")));
         list["items"]
             .as_array()
             .unwrap()
@@ -221,6 +255,7 @@ impl Space {
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
+        let tried = Instant::now();
         if let Some(result) = attempt() {
             return result;
         }
@@ -229,8 +264,9 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
             waited < Duration::from_secs(180),
             "gave up waiting for {what}"
         );
-        // Each attempt starts kubectl, which takes the CPU that the cluster needs.
-        std::thread::sleep((waited / 4).clamp(Duration::from_secs(1), Duration::from_secs(3)));
+        // An attempt takes the CPU that the cluster needs, so a costly one is repeated less often.
+        let pause = (tried.elapsed() * 10).max(waited / 8);
+        std::thread::sleep(pause.clamp(Duration::from_millis(300), Duration::from_secs(3)));
     }
 }
 

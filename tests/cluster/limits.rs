@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::api;
 use crate::harness::{Space, eventually};
 use crate::support::pods::named_pod;
 use crate::support::repository;
@@ -27,7 +28,7 @@ fn start(space: &Space, name: &str, template: &str, flags: &str) {
 /// How the pod's init container ended.
 fn end_of(space: &Space, name: &str) -> Value {
     eventually(&format!("the init container of {name} to end"), || {
-        let pod = space.run(&format!("kubectl get pod {name} -o json")).json();
+        let pod = api::get(&space.api_path(&format!("/pods/{name}")));
         assert_eq!(
             pod["spec"]["initContainers"][0]["resources"]["limits"]["memory"],
             "32Mi"

@@ -1,6 +1,7 @@
 //! podinit on a real two-node Kubernetes. `tests/cluster/run` brings that up and starts these.
 
 mod alerts;
+mod api;
 mod checking;
 mod config_files;
 mod env_files;

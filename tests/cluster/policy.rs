@@ -6,7 +6,7 @@ use crate::harness::{NODES, Space, eventually};
 use crate::support::pods::{container, host_ip, named_pod, pod_of, workload};
 
 pub const POLICY: &str = "--emit policy --policy-api v1beta1 --namespace $SPACE";
-pub const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
+const DRY_RUN: &str = "kubectl create --dry-run=server -o json -f";
 
 /// A pod with something in the way of each change.
 pub fn demanding_pod(name: &str) -> Value {
@@ -45,9 +45,8 @@ pub fn demanding_pod(name: &str) -> Value {
 /// Waits until the mutating policy acts on the pod in `file`, and returns it as it would be stored.
 pub fn admitted(space: &Space, file: &str) -> Value {
     eventually("the policy to act", || {
-        let ran = space.run(&format!("{DRY_RUN} {file}"));
-        let is_starting = ran.status == 0 && !ran.stdout.contains("podinit/undo");
-        (!is_starting).then(|| ran.json())
+        let pod = space.dry_run(&space.read(file));
+        Some(pod).filter(|pod| pod["metadata"]["annotations"]["podinit/undo"].is_string())
     })
 }
 

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::api;
 use crate::harness::{Process, Space, eventually};
 
 /// Whether `real` is `shown`, with any text in place of each mark.
@@ -57,7 +58,7 @@ impl Space {
         assert!(!workloads.is_empty());
         for workload in workloads {
             let (pod, process) = eventually(&format!("a pod of {workload}"), || {
-                let pods = self.run("kubectl get pods -o json").json();
+                let pods = api::get(&self.api_path("/pods"));
                 let own = pods["items"].as_array()?.iter().filter(|pod| {
                     pod["metadata"]["name"]
                         .as_str()

@@ -110,6 +110,8 @@ impl Sandbox {
         );
         let env = [
             ("PATH", path),
+            // kubectl and Helm end before their garbage matters, and collecting it takes a fifth of their time.
+            ("GOGC", "800".into()),
             ("IMAGE", IMAGE.into()),
             ("REPO", repository().display().to_string()),
         ];
