@@ -1,6 +1,8 @@
 //! `podinit patch`, with `kubectl patch --local` as the judge of what a patch means.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -40,8 +42,16 @@ pub fn workload(sandbox: &Sandbox, command: &str) -> Value {
     found
 }
 
+/// kubectl is slow to start, so it reads each content once.
 pub fn read(sandbox: &Sandbox, file: &str) -> Value {
-    workload(sandbox, &format!("-f {file} --type merge -p {{}}"))
+    static KNOWN: Mutex<BTreeMap<Vec<u8>, Value>> = Mutex::new(BTreeMap::new());
+    let content = fs::read(sandbox.path(file)).unwrap();
+    if let Some(known) = KNOWN.lock().unwrap().get(&content) {
+        return known.clone();
+    }
+    let value = workload(sandbox, &format!("-f {file} --type merge -p {{}}"));
+    KNOWN.lock().unwrap().insert(content, value.clone());
+    value
 }
 
 /// Leaves the edited manifest in `manifest`.
