@@ -19,13 +19,14 @@ mod workload;
 use emit::Emit;
 pub use targets::PatchArgs;
 use targets::{Action, Task};
-use workload::{Patcher, refuse_immutable};
+use workload::{Patched, Patcher, refuse_immutable};
 
 use crate::base::diagnostic::{Result, bail_usage};
 use crate::node::net::Environment;
 use crate::tool::k8s::Manifest;
 use crate::tool::trial::{OnFault, Trials};
 
+#[derive(Default)]
 pub struct Output {
     pub text: String,
     /// What each container gets.
@@ -33,8 +34,44 @@ pub struct Output {
     pub warnings: Vec<String>,
 }
 
-/// Changes every target's workloads, or none.
+/// Changes the workloads of every task, or none.
 pub fn run(manifest: &Manifest, request: &PatchArgs, environment: Environment) -> Result<Output> {
+    let emit = choose_form(manifest, request)?;
+    let tasks = request.targets(manifest, environment)?;
+    let undoes = tasks.iter().any(|task| matches!(task.action, Action::Undo));
+    if undoes && emit == Emit::Kustomize {
+        bail_usage!("a kustomize patch needs no undo: delete it from the kustomization");
+    }
+    if undoes && emit == Emit::Policy {
+        bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
+    }
+
+    let mut output = Output::default();
+    let mut patcher = Patcher::new(manifest);
+    let assigned = select::assign(manifest, &tasks, &mut output.warnings)?;
+    let all = Trials::verdicts(OnFault::Stop, |trials| -> Result<Vec<_>> {
+        let mut all = Vec::new();
+        for &(workload, task) in &assigned {
+            let patched = refuse_immutable(workload, emit)
+                .and_then(|()| patcher.patch(workload, &task.action, trials));
+            all.push(patched.map_err(|error| task.locate(error))?);
+        }
+        Ok(all)
+    })?;
+
+    let has_several_workloads = manifest.workloads().nth(1).is_some();
+    for patched in &all {
+        output.add_lines_of(patched, has_several_workloads);
+        output
+            .warnings
+            .extend(warnings_about_owner(patched, emit, undoes));
+    }
+    output.text = output::write(manifest, all, emit, request, &mut output.warnings)?;
+    Ok(output)
+}
+
+/// Refuses the flags that belong to another form of output.
+fn choose_form(manifest: &Manifest, request: &PatchArgs) -> Result<Emit> {
     // kustomize takes nothing but a ResourceList back.
     let usual_form = if manifest.resource_list().is_some() {
         Emit::Manifest
@@ -53,61 +90,37 @@ pub fn run(manifest: &Manifest, request: &PatchArgs, environment: Environment) -
     if (request.from.is_some() || request.show_secrets) && emit != Emit::Preview {
         bail_usage!("--from and --show-secrets are only for --emit preview");
     }
-    let targets = request.targets(manifest, environment)?;
-    let undoes = targets
-        .iter()
-        .any(|target| matches!(target.action, Action::Undo));
-    if undoes && emit == Emit::Kustomize {
-        bail_usage!("a kustomize patch needs no undo: delete it from the kustomization");
-    }
-    if undoes && emit == Emit::Policy {
-        bail_usage!("a policy needs no undo: give it to `kubectl delete -f`, and restart the pods");
-    }
-    let mut patcher = Patcher::new(manifest);
-    let (mut summary, mut warnings) = (Vec::new(), Vec::new());
-    let assigned = select::assign(manifest, &targets, &mut warnings)?;
-    let all = Trials::verdicts(OnFault::Stop, |trials| -> Result<Vec<_>> {
-        let mut all = Vec::new();
-        for &(workload, target) in &assigned {
-            let patched = refuse_immutable(workload, emit)
-                .and_then(|()| patcher.patch(workload, &target.action, trials));
-            all.push(patched.map_err(|error| target.locate(error))?);
-        }
-        Ok(all)
-    })?;
+    Ok(emit)
+}
 
-    let has_several_workloads = manifest.workloads().nth(1).is_some();
-    for patched in &all {
-        let prefix = if has_several_workloads {
-            format!("{}: ", patched.object)
-        } else {
-            String::new()
-        };
-        let lines = patched
-            .wiring
-            .iter()
-            .flat_map(|wiring| &wiring.plan.summary);
-        summary.extend(lines.map(|line| format!("{prefix}{line}")));
-        warnings.extend(
-            patched
-                .warnings
-                .iter()
-                .map(|warning| format!("{prefix}{warning}")),
-        );
-        if !undoes && !matches!(emit, Emit::Kustomize | Emit::Policy) {
-            warnings.extend(owner::live_patch(patched));
-        }
-        if emit == Emit::Manifest {
-            warnings.extend(owner::applied_manifest(patched));
-        }
-        if emit != Emit::Policy {
-            warnings.extend(owner::update_strategy(patched));
-        }
+/// What may keep this form of change from reaching the pods, or from lasting.
+fn warnings_about_owner(patched: &Patched, emit: Emit, undoes: bool) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !undoes && !matches!(emit, Emit::Kustomize | Emit::Policy) {
+        warnings.extend(owner::live_patch(patched));
     }
-    let text = output::write(manifest, all, emit, request, &mut warnings)?;
-    Ok(Output {
-        text,
-        summary,
-        warnings,
-    })
+    if emit == Emit::Manifest {
+        warnings.extend(owner::applied_manifest(patched));
+    }
+    if emit != Emit::Policy {
+        warnings.extend(owner::update_strategy(patched));
+    }
+    warnings
+}
+
+impl Output {
+    /// Takes over a workload's summary and warnings.
+    fn add_lines_of(&mut self, patched: &Patched, names_workload: bool) {
+        let line = |text: &String| {
+            if names_workload {
+                format!("{}: {text}", patched.object)
+            } else {
+                text.clone()
+            }
+        };
+        if let Some(wiring) = &patched.wiring {
+            self.summary.extend(wiring.plan.summary.iter().map(line));
+        }
+        self.warnings.extend(patched.warnings.iter().map(line));
+    }
 }
