@@ -117,93 +117,97 @@ impl<'a> Page<'a> {
     }
 
     fn text(&self, about_addresses: &str) -> String {
-        let addresses: BTreeSet<_> = self
-            .outcomes
-            .values()
-            .flat_map(|outcome| &outcome.addresses)
-            .collect();
-        let mut lines = vec![match addresses.is_empty() {
-            true => self.setting.object.to_string(),
-            false => format!(
-                "{}, with {}{about_addresses}",
-                self.setting.object,
-                listing(addresses)
-            ),
-        }];
-        let mut old = Vec::new();
-        for before in self.wiring.bare.pod().containers() {
-            let Some(after) = self.setting.pod.container(before.name) else {
-                continue;
-            };
-            let view = self.view(before, after);
-            let changes = view.changes();
-            if !changes.is_empty() {
-                lines.push(format!("container {}", after.name));
-                lines.extend(
-                    changes
-                        .iter()
-                        .map(|(part, text)| format!("  {part:<15} {text}")),
-                );
-            }
-            let kept = view.old_uses(|text| self.is_old(text));
-            if !kept.is_empty() {
-                old.push(format!(
-                    "Keeps the old address in container {}: {}",
-                    after.name,
-                    kept.join(", ")
-                ));
-            }
-        }
-        let files = self.outcomes.values().flat_map(|outcome| &outcome.files);
-        for (name, _) in
-            files.filter(|(_, text)| text.as_ref().is_some_and(|text| self.is_old(text)))
-        {
-            old.push(format!("Keeps the old address: the file {name}"));
-        }
+        let views = self.views();
+        let mut lines = vec![self.heading(about_addresses)];
+        lines.extend(views.iter().flat_map(changed_parts));
         lines.extend(uses::describe(self.setting, self.wiring));
-        lines.extend(old);
-        lines.extend(
-            self.services
-                .iter()
-                .map(|service| format!("{service} leads to the pod's IP.")),
-        );
-        let notes: BTreeSet<_> = self
-            .outcomes
-            .values()
-            .flat_map(|outcome| &outcome.notes)
-            .collect();
-        lines.extend(notes.into_iter().map(|note| format!("Note: {note}")));
-        if self
-            .wiring
-            .templates
+        lines.extend(self.old_addresses(&views));
+        for service in &self.services {
+            lines.push(format!("{service} leads to the pod's IP."));
+        }
+        lines.extend(self.notes().iter().map(|note| format!("Note: {note}")));
+        let lines = lines.iter().map(|line| without_controls(line) + "\n");
+        lines
+            .chain(self.files().map(|file| self.file_section(file)))
+            .collect()
+    }
+
+    /// Such as `DaemonSet/demo, with 10.91.0.11 on ens33`.
+    fn heading(&self, about_addresses: &str) -> String {
+        let workload = self.setting.object;
+        let outcomes = self.outcomes.values();
+        let addresses: BTreeSet<_> = outcomes.flat_map(|outcome| &outcome.addresses).collect();
+        if addresses.is_empty() {
+            return workload.to_string();
+        }
+        format!("{workload}, with {}{about_addresses}", listing(addresses))
+    }
+
+    /// Each of the owner's containers, before and after the wiring.
+    fn views(&self) -> Vec<View<'a>> {
+        let mut views = Vec::new();
+        for before in self.wiring.bare.pod().containers() {
+            if let Some(after) = self.setting.pod.container(before.name) {
+                views.push(self.view(before, after));
+            }
+        }
+        views
+    }
+
+    /// The name of each rendered file, with its text unless it is binary.
+    fn files(&self) -> impl Iterator<Item = &(String, Option<String>)> {
+        self.outcomes.values().flat_map(|outcome| &outcome.files)
+    }
+
+    /// A line for each container and file that still has the node's usual address.
+    fn old_addresses(&self, views: &[View]) -> Vec<String> {
+        let mut lines = Vec::new();
+        for view in views {
+            let uses = view.old_uses(|text| self.is_old(text));
+            if !uses.is_empty() {
+                let (name, uses) = (view.after.name, uses.join(", "));
+                lines.push(format!("Keeps the old address in container {name}: {uses}"));
+            }
+        }
+        for (name, text) in self.files() {
+            if text.as_ref().is_some_and(|text| self.is_old(text)) {
+                lines.push(format!("Keeps the old address: the file {name}"));
+            }
+        }
+        lines
+    }
+
+    fn notes(&self) -> Vec<&str> {
+        let outcomes = self.outcomes.values();
+        let of_trials: BTreeSet<_> = outcomes.flat_map(|outcome| &outcome.notes).collect();
+        let mut notes: Vec<&str> = of_trials.into_iter().map(String::as_str).collect();
+        let templates = &self.wiring.templates;
+        if templates
             .iter()
             .any(|one| one.output_name() == Via::Script.file_name())
         {
-            lines.push("Note: your own entrypoint.sh is not run here, and may give the program other variables".into());
-        }
-        if self.wiring.templates.is_empty() && self.setting.pod.volume(TEMPLATE_VOLUME).is_some() {
-            lines.push(
-                "Note: no file is shown, as the ConfigMap of templates is not in the input".into(),
+            notes.push(
+                "your own entrypoint.sh is not run here, and may give the program other variables",
             );
         }
-        let mut text: String = lines
-            .iter()
-            .map(|line| without_controls(line) + "\n")
-            .collect();
-        for (name, content) in self.outcomes.values().flat_map(|outcome| &outcome.files) {
-            text += &format!("\n--- {}\n", without_controls(&self.paths_of(name)));
-            text += match content {
-                None => "\\ a binary file, copied as it is\n",
-                Some(content) => content,
-            };
-            if !text.ends_with('\n') {
-                text += "\n\\ no line break at the end\n";
-            }
+        if templates.is_empty() && self.setting.pod.volume(TEMPLATE_VOLUME).is_some() {
+            notes.push("no file is shown, as the ConfigMap of templates is not in the input");
+        }
+        notes
+    }
+
+    fn file_section(&self, (name, content): &(String, Option<String>)) -> String {
+        let mut text = format!("\n--- {}\n", without_controls(&self.paths_of(name)));
+        text += content
+            .as_deref()
+            .unwrap_or("\\ a binary file, copied as it is\n");
+        if !text.ends_with('\n') {
+            text += "\n\\ no line break at the end\n";
         }
         text
     }
 
-    /// Whether it holds the node's usual address.
+    /// Whether a text holds the node's usual address.
     fn is_old(&self, text: &str) -> bool {
         let holds = |fields: [&str; 2]| fields.iter().any(|field| text.contains(&unknown(field)));
         holds(["status.hostIP", "status.hostIPs"])
@@ -265,4 +269,19 @@ impl<'a> Page<'a> {
             given,
         }
     }
+}
+
+/// A container's name, and a line for each of its parts that changes. Nothing for one that stays as it is.
+fn changed_parts(view: &View) -> Vec<String> {
+    let changes = view.changes();
+    if changes.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![format!("container {}", view.after.name)];
+    lines.extend(
+        changes
+            .iter()
+            .map(|(part, text)| format!("  {part:<15} {text}")),
+    );
+    lines
 }
