@@ -54,40 +54,29 @@ pub fn plan(
     }
     let mut plans = Vec::new();
     for &target in &targets.all {
-        let container = target.container;
-        let mut extra = Vec::new();
-        if unseen.iter().any(|one| one.name == container.name) {
-            extra.push(Requirement::SetsNone(read_in_init_container(
-                spec, templates,
-            )));
+        let name = target.container.name;
+        let mut requirements = Vec::new();
+        if unseen.iter().any(|one| one.name == name) {
+            let names_read = read_in_init_container(spec, templates);
+            requirements.push(Requirement::SetsNone(names_read));
         }
-        if let Some(copy) = env_copy
-            .as_ref()
-            .filter(|copy| copy.container == container.name && spec.via != Via::Exec)
+        if let Some(copy) = &env_copy
+            && copy.container == name
+            && spec.via != Via::Exec
         {
-            extra.extend(
-                copy.placeholders
-                    .shadowed
-                    .iter()
-                    .cloned()
-                    .map(Requirement::DefinedIfReferredTo),
-            );
+            let shadowed = copy.placeholders.shadowed.iter().cloned();
+            requirements.extend(shadowed.map(Requirement::DefinedIfReferredTo));
         }
-        let plan = target_plan::plan(spec, sources, pod, target, extra);
-        plans.push(plan.with_context(|| format!("container {}", container.name))?);
+        let plan = target_plan::plan(spec, sources, pod, target, requirements);
+        plans.push(plan.with_context(|| format!("container {name}"))?);
     }
 
-    let empty_dirs = volumes
-        .iter()
-        .map(Volume)
-        .filter(|volume| volume.is_empty_dir());
-    let empty_dirs: Vec<_> = empty_dirs.map(|volume| volume.name().to_owned()).collect();
     let shares_user = spec.writes_private_files() || spec.makes_files_to_write();
-    let is_exclusive = spec
-        .settings
-        .containers
+    let left_out = targets.left_out.iter().map(|one| one.container.name.into());
+    let summary = targets
+        .all
         .iter()
-        .all(|pattern| pattern == "*");
+        .map(|&target| target_plan::summary(spec, targets, target));
     Ok(Plan {
         init_containers,
         env_copy,
@@ -99,35 +88,46 @@ pub fn plan(
             Some(owner) if shares_user => Some(owner.name.into()),
             _ => None,
         },
+        evictable: evictable_volumes(sources, &volumes),
         volumes,
         network: NetworkPlan::new(spec, templates, setting)?,
-        evictable: if sources.is_evictable && !empty_dirs.is_empty() {
-            Some(empty_dirs.join(","))
-        } else {
-            None
-        },
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,
         variables: spec.handed_over(),
-        left_out: targets
-            .left_out
-            .iter()
-            .map(|one| one.container.name.into())
-            .collect(),
-        exclusive_variables: if is_exclusive {
-            spec.handed_over()
-        } else {
-            Vec::new()
-        },
+        left_out: left_out.collect(),
+        exclusive_variables: exclusive_variables(spec),
         config_map: templates.and_then(|templates| templates.generated.clone()),
         templates_hash: templates.and_then(|templates| templates.hash.clone()),
-        summary: targets
-            .all
-            .iter()
-            .map(|&target| target_plan::summary(spec, targets, target))
-            .collect(),
+        summary: summary.collect(),
         warnings: warnings::all(spec, sources, pod, targets, &unseen),
     })
+}
+
+/// podinit's emptyDirs, as the cluster autoscaler's annotation lists them.
+fn evictable_volumes(sources: &Sources, volumes: &[Value]) -> Option<String> {
+    let empty_dirs = volumes
+        .iter()
+        .map(Volume)
+        .filter(|volume| volume.is_empty_dir());
+    let names: Vec<_> = empty_dirs.map(Volume::name).collect();
+    if !sources.is_evictable || names.is_empty() {
+        return None;
+    }
+    Some(names.join(","))
+}
+
+/// The variables that no container but a target may use. A user who names containers has left the others out on purpose.
+fn exclusive_variables(spec: &WiringSpec) -> Vec<String> {
+    let names_containers = spec
+        .settings
+        .containers
+        .iter()
+        .any(|pattern| pattern != "*");
+    if names_containers {
+        Vec::new()
+    } else {
+        spec.handed_over()
+    }
 }
 
 /// The variables that the init container's templates read by name, and would have to get from a copy.
