@@ -71,52 +71,10 @@ impl<'m> Policies<'m> {
                 "--emit manifest or --emit json; or make the policy from one of its running pods",
             ));
         }
-        let successors = match workload.kind {
-            "Pod" => owned::successors(wired.metadata(), plan)?,
-            _ => None,
-        };
-        let (name, scope) = match successors {
-            Some(pods) => (
-                policy_name(NAME, namespace, &pods.kind, &pods.name),
-                PodScope::Condition(pods.condition),
-            ),
-            None => (
-                policy_name(NAME, namespace, workload.kind, workload.name()),
-                self.others.scope(workload, wired, namespace)?,
-            ),
-        };
-
+        let (name, scope) = self.name_and_scope(workload, namespace, plan, wired)?;
         let judgement = Judgement::new(plan, "object.spec");
         let validating = judgement.for_pod();
-        let Judgement {
-            mut variables,
-            targets,
-            is_wired,
-            obstacles,
-        } = judgement;
-        let conditions = obstacles
-            .into_iter()
-            .map(|obstacle| variables.define("obstacle", obstacle.condition));
-        let is_blocked = format!("true in {}", cel::list(conditions));
-        let record = wired
-            .pod()
-            .metadata()
-            .annotation(ANNOTATION)
-            .unwrap_or_default();
-        let annotate = variables.define("operations", mutation::annotate(record));
-        let operations = mutation::expression(plan, &targets, &mut variables);
-        let expression = operations::as_json_patch(&format!(
-            "{is_wired} ? [] : {annotate} + ({is_blocked} ? [] : {operations})"
-        ));
-        if variables.longest() > LONGEST_EXPRESSION {
-            return Err(failure!("its policy would pass the API server's limit of {LONGEST_EXPRESSION} characters for one expression")
-                .advise("move long --set templates into files, or use --emit manifest"));
-        }
-        let mutations = json!({
-            "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }],
-            "reinvocationPolicy": "Never",
-        });
-        let mutating = merged(variables.to_spec(), mutations);
+        let mutating = mutating_fields(judgement, plan, wired)?;
 
         let mut objects = Vec::new();
         if let Some(mut config_map) = plan.config_map.clone() {
@@ -149,6 +107,63 @@ impl<'m> Policies<'m> {
         }
         Ok(objects)
     }
+
+    /// A policy that is made from a pod with an owner is for that owner's next pods.
+    fn name_and_scope(
+        &self,
+        workload: Object,
+        namespace: &str,
+        plan: &Plan,
+        wired: &Workload,
+    ) -> Result<(String, PodScope)> {
+        let successors = match workload.kind {
+            "Pod" => owned::successors(wired.metadata(), plan)?,
+            _ => None,
+        };
+        Ok(match successors {
+            Some(pods) => (
+                policy_name(NAME, namespace, &pods.kind, &pods.name),
+                PodScope::Condition(pods.condition),
+            ),
+            None => (
+                policy_name(NAME, namespace, workload.kind, workload.name()),
+                self.others.scope(workload, wired, namespace)?,
+            ),
+        })
+    }
+}
+
+/// The fields of a policy that annotates each pod that has no wiring, and wires it unless it has an obstacle.
+fn mutating_fields(judgement: Judgement, plan: &Plan, wired: &Workload) -> Result<Value> {
+    let Judgement {
+        mut variables,
+        targets,
+        is_wired,
+        obstacles,
+    } = judgement;
+    let conditions = obstacles
+        .into_iter()
+        .map(|obstacle| variables.define("obstacle", obstacle.condition));
+    let is_blocked = format!("true in {}", cel::list(conditions));
+    let record = wired
+        .pod()
+        .metadata()
+        .annotation(ANNOTATION)
+        .unwrap_or_default();
+    let annotate = variables.define("operations", mutation::annotate(record));
+    let operations = mutation::expression(plan, &targets, &mut variables);
+    let expression = operations::as_json_patch(&format!(
+        "{is_wired} ? [] : {annotate} + ({is_blocked} ? [] : {operations})"
+    ));
+    if variables.longest() > LONGEST_EXPRESSION {
+        return Err(failure!("its policy would pass the API server's limit of {LONGEST_EXPRESSION} characters for one expression")
+                .advise("move long --set templates into files, or use --emit manifest"));
+    }
+    let mutations = json!({
+        "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": expression } }],
+        "reinvocationPolicy": "Never",
+    });
+    Ok(merged(variables.to_spec(), mutations))
 }
 
 /// Policies have no namespace, so the name holds the workload's. Neither that nor a kind can hold a dot.
