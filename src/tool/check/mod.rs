@@ -80,17 +80,7 @@ pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
     let all: Vec<Object> = manifests.iter().flat_map(Manifest::objects).collect();
     let now = SystemTime::now();
 
-    let mut workloads = Vec::new();
-    for (index, manifest) in manifests.iter().enumerate() {
-        // An operator may complete a nested template, so only one that podinit is in can be judged.
-        let can_be_judged =
-            |object: &Object| !object.is_nested() || holds_podinit(object.workload().pod());
-        let judged = manifest
-            .workloads()
-            .filter(can_be_judged)
-            .filter(|&one| !is_live || !is_history(one));
-        workloads.extend(judged.map(|object| (index, object)));
-    }
+    let mut workloads = workloads_to_judge(&manifests, is_live);
     // Each namespace has at least the ConfigMap with the cluster's certificate.
     let is_namespaced = |object: &Object| !object.namespace().is_empty();
     if is_live && !all.iter().any(is_namespaced) && workloads.is_empty() && unreadable.is_empty() {
@@ -100,13 +90,7 @@ pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
         );
     }
     if let Some(pattern) = &spec.workload {
-        let is_its_pod = |object: Object| {
-            object.kind == "Pod"
-                && status::maker(object.workload().pod()).is_some_and(|(kind, name)| {
-                    pattern.matches_maker(object.namespace(), kind, name)
-                })
-        };
-        workloads.retain(|&(_, object)| pattern.matches(object) || is_its_pod(object));
+        workloads.retain(|&(_, object)| pattern.matches(object) || is_pod_of(pattern, object));
     }
 
     let start_logs = match &cluster {
@@ -148,19 +132,57 @@ pub fn run(spec: &CheckSpec, mut cluster: Option<Cluster>) -> Result<Outcome> {
         Ok((findings, fixed))
     })?;
 
-    let fixes = match spec.emit.unwrap_or_default() {
- _ if !spec.fix => Ok(String::new()),
-        _ if manifests.iter().any(|one| one.is_described) => Err(usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`")
-            .advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload")),
-        // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
-        FixForm::Manifest if !unreadable.is_empty() => Ok(String::new()),
-        emit => fixes::emit(&manifests, fixed, emit),
-    };
     Ok(Outcome {
         findings,
+        fixes: text_of_fixes(spec, &manifests, fixed, unreadable.is_empty()),
         unreadable,
-        fixes,
     })
+}
+
+/// Each workload, with the index of its manifest.
+fn workloads_to_judge<'m>(
+    manifests: &'m [Manifest<'m>],
+    is_live: bool,
+) -> Vec<(usize, Object<'m>)> {
+    let mut workloads = Vec::new();
+    for (index, manifest) in manifests.iter().enumerate() {
+        // An operator may complete a nested template, so only one that podinit is in can be judged.
+        let can_be_judged =
+            |object: &Object| !object.is_nested() || holds_podinit(object.workload().pod());
+        let judged = manifest
+            .workloads()
+            .filter(can_be_judged)
+            .filter(|&one| !is_live || !is_history(one));
+        workloads.extend(judged.map(|object| (index, object)));
+    }
+    workloads
+}
+
+fn is_pod_of(pattern: &ObjectPattern, object: Object) -> bool {
+    object.kind == "Pod"
+        && status::maker(object.workload().pod())
+            .is_some_and(|(kind, name)| pattern.matches_maker(object.namespace(), kind, name))
+}
+
+fn text_of_fixes<'m>(
+    spec: &CheckSpec,
+    manifests: &'m [Manifest<'m>],
+    fixed: Vec<FixedObject<'m>>,
+    has_read_all: bool,
+) -> Result<String> {
+    if !spec.fix {
+        return Ok(String::new());
+    }
+    if manifests.iter().any(|one| one.is_described) {
+        let error =
+            usage!("--fix cannot fix the text of `kubectl describe` or `kubectl get events`");
+        return Err(error.advise("kubectl get deployment NAME -o yaml | podinit check --fix, or the same for the pod's own kind of workload"));
+    }
+    match spec.emit.unwrap_or_default() {
+        // A manifest with a file missing would look whole, and `kubectl apply --prune` would act on that.
+        FixForm::Manifest if !has_read_all => Ok(String::new()),
+        form => fixes::emit(manifests, fixed, form),
+    }
 }
 
 /// All the logs are asked for together, as an outage may leave a pod waiting on every node.
