@@ -239,10 +239,9 @@ impl<'m> Patcher<'m> {
         let spec = &spec.for_pod(bare.pod(), targets, templates, is_volume_shared)?;
         if let Some(templates) = templates {
             templates.check(spec)?;
-            targets
-                .main()
-                .into_iter()
-                .try_for_each(|main| templates.refuse_raw_use(spec, bare.pod(), main))?;
+            for main in targets.main() {
+                templates.refuse_raw_use(spec, bare.pod(), main)?;
+            }
         }
         let mut image_commands = BTreeMap::new();
         for container in wiring::images_to_inspect(spec, targets) {
@@ -257,12 +256,9 @@ impl<'m> Patcher<'m> {
         let mut plan = wiring::plan(spec, &sources, setting, targets)?;
         self.refuse_one_command_for_two_images(spec, &plan)?;
         let mut original_mounts: Vec<_> = own_mounts.iter().map(UserMount::key).collect();
-        original_mounts.retain(|key| {
-            patched
-                .earlier
-                .as_ref()
-                .is_none_or(|record| record.own_mounts.contains(key))
-        });
+        if let Some(record) = &patched.earlier {
+            original_mounts.retain(|key| record.own_mounts.contains(key));
+        }
         let wired = apply::apply(&plan, &bare, original_mounts)?;
 
         let mut after = wired.clone();
@@ -284,12 +280,7 @@ impl<'m> Patcher<'m> {
             pod: after.pod(),
             secrets: Secrets::Read,
         };
-        for (container, job) in existing::jobs(after.pod(), &templates) {
-            for warning in trials.outcome(&setting, container, &job)?.warnings {
-                plan.warnings
-                    .extend(Some(warning).filter(|new| !plan.warnings.contains(new)));
-            }
-        }
+        try_jobs(setting, &templates, trials, &mut plan.warnings)?;
         patched.warnings.append(&mut plan.warnings);
         patched.wiring = Some(Wiring {
             plan,
@@ -299,4 +290,21 @@ impl<'m> Patcher<'m> {
         });
         patched.replace_wiring(after)
     }
+}
+
+/// Runs each job of a wired pod on a model of its container. Refuses one that is certain to fail.
+fn try_jobs(
+    setting: PodContext,
+    templates: &[Template],
+    trials: &Trials,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    for (container, job) in existing::jobs(setting.pod, templates) {
+        for warning in trials.outcome(&setting, container, &job)?.warnings {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+    }
+    Ok(())
 }
