@@ -3,6 +3,7 @@
 pub mod emit;
 
 mod apply;
+mod args;
 mod hand_edits;
 mod krm;
 mod namespace;
@@ -11,14 +12,14 @@ mod owner;
 mod preview;
 mod registry;
 mod select;
-mod targets;
+mod task;
 mod undo;
 mod user_mounts;
 mod workload;
 
+pub use args::PatchArgs;
 use emit::Emit;
-pub use targets::PatchArgs;
-use targets::{Action, Task};
+use task::Action;
 use workload::{Patched, Patcher, refuse_immutable};
 
 use crate::base::diagnostic::{Result, bail_usage};
@@ -37,7 +38,7 @@ pub struct Output {
 /// Changes the workloads of every task, or none.
 pub fn run(manifest: &Manifest, request: &PatchArgs, environment: Environment) -> Result<Output> {
     let emit = choose_form(manifest, request)?;
-    let tasks = request.targets(manifest, environment)?;
+    let tasks = request.tasks(manifest, environment)?;
     let undoes = tasks.iter().any(|task| matches!(task.action, Action::Undo));
     if undoes && emit == Emit::Kustomize {
         bail_usage!("a kustomize patch needs no undo: delete it from the kustomization");

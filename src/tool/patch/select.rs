@@ -1,8 +1,8 @@
-//! Which workloads of the input each target means.
+//! Which workloads of the input each task means.
 
 use std::collections::BTreeMap;
 
-use super::{Action, Task};
+use super::task::{Action, Task};
 use crate::base::diagnostic::{Context, Result, failure};
 use crate::base::wording::{listing, suggestion};
 use crate::node::net::Selector;
@@ -14,21 +14,21 @@ use crate::tool::text::basename;
 use crate::tool::wiring::layout::holds_podinit;
 use crate::tool::wiring::{Usage, WiringSpec, refuse_typing_slips};
 
-/// Each workload that a target matches, with that target, in the order of the input.
+/// Each workload that a task matches, with that task, in the order of the input.
 pub fn assign<'m, 't>(
     manifest: &'m Manifest<'m>,
-    targets: &'t [Task],
+    tasks: &'t [Task],
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(Object<'m>, &'t Task)>> {
     let workloads = Workloads::new(manifest)?;
     let mut assigned: BTreeMap<usize, &Task> = BTreeMap::new();
-    for target in targets {
+    for task in tasks {
         for index in workloads
-            .matched_by(target, warnings)
-            .map_err(|error| target.locate(error))?
+            .matched_by(task, warnings)
+            .map_err(|error| task.locate(error))?
         {
-            if let Some(earlier) = assigned.insert(index, target)
-                && !std::ptr::eq(earlier, target)
+            if let Some(earlier) = assigned.insert(index, task)
+                && !std::ptr::eq(earlier, task)
             {
                 let (workload, other) = (
                     workloads.all[index],
@@ -36,13 +36,13 @@ pub fn assign<'m, 't>(
                 );
                 let error =
                     failure!("{workload} is matched by this target and by the one at {other}");
-                return Err(target.locate(error.advise("narrow one of them, or merge the two")));
+                return Err(task.locate(error.advise("narrow one of them, or merge the two")));
             }
         }
     }
     Ok(assigned
         .into_iter()
-        .map(|(index, target)| (workloads.all[index], target))
+        .map(|(index, task)| (workloads.all[index], task))
         .collect())
 }
 
@@ -90,13 +90,13 @@ impl<'m> Workloads<'m> {
         })
     }
 
-    fn matched_by(&self, target: &Task, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
-        if target.workloads.is_empty() {
-            return self.by_default(&target.action, warnings);
+    fn matched_by(&self, task: &Task, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
+        if task.workloads.is_empty() {
+            return self.by_default(&task.action, warnings);
         }
         let mut matched = Vec::new();
-        for pattern in &target.workloads {
-            matched.extend(self.matching(pattern, &target.action)?);
+        for pattern in &task.workloads {
+            matched.extend(self.matching(pattern, &task.action)?);
         }
         Ok(matched)
     }

@@ -1,30 +1,15 @@
-//! What a run is to do, from flags or from a wiring file.
+//! The flags of `patch`, and the tasks that they or a wiring file give.
 
 use std::path::PathBuf;
 
 use super::emit::{Emit, PolicyApi};
+use super::task::{Action, Task};
 use super::{krm, select};
-use crate::base::diagnostic::{Diagnostic, Result, usage};
+use crate::base::diagnostic::{Result, usage};
 use crate::node::net::Environment;
-use crate::tool::k8s::{Manifest, ObjectPattern, parse_object_name};
+use crate::tool::k8s::{Manifest, parse_object_name};
 use crate::tool::wiring::file::{self, FileTarget};
 use crate::tool::wiring::{Settings, WiringSpec};
-
-/// Some workloads, and what to do to them.
-pub struct Task {
-    /// With none, it means those that use a variable or else the only one, or for an undo or a new image, all that are wired.
-    pub workloads: Vec<ObjectPattern>,
-    pub action: Action,
-    /// `file:line`, if it comes from a wiring file.
-    pub origin: Option<String>,
-}
-
-pub enum Action {
-    Wire(Box<WiringSpec>),
-    /// Changes podinit's image, and nothing else.
-    SetImage(String),
-    Undo,
-}
 
 const EXAMPLE: &str = "Examples:
   helm template r CHART | podinit patch --image IMAGE --cidr 10.91.0.0/24 --var NODE_IP --network host --emit manifest
@@ -89,7 +74,7 @@ pub struct PatchArgs {
 }
 
 impl PatchArgs {
-    pub fn targets(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Task>> {
+    pub fn tasks(&self, manifest: &Manifest, environment: Environment) -> Result<Vec<Task>> {
         let function_config = manifest.function_config();
         let has_file = self.config.is_some() || function_config.is_some();
         if has_file && (self.settings.has_wiring() || !self.settings.workloads.is_empty()) {
@@ -100,16 +85,16 @@ impl PatchArgs {
         let in_file = match (&self.config, function_config) {
             (Some(path), _) => file::read(path)?,
             (None, Some(config)) => krm::read_targets(manifest, config)?,
-            (None, None) => return Ok(vec![self.target_of_flags(manifest, environment)?]),
+            (None, None) => return Ok(vec![self.task_of_flags(manifest, environment)?]),
         };
         in_file
             .iter()
-            .map(|target| self.target_in_file(target))
+            .map(|target| self.task_in_file(target))
             .collect()
     }
 
     /// `--image` alone changes only the image of wiring that is there, whatever `PODINIT_*` says.
-    fn target_of_flags(&self, manifest: &Manifest, environment: Environment) -> Result<Task> {
+    fn task_of_flags(&self, manifest: &Manifest, environment: Environment) -> Result<Task> {
         let settings = self.settings.clone();
         if let Some(image) = &settings.image
             && !self.undo
@@ -123,19 +108,19 @@ impl PatchArgs {
                 origin: None,
             });
         }
-        self.target(settings, environment, None)
+        self.task(settings, environment, None)
     }
 
     /// A wiring file says everything but the image, so that it gives the same result wherever it runs.
     /// For that reason `PODINIT_*` variables are not read either.
-    fn target_in_file(&self, target: &FileTarget) -> Result<Task> {
+    fn task_in_file(&self, target: &FileTarget) -> Result<Task> {
         target.read(|mut settings| {
             settings.image = self.settings.image.clone().or(settings.image);
-            self.target(settings, &|_| None, Some(target.origin.clone()))
+            self.task(settings, &|_| None, Some(target.origin.clone()))
         })
     }
 
-    fn target(
+    fn task(
         &self,
         settings: Settings,
         environment: Environment,
@@ -150,15 +135,5 @@ impl PatchArgs {
             },
             origin,
         })
-    }
-}
-
-impl Task {
-    /// Puts the target's place in its wiring file before an error.
-    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
-        match &self.origin {
-            Some(origin) => error.context(origin),
-            None => error,
-        }
     }
 }
