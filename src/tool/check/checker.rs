@@ -119,9 +119,11 @@ impl<'m> Checker<'m> {
                 || event.uid == uid
                 || event.about.kind != object.kind
         });
-        let now = || match is_described {
-            true => Some(time_of_descriptions()),
-            false => *self.now.get_or_init(|| latest_time(self.objects)),
+        let now = || {
+            if is_described {
+                return Some(time_of_descriptions());
+            }
+            *self.now.get_or_init(|| latest_time(self.objects))
         };
         let subject = Subject {
             object,

@@ -174,10 +174,10 @@ fn bare_in_toml<'a>(site: &Site<'a>, bracket: Option<char>) -> Written<'a> {
         .trim_start_matches(|c: char| c.is_alphanumeric() || "._- \0".contains(c))
         .starts_with('=');
     if (is_table_name || is_key) && site.origin != ValueOrigin::Json {
-        return match is_word(site.text, "") {
-            true => Ok(site.text.into()),
-            false => Err(ConfigCause::Unquoted),
-        };
+        if !is_word(site.text, "") {
+            return Err(ConfigCause::Unquoted);
+        }
+        return Ok(site.text.into());
     }
     if toml_literal::is_number_or_time(site.text.trim()) {
         return Ok(site.text.into());
