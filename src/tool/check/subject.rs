@@ -44,7 +44,7 @@ impl<'a> Subject<'a> {
         self.pod.always_restarts(container)
     }
 
-    pub fn setting(&self) -> PodContext<'a> {
+    pub fn pod_context(&self) -> PodContext<'a> {
         PodContext {
             catalog: self.catalog,
             object: self.object,
@@ -55,7 +55,7 @@ impl<'a> Subject<'a> {
 
     /// The paths of all the files in a volume, if it has only ConfigMaps and Secrets and the input holds those.
     pub fn files_of(&self, volume: Volume) -> Option<Vec<String>> {
-        self.setting().files_of(volume)
+        self.pod_context().files_of(volume)
     }
 
     /// The text files of a ConfigMap in the input.

@@ -154,7 +154,7 @@ impl<'m> Workloads<'m> {
 
     fn interest(&self, object: Object, spec: &WiringSpec) -> Interest {
         let workload = object.workload();
-        let mut users = Usage::of_each(self.setting(object, &workload));
+        let mut users = Usage::of_each(self.pod_context(object, &workload));
         users.retain(|container| container.uses_any(spec));
         if users.is_empty() {
             Interest::None
@@ -173,13 +173,13 @@ impl<'m> Workloads<'m> {
     fn refuse_typing_slips(&self, spec: &WiringSpec) -> Result<()> {
         for &object in &self.all {
             let workload = object.workload();
-            let containers = Usage::of_each(self.setting(object, &workload));
+            let containers = Usage::of_each(self.pod_context(object, &workload));
             refuse_typing_slips(spec, &containers).with_context(|| object.to_string())?;
         }
         Ok(())
     }
 
-    fn setting<'a>(&'a self, object: Object<'a>, workload: &'a Workload) -> PodContext<'a> {
+    fn pod_context<'a>(&'a self, object: Object<'a>, workload: &'a Workload) -> PodContext<'a> {
         PodContext {
             catalog: &self.catalog,
             object,

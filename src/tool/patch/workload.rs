@@ -227,13 +227,13 @@ impl<'m> Patcher<'m> {
         let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
 
         let templates = templates.as_ref();
-        let setting = PodContext {
+        let pod_context = PodContext {
             catalog: &self.catalog,
             object: patched.object,
             pod: bare.pod(),
             secrets: Secrets::Read,
         };
-        let containers = Usage::of_each(setting);
+        let containers = Usage::of_each(pod_context);
         let targets = &Targets::choose(spec, bare.pod(), &containers)?;
         let is_volume_shared = own_mounts.iter().any(UserMount::reads_output);
         let spec = &spec.for_pod(bare.pod(), targets, templates, is_volume_shared)?;
@@ -253,7 +253,7 @@ impl<'m> Patcher<'m> {
             templates: templates.cloned(),
             image_commands,
         };
-        let mut plan = wiring::plan(spec, &sources, setting, targets)?;
+        let mut plan = wiring::plan(spec, &sources, pod_context, targets)?;
         self.refuse_one_command_for_two_images(spec, &plan)?;
         let mut original_mounts: Vec<_> = own_mounts.iter().map(UserMount::key).collect();
         if let Some(record) = &patched.earlier {
@@ -274,13 +274,13 @@ impl<'m> Patcher<'m> {
             .collect();
         plan.warnings
             .extend(spec.job(templates.clone()).envsubst_warnings());
-        let setting = PodContext {
+        let pod_context = PodContext {
             catalog: &self.catalog,
             object: patched.object,
             pod: after.pod(),
             secrets: Secrets::Read,
         };
-        try_jobs(setting, &templates, trials, &mut plan.warnings)?;
+        try_jobs(pod_context, &templates, trials, &mut plan.warnings)?;
         patched.warnings.append(&mut plan.warnings);
         patched.wiring = Some(Wiring {
             plan,
@@ -294,13 +294,13 @@ impl<'m> Patcher<'m> {
 
 /// Runs each job of a wired pod on a model of its container. Refuses one that is certain to fail.
 fn try_jobs(
-    setting: PodContext,
+    pod_context: PodContext,
     templates: &[Template],
     trials: &Trials,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    for (container, job) in existing::jobs(setting.pod, templates) {
-        for warning in trials.outcome(&setting, container, &job)?.warnings {
+    for (container, job) in existing::jobs(pod_context.pod, templates) {
+        for warning in trials.outcome(&pod_context, container, &job)?.warnings {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }

@@ -65,7 +65,7 @@ impl Trials {
     /// The outcome of `job` in `container`. It is empty until the trial has run.
     pub fn outcome(
         &self,
-        setting: &PodContext,
+        pod_context: &PodContext,
         container: Container,
         job: &Job,
     ) -> Result<TrialOutcome> {
@@ -73,7 +73,7 @@ impl Trials {
         if self.purpose == Purpose::Verdict && !has_templates {
             return job.validate().map(|()| TrialOutcome::default());
         }
-        let model = Model::new(setting, container, job, self.node.clone());
+        let model = Model::new(pod_context, container, job, self.node.clone());
         model.inside.require_usable_size()?;
         let inputs = Inputs {
             selector: job.selector.as_ref().map(ToString::to_string),
@@ -82,7 +82,7 @@ impl Trials {
             handover: job.handover,
             replaces_env: job.replaces_env,
             inside: model.inside.clone(),
-            purpose: match setting.secrets {
+            purpose: match pod_context.secrets {
                 Secrets::Replaced(_) => Purpose::FindRefusals,
                 _ => self.purpose,
             },

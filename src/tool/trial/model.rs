@@ -30,16 +30,16 @@ pub struct Model {
 
 impl Model {
     pub fn new(
-        setting: &PodContext,
+        pod_context: &PodContext,
         container: Container,
         job: &Job,
         node: Option<Arc<Finder>>,
     ) -> Self {
-        let mut inside = setting.inside(container, |_| None);
+        let mut inside = pod_context.inside(container, |_| None);
         inside.has_empty_image = has_own_image(container);
         let templates = job.values.templates().chain(&job.templates);
         inside.admit_service_ports(
-            setting.catalog,
+            pod_context.catalog,
             templates
                 .filter(|one| one.texts().any(|text| text.contains("_PORT")))
                 .flat_map(Template::variables_read),

@@ -21,13 +21,13 @@ impl NetworkPlan {
     pub fn new(
         spec: &WiringSpec,
         templates: Option<&Templates>,
-        setting: PodContext,
+        pod_context: PodContext,
     ) -> Result<Self> {
         let files = templates.into_iter().flat_map(Templates::known);
         match spec.settings.network {
-            Some(NetworkChoice::Host) => refuse_conflicts(setting).map(|()| Self::TurnOnHost),
+            Some(NetworkChoice::Host) => refuse_conflicts(pod_context).map(|()| Self::TurnOnHost),
             None if spec.looks_up(files) => {
-                require_shown_network(setting).map(|()| Self::MustShowOne)
+                require_shown_network(pod_context).map(|()| Self::MustShowOne)
             }
             Some(NetworkChoice::Pod) | None => Ok(Self::Any),
         }
@@ -45,16 +45,16 @@ fn require_shown_network(PodContext { pod, .. }: PodContext) -> Result<()> {
     )
 }
 
-fn refuse_conflicts(setting: PodContext) -> Result<()> {
-    if setting.pod.has_host_network() {
+fn refuse_conflicts(pod_context: PodContext) -> Result<()> {
+    if pod_context.pod.has_host_network() {
         return Ok(());
     }
-    if let Some(conflict) = setting.pod.conflict_with_host_network() {
+    if let Some(conflict) = pod_context.pod.conflict_with_host_network() {
         return Err(failure!("it cannot have hostNetwork, as it has {conflict}")
             .advise("take that out; or --network pod, if the pod's own links are meant"));
     }
-    let namespace = setting.object.namespace();
-    if let Some(level) = setting.catalog.strict_level(namespace) {
+    let namespace = pod_context.object.namespace();
+    if let Some(level) = pod_context.catalog.strict_level(namespace) {
         return Err(failure!("it cannot have hostNetwork, as namespace {namespace} enforces the {level} level")
             .advise(format!("label the namespace {POD_SECURITY}: privileged; or --network pod, if the pod's own links are meant")));
     }

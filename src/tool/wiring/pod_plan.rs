@@ -26,10 +26,10 @@ pub fn images_to_inspect<'v>(spec: &WiringSpec, targets: &Targets<'v>) -> Vec<Co
 pub fn plan(
     spec: &WiringSpec,
     sources: &Sources,
-    setting: PodContext,
+    pod_context: PodContext,
     targets: &Targets,
 ) -> Result<Plan> {
-    let pod = setting.pod;
+    let pod = pod_context.pod;
     let (templates, main) = (sources.templates.as_ref(), targets.main());
     if spec.rendering == Rendering::InTarget && main.len() > 1 {
         let error = failure!(
@@ -90,7 +90,7 @@ pub fn plan(
         },
         evictable: evictable_volumes(sources, &volumes),
         volumes,
-        network: NetworkPlan::new(spec, templates, setting)?,
+        network: NetworkPlan::new(spec, templates, pod_context)?,
         pull_secrets: spec.settings.own_container.pull_secrets.clone(),
         targets: plans,
         variables: spec.handed_over(),

@@ -21,12 +21,12 @@ pub struct Usage<'v> {
 }
 
 impl<'v> Usage<'v> {
-    pub fn of_each(setting: PodContext<'v>) -> Vec<Self> {
+    pub fn of_each(pod_context: PodContext<'v>) -> Vec<Self> {
         let of = |container| Self {
             container,
-            variables: setting.variables(container, |_| None).variables,
+            variables: pod_context.variables(container, |_| None).variables,
         };
-        setting.pod.containers().map(of).collect()
+        pod_context.pod.containers().map(of).collect()
     }
 
     pub fn defined_names(&self) -> impl Iterator<Item = &str> {

@@ -55,14 +55,14 @@ pub fn write<'m>(
                     "a preview shows wiring, so it is not for --undo or --image alone; use --emit manifest"
                 );
             };
-            let setting = PodContext {
+            let pod_context = PodContext {
                 catalog: &catalog,
                 object: patched.object,
                 pod: patched.after.pod(),
                 secrets,
             };
             pages.push(
-                Page::new(setting, wiring, &services, trials)
+                Page::new(pod_context, wiring, &services, trials)
                     .with_context(|| patched.object.to_string())?,
             );
         }
@@ -73,7 +73,7 @@ pub fn write<'m>(
 }
 
 struct Page<'a> {
-    setting: PodContext<'a>,
+    pod_context: PodContext<'a>,
     wiring: &'a Wiring,
     record: Record,
     /// The input's Services that select the pod.
@@ -84,32 +84,32 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn new(
-        setting: PodContext<'a>,
+        pod_context: PodContext<'a>,
         wiring: &'a Wiring,
         services: &Services,
         trials: &Trials,
     ) -> Result<Self> {
-        for container in setting.pod.containers() {
-            setting
+        for container in pod_context.pod.containers() {
+            pod_context
                 .variables(container, |_| None)
                 .require_usable_size()?;
         }
         let mut outcomes = BTreeMap::new();
-        for (container, mut job) in existing::jobs(setting.pod, &wiring.templates) {
+        for (container, mut job) in existing::jobs(pod_context.pod, &wiring.templates) {
             // The built-in hand-over files only repeat the variables.
             (job.handover, job.adds_plain_script) = (None, false);
-            let mut outcome = trials.outcome(&setting, container, &job)?;
+            let mut outcome = trials.outcome(&pod_context, container, &job)?;
             outcome
                 .notes
-                .extend(secrets::notes(setting, container, &job, trials)?);
+                .extend(secrets::notes(pod_context, container, &job, trials)?);
             outcomes.insert(container.name, outcome);
         }
         Ok(Self {
-            setting,
+            pod_context,
             wiring,
-            record: Record::read(setting.pod)?.unwrap_or_default(),
+            record: Record::read(pod_context.pod)?.unwrap_or_default(),
             services: services
-                .selecting(setting.pod, setting.object.namespace())
+                .selecting(pod_context.pod, pod_context.object.namespace())
                 .map(Object::to_string)
                 .collect(),
             outcomes,
@@ -120,7 +120,7 @@ impl<'a> Page<'a> {
         let views = self.views();
         let mut lines = vec![self.heading(about_addresses)];
         lines.extend(views.iter().flat_map(changed_parts));
-        lines.extend(uses::describe(self.setting, self.wiring));
+        lines.extend(uses::describe(self.pod_context, self.wiring));
         lines.extend(self.old_addresses(&views));
         for service in &self.services {
             lines.push(format!("{service} leads to the pod's IP."));
@@ -134,7 +134,7 @@ impl<'a> Page<'a> {
 
     /// Such as `DaemonSet/demo, with 10.91.0.11 on ens33`.
     fn heading(&self, about_addresses: &str) -> String {
-        let workload = self.setting.object;
+        let workload = self.pod_context.object;
         let outcomes = self.outcomes.values();
         let addresses: BTreeSet<_> = outcomes.flat_map(|outcome| &outcome.addresses).collect();
         if addresses.is_empty() {
@@ -147,7 +147,7 @@ impl<'a> Page<'a> {
     fn views(&self) -> Vec<View<'a>> {
         let mut views = Vec::new();
         for before in self.wiring.bare.pod().containers() {
-            if let Some(after) = self.setting.pod.container(before.name) {
+            if let Some(after) = self.pod_context.pod.container(before.name) {
                 views.push(self.view(before, after));
             }
         }
@@ -190,7 +190,7 @@ impl<'a> Page<'a> {
                 "your own entrypoint.sh is not run here, and may give the program other variables",
             );
         }
-        if templates.is_empty() && self.setting.pod.volume(TEMPLATE_VOLUME).is_some() {
+        if templates.is_empty() && self.pod_context.pod.volume(TEMPLATE_VOLUME).is_some() {
             notes.push("no file is shown, as the ConfigMap of templates is not in the input");
         }
         notes
@@ -211,13 +211,18 @@ impl<'a> Page<'a> {
     fn is_old(&self, text: &str) -> bool {
         let holds = |fields: [&str; 2]| fields.iter().any(|field| text.contains(&unknown(field)));
         holds(["status.hostIP", "status.hostIPs"])
-            || self.setting.pod.has_host_network() && holds([POD_IP, "status.podIPs"])
+            || self.pod_context.pod.has_host_network() && holds([POD_IP, "status.podIPs"])
     }
 
     /// Where the containers see a rendered file. A `--place` comes first.
     fn paths_of(&self, file: &str) -> String {
         let mut paths = Vec::new();
-        for container in self.setting.pod.containers().filter(|one| one.name != NAME) {
+        for container in self
+            .pod_context
+            .pod
+            .containers()
+            .filter(|one| one.name != NAME)
+        {
             for mount in container.mounts().filter(|mount| mount.volume() == NAME) {
                 let path = match mount.sub_path() {
                     "" | PLACED => format!("{}/{file}", mount.path().trim_end_matches('/')),
@@ -264,8 +269,8 @@ impl<'a> Page<'a> {
             after,
             is_target: wired.is_some(),
             wrapper_length,
-            old: self.setting.inside(before, |_| None),
-            new: self.setting.inside(after, from_env_file),
+            old: self.pod_context.inside(before, |_| None),
+            new: self.pod_context.inside(after, from_env_file),
             given,
         }
     }

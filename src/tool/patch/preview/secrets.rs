@@ -10,17 +10,17 @@ use crate::tool::trial::Trials;
 const AWKWARD_PASSWORDS: [&str; 2] = [r#"a"b'c\d #e$f;g"#, "007"];
 
 pub fn notes(
-    setting: PodContext,
+    pod_context: PodContext,
     container: Container,
     job: &Job,
     trials: &Trials,
 ) -> Result<Vec<String>> {
     let with_password = |password| PodContext {
         secrets: Secrets::Replaced(password),
-        ..setting
+        ..pod_context
     };
-    let inside = |setting: PodContext| setting.inside(container, |_| None);
-    let has_no_secret = || inside(with_password(AWKWARD_PASSWORDS[0])) == inside(setting);
+    let inside = |pod_context: PodContext| pod_context.inside(container, |_| None);
+    let has_no_secret = || inside(with_password(AWKWARD_PASSWORDS[0])) == inside(pod_context);
     let mut notes = Vec::new();
     if job.templates.is_empty() || has_no_secret() {
         return Ok(notes);

@@ -14,24 +14,24 @@ struct Passage {
     text: String,
 }
 
-/// `setting` has the wired pod.
-pub fn describe(setting: PodContext, wiring: &Wiring) -> Vec<String> {
+/// `pod_context` has the wired pod.
+pub fn describe(pod_context: PodContext, wiring: &Wiring) -> Vec<String> {
     let mut passages = Vec::new();
     for target in &wiring.plan.targets {
         let both = wiring
             .bare
             .pod()
             .container(&target.name)
-            .zip(setting.pod.container(&target.name));
+            .zip(pod_context.pod.container(&target.name));
         if let Some((bare, wired)) = both {
-            passages.extend(passages_of(setting, bare, wired));
+            passages.extend(passages_of(pod_context, bare, wired));
         }
     }
     let each = |name: &String| about_variable(name, &passages, &wiring.templates);
     wiring.plan.variables.iter().flat_map(each).collect()
 }
 
-fn passages_of(setting: PodContext, bare: Container, wired: Container) -> Vec<Passage> {
+fn passages_of(pod_context: PodContext, bare: Container, wired: Container) -> Vec<Passage> {
     let mut passages = Vec::new();
     let mut add = |part: &str, text: String| {
         passages.push(Passage {
@@ -61,7 +61,7 @@ fn passages_of(setting: PodContext, bare: Container, wired: Container) -> Vec<Pa
             mount.sub_path_expression().into(),
         );
     }
-    let inside = setting.inside(wired, |_| None);
+    let inside = pod_context.inside(wired, |_| None);
     for (path, bytes) in inside.files() {
         add(
             &format!("the file {path}"),

@@ -146,7 +146,7 @@ fn try_templates(
     }
     subject
         .trials
-        .outcome(&subject.setting(), init, job)
+        .outcome(&subject.pod_context(), init, job)
         .map(drop)
 }
 
