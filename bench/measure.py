@@ -59,6 +59,12 @@ def in_turns(commands: list[list[str]], rounds: int = 1000) -> list[float]:
     return [statistics.median(own) for own in times]
 
 
+def cpu_milliseconds(command: list[str], rounds: int = 1000) -> float:
+    """The median CPU time of the command's own process, which leaves out a server's."""
+    used = (os.wait4(os.posix_spawn(command[0], command, {}), 0)[2] for _ in range(rounds))
+    return statistics.median((one.ru_utime + one.ru_stime) * 1000 for one in used)
+
+
 def peak_mib(command: list[str]) -> str:
     done = subprocess.run(
         ["time", "--format=%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False
@@ -315,7 +321,7 @@ def probes(scratch: Path) -> None:
 
 
 def requests(scratch: Path) -> None:
-    """Each probe is refused at the pod's IP first, and then finds etcd at the held address."""
+    """Each probe is refused at the pod's IP first, and then finds its server at the held address."""
     add_nics()
     ip(f"addr add {ADDRESS}/24 dev ens33")
     record = ["--record", str(scratch / "record.json")]
@@ -324,23 +330,28 @@ def requests(scratch: Path) -> None:
     key, certificate = scratch / "key.pem", scratch / "cert.pem"
     make = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout {key} -out {certificate}"
     subprocess.run(make.split(), capture_output=True, check=True)
-    server = ["etcd", f"--data-dir={scratch}/etcd", f"--key-file={key}", f"--cert-file={certificate}"]
-    server.append(f"--listen-client-urls={urls}")
+    etcd = ["etcd", f"--data-dir={scratch}/etcd", f"--key-file={key}", f"--cert-file={certificate}"]
+    etcd += [f"--listen-client-urls={urls}", f"--advertise-client-urls={urls}"]
+    openssl = f"openssl s_server -quiet -www -accept {ADDRESS}:2382 -cert {certificate} -key {key}".split()
     kinds = {
-        "TCP": ["--port", "2379"],
-        "HTTP": ["--port", "2379", "--path", "/version"],
-        "gRPC": ["--port", "2379", "--grpc="],
-        "HTTPS": ["--port", "2381", "--path", "/version", "--https"],
+        "TCP, to etcd": ["--port", "2379"],
+        "HTTP, to etcd": ["--port", "2379", "--path", "/version"],
+        "gRPC, to etcd": ["--port", "2379", "--grpc="],
+        "HTTPS, to OpenSSL": ["--port", "2382", "--path", "/", "--https"],
+        "HTTPS, to etcd": ["--port", "2381", "--path", "/version", "--https"],
     }
     start = ["/usr/bin/env", "PODINIT_PROBE_HOST=10.90.0.11", PODINIT, "probe", *record]
     commands = [[*start, *flags] for flags in kinds.values()]
-    with subprocess.Popen([*server, f"--advertise-client-urls={urls}"], stderr=subprocess.DEVNULL) as etcd:
+    servers = [subprocess.Popen(one, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for one in (openssl, etcd)]
+    try:
         while subprocess.run(commands[-1], stderr=subprocess.DEVNULL, check=False).returncode:
             time.sleep(0.1)
-        head("Probe", "Time", "Memory")
+        head("Probe", "Time, with the server's", "podinit's CPU time", "Memory")
         for kind, command, taken in zip(kinds, commands, in_turns(commands)):
-            row(kind, f"{taken:.1f} ms", peak_mib(command))
-        etcd.kill()
+            row(kind, f"{taken:.1f} ms", f"{cpu_milliseconds(command):.1f} ms", peak_mib(command))
+    finally:
+        for server in servers:
+            server.kill()
 
 
 def runaways(scratch: Path) -> None:

@@ -97,7 +97,7 @@ need() {
         from_bookworm qemu-system amd64 qemu-system-x86 qemu-system-arm
         from_bookworm "$group" "${group#guest-}" "linux-image-${group#guest-}" busybox-static iproute2 keepalived
         ;;
-      bench) from_debian hyperfine jq ruby iproute2 time python3 ;;
+      bench) from_debian hyperfine jq openssl ruby iproute2 time python3 ;;
       lint)
         from_debian shellcheck
         from_conda lint actionlint cargo-deny
