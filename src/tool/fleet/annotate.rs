@@ -45,7 +45,7 @@ pub fn annotate(key: &str, nodes: &[Value], pods: &[LivePod]) -> Result<Annotate
             silent.push(name);
             continue;
         };
-        let [&address] = addresses.into_iter().collect::<Vec<_>>()[..] else {
+        let [&address] = addresses.iter().collect::<Vec<_>>()[..] else {
             let error = failure!("surveys give node {name} different addresses");
             return Err(error
                 .saw(listing(addresses.iter().map(IpAddr::to_string)))
