@@ -154,7 +154,7 @@ fn it_works_as_a_plugin_of_either_kubectl_and_for_a_reader_of_one_namespace() {
     let as_reader_of = |kinds: &str| {
         space.run(&format!(
             "kubectl create role reader --verb list --resource {kinds} --dry-run=client -o yaml | kubectl apply -f -
-             sed 's/^    token:/    as: reader\\n&/' kubeconfig >reader"
+             jq '.users[0].user.as = \"reader\"' kubeconfig >reader"
         )).ok();
         space.run(&format!("export KUBECONFIG=reader; podinit status --live --config {WIRING} && podinit check --live"))
     };
