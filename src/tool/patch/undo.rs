@@ -11,7 +11,7 @@ use crate::tool::wiring::existing::{Handover, render_job};
 use crate::tool::wiring::layout::{
     DIRECTORY, IMAGE_DIRECTORY, NAME, PLAIN_SCRIPT_PATH, SAFE_TO_EVICT, TEMPLATE_VOLUME, is_wrapper,
 };
-use crate::tool::wiring::{ANNOTATION, Record, WiredContainer};
+use crate::tool::wiring::{ANNOTATION, HandlerWrappers, Record, WiredContainer};
 
 /// The workload `wired` without its wiring.
 pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
@@ -40,26 +40,31 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
     if record.evictable
         && let Some(listed) = wired.pod().metadata().annotation(SAFE_TO_EVICT)
     {
-        match listed
+        let others: Vec<_> = listed
             .split(',')
             .filter(|volume| !record.has_volume(volume))
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
-            [] => pod.remove_annotation(SAFE_TO_EVICT, |_| None),
-            others => pod.annotate(SAFE_TO_EVICT, &others.join(",")),
+            .collect();
+        if others.is_empty() {
+            pod.remove_annotation(SAFE_TO_EVICT, |_| None);
+        } else {
+            pod.annotate(SAFE_TO_EVICT, &others.join(","));
         }
     }
     pod.remove_annotation(ANNOTATION, |part| record.blank_of(part));
+    refuse_remains(record, bare.pod())?;
+    Ok(bare)
+}
 
-    for container in bare.pod().containers() {
+/// Refuses a container that someone has changed so that it uses podinit's files even after the undo.
+fn refuse_remains(record: &Record, bare: Pod) -> Result<()> {
+    for container in bare.containers() {
         let is_target = record.container(container.name).is_some();
-        if is_target && container.words().any(is_wrapper)
-            || container.env().any(|entry| entry.reads_file_on(NAME))
-            || container
-                .mounts()
-                .any(|one| record.has_volume(one.volume()))
-        {
+        let runs_wrapper = is_target && container.words().any(is_wrapper);
+        let reads_env_file = container.env().any(|entry| entry.reads_file_on(NAME));
+        let mounts_volume = container
+            .mounts()
+            .any(|one| record.has_volume(one.volume()));
+        if runs_wrapper || reads_env_file || mounts_volume {
             let directory = if record.has_volume(NAME) {
                 DIRECTORY
             } else {
@@ -68,7 +73,7 @@ pub fn undo(record: &Record, wired: &Workload) -> Result<Workload> {
             return Err(still_needs(container.name, directory));
         }
     }
-    Ok(bare)
+    Ok(())
 }
 
 /// A warning for each mount that an undo gives back, where that holds the templates which were rendered in its place.
@@ -152,19 +157,22 @@ fn undo_container(record: &Record, target: &WiredContainer, container: &mut Cont
     });
     shrink(Part::Env, &|env| undo_env(target, env));
     shrink(Part::Mounts, &|mounts| undo_mounts(record, target, mounts));
-    // Such wiring refused `$$(NAME)` as plain text, so each one is a reference, even in a word that has been edited.
+    // Records before version 4 list the variables whose `$(NAME)` was turned into `$$(NAME)`. Such wiring refused that as
+    // plain text, so each one is a reference, even in a word that has been edited.
     container.rewrite_words(|word| expansion::unescape(word, &target.escaped));
-    for (wrappers, handler) in target
-        .handlers
-        .iter()
-        .flat_map(|wrappers| Handler::ALL.map(|one| (wrappers, one)))
-    {
+    if let Some(wrappers) = &target.handlers {
+        unwrap_handlers(wrappers, container);
+    }
+}
+
+fn unwrap_handlers(wrappers: &HandlerWrappers, container: &mut ContainerMut) {
+    for handler in Handler::ALL {
         let wrapper = wrappers.before(handler);
         container.edit_handler(handler, |command| {
-            if command
+            let is_wrapped = command
                 .get(..wrapper.len())
-                .is_some_and(|start| start == wrapper)
-            {
+                .is_some_and(|start| start == wrapper);
+            if is_wrapped {
                 command.drain(..wrapper.len());
             }
         });
