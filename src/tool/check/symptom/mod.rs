@@ -16,7 +16,8 @@ use crate::tool::k8s::{Container, Pod};
 
 const LONGEST_INIT: Duration = Duration::from_secs(600);
 /// A probe may fail this long, and this often, while a slow program starts.
-const PATIENCE: (Duration, u64) = (Duration::from_secs(300), 10);
+const SLOW_START: Duration = Duration::from_secs(300);
+const FAILURES_OF_A_SLOW_START: u64 = 10;
 
 pub struct Symptom<'a> {
     pub about: Involved,
@@ -40,21 +41,21 @@ pub struct Symptom<'a> {
 
 impl<'a> Symptom<'a> {
     pub fn all_in(subject: &'a Subject<'a>) -> Vec<Self> {
-        match subject.object.kind {
-            "Pod" => Self::of_pod(subject),
-            _ => Self::of_workload(subject)
-                .or_else(|| {
-                    let said = controller::stuck_rollout(subject.workload)?;
-                    Some(Self::new(
-                        subject.name(),
-                        "/status".into(),
-                        Stage::Unknown,
-                        said,
-                    ))
-                })
-                .into_iter()
-                .collect::<Vec<_>>(),
+        if subject.object.kind == "Pod" {
+            return Self::of_pod(subject);
         }
+        let symptom = Self::of_workload(subject).or_else(|| Self::of_stuck_rollout(subject));
+        symptom.into_iter().collect()
+    }
+
+    fn of_stuck_rollout(subject: &Subject) -> Option<Self> {
+        let said = controller::stuck_rollout(subject.workload)?;
+        Some(Self::new(
+            subject.name(),
+            "/status".into(),
+            Stage::Unknown,
+            said,
+        ))
     }
 
     /// A workload's failure to create pods, from whichever of its status and its events has the cause.
@@ -145,31 +146,9 @@ impl<'a> Symptom<'a> {
     }
 
     fn of_whole_pod(subject: &'a Subject<'a>) -> Option<Self> {
-        let (stage, said) = match (
-            status::ended_by_cluster(subject.pod),
-            status::unscheduled(subject.pod),
-        ) {
-            (Some(said), _) => (Stage::Ended, said),
-            (_, Some(said)) if still_holds(Stage::Scheduling, subject.pod) => match said.reason {
-                "SchedulingGated" => return None,
-                // `describe` prints no reason, and an event may have it.
-                "" if subject
-                    .events
-                    .iter()
-                    .any(|event| event.failed_stage() == Some(Stage::Scheduling)) =>
-                {
-                    return None;
-                }
-                "" => (
-                    Stage::Scheduling,
-                    StatusMessage {
-                        reason: "PodScheduled is False",
-                        ..said
-                    },
-                ),
-                _ => (Stage::Scheduling, said),
-            },
-            _ => return None,
+        let (stage, said) = match status::ended_by_cluster(subject.pod) {
+            Some(said) => (Stage::Ended, said),
+            None => (Stage::Scheduling, why_unscheduled(subject)?),
         };
         let symptom = Self::new(subject.name(), "/status".into(), stage, said);
         Some(Self {
@@ -183,7 +162,7 @@ impl<'a> Symptom<'a> {
         let statuses = pod
             .containers()
             .filter_map(|one| Some((one, ContainerStatus::find(pod, one)?)));
-        // One after which another has begun is a sidecar, which `describe` does not say.
+        // Only the last container to have begun can hold the others up. An earlier one is a sidecar, which `describe` does not say.
         let (container, status) = statuses
             .filter(|(_, status)| status.waiting().reason != "PodInitializing")
             .last()?;
@@ -191,10 +170,10 @@ impl<'a> Symptom<'a> {
             return None;
         }
         let started = status.running_since()?;
-        let run = (subject.now)()?
-            .duration_since(started)
-            .ok()
-            .filter(|&run| run > LONGEST_INIT)?;
+        let run = (subject.now)()?.duration_since(started).ok()?;
+        if run <= LONGEST_INIT {
+            return None;
+        }
         let message = format!("it has run for at least {} minutes", run.as_secs() / 60);
         let said = StatusMessage {
             reason: "",
@@ -219,15 +198,7 @@ impl<'a> Symptom<'a> {
         if status.is_running() && !restarts::will_fail_again(subject, container, &status) {
             return None;
         }
-        // kubelet stops a sidecar once the pod's other containers have ended.
-        let mut others = subject
-            .pod
-            .app_containers()
-            .map(|app| ContainerStatus::find(subject.pod, app));
-        if container.is_init
-            && others.all(|app| app.is_some_and(|app| app.has_ended()))
-            && status.has_ended()
-        {
+        if was_stopped_with_its_pod(subject.pod, container) {
             return None;
         }
 
@@ -267,8 +238,9 @@ impl<'a> Symptom<'a> {
 
     /// Whether a probe has failed for longer than a slow start would explain.
     pub fn is_lasting(&self) -> bool {
-        self.event
-            .is_some_and(|event| event.duration() >= PATIENCE.0 && event.count >= PATIENCE.1)
+        self.event.is_some_and(|event| {
+            event.duration() >= SLOW_START && event.count >= FAILURES_OF_A_SLOW_START
+        })
     }
 
     /// The event that shows why kubelet, and not the program, has ended the container: a failed hook, or a lost sandbox.
@@ -294,6 +266,31 @@ impl<'a> Symptom<'a> {
             .iter()
             .any(|event| event.is_probe_kill(container.name))
     }
+}
+
+/// Returns `None` for a pod that has a node, or is held back on purpose.
+fn why_unscheduled<'a>(subject: &Subject<'a>) -> Option<StatusMessage<'a>> {
+    let said = status::unscheduled(subject.pod)?;
+    if !still_holds(Stage::Scheduling, subject.pod) {
+        return None;
+    }
+    let is_of_scheduler = |event: &&Event| event.failed_stage() == Some(Stage::Scheduling);
+    match said.reason {
+        "SchedulingGated" => None,
+        // `describe` prints no reason, and an event may have it.
+        "" if subject.events.iter().any(is_of_scheduler) => None,
+        "" => Some(StatusMessage {
+            reason: "PodScheduled is False",
+            ..said
+        }),
+        _ => Some(said),
+    }
+}
+
+/// kubelet stops a sidecar once the pod's other containers have ended.
+fn was_stopped_with_its_pod(pod: Pod, container: Container) -> bool {
+    let has_ended = |one| ContainerStatus::find(pod, one).is_some_and(|status| status.has_ended());
+    container.is_init && has_ended(container) && pod.app_containers().all(has_ended)
 }
 
 /// Whether the pod's status leaves room for a failure that an event reported at this stage.
