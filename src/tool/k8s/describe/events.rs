@@ -2,6 +2,11 @@
 //!
 //! `kubectl describe` prints `TYPE REASON AGE FROM MESSAGE`. `kubectl get events` and `kubectl events`
 //! print `[NAMESPACE] AGE TYPE REASON KIND/NAME MESSAGE`.
+//!
+//! ```text
+//! Warning  BackOff  5s (x3 over 40s)  kubelet  Back-off restarting failed container app
+//! 5s  Warning  BackOff  pod/demo-7xk2p  Back-off restarting failed container app
+//! ```
 
 use std::time::{Duration, SystemTime};
 

@@ -1,4 +1,18 @@
 //! What `kubectl describe` prints about one pod or workload.
+//!
+//! ```text
+//! Name:         demo-7xk2p
+//! Node:         node-a/10.90.0.11
+//! Containers:
+//!   app:
+//!     Image:          busybox:1.37
+//!     State:          Waiting
+//!       Reason:       CrashLoopBackOff
+//!     Restart Count:  4
+//! Conditions:
+//!   Ready             False
+//! Events:       <none>
+//! ```
 
 use serde_json::{Value, json};
 
@@ -73,17 +87,16 @@ impl Description {
             "Container ID" | "State" if self.section == Section::Top => Section::Containers,
             _ => self.section,
         };
+        // A container's name stands alone, above its first field.
+        let names_container = value.is_empty()
+            && key != "Container ID"
+            && matches!(lines.next_key(), "Container ID" | "Image");
         match self.section {
             Section::Other => {}
             Section::Events => self.has_no_events |= (key, value) == ("Events", "<none>"),
             Section::Conditions => self.read_condition(line),
             Section::Volumes => self.read_volume(key, value, lines),
-            _ if value.is_empty()
-                && key != "Container ID"
-                && matches!(lines.next_key(), "Container ID" | "Image") =>
-            {
-                self.begin_container(key, line);
-            }
+            _ if names_container => self.begin_container(key, line),
             Section::Top => self.read_top(line, lines),
             Section::InitContainers | Section::Containers => {
                 if self.containers.is_empty() && matches!(key, "Container ID" | "Image" | "State") {
@@ -206,7 +219,7 @@ impl Description {
         }
     }
 
-    /// The text does not show it. Only under `Always` is a container run again after exit 0.
+    /// The text does not show the pod's `restartPolicy`. Only under `Always` is a container run again after exit 0.
     fn restart_policy(&self) -> &'static str {
         let owner = text(&self.pod["metadata"]["ownerReferences"][0]["kind"]);
         let reran_after_success = self.containers.iter().any(|container| {
@@ -219,37 +232,34 @@ impl Description {
         }
     }
 
-    pub fn into_objects(mut self) -> Vec<Described> {
+    /// The object that is described. Returns `None` if it has a name, and nothing shows it to be a pod or workload.
+    fn subject(&self) -> Option<Involved> {
         let metadata = &self.pod["metadata"];
-        let workload_kind = if self.is_pod {
-            None
+        let kind = if self.is_pod {
+            Some("Pod")
         } else {
             self.pod["kind"].as_str()
         };
+        let mentioned = self.events.iter().find_map(EventRow::mentioned_pod);
         let (namespace, name) = match metadata["name"].as_str() {
-            Some(_)
-                if !self.is_pod
-                    && workload_kind.is_none()
-                    && self.events.iter().all(|row| row.mentioned_pod().is_none()) =>
-            {
-                return match self.first_line {
-                    Some(line) if !self.is_harmless => vec![Described::unread(line)],
-                    _ => Vec::new(),
-                };
-            }
+            Some(_) if kind.is_none() && mentioned.is_none() => return None,
             Some(name) => (text(&metadata["namespace"]), name),
-            None => self
-                .events
-                .iter()
-                .find_map(EventRow::mentioned_pod)
-                .unwrap_or(("", UNNAMED)),
+            None => mentioned.unwrap_or(("", UNNAMED)),
         };
-        let about = Involved {
-            kind: workload_kind.unwrap_or("Pod").into(),
+        Some(Involved {
+            kind: kind.unwrap_or("Pod").into(),
             name: name.into(),
             namespace: namespace.into(),
-        };
+        })
+    }
 
+    pub fn into_objects(mut self) -> Vec<Described> {
+        let Some(about) = self.subject() else {
+            return match self.first_line {
+                Some(line) if !self.is_harmless => vec![Described::unread(line)],
+                _ => Vec::new(),
+            };
+        };
         let lists_events = !self.events.is_empty() || self.has_no_events;
         let started = if lists_events {
             last_start(&self.events)

@@ -1,11 +1,17 @@
 //! What `kubectl describe` prints about a workload: its kind, which it does not name, and its counts of pods.
+//!
+//! ```text
+//! Name:          demo
+//! Replicas:      2 desired | 0 updated | 0 total | 0 available | 2 unavailable
+//! StrategyType:  RollingUpdate
+//! ```
 
 use serde_json::{Value, json};
 
 use super::lines::Line;
 use crate::tool::k8s::value::{field_mut, set};
 
-/// The first of its keys that is one of these tells its kind.
+/// The first key of a description that is listed here tells its kind.
 const SIGNS: [(&str, &str); 6] = [
     ("Desired Number of Nodes Scheduled", "DaemonSet"),
     ("StrategyType", "Deployment"),
