@@ -44,11 +44,9 @@ pub fn say_unless_full(text: &str) {
     use std::os::fd::AsFd;
 
     let log = io::stderr();
-    if poll(
-        &mut [PollFd::new(log.as_fd(), PollFlags::POLLOUT)],
-        PollTimeout::ZERO,
-    ) != Ok(0)
-    {
+    let mut writable = [PollFd::new(log.as_fd(), PollFlags::POLLOUT)];
+    let is_full = poll(&mut writable, PollTimeout::ZERO) == Ok(0);
+    if !is_full {
         say(text);
     }
 }

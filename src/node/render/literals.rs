@@ -27,6 +27,7 @@ pub fn wrap(rewrite: &mut TagRewrite) {
             .is_some_and(|token| token.string.is_some())
     };
     let is_syntax = |c: char| c.is_whitespace() || "\"'\\`$#;,<%".contains(c);
+    let could_be_refused = |text: &str| text.is_empty() || text.contains(is_syntax);
     let has_separator = (0..tag.tokens.len())
         .any(|index| punctuation_at(tag, index).is_some_and(|text| !text.is_empty()));
     for (index, token) in tag.tokens.iter().enumerate() {
@@ -34,12 +35,7 @@ pub fn wrap(rewrite: &mut TagRewrite) {
         let is_joined = is_string(index + 1) || index > 0 && is_string(index - 1);
         if has_separator && punctuation_at(tag, index).is_some() {
             rewrite.call(SEPARATOR, index, index);
-        } else if !is_joined
-            && token
-                .string
-                .as_ref()
-                .is_some_and(|text| text.is_empty() || text.contains(is_syntax))
-        {
+        } else if !is_joined && token.string.as_deref().is_some_and(could_be_refused) {
             rewrite.call(LITERAL, index, index);
         }
     }

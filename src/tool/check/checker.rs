@@ -311,11 +311,8 @@ fn is_wanted(key: &Involved, pattern: Option<&ObjectPattern>) -> bool {
 
 fn faults_in_spec(subject: &Subject) -> Vec<Found<'static>> {
     // A container without an image marks a patch or overlay, whose other half is elsewhere.
-    if subject
-        .pod
-        .containers()
-        .any(|container| container.image().is_empty())
-    {
+    let is_patch = subject.pod.containers().any(|one| one.image().is_empty());
+    if is_patch {
         return Vec::new();
     }
     let mut found = Vec::new();

@@ -21,13 +21,8 @@ pub fn run(request: &PatchArgs) -> Result<ExitStatus> {
         request.config.as_deref(),
         request.from.as_deref(),
     ];
-    if paths
-        .into_iter()
-        .flatten()
-        .filter(|path| input::is_stdin(path))
-        .count()
-        > 1
-    {
+    let from_stdin = paths.iter().flatten().filter(|path| input::is_stdin(path));
+    if from_stdin.count() > 1 {
         bail_usage!("standard input can be read only once; give the other inputs as files");
     }
     let (name, text) = (input::input_name(path), input::read_document(path)?);

@@ -89,12 +89,8 @@ impl Patched<'_> {
 
     fn set_image(&mut self, image: &str) -> Result<()> {
         let mut pod = self.after.pod_mut();
-        if pod
-            .view()
-            .volume(IMAGE_VOLUME)
-            .and_then(Volume::image)
-            .is_some()
-        {
+        let mounted_image = pod.view().volume(IMAGE_VOLUME).and_then(Volume::image);
+        if mounted_image.is_some() {
             pod.set_volume_image(IMAGE_VOLUME, image);
             return Ok(());
         }

@@ -39,12 +39,8 @@ fn template_args(spec: &WiringSpec) -> FileArgs {
         mode: spec.settings.mode,
     };
     // `--place DIR` mounts a folder that must not hold the hand-over file.
-    if spec
-        .settings
-        .places
-        .iter()
-        .any(|place| place.needs_copies(spec.via))
-    {
+    let places = &spec.settings.places;
+    if places.iter().any(|place| place.needs_copies(spec.via)) {
         args.copy_templates = Some(format!("{DIRECTORY}/{PLACED}").into());
     }
     args

@@ -32,12 +32,10 @@ impl TemplateSource {
                  and to letters, digits, - _ and ."
             );
         }
-        if files
+        let sizes = files
             .iter()
-            .map(|(name, saved)| name.len() + saved.bytes().len())
-            .sum::<usize>()
-            > MIB
-        {
+            .map(|(name, saved)| name.len() + saved.bytes().len());
+        if sizes.sum::<usize>() > MIB {
             bail!(
                 "the templates pass a ConfigMap's limit of 1 MiB; read large parts with file() and --mount"
             );

@@ -110,11 +110,8 @@ fn address_matters(address: &AddressHeader, selector: &Selector, node: &Node) ->
     }
     // A route goes with its source address or its link's last one, and no event tells of that.
     let leaves_by_link = |route: &Route| route.hops.iter().any(|hop| hop.link == address.link);
-    if node
-        .routes
-        .iter()
-        .any(|route| route.source == Some(ip) || leaves_by_link(route))
-    {
+    let may_go = |route: &Route| route.source == Some(ip) || leaves_by_link(route);
+    if node.routes.iter().any(may_go) {
         return true;
     }
     let label = String::from_utf8_lossy(address.label);

@@ -236,12 +236,8 @@ impl NodeReader<'_> {
     /// A /32 is a VIP if any link has a subnet around it: 10.0.0.100/32 beside 10.0.0.5/24. So where a /32 could be the
     /// answer, this adds each such subnet.
     fn add_covering_subnets(&mut self) -> Reading<()> {
-        if !self
-            .node
-            .addresses
-            .iter()
-            .any(|address| address.may_be_vip())
-        {
+        let has_host_address = self.node.addresses.iter().any(|one| one.may_be_vip());
+        if !has_host_address {
             return Ok(());
         }
         let mut suspects: BTreeSet<IpAddr> = BTreeSet::new();

@@ -115,13 +115,16 @@ impl Probe {
         // The pod's IP may take all the time, as it may under kubelet, so that a slow server passes as it did.
         let deadline = Deadline::after(self.timeout);
         let mut faults = Vec::new();
-        if at_pod_ip.is_some_and(|server| self.passes_at(&server, deadline, &mut faults)) {
+        if let Some(server) = &at_pod_ip
+            && self.passes_at(server, deadline, &mut faults)
+        {
             return Ok(());
         }
         match own(deadline.left().unwrap_or_default()) {
             Ok(nics) => {
                 let servers = self.other_servers(nics, pod_ip);
-                for (server, untried) in servers.iter().zip((1..=servers.len() as u32).rev()) {
+                for (index, server) in servers.iter().enumerate() {
+                    let untried = (servers.len() - index) as u32;
                     // Each has its share of the time, so that a silent one cannot use it all up.
                     let share = Deadline::after(deadline.left().unwrap_or_default() / untried);
                     if self.passes_at(server, share, &mut faults) {

@@ -199,11 +199,8 @@ impl<'a> Daemon<'a> {
 
     /// Returns `None` if the user has named another directory, or if a path or name is taken.
     fn repair(&self, directory: &str) -> Option<Repair> {
-        if self
-            .configured()
-            .iter()
-            .any(|other| !is_same(other, directory))
-        {
+        let names_another = self.configured().iter().any(|one| !is_same(one, directory));
+        if names_another {
             return None;
         }
         let mut repair = Repair {

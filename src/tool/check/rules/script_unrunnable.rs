@@ -198,11 +198,8 @@ impl<'v> Execution<'v> {
     }
 
     fn content_fault(&self, file: &ConfigFile, script: &str) -> Option<Fault> {
-        if script
-            .split('\n')
-            .next()
-            .is_some_and(|first| first.ends_with('\r'))
-        {
+        let first_line = script.split('\n').next().unwrap_or_default();
+        if first_line.ends_with('\r') {
             return Some(self.fault(
                 file,
                 "which has CRLF line ends: its interpreter is looked for with a carriage return in its name",
@@ -225,10 +222,8 @@ impl<'v> Execution<'v> {
 fn diagnose(symptom: &Symptom) -> Option<Fault> {
     let (subject, container) = symptom.subject.zip(symptom.container)?;
     if symptom.stage == Stage::Start
-        && let Some(cause) = container
-            .command()
-            .first()
-            .and_then(|program| hiding_volume(subject, container, program.as_str()?))
+        && let Some(program) = container.command().first().and_then(|word| word.as_str())
+        && let Some(cause) = hiding_volume(subject, container, program)
     {
         return Some(symptom.fault(format!("runs {cause}"), UNHIDE));
     }

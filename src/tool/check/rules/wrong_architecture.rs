@@ -34,11 +34,8 @@ fn named_architecture(image: &Image) -> Option<&'static str> {
     let ends_in_arm = image.tag.ends_with("-arm") || image.tag == "arm";
     let mut named = Vec::new();
     for (architecture, spellings) in ARCHITECTURES {
-        if spellings
-            .split(' ')
-            .any(|spelling| words.contains(&spelling))
-            || architecture == "arm" && ends_in_arm
-        {
+        let is_spelt_out = spellings.split(' ').any(|one| words.contains(&one));
+        if is_spelt_out || architecture == "arm" && ends_in_arm {
             named.push(architecture);
         }
     }

@@ -91,11 +91,10 @@ impl Inspector {
             return Ok(first.clone());
         }
         // A container's args take the place of CMD.
-        if !container.args().is_empty()
-            && commands
-                .iter()
-                .all(|one| one.entrypoint == first.entrypoint)
-        {
+        let share_entrypoint = commands
+            .iter()
+            .all(|one| one.entrypoint == first.entrypoint);
+        if share_entrypoint && !container.args().is_empty() {
             return Ok(ImageCommand {
                 cmd: None,
                 ..first.clone()

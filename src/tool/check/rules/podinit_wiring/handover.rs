@@ -59,11 +59,8 @@ pub fn check(
         .pod
         .volume_of(mount)
         .is_some_and(Volume::is_empty_dir);
-    if is_private
-        && !others
-            .iter()
-            .any(|&container| handover.may_reach(container, volume))
-    {
+    let is_used = others.iter().any(|&one| handover.may_reach(one, volume));
+    if is_private && !is_used {
         let message = format!(
             "writes {path}, but no container uses it, so {} is not handed over",
             handover.variables
