@@ -3,6 +3,8 @@
 //! The lexer reads the grammar that dash, bash and busybox sh share. Where they differ, or where telling
 //! would take a full parser, it gives up for the rest of the script: from there on, only values
 //! that need no quotes are accepted.
+//!
+//! After `echo "a $(cat '`, the stack is `Code`, `Double`, `Code`, `Single`, so a value there is inside single quotes.
 
 use super::ShellRefusal;
 use super::code::{Code, Open};
@@ -12,20 +14,26 @@ use crate::base::wording::is_shell_name;
 pub enum Frame {
     /// The script itself, or the inside of `$( )`.
     Code(Box<Code>),
+    /// `' '`
     Single,
     /// A single quote inside `"${ }"` or arithmetic, which only some shells take as a quote.
     MaybeSingle,
+    /// `" "`
     Double,
+    /// `$' '`
     AnsiC,
     /// The shell removes one level of backslashes, and then reads the inside as a script of its own.
     Backticks(Box<ShellLexer>),
+    /// `${ }`
     Parameter,
-    /// With the count of open parentheses, and whether it began with `$`.
+    /// `$(( ))` or `(( ))`, with the count of open parentheses, and whether it began with `$`.
     Arithmetic(usize, bool),
     /// `name[ ]` or `$[ ]`, which bash evaluates, with the count of open brackets.
     Subscript(usize),
     Comment,
+    /// The word after `<<`.
     Delimiter(Box<Heredoc>),
+    /// A here-document's lines.
     Body(Box<Heredoc>),
 }
 
@@ -38,7 +46,7 @@ impl Frame {
     }
 }
 
-/// Characters whose meaning the next one settles.
+/// Characters whose meaning the next one settles. `DollarParenthesis` is `$(`, `LessLess` is `<<`, and so on.
 #[derive(Default, Clone, Copy, PartialEq)]
 pub enum Pending {
     #[default]
@@ -53,6 +61,7 @@ pub enum Pending {
     Closing,
     Less,
     LessLess,
+    /// `<<<`
     HereString,
     Greater,
 }
@@ -140,39 +149,19 @@ impl ShellLexer {
     }
 
     fn step(&mut self, c: char) -> Result<(), ShellRefusal> {
-        let in_ansi_c = matches!(self.stack.last(), Some(Frame::AnsiC));
         // To the shells that take a doubtful quote as a quote, this ends it in the middle of an expansion.
         if c == '\'' && self.is_inside_doubtful_quote() {
             self.lost = true;
         }
         if std::mem::take(&mut self.escaped) {
-            // dash has no $'...', so its quote ends here.
-            self.lost |= in_ansi_c && c == '\'';
-            // A backslash and a newline vanish, even from the middle of `$(` or `<<`.
-            if c != '\n' && !in_ansi_c {
-                self.settle('\\');
-                match self.stack.last_mut() {
-                    Some(Frame::Code(code)) => code.word.push('"'),
-                    Some(Frame::Delimiter(heredoc)) => {
-                        heredoc.read_delimiter('\\');
-                        heredoc.read_delimiter(c);
-                    }
-                    Some(Frame::Backticks(inside)) if "$`\\".contains(c) => {
-                        inside.read_in_backticks(&[c])
-                    }
-                    // Whether this backslash is removed depends on the shell, and on the quotes outside.
-                    Some(Frame::Backticks(inside)) if c == '"' => inside.lost = true,
-                    Some(Frame::Backticks(inside)) => inside.read_in_backticks(&['\\', c]),
-                    _ => {}
-                }
-            }
+            self.read_escaped(c);
             return Ok(());
         }
-        let literal = matches!(
+        let has_no_escapes = matches!(
             self.stack.last(),
             Some(Frame::Single | Frame::MaybeSingle | Frame::Comment | Frame::Delimiter(_))
         );
-        if c == '\\' && !literal {
+        if c == '\\' && !has_no_escapes {
             // bash 5.2 misreads a backslash in `$( name=( ) )`.
             self.lost |= self.in_nested_array();
             self.escaped = true;
@@ -181,23 +170,43 @@ impl ShellLexer {
         if self.settle(c) { Ok(()) } else { self.read(c) }
     }
 
+    /// Reads the character after a backslash.
+    fn read_escaped(&mut self, c: char) {
+        let in_ansi_c = matches!(self.stack.last(), Some(Frame::AnsiC));
+        // dash has no $'...', so its quote ends here.
+        self.lost |= in_ansi_c && c == '\'';
+        // A backslash and a newline vanish, even from the middle of `$(` or `<<`.
+        if c != '\n' && !in_ansi_c {
+            self.settle('\\');
+            match self.stack.last_mut() {
+                Some(Frame::Code(code)) => code.word.push('"'),
+                Some(Frame::Delimiter(heredoc)) => {
+                    heredoc.read_delimiter('\\');
+                    heredoc.read_delimiter(c);
+                }
+                Some(Frame::Backticks(inside)) if "$`\\".contains(c) => {
+                    inside.read_in_backticks(&[c])
+                }
+                // Whether this backslash is removed depends on the shell, and on the quotes outside.
+                Some(Frame::Backticks(inside)) if c == '"' => inside.lost = true,
+                Some(Frame::Backticks(inside)) => inside.read_in_backticks(&['\\', c]),
+                _ => {}
+            }
+        }
+    }
+
     /// No value that needs quotes is accepted in backticks, so nothing is refused here.
     fn read_in_backticks(&mut self, characters: &[char]) {
         self.lost |= self.feed(&String::from_iter(characters), None).is_err();
     }
 
     fn is_inside_doubtful_quote(&self) -> bool {
-        match self
-            .stack
-            .iter()
-            .position(|frame| matches!(frame, Frame::MaybeSingle))
-        {
-            Some(depth) => {
-                depth + 1 < self.stack.len()
-                    || !matches!(self.pending, Pending::Nothing | Pending::Name)
-            }
-            None => false,
-        }
+        let is_doubtful = |frame: &Frame| matches!(frame, Frame::MaybeSingle);
+        let Some(depth) = self.stack.iter().position(is_doubtful) else {
+            return false;
+        };
+        let has_open_expansion = depth + 1 < self.stack.len();
+        has_open_expansion || !matches!(self.pending, Pending::Nothing | Pending::Name)
     }
 
     /// Resolves what was pending, now that `c` follows. Says whether that used `c` up.
@@ -363,29 +372,39 @@ impl ShellLexer {
     }
 
     fn read_code(&mut self, c: char) -> Result<(), ShellRefusal> {
+        if " \t\n;&|()<>".contains(c) {
+            return self.read_separator(c);
+        }
+        self.read_in_word(c);
+        Ok(())
+    }
+
+    fn read_in_word(&mut self, c: char) {
+        let Some(code) = self.code() else {
+            return;
+        };
+        if c == '#' && code.word.is_empty() {
+            self.stack.push(Frame::Comment);
+            return;
+        }
+        // A `[` opens a subscript in `name[1]=a`, and in `name=([1]=a)`.
+        let follows_name = !code.joins_previous && is_shell_name(&code.word);
+        let begins_array_item = code.word.is_empty() && code.open.last() == Some(&Open::Array);
+        code.word.push(if "'`$".contains(c) { '"' } else { c });
+        code.joins_previous |= "$~{[".contains(c);
+        match c {
+            '\'' => self.stack.push(Frame::Single),
+            '[' if follows_name || begins_array_item => self.stack.push(Frame::Subscript(1)),
+            _ => self.open_expansion(c),
+        }
+    }
+
+    /// Reads white space or an operator, which ends the word before it.
+    fn read_separator(&mut self, c: char) -> Result<(), ShellRefusal> {
         let nested = self.stack.len() > 1;
         let Some(code) = self.code() else {
             return Ok(());
         };
-        if !" \t\n;&|()<>".contains(c) {
-            let is_name = is_shell_name;
-            let subscript = c == '['
-                && (!code.joins_previous && is_name(&code.word)
-                    || code.word.is_empty() && code.open.last() == Some(&Open::Array));
-            if c == '#' && code.word.is_empty() {
-                self.stack.push(Frame::Comment);
-                return Ok(());
-            }
-            code.word.push(if "'`$".contains(c) { '"' } else { c });
-            code.joins_previous |= "$~{[".contains(c);
-            match c {
-                '\'' => self.stack.push(Frame::Single),
-                '[' if subscript => self.stack.push(Frame::Subscript(1)),
-                _ => self.open_expansion(c),
-            }
-            return Ok(());
-        }
-
         let assigns = code.word.ends_with('=');
         // Only inside `$( )` does a misread `case` change what a `)` closes.
         let mut lost = !code.end_word()? && nested;
