@@ -18,6 +18,9 @@ use crate::base::diagnostic::{Result, bail, bail_usage, failure};
 use crate::base::wording::{is_shell_name, listing, suggestion};
 use crate::node::net::{LookUp, Nic, Selector, Want};
 
+/// Runs one template, to at most so many bytes.
+type RunTemplate<'r> = dyn FnMut(Engine, usize) -> Result<String> + 'r;
+
 /// Everything that one run renders.
 #[derive(Default, Clone)]
 pub struct Job {
@@ -50,21 +53,39 @@ impl Job {
         self.render_by(host, nic, &mut |engine, room| engine.render(room))
     }
 
-    /// The same, where `run` runs each template, to at most so many bytes.
+    /// As [`Self::render`], with another way to run each template.
     pub fn render_by(
         &self,
         host: Arc<dyn Host>,
         nic: Option<Nic>,
-        run: &mut dyn FnMut(Engine, usize) -> Result<String>,
+        run: &mut RunTemplate,
     ) -> Result<Rendered> {
         let facts = Arc::new(Facts::new(host, self.selector.as_ref(), nic));
+        let variables = self.render_variables(&facts, run)?;
+        let files = self.render_files(&facts, &variables, run)?;
+        let mut look_ups = Vec::new();
+        if let (Some(selector), Some(nic)) = (&self.selector, &facts.nic) {
+            look_ups.push(LookUp::one(selector, nic.clone()));
+        }
+        look_ups.append(&mut lock(&facts.look_ups));
+        Ok(Rendered {
+            look_ups,
+            nic: facts.nic.clone(),
+            notes: facts.notes(),
+            variables: variables.known,
+            files,
+        })
+    }
+
+    /// Each `--set` sees the variables before it.
+    fn render_variables(&self, facts: &Arc<Facts>, run: &mut RunTemplate) -> Result<Variables> {
         let mut variables = Variables {
             pending: self.values.names(),
             ..Variables::default()
         };
         for (name, template) in self.values.iter() {
             let value = match (template, &facts.nic) {
-                (Some(template), _) => run(template.engine(&facts, &variables), OUTPUT_LIMIT)?,
+                (Some(template), _) => run(template.engine(facts, &variables), OUTPUT_LIMIT)?,
                 (None, Some(nic)) => nic.ip().to_string(),
                 (None, None) => return Err(Selector::missing()),
             };
@@ -72,7 +93,16 @@ impl Job {
             variables.known.push((name.to_owned(), value));
         }
         variables.are_in_env = self.replaces_env;
+        Ok(variables)
+    }
 
+    /// The hand-over files, and then the templates.
+    fn render_files(
+        &self,
+        facts: &Arc<Facts>,
+        variables: &Variables,
+        run: &mut RunTemplate,
+    ) -> Result<Vec<RenderedFile>> {
         let mut files = Vec::new();
         let mut room = OUTPUT_LIMIT;
         let mut built_in = None;
@@ -99,7 +129,7 @@ impl Job {
             let content = match &template.binary {
                 Some(bytes) => Content::Copy(bytes.clone()),
                 None => {
-                    let text = run(template.engine(&facts, &variables), room)?;
+                    let text = run(template.engine(facts, variables), room)?;
                     self.refuse_empty_entrypoint(template, &text)?;
                     room = room.saturating_sub(text.len());
                     Content::Text(text)
@@ -108,19 +138,7 @@ impl Job {
             let name = template.output_name().into();
             files.push(RenderedFile { name, content });
         }
-        let selected = self.selector.as_ref().zip(facts.nic.clone());
-        let mut look_ups: Vec<_> = selected
-            .map(|(selector, nic)| LookUp::one(selector, nic))
-            .into_iter()
-            .collect();
-        look_ups.append(&mut lock(&facts.look_ups));
-        Ok(Rendered {
-            look_ups,
-            nic: facts.nic.clone(),
-            notes: facts.notes(),
-            variables: variables.known,
-            files,
-        })
+        Ok(files)
     }
 
     pub fn add_templates(&mut self, templates: impl IntoIterator<Item = Template>) {
@@ -138,22 +156,18 @@ impl Job {
     pub fn require_expected_files(&self) -> Result<()> {
         let written = self.templates.iter().map(Template::output_name);
         let written: Vec<_> = written.chain(self.handover.map(Via::file_name)).collect();
-        match self
-            .expected
-            .iter()
-            .find(|file| !written.contains(&file.name.as_str()))
-        {
-            Some(ExpectedFile { name, .. }) => {
+        for ExpectedFile { name, .. } in &self.expected {
+            if !written.contains(&name.as_str()) {
                 let hint = suggestion(name, written.iter().copied());
                 let error = failure!(
                     "{name} is to be placed, but no file is rendered with that name{hint}"
                 );
-                Err(error
+                return Err(error
                     .saw(listing(written))
-                    .advise("give a template that name, or change --place"))
+                    .advise("give a template that name, or change --place"));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     fn refuse_empty_entrypoint(&self, template: &Template, text: &str) -> Result<()> {
