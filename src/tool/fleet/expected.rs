@@ -16,9 +16,16 @@ const REMEDY: &str = "apply that again, or under a policy delete this pod";
 /// The workloads that a wiring file names.
 #[derive(Default)]
 pub struct Expected {
-    /// Each with its `file:line`. With no pattern, it means the workloads that have podinit.
-    workloads: Vec<(Option<ObjectPattern>, String, WiredRequest)>,
+    workloads: Vec<ExpectedWorkload>,
     namespace: Option<String>,
+}
+
+struct ExpectedWorkload {
+    /// With no pattern, the workloads that have podinit are meant.
+    pattern: Option<ObjectPattern>,
+    /// The `file:line` of its target.
+    origin: String,
+    request: WiredRequest,
 }
 
 impl Expected {
@@ -34,14 +41,15 @@ impl Expected {
                     settings.workloads,
                 ))
             })?;
+            let expected = |pattern| ExpectedWorkload {
+                pattern,
+                origin: target.origin.clone(),
+                request: request.clone(),
+            };
             if patterns.is_empty() {
-                workloads.push((None, target.origin.clone(), request.clone()));
+                workloads.push(expected(None));
             }
-            workloads.extend(
-                patterns
-                    .into_iter()
-                    .map(|one| (Some(one), target.origin.clone(), request.clone())),
-            );
+            workloads.extend(patterns.into_iter().map(Some).map(expected));
         }
         Ok(Self {
             workloads,
@@ -59,7 +67,10 @@ impl Expected {
                     .is_none_or(|own| *own == pod.row.namespace)
         };
         let mut missing = Vec::new();
-        for (pattern, origin, wanted) in &self.workloads {
+        for workload in &self.workloads {
+            let ExpectedWorkload {
+                pattern, origin, ..
+            } = workload;
             let mut own: Vec<_> = pods.iter_mut().filter(|pod| is_in_scope(pod)).collect();
             match pattern {
                 Some(pattern) => own.retain(|pod| is_made_by(pod, pattern)),
@@ -76,22 +87,30 @@ impl Expected {
                 });
             }
             for pod in own {
-                let difference = pod
-                    .request
-                    .as_ref()
-                    .and_then(|request| request.difference(wanted));
-                if !pod.has_podinit {
-                    pod.row.detail = Some(format!("{origin} wires its workload; {REMEDY}"));
-                } else if let Some(what) = difference
-                    && !matches!(pod.row.state, State::Failed | State::Lost)
-                {
-                    pod.row
-                        .set(State::Drifted.because(format!("{origin} has {what}; {REMEDY}")));
-                    pod.row.node_address = None;
-                }
+                workload.mark(pod);
             }
         }
         Ok(missing)
+    }
+}
+
+impl ExpectedWorkload {
+    /// Marks one of its pods, if that has no wiring or other wiring.
+    fn mark(&self, pod: &mut LivePod) {
+        let origin = &self.origin;
+        if !pod.has_podinit {
+            pod.row.detail = Some(format!("{origin} wires its workload; {REMEDY}"));
+            return;
+        }
+        let has_worse_fault = matches!(pod.row.state, State::Failed | State::Lost);
+        if !has_worse_fault
+            && let Some(request) = &pod.request
+            && let Some(what) = request.difference(&self.request)
+        {
+            pod.row
+                .set(State::Drifted.because(format!("{origin} has {what}; {REMEDY}")));
+            pod.row.node_address = None;
+        }
     }
 }
 
