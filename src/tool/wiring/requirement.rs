@@ -4,7 +4,7 @@ use super::{Usage, env_copy, placeholders};
 use crate::base::diagnostic::{Result, failure};
 use crate::base::wording::is_shell_name;
 use crate::node::render::placeholder::Syntax;
-use crate::tool::k8s::{Mount, Pod, expansion};
+use crate::tool::k8s::{Container, Mount, Pod, expansion};
 use crate::tool::text::{below, is_same};
 
 const EXEC: &str =
@@ -20,11 +20,11 @@ pub enum Requirement {
     NotInsideReadOnlyVolume(String),
     /// Nothing is mounted below the path of this `--place`, for the same reason.
     NothingMountedBelow(String),
-    /// Nothing refers to one of them as `$(NAME)`, which kubelet expands before a script runs.
+    /// Nothing refers to one of these variables as `$(NAME)`, which kubelet expands before a script runs.
     NoReference(Vec<String>),
-    /// No probe does, where kubelet takes nothing from an env file.
+    /// No probe refers to one of these variables, as kubelet takes nothing from an env file there.
     NoReferenceInProbes(Vec<String>),
-    /// No `subPathExpr` is built from one, as kubelet would make a folder of the placeholder or the old value.
+    /// No `subPathExpr` is built from one of these variables, as kubelet would make a folder of the placeholder or the old value.
     NotInSubPath(Vec<String>),
     /// This variable, which a `--set` reads, has an entry if anything refers to it. Only then does it get a placeholder.
     DefinedIfReferredTo(String),
@@ -92,36 +92,22 @@ impl Requirement {
                 .find(|path| below(path, place).is_some_and(|rest| !rest.is_empty()))
                 .map(String::from),
             Self::ProbesCanFollow => super::probes::unfollowable(container),
-            Self::SetsNone(names) => names
-                .iter()
-                .filter(|name| {
-                    !container
+            Self::SetsNone(names) => {
+                let is_same_as_podinits = |name| {
+                    container
                         .variable(name)
                         .is_some_and(env_copy::is_same_as_own)
-                })
-                .find(|name| usage.defines(name))
-                .cloned(),
+                };
+                let mut defined = names.iter().filter(|name| usage.defines(name));
+                defined.find(|name| !is_same_as_podinits(name)).cloned()
+            }
             Self::NoLoopback(names) => names
                 .iter()
                 .find(|name| usage.has_loopback_in(name))
                 .cloned(),
             Self::NoReference(names) => reference(container.expanded_texts(), names),
             Self::NoReferenceInProbes(names) => reference(container.probe_words(), names),
-            Self::NotInSubPath(names) => {
-                let variables = placeholders::spread(container, names, Syntax::Placeholder);
-                let is_affected = |mount: &Mount| {
-                    let path = expansion::expand(mount.sub_path_expression(), |name| {
-                        variables.get(name).cloned()
-                    });
-                    names
-                        .iter()
-                        .any(|name| path.contains(&Syntax::Placeholder.write(name)))
-                };
-                container
-                    .mounts()
-                    .find(is_affected)
-                    .map(|mount| mount.path().into())
-            }
+            Self::NotInSubPath(names) => mount_built_from(container, names),
             Self::DefinedIfReferredTo(name) => {
                 reference(container.expanded_texts(), std::slice::from_ref(name))
                     .filter(|name| container.variable(name).is_none())
@@ -132,6 +118,23 @@ impl Requirement {
                 .map(String::from),
         }
     }
+}
+
+/// The path of the first mount whose `subPathExpr` holds one of these variables, perhaps by way of another.
+fn mount_built_from(container: Container, names: &[String]) -> Option<String> {
+    let variables = placeholders::spread(container, names, Syntax::Placeholder);
+    let is_affected = |mount: &Mount| {
+        let path = expansion::expand(mount.sub_path_expression(), |name| {
+            variables.get(name).cloned()
+        });
+        names
+            .iter()
+            .any(|name| path.contains(&Syntax::Placeholder.write(name)))
+    };
+    container
+        .mounts()
+        .find(is_affected)
+        .map(|mount| mount.path().into())
 }
 
 /// The first of `names` that one of the texts refers to as `$(NAME)`.

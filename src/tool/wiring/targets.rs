@@ -164,20 +164,20 @@ fn main_by_default<'v>(
 ) -> Result<BTreeSet<&'v str>> {
     // A variable that no container defines is new, and a program may read it without a trace in the manifest.
     let is_new = |name: &String| users.iter().all(|user| !user.defines(name));
-    let open = users
+    let without_loopback = users
         .iter()
         .filter(|user| user.loopback_variable(spec).is_none());
-    let open: Vec<_> = open.map(|user| user.container).collect();
-    let is_needed = |&name: &&str| {
-        beside_variables(spec).is_some()
-            || spec.handed_over().iter().any(is_new)
-            || open.iter().any(|user| user.name == name)
-    };
-    if let Some(name) = default_container(pod).filter(is_needed) {
+    let candidates: Vec<_> = without_loopback.map(|user| user.container).collect();
+    let gives_something_new =
+        beside_variables(spec).is_some() || spec.handed_over().iter().any(is_new);
+    if let Some(name) = default_container(pod)
+        && (gives_something_new || candidates.iter().any(|one| one.name == name))
+    {
         return Ok([name].into());
     }
-    let has_app = open.iter().any(|user| !user.is_init);
-    let main = open.iter().filter(|user| !(has_app && user.is_init));
+    // An init container is a main target only where no other container uses a variable.
+    let are_all_init = candidates.iter().all(|one| one.is_init);
+    let main = candidates.iter().filter(|one| are_all_init || !one.is_init);
     let main: BTreeSet<&str> = main.map(|user| user.name).collect();
     if main.is_empty() {
         refuse_loopback_alone(spec, users)?;
