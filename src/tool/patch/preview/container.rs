@@ -6,7 +6,7 @@ use super::POD_IP;
 use crate::node::render::placeholder::Syntax;
 use crate::tool::k8s::inside::{Inside, unknown};
 use crate::tool::k8s::probe::pod_ip_requests;
-use crate::tool::k8s::{Container, expansion};
+use crate::tool::k8s::{Container, Handler, expansion};
 
 /// One container without and with the wiring.
 pub struct View<'v> {
@@ -60,70 +60,66 @@ impl View<'_> {
 
     /// A word of a probe. kubelet puts in the text of an entry as it is written there.
     fn probe_word(&self, word: &str) -> String {
-        self.filled(&expansion::expand(word, |name| {
-            Some(
-                self.after
-                    .variable(name)?
-                    .value()
-                    .unwrap_or_default()
-                    .into(),
-            )
-        }))
+        let written_value = |name: &str| {
+            let entry = self.after.variable(name)?;
+            Some(entry.value().unwrap_or_default().into())
+        };
+        self.filled(&expansion::expand(word, written_value))
     }
 
+    /// The name of each part that changes, with what it becomes.
     pub fn changes(&self) -> Vec<(&'static str, String)> {
-        let mut changed = self.variables();
-        changed.retain(|name, value| self.old.variables.get(name) != Some(value));
-        let mut changes: Vec<_> = changed
-            .iter()
-            .map(|(name, value)| ("env", format!("{name}={}", quoted(value))))
-            .collect();
-        let shown = |words: Vec<String>| {
-            words
-                .iter()
-                .map(|word| quoted(word))
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
+        let mut changes = Vec::new();
+        for (name, value) in self.variables() {
+            if self.old.variables.get(&name) != Some(&value) {
+                changes.push(("env", format!("{name}={}", quoted(&value))));
+            }
+        }
+        let has_new_variables = !changes.is_empty();
         if self.is_target {
             changes.push(("command", self.command()));
         }
-        for (handler, words) in self.before.handlers() {
-            if changed.is_empty() {
-                break;
+        if has_new_variables {
+            for (handler, words) in self.before.handlers() {
+                let command = self.handler_command(handler, &words);
+                changes.push((handler.name(), format!("{command}, with the new variables")));
             }
-            let words = words.iter().map(|&word| {
-                if handler.is_probe() {
-                    self.probe_word(word)
-                } else {
-                    word.into()
-                }
-            });
-            changes.push((
-                handler.name(),
-                format!("{}, with the new variables", shown(words.collect())),
-            ));
         }
-        let kept = pod_ip_requests(self.after);
-        for probe in pod_ip_requests(self.before)
-            .iter()
-            .filter(|probe| kept.iter().all(|one| one.handler != probe.handler))
-        {
-            let (port, path) = (
-                probe.port.unwrap_or_default(),
-                probe.path().unwrap_or_default(),
-            );
-            changes.push((
-                probe.handler.name(),
-                format!(
-                    "{} to the pod's IP or else the new address, port {port} {path}",
-                    probe.kind
-                )
-                .trim_end()
-                .into(),
-            ));
-        }
+        changes.extend(self.followed_requests());
         changes
+    }
+
+    /// kubelet expands `$(NAME)` in a probe, and not in a hook.
+    fn handler_command(&self, handler: Handler, words: &[&str]) -> String {
+        let shown = words.iter().map(|word| {
+            if handler.is_probe() {
+                quoted(&self.probe_word(word))
+            } else {
+                quoted(word)
+            }
+        });
+        shown.collect::<Vec<_>>().join(" ")
+    }
+
+    /// The probes and hooks that `podinit probe` has taken over from kubelet.
+    fn followed_requests(&self) -> Vec<(&'static str, String)> {
+        let kept = pod_ip_requests(self.after);
+        let mut followed = Vec::new();
+        for request in pod_ip_requests(self.before) {
+            if kept.iter().any(|one| one.handler == request.handler) {
+                continue;
+            }
+            let port = request.port.unwrap_or_default();
+            let mut text = format!(
+                "{} to the pod's IP or else the new address, port {port}",
+                request.kind
+            );
+            if let Some(path) = request.path() {
+                text += &format!(" {path}");
+            }
+            followed.push((request.handler.name(), text));
+        }
+        followed
     }
 
     /// The parts that hold the node's usual address.

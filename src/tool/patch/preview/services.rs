@@ -4,61 +4,63 @@ use std::collections::BTreeMap;
 
 use crate::tool::k8s::{Manifest, Object, Pod, Service};
 
-type ByNamespace<'m> = BTreeMap<String, Vec<Object<'m>>>;
+/// The input's Services, indexed by their selectors, so that a run over many workloads stays linear.
+///
+/// The selector `app: a, tier: b` has the keys `[app, tier]` and the values `[a, b]`. Few Services differ in their keys.
+pub struct Services<'m> {
+    by_keys: BTreeMap<Vec<String>, ByValues<'m>>,
+}
 
-/// The input's Services, by their selectors' keys and then those keys' values. A run over many workloads stays linear.
-pub struct Services<'m>(BTreeMap<Vec<String>, BTreeMap<Vec<String>, ByNamespace<'m>>>);
+type ByValues<'m> = BTreeMap<Vec<String>, ByNamespace<'m>>;
+type ByNamespace<'m> = BTreeMap<&'m str, Vec<Object<'m>>>;
 
 impl<'m> Services<'m> {
     pub fn new(manifest: &'m Manifest<'m>) -> Self {
-        let mut services = Self(BTreeMap::new());
-        for object in manifest
-            .objects()
-            .filter(|object| object.kind == "Service" && !object.is_workload())
-        {
-            let service = Service(object.value());
-            let labels = service.selector().into_iter();
-            let (keys, values): (Vec<_>, Vec<_>) = labels
-                .map(|(key, value)| (key.into(), value.into()))
-                .unzip();
-            if !keys.is_empty() {
-                let by_namespace = services
-                    .0
-                    .entry(keys)
-                    .or_default()
-                    .entry(values)
-                    .or_default();
-                by_namespace
-                    .entry(object.namespace().into())
-                    .or_default()
-                    .push(object);
+        let mut services = Self {
+            by_keys: BTreeMap::new(),
+        };
+        for object in manifest.objects() {
+            if object.kind == "Service" && !object.is_workload() {
+                services.add(object);
             }
         }
         services
     }
 
+    fn add(&mut self, object: Object<'m>) {
+        let service = Service(object.value());
+        let labels = service.selector().into_iter();
+        let (keys, values): (Vec<_>, Vec<_>) = labels
+            .map(|(key, value)| (key.into(), value.into()))
+            .unzip();
+        // A Service with no selector selects no pod.
+        if keys.is_empty() {
+            return;
+        }
+        let by_values = self.by_keys.entry(keys).or_default();
+        let by_namespace = by_values.entry(values).or_default();
+        by_namespace
+            .entry(object.namespace())
+            .or_default()
+            .push(object);
+    }
+
     pub fn selecting(&self, pod: Pod, namespace: &str) -> impl Iterator<Item = &Object<'m>> {
+        let label = |key: &String| pod.metadata().label(key).map(String::from);
         let mut found = Vec::new();
-        for (keys, by_values) in &self.0 {
-            let values: Option<Vec<String>> = keys
-                .iter()
-                .map(|key| pod.metadata().label(key).map(String::from))
-                .collect();
+        for (keys, by_values) in &self.by_keys {
+            let values: Option<Vec<String>> = keys.iter().map(label).collect();
             let Some(by_namespace) = values.and_then(|values| by_values.get(&values)) else {
                 continue;
             };
             // An object that names no namespace may be put in any.
             if namespace.is_empty() {
-                found.extend(by_namespace.values().flatten());
+                found.extend(by_namespace.values());
             } else {
-                found.extend(
-                    [namespace, ""]
-                        .iter()
-                        .filter_map(|name| by_namespace.get(*name))
-                        .flatten(),
-                );
+                found.extend(by_namespace.get(namespace));
+                found.extend(by_namespace.get(""));
             }
         }
-        found.into_iter()
+        found.into_iter().flatten()
     }
 }
