@@ -1,7 +1,7 @@
 //! The marks around the values of a config file.
 //!
 //! The marks go around a value and not in its place, because blocks there are often indented or trimmed. The opening mark
-//! says what has made the value.
+//! says what has made the value. So `pw: {{ env.PW }}` renders as `pw: \0\x10hunter2\0\x01`.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -208,16 +208,16 @@ pub fn spans(marked: &str, plain: &str) -> Result<Vec<Span>, usize> {
         match mark {
             Mark::Close => spans[open.pop().ok_or(offset)?].range.end = offset,
             Mark::Open(origin) => {
+                // Only the result of `join` may hold further values.
+                let is_joined = |number: usize| {
+                    matches!(
+                        spans[number].origin,
+                        ValueOrigin::Items | ValueOrigin::Entries
+                    )
+                };
                 let is_item = match open[..] {
                     [] => false,
-                    [outer]
-                        if matches!(
-                            spans[outer].origin,
-                            ValueOrigin::Items | ValueOrigin::Entries
-                        ) =>
-                    {
-                        true
-                    }
+                    [outer] if is_joined(outer) => true,
                     _ => return Err(offset),
                 };
                 open.push(spans.len());

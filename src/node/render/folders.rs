@@ -74,23 +74,7 @@ impl Folders {
         for path in &all.paths {
             for template in &job.templates {
                 let target = path.join(template.output_name());
-                let place = real_path(target.parent().unwrap_or(path));
-                if let Some(folder) = folders
-                    .iter()
-                    .find(|folder| place.starts_with(real_path(folder)))
-                {
-                    bail_usage!(
-                        "{} would be written into the template folder {}; choose an output folder outside it",
-                        target.display(),
-                        folder.display()
-                    );
-                }
-                if !place.starts_with(real_path(path)) {
-                    bail!(
-                        "a link on the way to {} leads out of the output folder; remove that link",
-                        target.display()
-                    );
-                }
+                refuse_wrong_folder(&target, path, &folders)?;
                 // A link in the file's own place is replaced, and what it leads to is left alone.
                 if !target.is_symlink() {
                     all.refuse_input(&target)?;
@@ -101,17 +85,18 @@ impl Folders {
     }
 
     pub fn refuse_input(&self, target: &Path) -> Result<()> {
-        match self
-            .inputs
-            .iter()
-            .find(|input| identity(input).is_some() && identity(input) == identity(target))
-        {
-            Some(input) => bail_usage!(
-                "the output would be written over {}; give one of them another name or folder",
-                input.display()
-            ),
-            None => Ok(()),
+        let Some(of_target) = identity(target) else {
+            return Ok(());
+        };
+        for input in &self.inputs {
+            if identity(input) == Some(of_target) {
+                bail_usage!(
+                    "the output would be written over {}; give one of them another name or folder",
+                    input.display()
+                );
+            }
         }
+        Ok(())
     }
 
     /// Removes each file that was rendered from one of this run's template folders, has no template any more, and
@@ -167,6 +152,32 @@ impl Folders {
     }
 }
 
+/// Refuses a file that would really lie in a template folder, or outside its output folder.
+fn refuse_wrong_folder(
+    target: &Path,
+    output_folder: &Path,
+    template_folders: &[PathBuf],
+) -> Result<()> {
+    let real_folder = real_path(target.parent().unwrap_or(output_folder));
+    for folder in template_folders {
+        if real_folder.starts_with(real_path(folder)) {
+            bail_usage!(
+                "{} would be written into the template folder {}; choose an output folder outside it",
+                target.display(),
+                folder.display()
+            );
+        }
+    }
+    if !real_folder.starts_with(real_path(output_folder)) {
+        bail!(
+            "a link on the way to {} leads out of the output folder; remove that link",
+            target.display()
+        );
+    }
+    Ok(())
+}
+
+/// A file's device and inode.
 fn identity(path: &Path) -> Option<(u64, u64)> {
     path.metadata().ok().map(|found| (found.dev(), found.ino()))
 }
@@ -175,12 +186,8 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
 fn real_path(path: &Path) -> PathBuf {
     let path = Path::new(".").join(path);
     let real = |start: &Path| {
-        Some(
-            start
-                .canonicalize()
-                .ok()?
-                .join(path.strip_prefix(start).ok()?),
-        )
+        let rest = path.strip_prefix(start).ok()?;
+        Some(start.canonicalize().ok()?.join(rest))
     };
     path.ancestors().find_map(real).unwrap_or_default()
 }
