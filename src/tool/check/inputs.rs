@@ -131,24 +131,7 @@ pub fn parse<'t>(inputs: &'t [Input], unreadable: &mut Vec<Unreadable>) -> Vec<M
     for input in inputs {
         match input.parse() {
             Ok(manifest) => {
-                // In a folder, YAML that is no manifest is to be expected.
-                if input.origin != InputOrigin::Directory
-                    && let Some(line) = manifest.strays.first()
-                {
-                    let what = if manifest.is_described {
-                        "a pod, a workload or an event"
-                    } else {
-                        "a Kubernetes object with a valid kind"
-                    };
-                    let error = failure!(
-                        "{}:{line}: this part was not checked, as it is not {what}",
-                        input.name
-                    );
-                    unreadable.push(Unreadable::new(
-                        input.name.clone(),
-                        &error.advise("correct it, leave it out, or give it in a file of its own"),
-                    ));
-                }
+                unreadable.extend(input.unchecked_part(&manifest));
                 manifests.push(manifest);
             }
             Err(error) => unreadable.push(Unreadable::new(input.name.clone(), &error)),
@@ -185,16 +168,34 @@ impl Input {
         Ok(manifest)
     }
 
+    /// The first part of the input that is no object. In a folder, such YAML is to be expected.
+    fn unchecked_part(&self, manifest: &Manifest) -> Option<Unreadable> {
+        if self.origin == InputOrigin::Directory {
+            return None;
+        }
+        let line = manifest.strays.first()?;
+        let what = if manifest.is_described {
+            "a pod, a workload or an event"
+        } else {
+            "a Kubernetes object with a valid kind"
+        };
+        let error = failure!(
+            "{}:{line}: this part was not checked, as it is not {what}",
+            self.name
+        )
+        .advise("correct it, leave it out, or give it in a file of its own");
+        Some(Unreadable::new(self.name.clone(), &error))
+    }
+
     fn may_hold_no_object(&self, manifest: &Manifest) -> bool {
         match self.origin {
             InputOrigin::Directory => true,
-
             // A failed `kubectl get` leaves its file or pipe empty, and that must not look like a healthy cluster.
             InputOrigin::Named => !manifest.has_content && !self.text.data.trim().is_empty(),
         }
     }
 
-    /// If so, the YAML error is the one to show.
+    /// For a text that looks like a manifest, the YAML error is the one to show.
     fn looks_like_manifest(&self) -> bool {
         has_manifest_extension(Path::new(&self.name))
             || ["kind:", "\"kind\"", "apiVersion", "{{"]

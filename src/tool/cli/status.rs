@@ -14,6 +14,7 @@ use crate::base::wording::{self, listing};
 use crate::tool::fleet::row::{self, Row};
 use crate::tool::fleet::{Expected, Fleet, Judged, parse_key, survey};
 use crate::tool::k8s::CLUSTER_NAME;
+use crate::tool::yaml;
 
 const EXAMPLE: &str = "Examples:
   podinit status --live --config wiring.yaml
@@ -130,14 +131,7 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     };
     let fleet = fleet.map_err(|error| error.with_status(ExitStatus::Usage))?;
     if let Some(key) = &args.annotate {
-        let annotated = fleet.annotate(key)?;
-        annotated.warnings.iter().for_each(output::warn);
-        let documents: Vec<_> = annotated
-            .nodes
-            .iter()
-            .map(crate::tool::yaml::to_document)
-            .collect();
-        return output::print(&documents.join("---\n")).map(|()| ExitStatus::Success);
+        return print_annotated_nodes(fleet, key);
     }
     let expected = Expected::read(&args.config, args.namespace.clone())
         .map_err(|error| error.with_status(ExitStatus::Usage))?;
@@ -151,7 +145,20 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
         return Err(failure!("no live pod in {source} has podinit in it")
             .advise("check kubectl's namespace and labels, and that the rollout has begun"));
     }
-    row::warnings(&rows).iter().for_each(output::warn);
+    Ok(sum_up(&rows, uncompared))
+}
+
+fn print_annotated_nodes(fleet: Fleet, key: &str) -> Result<ExitStatus> {
+    let annotated = fleet.annotate(key)?;
+    annotated.warnings.iter().for_each(output::warn);
+    let documents: Vec<_> = annotated.nodes.iter().map(yaml::to_document).collect();
+    output::print(&documents.join("---\n"))?;
+    Ok(ExitStatus::Success)
+}
+
+/// Says on stderr what the rows amount to. `uncompared` is the number of pods with no survey.
+fn sum_up(rows: &[Row], uncompared: usize) -> ExitStatus {
+    row::warnings(rows).iter().for_each(output::warn);
     if uncompared > 0 {
         output::say(&format!(
             "{uncompared} of {} pods had no survey to be compared with, so a changed address would not show; see `podinit survey --watch`",
@@ -160,13 +167,13 @@ pub fn run(args: &StatusArgs) -> Result<ExitStatus> {
     }
     let without_address = rows.iter().filter(|row| row.lacks_address()).count();
     if without_address == 0 {
-        return Ok(ExitStatus::Success);
+        return ExitStatus::Success;
     }
     output::say(&format!(
         "no current address in {without_address} of {} pods",
         rows.len()
     ));
-    Ok(ExitStatus::Failure)
+    ExitStatus::Failure
 }
 
 fn table(rows: &[Row]) -> String {
