@@ -57,8 +57,9 @@ impl<'m> Services<'m> {
             if namespace.is_empty() {
                 found.extend(by_namespace.values());
             } else {
-                found.extend(by_namespace.get(namespace));
-                found.extend(by_namespace.get(""));
+                for name in [namespace, ""] {
+                    found.extend(by_namespace.get(name));
+                }
             }
         }
         found.into_iter().flatten()
