@@ -15,17 +15,18 @@ use crate::tool::text::has_word;
 impl Template {
     /// Whether it uses a global value or function, rather than only holding that word.
     pub fn uses_global(&self, name: &str) -> bool {
+        self.uses_any_global(&[name])
+    }
+
+    fn uses_any_global(&self, names: &[&str]) -> bool {
         let paths = self.outside_names();
-        paths
-            .iter()
-            .any(|path| path.split('.').next() == Some(name))
+        let mut globals = paths.iter().filter_map(|path| path.split('.').next());
+        globals.any(|global| names.contains(&global))
     }
 
     /// Whether it makes look-ups of its own.
     pub fn looks_up(&self) -> bool {
-        ["find_ip", "find_ips", "find_nic"]
-            .iter()
-            .any(|name| self.uses_global(name))
+        self.uses_any_global(&["find_ip", "find_ips", "find_nic"])
     }
 
     /// The environment variables that it may read by name.

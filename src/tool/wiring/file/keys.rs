@@ -37,8 +37,8 @@ fn flag_of(key: &str) -> Option<&'static Arg> {
 }
 
 fn selector_key(field: &Field) -> Option<&'static Key> {
-    KEYS.iter()
-        .find(|key| key.flag.to_lower_camel_case() == field.key)
+    let flag = flag_of(field.key)?.get_long()?;
+    KEYS.iter().find(|key| key.flag == flag)
 }
 
 fn selects(field: &Field) -> bool {
