@@ -33,11 +33,12 @@ pub fn unknown(name: &str) -> String {
 
 /// A mark holds no character that a template, a shell or a config file would take for syntax.
 fn mark(kind: &str, name: &str) -> String {
-    let name = name.replace(
-        |c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c),
-        "_",
-    );
-    format!("«{kind}:{name}»")
+    let harmless = |c: char| match c {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '.' | '-' | '/' => c,
+        _ => '_',
+    };
+    let name: String = name.chars().map(harmless).collect();
+    ["«", kind, ":", &name, "»"].concat()
 }
 
 pub fn first_mark(text: &str) -> Option<&str> {

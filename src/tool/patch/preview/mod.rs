@@ -78,6 +78,8 @@ struct Page<'a> {
     record: Record,
     /// The input's Services that select the pod.
     services: Vec<String>,
+    /// The marks that stand for the node's usual address.
+    old_marks: Vec<String>,
     /// By the name of the container that has run podinit.
     outcomes: BTreeMap<&'a str, TrialOutcome>,
 }
@@ -104,8 +106,13 @@ impl<'a> Page<'a> {
                 .extend(secrets::notes(pod_context, container, &job, trials)?);
             outcomes.insert(container.name, outcome);
         }
+        let mut old_fields = vec!["status.hostIP", "status.hostIPs"];
+        if pod_context.pod.has_host_network() {
+            old_fields.extend([POD_IP, "status.podIPs"]);
+        }
         Ok(Self {
             pod_context,
+            old_marks: old_fields.into_iter().map(unknown).collect(),
             wiring,
             record: Record::read(pod_context.pod)?.unwrap_or_default(),
             services: services
@@ -209,9 +216,7 @@ impl<'a> Page<'a> {
 
     /// Whether a text holds the node's usual address.
     fn is_old(&self, text: &str) -> bool {
-        let holds = |fields: [&str; 2]| fields.iter().any(|field| text.contains(&unknown(field)));
-        holds(["status.hostIP", "status.hostIPs"])
-            || self.pod_context.pod.has_host_network() && holds([POD_IP, "status.podIPs"])
+        self.old_marks.iter().any(|mark| text.contains(mark))
     }
 
     /// Where the containers see a rendered file. A `--place` comes first.
