@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::api;
-use crate::support::{Ran, Sandbox, shell_blocks};
+use crate::support::{LAST_RUN, Ran, Sandbox, shell_blocks};
 
 /// Each node, its `status.hostIP`, and its storage address.
 pub const NODES: [(&str, &str, &str); 2] = [
@@ -262,7 +262,8 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         let waited = started.elapsed();
         assert!(
             waited < Duration::from_secs(180),
-            "gave up waiting for {what}"
+            "gave up waiting for {what}, after {:?}",
+            LAST_RUN.take()
         );
         // An attempt takes the CPU that the cluster needs, so a costly one is repeated less often.
         let pause = (tried.elapsed() * 10).max(waited / 8);

@@ -6,6 +6,7 @@ pub mod pods;
 pub mod prerequisite;
 pub mod random_pods;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,12 @@ pub fn binary() -> PathBuf {
     std::env::var_os("PODINIT_BINARY").map_or(env!("CARGO_BIN_EXE_podinit").into(), PathBuf::from)
 }
 
-#[derive(Debug)]
+thread_local! {
+    /// The last script that this test has run. A test that gives up waiting shows it.
+    pub static LAST_RUN: RefCell<Option<Ran>> = const { RefCell::new(None) };
+}
+
+#[derive(Debug, Clone)]
 pub struct Ran {
     pub script: String,
     pub status: i32,
@@ -152,13 +158,11 @@ impl Sandbox {
     }
 
     pub fn run(&self, script: &str) -> Ran {
-        Ran::new(
-            script,
-            self.command("bash")
-                .args(["-e", "-o", "pipefail", "-c", script])
-                .output()
-                .unwrap(),
-        )
+        let mut bash = self.command("bash");
+        bash.args(["-e", "-o", "pipefail", "-c", script]);
+        let ran = Ran::new(script, bash.output().unwrap());
+        LAST_RUN.set(Some(ran.clone()));
+        ran
     }
 
     pub fn with_examples(self) -> Self {
