@@ -144,9 +144,11 @@ fn a_mounted_config_map_and_a_secret_are_each_read_at_one_version() {
         "all",
         "{% for n in range(40) %}{{ file('s/' ~ n) }}\n{% endfor %}",
     );
+    // As with kubelet, no version's name comes twice: a name that came back would hide the swaps in between.
     let ran = sandbox.run(
         "for v in t s; do ln -s ..1 $v/..data; for n in {0..39}; do ln -s ..data/$n $v/$n; done; done
-         (while [ ! -e stop ]; do for n in 1 2; do for v in t s; do ln -s ..$n $v/..new; mv -T $v/..new $v/..data; done; done; done) &
+         swap() { ln -s ..$(($2 % 2 + 1)) $1/..v$2; ln -s ..v$2 $1/..new; mv -T $1/..new $1/..data; }
+         (for ((n = 1; ; n++)); do test ! -e stop || break; swap t $n; swap s $n; done) &
          trap 'touch stop; wait' EXIT
          for _ in {1..40}; do
            podinit exec --template t --template all --output-dir out -- sh -c 'sort -u out/[0-9]* | wc -l; sort -u out/all | grep -c .'
