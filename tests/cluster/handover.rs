@@ -127,12 +127,10 @@ fn templates_merge_a_config_map_and_a_secret_for_another_user_on_a_read_only_roo
     let wanted = format!(
         "listen = \"{storage}:8080\"\nworkers = 4\n\n[database]\naddress = \"db.example:5432\"\npassword = \"it's \\\"an\\\" example\"\n"
     );
+    // podinit's line is on stderr, so the runtime may put it anywhere among the program's.
+    let output = "kubectl logs deployment/config-merge -c app | grep -v '^podinit: '";
     eventually("the reader's output", || {
-        (space
-            .run("kubectl logs deployment/config-merge -c app")
-            .stdout
-            .ends_with(&wanted))
-        .then_some(())
+        (space.run(output).stdout == wanted).then_some(())
     });
     assert_eq!(
         (
