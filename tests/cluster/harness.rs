@@ -293,12 +293,16 @@ impl Process {
         if process.args.iter().any(|arg| arg == "--watch") {
             process = process.first_child()?;
         }
-        let wrapped = process
-            .args
-            .iter()
-            .take(2)
-            .any(|arg| arg.starts_with("/podinit"));
-        (!wrapped && !process.env.is_empty()).then_some(process)
+        process.is_the_program().then_some(process)
+    }
+
+    /// A container counts as running while its process is still `runc init`, and then podinit or its script.
+    /// In the middle of an exec, `/proc` shows no arguments or no environment.
+    fn is_the_program(&self) -> bool {
+        let is_runc = matches!(self.args.as_slice(), [_, second] if second == "init");
+        let mut first_words = self.args.iter().take(2);
+        let is_wrapper = first_words.any(|word| word.starts_with("/podinit"));
+        !is_runc && !is_wrapper && !self.args.is_empty() && !self.env.is_empty()
     }
 
     pub fn with_status(status: &Value) -> Option<Self> {
@@ -329,6 +333,8 @@ impl Process {
             let text = fs::read_to_string(format!("/proc/{pid}/{name}")).ok()?;
             Some(text.split_terminator('\0').map(String::from).collect())
         };
+        // The arguments are read first, so that the environment is never that of an earlier program.
+        let args = strings("cmdline")?;
         let mut env = BTreeMap::new();
         for entry in strings("environ")? {
             let (name, value) = entry.split_once('=')?;
@@ -337,7 +343,7 @@ impl Process {
         Some(Self {
             pid: pid.into(),
             uid: fs::metadata(format!("/proc/{pid}")).ok()?.uid(),
-            args: strings("cmdline")?,
+            args,
             env,
         })
     }
