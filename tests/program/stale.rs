@@ -265,6 +265,26 @@ fn a_reboot_and_a_pod_that_has_failed_for_good_make_nothing_stale() {
 }
 
 #[test]
+fn a_run_that_could_not_start_is_not_taken_for_one_before_a_reboot() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let after_start_error = |pod| {
+        let last = json!({ "reason": "StartError", "exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": at("12:00:00") });
+        with(
+            pod,
+            "/status/containerStatuses/0/lastState/terminated",
+            last,
+        )
+    };
+    // Either may have seen a renumbering since its init container's report.
+    let survey = after_start_error(renumbered("--nic ens33"));
+    assert_eq!(verdict(&[survey]), "- unknown");
+    let pod = after_start_error(restarted(old_pod("--via exec"), "12:00:00"));
+    assert_eq!(verdict(&[pod]), "- restarted");
+}
+
+#[test]
 fn a_refusal_as_a_containers_last_words_counts_until_a_start_has_outlasted_the_wait() {
     let refused = |pod, state| {
         let pod = with(

@@ -204,9 +204,12 @@ impl<'v> ContainerStatus<'v> {
         time(&self.termination()["finishedAt"])
     }
 
-    /// When the run began that it last ended.
+    /// When the run began that it last ended. kubelet gives 1970 for a run that could not start, which began when it ended.
     pub fn last_started_at(&self) -> Option<SystemTime> {
-        time(&self.termination()["startedAt"])
+        match time(&self.termination()["startedAt"]) {
+            Some(SystemTime::UNIX_EPOCH) => self.ended_at(),
+            started => started,
+        }
     }
 
     pub fn length_of_last_run(&self) -> Option<Duration> {
