@@ -191,8 +191,13 @@ fn read_start_logs(cluster: &Cluster, workloads: &[(usize, Object)], now: System
     let requests: Vec<_> = pods
         .flat_map(|&(_, pod)| symptom::log_requests(pod, now))
         .collect();
-    let logs = (cluster.read_logs)(&requests);
-    requests.into_iter().zip(logs).collect()
+    let texts = (cluster.read_logs)(&requests);
+    let mut logs = StartLogs::new();
+    for (request, text) in requests.into_iter().zip(texts) {
+        let log = request.parse(&text);
+        logs.insert(request, log);
+    }
+    logs
 }
 
 /// A Deployment speaks for its current ReplicaSet, and one with no replicas is an earlier revision.

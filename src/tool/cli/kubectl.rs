@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Diagnostic, Result, usage};
 use crate::base::input::{LARGEST_DOCUMENT, MIB};
 use crate::base::output;
 use crate::node::render::lock;
-use crate::tool::wiring::start_log::{LogRequest, StartLog};
+use crate::tool::wiring::start_log::LogRequest;
 
 /// Each kubectl takes about 50 MB.
 const LOGS_AT_ONCE: usize = 12;
@@ -72,9 +72,9 @@ impl Kubectl {
         Ok(printed.stdout)
     }
 
-    /// The start of each log, in the order of the requests.
-    pub fn start_logs(&self, requests: &[LogRequest]) -> Vec<StartLog> {
-        let mut logs: Vec<StartLog> = requests.iter().map(|_| StartLog::Gone).collect();
+    /// The start of each log, in the order of the requests. One that cannot be read is empty.
+    pub fn start_logs(&self, requests: &[LogRequest]) -> Vec<String> {
+        let mut logs = vec![String::new(); requests.len()];
         let mut work = requests.iter().zip(&mut logs);
         // The first goes alone, so that a user who may read no log hears that once.
         if let Some((request, log)) = work.next() {
@@ -101,7 +101,7 @@ impl Kubectl {
         logs
     }
 
-    fn start_log(&self, request: &LogRequest, stdin: Stdio) -> (StartLog, End) {
+    fn start_log(&self, request: &LogRequest, stdin: Stdio) -> (String, End) {
         let args = [
             "logs",
             &request.pod,
@@ -111,8 +111,8 @@ impl Kubectl {
             "--timestamps",
         ];
         match self.run(&args, stdin, LOG_BYTES) {
-            Ok(Printed { stdout, end }) => (request.parse(&String::from_utf8_lossy(&stdout)), end),
-            Err(_) => (StartLog::Gone, End::Failure),
+            Ok(Printed { stdout, end }) => (String::from_utf8_lossy(&stdout).into(), end),
+            Err(_) => (String::new(), End::Failure),
         }
     }
 

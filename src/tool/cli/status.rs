@@ -104,7 +104,7 @@ fn read_cluster(args: &StatusArgs) -> Result<Fleet> {
     }
     fleet.add_witnesses(surveys);
     if args.annotate.is_none() {
-        fleet.read_logs(|requests| kubectl.start_logs(requests));
+        fleet.read_logs(&|requests| kubectl.start_logs(requests));
     }
     Ok(fleet)
 }

@@ -26,7 +26,7 @@ use stale::Surveys;
 
 use crate::base::diagnostic::Result;
 use crate::tool::k8s::listing::{self, Listed};
-use crate::tool::wiring::start_log::{LogRequest, StartLog};
+use crate::tool::wiring::start_log::{LogRequest, ReadLogs};
 
 /// The little that `status` keeps of its inputs.
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl Fleet {
     }
 
     /// Has `read` give the log of each container whose address the pods' status does not prove.
-    pub fn read_logs(&mut self, read: impl FnOnce(&[LogRequest]) -> Vec<StartLog>) {
+    pub fn read_logs(&mut self, read: &ReadLogs) {
         let surveys = self.surveys();
         let (mut requests, mut holders) = (Vec::new(), Vec::new());
         for pod in &mut self.pods {
@@ -98,8 +98,9 @@ impl Fleet {
                 holders.push(holder);
             }
         }
-        for (holder, log) in holders.into_iter().zip(read(&requests)) {
-            holder.take_log(log);
+        let logs = requests.iter().zip(read(&requests));
+        for (holder, (request, text)) in holders.into_iter().zip(logs) {
+            holder.take_log(request.parse(&text));
         }
     }
 

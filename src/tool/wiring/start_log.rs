@@ -30,8 +30,8 @@ pub enum StartLog {
     Gone,
 }
 
-/// Gives the start of each log, in the order of the requests.
-pub type ReadLogs<'k> = dyn Fn(&[LogRequest]) -> Vec<StartLog> + 'k;
+/// Gives the start of each log, in the order of the requests. One that cannot be read is empty.
+pub type ReadLogs<'k> = dyn Fn(&[LogRequest]) -> Vec<String> + 'k;
 
 pub type StartLogs = BTreeMap<LogRequest, StartLog>;
 
