@@ -81,7 +81,7 @@ need() {
         export NEWER_KUBECTL=$PODINIT_TOOLS/newer-kubectl/usr/bin/kubectl
         ;;
       nodes)
-        from_debian containerd runc containernetworking-plugins iptables iproute2 busybox-static openssl procps redis-tools
+        from_debian containerd runc containernetworking-plugins iptables iproute2 busybox-static curl openssl procps redis-tools
         from_unstable newer-containerd containerd
         ;;
       images) from_debian buildah runc skopeo jq ;;

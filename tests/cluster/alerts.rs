@@ -80,6 +80,33 @@ impl Watched {
         });
     }
 
+    /// Removes the survey's ended container on node-a, as kubelet's garbage collection may. Its message goes with it.
+    fn remove_last_run_of_survey(&self) {
+        let pods =
+            "pods -l app.kubernetes.io/name=podinit-survey --field-selector spec.nodeName=node-a";
+        let last_run = || {
+            let mut list = self
+                .space
+                .run(&format!("kubectl get {pods} -o json"))
+                .json();
+            list["items"][0]["status"]["containerStatuses"][0]["lastState"]["terminated"].take()
+        };
+        let run = last_run();
+        let id = &run["containerID"].as_str().unwrap()["containerd://".len()..];
+        // One gRPC message of 66 bytes, whose first field is the ID of 64.
+        self.space
+            .write("request", format!("\0\0\0\0\x42\x0a\x40{id}"));
+        let remove = "curl --silent --http2-prior-knowledge --unix-socket $CLUSTER/node-a/containerd.sock \
+            --header 'Content-Type: application/grpc' --data-binary @request http://localhost/runtime.v1.RuntimeService/RemoveContainer";
+        self.space.run(remove).ok();
+        eventually("the status to lose the last run", || {
+            // A change to the pod has kubelet look again.
+            let touch = format!("kubectl annotate {pods} --overwrite touched=$RANDOM");
+            self.space.run(&touch).ok();
+            last_run().is_null().then_some(())
+        });
+    }
+
     /// Waits for this exit status, with these words in the pod's row.
     #[track_caller]
     fn await_row(&self, pod: &str, status: i32, words: &[&str]) -> Ran {
@@ -119,6 +146,19 @@ fn a_lost_address_and_a_container_that_has_restarted_onto_a_passing_one() {
     );
     watched.restart("one", "app");
     watched.await_row("one", 0, &["10.71.0.11", "restarted"]);
+}
+
+#[test]
+fn a_survey_whose_last_run_kubelet_has_cleared_away() {
+    let watched = Watched::new("alert2", "10.73.0");
+    watched.start("one", "");
+    watched.start_survey();
+    watched.renumber(Some(21));
+    let stale = ["10.73.0.11", "stale: the node has 10.73.0.21 now"];
+    watched.await_row("one", 1, &stale);
+
+    watched.remove_last_run_of_survey();
+    watched.await_row("one", 1, &stale);
 }
 
 #[test]

@@ -86,6 +86,40 @@ fn the_start_of_a_log_tells_what_a_restarted_container_holds() {
 }
 
 #[test]
+fn a_report_that_a_surveys_status_has_lost_is_taken_from_its_log() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let mut survey = crate::stale::renumbered("--nic ens33");
+    survey["status"]["containerStatuses"][0]["lastState"] = json!({});
+    let pod = live("a", "--via script", "10.91.0.11 on ens33; wrote x");
+    let sandbox = with_stand_in();
+    let list = json!({ "kind": "List", "items": [pod, survey] });
+    sandbox.write("pods.json", list.to_string());
+    let cases = [
+        ("10.91.0.11 on ens33; wrote report\n", ["ok", "ok"]),
+        ("10.91.0.21 on ens33; wrote report\n", ["stale", "ok"]),
+        (
+            "no address now, as it has none; wrote report\n",
+            ["stale", "failed"],
+        ),
+        // A line that was cut off, and the next line of a log whose start has been rotated away.
+        ("10.91.0.21 on ens33; wrote rep", ["ok", "unknown"]),
+        (
+            "--nic ens33 gives 10.91.0.21 on ens33 again\n",
+            ["ok", "unknown"],
+        ),
+    ];
+    for (said, wanted) in cases {
+        let log = format!("2026-01-01T12:00:00.1Z podinit: {said}");
+        sandbox.write("logs/survey/watch", log);
+        let ran = sandbox.run("podinit status --live --json");
+        let rows: Vec<serde_json::Value> = serde_json::from_str(&ran.stdout).unwrap();
+        assert_eq!([&rows[0]["state"], &rows[1]["state"]], wanted, "{ran:?}");
+    }
+}
+
+#[test]
 fn the_logs_of_several_pods_are_read_at_once() {
     let sandbox = with_restarted_pod("podinit: no usable IPv4 address");
     let mut list: serde_json::Value = serde_json::from_str(&sandbox.read("pods.json")).unwrap();

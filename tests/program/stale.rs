@@ -55,7 +55,7 @@ pub fn survey(flags: &str, address: &str) -> Value {
 }
 
 /// A survey that stays, and that reported the new address at 12:00.
-fn renumbered(selector: &str) -> Value {
+pub fn renumbered(selector: &str) -> Value {
     let mut survey = restarted(survey(&format!("--watch {selector}"), OLD), "12:00:00");
     let last = &mut survey["status"]["containerStatuses"][0]["lastState"]["terminated"];
     last["startedAt"] = at("09:00:00");

@@ -16,7 +16,8 @@ pub fn keep_report(selector: &Selector, paths: &[PathBuf], say: fn(&str)) -> Res
     };
     // However this container ends, even by a kill, the report is not lost.
     ReportFiles::open(paths)?.write(&line)?;
-    say(line.split("; ").next().unwrap_or_default());
+    // kubelet may clear the last run away, with its message. `status --live` then finds the report in this log.
+    say(&line);
 
     let reported = report.found.first().map(|(address, name)| Nic {
         name: name.clone(),

@@ -103,6 +103,7 @@ fn read_cluster(args: &StatusArgs) -> Result<Fleet> {
         surveys.read(CLUSTER_NAME, &mut json.as_slice())?;
     }
     fleet.add_witnesses(surveys);
+    fleet.recover_reports(&|requests| kubectl.start_logs(requests));
     if args.annotate.is_none() {
         fleet.read_logs(&|requests| kubectl.start_logs(requests));
     }

@@ -26,7 +26,7 @@ use stale::Surveys;
 
 use crate::base::diagnostic::Result;
 use crate::tool::k8s::listing::{self, Listed};
-use crate::tool::wiring::start_log::{LogRequest, ReadLogs};
+use crate::tool::wiring::start_log::{LogRequest, ReadLogs, survey_report};
 
 /// The little that `status` keeps of its inputs.
 #[derive(Default)]
@@ -70,6 +70,24 @@ impl Fleet {
 
     fn surveys(&self) -> Surveys {
         Surveys::among(self.pods.iter().chain(&self.witnesses))
+    }
+
+    /// Has `read` give the log of each survey whose status has lost its report.
+    pub fn recover_reports(&mut self, read: &ReadLogs) {
+        let all = self.pods.iter_mut().chain(&mut self.witnesses);
+        let surveys: Vec<_> = all.filter(|pod| pod.has_lost_its_report()).collect();
+        let request = |pod: &&mut LivePod| LogRequest {
+            namespace: pod.row.namespace.clone(),
+            pod: pod.row.pod.clone(),
+            container: survey::WATCHER.into(),
+            deadline: None,
+        };
+        let logs = read(&surveys.iter().map(request).collect::<Vec<_>>());
+        for (pod, log) in surveys.into_iter().zip(logs) {
+            if let Some(report) = survey_report(&log) {
+                pod.take_logged_report(report);
+            }
+        }
     }
 
     /// Has `read` give the log of each container whose address the pods' status does not prove.

@@ -29,6 +29,8 @@ pub struct LivePod {
     pub node_selector: Option<String>,
     /// For a survey's pod.
     pub reading: Option<SurveyReading>,
+    /// The init container's reading, for a running survey whose status has lost its later report.
+    reading_before_lost_report: Option<SurveyReading>,
     /// The last time that one of its containers started or ended.
     pub latest: Option<SystemTime>,
     /// The kind and name of its workload.
@@ -62,6 +64,7 @@ impl LivePod {
             first_address: None,
             node_selector: None,
             reading: None,
+            reading_before_lost_report: None,
             latest: statuses
                 .filter_map(|status| status.running_since().max(status.ended_at()))
                 .max(),
@@ -203,9 +206,33 @@ impl LivePod {
             }
             return Ok(State::Ok.into());
         };
-        let reading = SurveyReading::of_watcher(&watcher, first).ok_or_else(|| {
-            State::Unknown.because("the survey's last report is lost; delete this pod")
-        })?;
+        let Some(reading) = SurveyReading::of_watcher(&watcher, &first) else {
+            if watcher.is_running() {
+                self.reading_before_lost_report = Some(first);
+            }
+            return Err(State::Unknown.because(
+                "the survey's status has lost its last report; `podinit status --live` reads its log, and if that is gone, delete this pod",
+            ));
+        };
+        Ok(self.take_reading(reading))
+    }
+
+    /// Whether this is a survey whose report only its log still has.
+    pub fn has_lost_its_report(&self) -> bool {
+        self.reading_before_lost_report.is_some()
+    }
+
+    pub fn take_logged_report(&mut self, report: Report) {
+        if let Some(first) = self.reading_before_lost_report.take()
+            && let Some(reading) = SurveyReading::of_report(report, &first)
+        {
+            let verdict = self.take_reading(reading);
+            self.row.set(verdict);
+        }
+    }
+
+    /// Keeps the reading of a survey that stays, and returns the verdict on its pod.
+    fn take_reading(&mut self, reading: SurveyReading) -> PodVerdict {
         self.row.show(reading.answer.as_ref().ok());
         let verdict = match &reading.answer {
             Err(reason) => {
@@ -215,7 +242,7 @@ impl LivePod {
             Ok(_) => State::NotRunning.because("the survey is not ready, so it proves nothing"),
         };
         self.reading = Some(reading);
-        Ok(verdict)
+        verdict
     }
 }
 

@@ -30,14 +30,18 @@ pub enum Freshness {
 
 impl SurveyReading {
     /// The reading of a survey that stays. `first` is its init container's. Returns `None` if the status has lost it.
-    pub fn of_watcher(watcher: &ContainerStatus, first: Self) -> Option<Self> {
+    pub fn of_watcher(watcher: &ContainerStatus, first: &Self) -> Option<Self> {
         let last_run = watcher.last_started_at().or(watcher.ended_at());
         let has_never_ended = watcher.restarts() == 0 && last_run.is_none();
         // After a reboot, the init container has looked again.
         if has_never_ended || last_run? < first.since {
-            return Some(first);
+            return Some(first.clone());
         }
-        let report = Report::parse(watcher.last_words().message)?;
+        Self::of_report(Report::parse(watcher.last_words().message)?, first)
+    }
+
+    /// What a report of a survey that stays makes of its init container's reading.
+    pub fn of_report(report: Report, first: &Self) -> Option<Self> {
         Some(Self {
             answer: match report.loss {
                 Some(reason) => Err(reason),

@@ -1,11 +1,11 @@
-//! What `podinit exec` has said at the start of a container's log.
+//! What `podinit exec` or a survey has said at the start of a container's log.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
 use crate::base::wording::{clip, without_controls};
-use crate::node::render::report::{FALLBACK, parse_address};
+use crate::node::render::report::{FALLBACK, Report, parse_address};
 use crate::tool::k8s::timestamp;
 
 /// podinit speaks within this time of the end of its wait, even on a starved node.
@@ -82,6 +82,14 @@ impl LogRequest {
             other => other,
         }
     }
+}
+
+/// The report with which a survey's run has begun, from a log such as
+/// `2026-01-01T10:00:07.2Z podinit: 10.91.0.21 on ens33; wrote report; since 2026-01-01T10:00:00Z`.
+pub fn survey_report(log: &str) -> Option<Report> {
+    let (first_line, _) = log.split_once('\n')?;
+    let (_, text) = split_time(first_line);
+    Report::parse(text)
 }
 
 fn split_time(line: &str) -> (Option<SystemTime>, &str) {
