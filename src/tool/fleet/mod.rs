@@ -12,6 +12,7 @@ mod receivers;
 mod request;
 mod runs;
 mod stale;
+mod survey_pod;
 
 use std::collections::BTreeSet;
 use std::io::Read;
