@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use crate::tool::k8s::event::{Event, Involved};
-use crate::tool::k8s::inside::{PodContext, Secrets};
+use crate::tool::k8s::inside::PodContext;
 use crate::tool::k8s::scheduling::ClusterNode;
 use crate::tool::k8s::{Catalog, ConfigFile, Container, Object, Pod, Volume, Workload};
 use crate::tool::trial::Trials;
@@ -45,12 +45,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn pod_context(&self) -> PodContext<'a> {
-        PodContext {
-            catalog: self.catalog,
-            object: self.object,
-            pod: self.pod,
-            secrets: Secrets::Read,
-        }
+        PodContext::new(self.catalog, self.object, self.pod)
     }
 
     /// The paths of all the files in a volume, if it has only ConfigMaps and Secrets and the input holds those.

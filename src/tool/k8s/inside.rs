@@ -184,7 +184,17 @@ impl Inside {
     }
 }
 
-impl PodContext<'_> {
+impl<'a> PodContext<'a> {
+    /// A context in which Secrets give their values.
+    pub fn new(catalog: &'a Catalog<'a>, object: Object<'a>, pod: Pod<'a>) -> Self {
+        Self {
+            catalog,
+            object,
+            pod,
+            secrets: Secrets::Read,
+        }
+    }
+
     /// A container's variables, without its files. `given` may supply an entry's value.
     pub fn variables(
         &self,

@@ -6,7 +6,7 @@ use super::task::{Action, Task};
 use crate::base::diagnostic::{Context, Result, failure};
 use crate::base::wording::{listing, suggestion};
 use crate::node::net::Selector;
-use crate::tool::k8s::inside::{PodContext, Secrets};
+use crate::tool::k8s::inside::PodContext;
 use crate::tool::k8s::{
     Catalog, Manifest, Object, ObjectPattern, Workload, list_objects, scheduling, workload_kinds,
 };
@@ -180,12 +180,7 @@ impl<'m> Workloads<'m> {
     }
 
     fn pod_context<'a>(&'a self, object: Object<'a>, workload: &'a Workload) -> PodContext<'a> {
-        PodContext {
-            catalog: &self.catalog,
-            object,
-            pod: workload.pod(),
-            secrets: Secrets::Read,
-        }
+        PodContext::new(&self.catalog, object, workload.pod())
     }
 
     fn matching(&self, pattern: &ObjectPattern, action: &Action) -> Result<Vec<usize>> {

@@ -11,7 +11,7 @@ use super::user_mounts::UserMount;
 use super::{Action, apply, hand_edits, undo, user_mounts};
 use crate::base::diagnostic::{Context, Result, bail, failure, usage};
 use crate::node::render::Template;
-use crate::tool::k8s::inside::{PodContext, Secrets};
+use crate::tool::k8s::inside::PodContext;
 use crate::tool::k8s::{Catalog, Manifest, Object, ObjectPattern, Volume, Workload};
 use crate::tool::trial::Trials;
 use crate::tool::wiring::layout::{IMAGE_VOLUME, NAME, PROGRAM, holds_podinit};
@@ -223,12 +223,7 @@ impl<'m> Patcher<'m> {
         let bare = without_wiring(&patched.after, patched.earlier.as_ref(), &own_mounts)?;
 
         let templates = templates.as_ref();
-        let pod_context = PodContext {
-            catalog: &self.catalog,
-            object: patched.object,
-            pod: bare.pod(),
-            secrets: Secrets::Read,
-        };
+        let pod_context = PodContext::new(&self.catalog, patched.object, bare.pod());
         let containers = Usage::of_each(pod_context);
         let targets = &Targets::choose(spec, bare.pod(), &containers)?;
         let is_volume_shared = own_mounts.iter().any(UserMount::reads_output);
@@ -270,12 +265,7 @@ impl<'m> Patcher<'m> {
             .collect();
         plan.warnings
             .extend(spec.job(templates.clone()).envsubst_warnings());
-        let pod_context = PodContext {
-            catalog: &self.catalog,
-            object: patched.object,
-            pod: after.pod(),
-            secrets: Secrets::Read,
-        };
+        let pod_context = PodContext::new(&self.catalog, patched.object, after.pod());
         try_jobs(pod_context, &templates, trials, &mut plan.warnings)?;
         patched.warnings.append(&mut plan.warnings);
         patched.wiring = Some(Wiring {
