@@ -63,20 +63,12 @@ impl<'n> Entries<'n> {
                     entries.old.get_mut(index)?.edit = Some(edit)
                 }
                 Edit::Set(Segment::Key(key), value) | Edit::Within(Segment::Key(key), _, value) => {
-                    match own_position(node, key) {
-                        Some(index) => entries.old.get_mut(index)?.edit = Some(edit),
-                        // A key that overrides one which `<<` merged in must come after that.
-                        None if node.get(key).is_some() => entries.appended.push(NewEntry {
-                            key: Some(key),
-                            value,
-                        }),
-                        None => {
-                            let new = NewEntry {
-                                key: Some(key),
-                                value,
-                            };
-                            entries.insert_before(position_of_next_key(node, key, after), new);
-                        }
+                    if let Some(index) = own_position(node, key) {
+                        entries.old.get_mut(index)?.edit = Some(edit);
+                    } else {
+                        let position = position_for_new_key(node, key, after);
+                        let key = Some(key);
+                        entries.insert_before(position, NewEntry { key, value });
                     }
                 }
                 Edit::Remove(Segment::Key(key)) => {
@@ -106,7 +98,12 @@ impl<'n> Entries<'n> {
 }
 
 /// The position in `map` of the first key that follows `key` in `after`. So `exec` takes the place of an `httpGet`.
-fn position_of_next_key(map: &YamlNode, key: &str, after: &Value) -> Option<usize> {
+/// Returns `None` if the key goes last.
+fn position_for_new_key(map: &YamlNode, key: &str, after: &Value) -> Option<usize> {
+    // A key that overrides one which `<<` merged in must come after that.
+    if map.get(key).is_some() {
+        return None;
+    }
     let mut later = after.as_object()?.keys().skip_while(|&other| other != key);
     later.find_map(|other| own_position(map, other))
 }
