@@ -92,7 +92,7 @@ pub fn write(text: &str, preferred: Quoting) -> String {
 /// A JSON string is a YAML one too, but for the characters that only YAML wants escaped.
 fn double_quoted(text: &str) -> String {
     let json = serde_json::to_string(text).unwrap_or_default();
-    if json.is_ascii() && !json.contains('\x7f') {
+    if json.chars().all(is_printable) {
         return json;
     }
     let mut quoted = String::with_capacity(json.len());
