@@ -145,32 +145,11 @@ impl<'t> Builder<'t> {
                 } else {
                     value
                 };
-                let size = Size {
-                    weight: NODE_WEIGHT + value.len(),
-                    height: 0,
-                };
                 let (quoting, range) = self.scalar_extent(style, range, is_tagged_string);
-                let node = Beginning {
-                    start: range.start,
-                    ..beginning
-                }
-                .node(range.end, Body::Scalar(value, quoting));
-                self.add(node, anchor_id, size)
+                self.add_scalar(beginning, range, value, quoting, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
-                let (target, size) = self
-                    .anchors
-                    .get(&anchor_id)
-                    .cloned()
-                    .ok_or("an alias refers to the node that holds it")?;
-                *allowance = allowance.checked_sub(size.weight).ok_or(
-                    "aliases expand past the limit of 8 MiB plus four times the input's size, as an alias bomb does",
-                )?;
-                self.add(
-                    beginning.node(range.end, Body::Alias(target)),
-                    NO_ANCHOR,
-                    size,
-                )
+                self.add_alias(beginning, range.end, anchor_id, allowance)
             }
             Event::SequenceStart {
                 style, anchor_id, ..
@@ -178,27 +157,53 @@ impl<'t> Builder<'t> {
             | Event::MappingStart {
                 style, anchor_id, ..
             } => {
-                let flow = style == StructureStyle::Flow;
-                if flow {
-                    self.cursor = self.cursor.max(range.end);
-                }
-                self.open.push(Collection {
+                let collection = Collection {
                     beginning,
                     is_map: matches!(event, Event::MappingStart { .. }),
-                    flow,
+                    flow: style == StructureStyle::Flow,
                     anchor: anchor_id,
                     children: Vec::new(),
                     size: Size::default(),
-                });
-                if self.open.len() > DEEPEST {
-                    Err(too_deep())
-                } else {
-                    Ok(())
-                }
+                };
+                self.open_collection(collection, range)
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close_collection(range),
             _ => Ok(()),
         }
+    }
+
+    fn add_scalar(
+        &mut self,
+        mut beginning: Beginning,
+        range: Range<usize>,
+        value: Cow<'t, str>,
+        quoting: Quoting,
+        anchor: usize,
+    ) -> Result<(), String> {
+        let size = Size {
+            weight: NODE_WEIGHT + value.len(),
+            height: 0,
+        };
+        beginning.start = range.start;
+        let node = beginning.node(range.end, Body::Scalar(value, quoting));
+        self.add(node, anchor, size)
+    }
+
+    /// Takes the size of what the alias stands for from `allowance`.
+    fn add_alias(
+        &mut self,
+        beginning: Beginning,
+        end: usize,
+        anchor: usize,
+        allowance: &mut usize,
+    ) -> Result<(), String> {
+        let Some((target, size)) = self.anchors.get(&anchor).cloned() else {
+            return Err("an alias refers to the node that holds it".into());
+        };
+        *allowance = allowance.checked_sub(size.weight).ok_or(
+            "aliases expand past the limit of 8 MiB plus four times the input's size, as an alias bomb does",
+        )?;
+        self.add(beginning.node(end, Body::Alias(target)), NO_ANCHOR, size)
     }
 
     /// How a scalar is quoted, and the text that replacing it must take out.
@@ -226,6 +231,21 @@ impl<'t> Builder<'t> {
                 self.cursor..self.block_scalar_end(range.end),
             ),
         }
+    }
+
+    fn open_collection(
+        &mut self,
+        collection: Collection<'t>,
+        opener: Range<usize>,
+    ) -> Result<(), String> {
+        if collection.flow {
+            self.cursor = self.cursor.max(opener.end);
+        }
+        self.open.push(collection);
+        if self.open.len() > DEEPEST {
+            return Err(too_deep());
+        }
+        Ok(())
     }
 
     fn close_collection(&mut self, closer: Range<usize>) -> Result<(), String> {
