@@ -61,8 +61,13 @@ def in_turns(commands: list[list[str]], rounds: int = 1000) -> list[float]:
 
 def cpu_milliseconds(command: list[str], rounds: int = 1000) -> float:
     """The median CPU time of the command's own process, which leaves out a server's."""
-    used = (os.wait4(os.posix_spawn(command[0], command, {}), 0)[2] for _ in range(rounds))
-    return statistics.median((one.ru_utime + one.ru_stime) * 1000 for one in used)
+    times = []
+    for _ in range(rounds):
+        _, status, used = os.wait4(os.posix_spawn(command[0], command, {}), 0)
+        if status != 0:
+            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        times.append((used.ru_utime + used.ru_stime) * 1000)
+    return statistics.median(times)
 
 
 def peak_mib(command: list[str]) -> str:
