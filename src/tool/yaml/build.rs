@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use granit_parser::{Event, ScalarStyle, Span, StructureStyle};
 
+use super::lines::line_start;
 use super::node::{Body, Quoting, YamlNode};
-use super::splice::line_start;
 use crate::base::input::MIB;
 
 pub const DEEPEST: usize = 200;

@@ -4,6 +4,7 @@ mod build;
 mod diff;
 mod format;
 mod json;
+mod lines;
 mod node;
 mod parse;
 mod rewrite;

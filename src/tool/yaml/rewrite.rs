@@ -8,7 +8,8 @@ use file_content::Encoding;
 use serde_json::Value;
 
 use super::format::YamlStyle;
-use super::splice::{self, Splicer};
+use super::lines::newline;
+use super::splice::Splicer;
 use super::{Conventions, Document, Stream, YamlNode, build, diff, parse, split};
 
 pub enum RewriteError {
@@ -81,7 +82,7 @@ impl<'s> Rewrite<'s> {
             }
             for new in self.additions.get(&index).into_iter().flatten() {
                 let format = YamlStyle {
-                    newline: splice::newline(own),
+                    newline: newline(own),
                     json: is_json,
                     literals: true,
                     ..YamlStyle::default()

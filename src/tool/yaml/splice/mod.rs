@@ -1,18 +1,16 @@
 //! Edits as replacements in a document's text, which leave all else as it was written.
 
 mod entries;
-mod text;
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use entries::{Entries, NewEntry, OldEntry};
 use serde_json::Value;
-pub use text::{line_start, newline};
 
 use super::format::YamlStyle;
 use super::node::{Body, Quoting, YamlNode};
-use super::{Conventions, Edit, RewriteError, scalar, split};
+use super::{Conventions, Edit, RewriteError, lines, scalar, split};
 
 /// Text to put in place of a range of the document.
 struct Splice {
@@ -41,7 +39,7 @@ enum Position<'t> {
 impl<'t> Splicer<'t> {
     pub fn new(text: &'t str) -> Self {
         let format = YamlStyle {
-            newline: newline(text),
+            newline: lines::newline(text),
             json: split::is_json(text),
             ..YamlStyle::default()
         };
@@ -102,8 +100,8 @@ impl<'t> Splicer<'t> {
             .first()
             .map(|[key, _]| key)
             .or(value.items().first())?;
-        let inner = text::indentation(self.text, first.lead as usize)?;
-        let outer = text::indentation(self.text, key.lead as usize)?;
+        let inner = lines::indentation(self.text, first.lead as usize)?;
+        let outer = lines::indentation(self.text, key.lead as usize)?;
         inner.len().checked_sub(outer.len())
     }
 
@@ -147,9 +145,9 @@ impl<'t> Splicer<'t> {
         }
 
         let child_position = match node.body {
-            _ if flow => Position::Flow(text::indentation(self.text, first.span.start)),
-            Body::List { .. } => Position::BlockItem(text::column(self.text, first.span.start)),
-            _ => Position::BlockValue(text::column(self.text, first.span.start)),
+            _ if flow => Position::Flow(lines::indentation(self.text, first.span.start)),
+            Body::List { .. } => Position::BlockItem(lines::column(self.text, first.span.start)),
+            _ => Position::BlockValue(lines::column(self.text, first.span.start)),
         };
         for entry in &entries.old {
             match entry.edit {
@@ -182,7 +180,7 @@ impl<'t> Splicer<'t> {
         }
         // In `- name: x` the first entry has no line break of its own to be removed with it. The
         // second entry can move up to the dash, but only if it stays and nothing comes before it.
-        let follows_dash = text::indentation(self.text, first.span.start).is_none();
+        let follows_dash = lines::indentation(self.text, first.span.start).is_none();
         let second_can_move_up = entries
             .old
             .get(1)
@@ -194,8 +192,8 @@ impl<'t> Splicer<'t> {
         let mut previous_line_end = None;
         for (index, entry) in entries.old.iter().enumerate() {
             let start = entry.span.start;
-            let own_break = text::break_before(self.text, start);
-            let line_end = text::line_end(self.text, entry.span.end);
+            let own_break = lines::break_before(self.text, start);
+            let line_end = lines::line_end(self.text, entry.span.end);
             // New entries go right under the previous one, so that a comment stays above the entry it describes.
             for new in &entry.inserted_before {
                 let (line_break, new) = (self.format.line(column), self.in_block(new, column));
