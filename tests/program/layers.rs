@@ -1,6 +1,6 @@
 //! The rules of docs/architecture.md about which part of the code may know of which.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex_lite::Regex;
 use walkdir::WalkDir;
@@ -77,6 +77,65 @@ fn each_layer_keeps_to_itself() {
             assert!(is_allowed, "{module:?} uses {other_half}::{other}");
         }
     }
+}
+
+/// Which of a folder's modules each of them uses. A name that the folder's `mod.rs` passes on counts for its own module.
+fn uses_within(folder: &[&str]) -> BTreeMap<String, BTreeSet<String>> {
+    let word = Regex::new(r"\w+").unwrap();
+    let mut files = sources();
+    files.retain(|(module, _)| module.len() >= folder.len() && module[..folder.len()] == *folder);
+    let mut owners = BTreeMap::new();
+    for (module, text) in &files {
+        if let Some(child) = module.get(folder.len()) {
+            owners.insert(child.as_str(), child.as_str());
+            continue;
+        }
+        let passed_on = Regex::new(r"(\w+)::(\w+|\{[^}]*\})").unwrap();
+        for found in passed_on.captures_iter(text) {
+            let [child, names] = found.extract().1;
+            owners.extend(word.find_iter(names).map(|name| (name.as_str(), child)));
+        }
+    }
+    let mut uses: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (module, text) in files.iter().filter(|file| file.0.len() > folder.len()) {
+        let (depth, path) = (module.len() - folder.len(), folder.join("::"));
+        let named = format!(r"[^:](?:crate::{path}::|(?:super::){{{depth}}})(\w+|\{{[^;]*)");
+        for found in Regex::new(&named).unwrap().captures_iter(text) {
+            let names = word.find_iter(&found[1]);
+            let used = names.filter_map(|name| owners.get(name.as_str()));
+            let entry = uses.entry(module[folder.len()].clone()).or_default();
+            entry.extend(used.map(|owner| owner.to_string()));
+        }
+    }
+    uses
+}
+
+/// All that `start` uses, directly or not.
+fn reached_from(start: &str, uses: &BTreeMap<String, BTreeSet<String>>) -> BTreeSet<String> {
+    let (mut reached, mut next) = (BTreeSet::new(), vec![start]);
+    while let Some(module) = next.pop() {
+        for used in uses.get(module).into_iter().flatten() {
+            if reached.insert(used.clone()) {
+                next.push(used);
+            }
+        }
+    }
+    reached
+}
+
+#[test]
+fn no_cycle_within_a_layer_has_more_than_two_files() {
+    let mut edges = 0;
+    for (layer, _) in LAYERS {
+        let uses = uses_within(&layer.split("::").collect::<Vec<_>>());
+        edges += uses.values().flatten().count();
+        for module in uses.keys() {
+            let mut cycle = reached_from(module, &uses);
+            cycle.retain(|other| reached_from(other, &uses).contains(module));
+            assert!(cycle.len() <= 2, "in {layer}: {cycle:?}");
+        }
+    }
+    assert!(edges > 300, "only {edges} uses were found");
 }
 
 #[test]
