@@ -145,7 +145,7 @@ impl Sandbox {
 
     pub fn command(&self, program: &str) -> Command {
         let mut words = self.prefix.iter().map(String::as_str).chain([program]);
-        let mut command = Command::new(words.next().unwrap());
+        let mut command = Command::new(self.locate(words.next().unwrap()));
         command
             .args(words)
             .current_dir(self.path(""))
@@ -155,6 +155,16 @@ impl Sandbox {
             .env("HOME", self.path(".home"))
             .envs(&self.env);
         command
+    }
+
+    /// A program's path on the sandbox's `PATH`. To search a changed `PATH` itself, `Command` would fork this
+    /// large process for every one of the tests' thousands of runs.
+    fn locate(&self, program: &str) -> PathBuf {
+        if program.contains('/') {
+            return program.into();
+        }
+        let mut paths = std::env::split_paths(&self.env["PATH"]).map(|folder| folder.join(program));
+        paths.find(|path| path.is_file()).unwrap_or(program.into())
     }
 
     pub fn run(&self, script: &str) -> Ran {
