@@ -57,7 +57,7 @@ fn start_etcd(space: &Space, port: u16) {
             "--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", format!("default={peer}"),
         ],
         "startupProbe": { "grpc": { "port": port }, "periodSeconds": 1, "failureThreshold": 120 },
-        "readinessProbe": { "httpGet": { "scheme": "HTTPS", "port": port + 1, "path": "/health" }, "periodSeconds": 1 },
+        "readinessProbe": { "httpGet": { "scheme": "HTTPS", "port": port + 1, "path": "/health" }, "periodSeconds": 5 },
     });
     space
         .write_pod(&on_node_a("etcd", vec![etcd]))
