@@ -77,14 +77,11 @@ impl Fleet {
     pub fn recover_reports(&mut self, read: &ReadLogs) {
         let all = self.pods.iter_mut().chain(&mut self.witnesses);
         let surveys: Vec<_> = all.filter(|pod| pod.has_lost_its_report()).collect();
-        let request = |pod: &&mut LivePod| LogRequest {
-            namespace: pod.row.namespace.clone(),
-            pod: pod.row.pod.clone(),
-            container: survey::WATCHER.into(),
-            deadline: None,
-        };
-        let logs = read(&surveys.iter().map(request).collect::<Vec<_>>());
-        for (pod, log) in surveys.into_iter().zip(logs) {
+        let requests: Vec<_> = surveys
+            .iter()
+            .map(|pod| log_request(&pod.row, survey::WATCHER, None))
+            .collect();
+        for (pod, log) in surveys.into_iter().zip(read(&requests)) {
             if let Some(report) = survey_report(&log) {
                 pod.take_logged_report(report);
             }
@@ -108,12 +105,8 @@ impl Fleet {
                 .filter(|one| stale::needs_log(one, survey))
             {
                 let Some(start) = &holder.start else { continue };
-                requests.push(LogRequest {
-                    namespace: pod.row.namespace.clone(),
-                    pod: pod.row.pod.clone(),
-                    container: start.container.clone(),
-                    deadline: LogRequest::deadline(holder.since, wait),
-                });
+                let deadline = LogRequest::deadline(holder.since, wait);
+                requests.push(log_request(&pod.row, &start.container, deadline));
                 holders.push(holder);
             }
         }
@@ -142,5 +135,14 @@ impl Fleet {
         rows.extend(self.pods.into_iter().map(|pod| pod.row));
         rows.sort_by(|a, b| (&a.node, &a.namespace, &a.pod).cmp(&(&b.node, &b.namespace, &b.pod)));
         Ok(Judged { rows, uncompared })
+    }
+}
+
+fn log_request(row: &Row, container: &str, deadline: Option<SystemTime>) -> LogRequest {
+    LogRequest {
+        namespace: row.namespace.clone(),
+        pod: row.pod.clone(),
+        container: container.into(),
+        deadline,
     }
 }
