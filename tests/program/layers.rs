@@ -80,9 +80,12 @@ fn each_layer_keeps_to_itself() {
 }
 
 /// Which of a folder's modules each of them uses. A name that the folder's `mod.rs` passes on counts for its own module.
-fn uses_within(folder: &[&str]) -> BTreeMap<String, BTreeSet<String>> {
+fn uses_within(
+    folder: &[&str],
+    sources: &[(Vec<String>, String)],
+) -> BTreeMap<String, BTreeSet<String>> {
     let word = Regex::new(r"\w+").unwrap();
-    let mut files = sources();
+    let mut files: Vec<_> = sources.iter().collect();
     files.retain(|(module, _)| module.len() >= folder.len() && module[..folder.len()] == *folder);
     let mut owners = BTreeMap::new();
     for (module, text) in &files {
@@ -125,9 +128,9 @@ fn reached_from(start: &str, uses: &BTreeMap<String, BTreeSet<String>>) -> BTree
 
 #[test]
 fn no_cycle_within_a_layer_has_more_than_two_files() {
-    let mut edges = 0;
+    let (sources, mut edges) = (sources(), 0);
     for (layer, _) in LAYERS {
-        let uses = uses_within(&layer.split("::").collect::<Vec<_>>());
+        let uses = uses_within(&layer.split("::").collect::<Vec<_>>(), &sources);
         edges += uses.values().flatten().count();
         for module in uses.keys() {
             let mut cycle = reached_from(module, &uses);
