@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::fleet::live;
 use crate::support::Sandbox;
+use crate::support::pods::workload;
 
 /// kubectl lists `pods.json`, has each log in `logs/POD/CONTAINER`, and notes its arguments in `calls`.
 pub fn with_stand_in() -> Sandbox {
@@ -83,6 +84,29 @@ fn the_start_of_a_log_tells_what_a_restarted_container_holds() {
             "{log}: {checked}"
         );
     }
+}
+
+/// A controller's counts are behind for a moment each time that it creates a pod.
+#[test]
+fn only_an_event_shows_that_a_workload_with_no_pod_cannot_create_one() {
+    let app = json!({ "name": "app", "image": "app" });
+    let mut new = workload("StatefulSet", "new", json!({ "containers": [app] }));
+    (new["metadata"]["namespace"], new["metadata"]["uid"]) = ("n".into(), "1".into());
+    new["status"] = json!({ "observedGeneration": 1, "replicas": 0 });
+    let refusal = json!({
+        "kind": "Event", "involvedObject": { "kind": "StatefulSet", "name": "new", "namespace": "n" },
+        "reason": "FailedCreate", "message": "exceeded quota",
+    });
+    let sandbox = with_stand_in();
+    let check = |items: serde_json::Value| {
+        let list = json!({ "apiVersion": "v1", "kind": "List", "items": items });
+        sandbox
+            .write("pods.json", list.to_string())
+            .run("podinit check --live")
+    };
+    assert_eq!(check(json!([new])).ok(), "");
+    let refused = check(json!([new, refusal]));
+    assert!(refused.stdout.contains("exceeded quota"), "{refused:?}");
 }
 
 #[test]

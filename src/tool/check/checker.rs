@@ -23,6 +23,8 @@ pub struct Checker<'m> {
     objects: &'m [Object<'m>],
     /// The input's time, which is worked out only if a rule asks.
     now: OnceCell<Option<SystemTime>>,
+    /// The owners of the input's pods, which are also worked out only if a rule asks.
+    pod_owners: OnceCell<BTreeSet<Involved>>,
     catalog: Catalog<'m>,
     trials: &'m Trials,
     nodes: Vec<ClusterNode>,
@@ -46,7 +48,7 @@ pub struct Checker<'m> {
 #[derive(Clone, Copy)]
 pub struct Live<'m> {
     pub now: SystemTime,
-    /// Whether a pod or workload that it lacks is gone.
+    /// Whether it has every pod, workload and event, so that one that it lacks is gone.
     pub lists_everything: bool,
     pub start_logs: &'m StartLogs,
 }
@@ -76,6 +78,7 @@ impl<'m> Checker<'m> {
         Self {
             objects,
             now: OnceCell::new(),
+            pod_owners: OnceCell::new(),
             deleted_pods: histories
                 .values()
                 .flatten()
@@ -99,6 +102,10 @@ impl<'m> Checker<'m> {
     pub fn set_live(&mut self, live: Live<'m>) {
         self.now = Some(live.now).into();
         self.live = Some(live);
+    }
+
+    fn lists_everything(&self) -> bool {
+        self.live.is_some_and(|live| live.lists_everything)
     }
 
     /// Of a described pod, only the status is judged.
@@ -125,6 +132,11 @@ impl<'m> Checker<'m> {
             }
             *self.now.get_or_init(|| latest_time(self.objects))
         };
+        let lists_everything = self.lists_everything();
+        let has_only_counts = || {
+            let owners = self.pod_owners.get_or_init(|| pod_owners(self.objects));
+            !lists_everything && !owners.contains(&Involved::from_object(object))
+        };
         let subject = Subject {
             object,
             workload: &workload,
@@ -134,6 +146,7 @@ impl<'m> Checker<'m> {
             nodes: &self.nodes,
             events: &events,
             now: &now,
+            has_only_counts: &has_only_counts,
             start_logs: self.live.map(|live| live.start_logs),
         };
 
@@ -216,7 +229,7 @@ impl<'m> Checker<'m> {
 
     /// Whether an object that the input lacks is a pod, a workload or a volume of theirs, and may still be there.
     fn may_matter(&self, absent: &Involved, history: &[Event]) -> bool {
-        let lists_everything = self.live.is_some_and(|live| live.lists_everything);
+        let lists_everything = self.lists_everything();
         match absent.kind.as_str() {
             // kubectl's tables have a kind in lower case.
             kind if kind.eq_ignore_ascii_case(CLAIM) => {
@@ -300,6 +313,20 @@ impl<'m> Checker<'m> {
         findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         findings
     }
+}
+
+fn pod_owners(objects: &[Object]) -> BTreeSet<Involved> {
+    let owner_of = |pod: &Object| {
+        let workload = pod.workload();
+        let (kind, name) = workload.metadata().owner()?;
+        Some(Involved {
+            kind: kind.into(),
+            name: name.into(),
+            namespace: pod.namespace().into(),
+        })
+    };
+    let pods = objects.iter().filter(|object| object.kind == "Pod");
+    pods.filter_map(owner_of).collect()
 }
 
 fn is_wanted(key: &Involved, pattern: Option<&ObjectPattern>) -> bool {

@@ -22,6 +22,8 @@ pub struct Subject<'a> {
     pub events: &'a [&'a Event<'a>],
     /// The time by the input's own clock.
     pub now: &'a dyn Fn() -> Option<SystemTime>,
+    /// Whether a workload's counts are the best evidence of its pods: the input has none of them, and may lack events.
+    pub has_only_counts: &'a dyn Fn() -> bool,
     /// Given under `--live`.
     pub start_logs: Option<&'a StartLogs>,
 }

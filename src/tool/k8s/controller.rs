@@ -7,7 +7,7 @@ use super::value::items;
 pub enum Creation<'v> {
     /// A condition of the workload says that it fails.
     Fails(StatusMessage<'v>),
-    /// The workload wants pods, and has none.
+    /// The workload wants pods, and its controller has counted none. A pod that it has only just created is not counted.
     HasNone,
     /// The workload has all the pods that it wants, whatever older events say.
     Done,
@@ -32,6 +32,8 @@ pub fn creation<'v>(kind: &str, workload: &'v Workload) -> Creation<'v> {
         "Job"
             if holds("Complete").is_some()
                 || spec["suspend"] == true
+                // A Job that has been resumed keeps this until its controller has seen that.
+                || holds("Suspended").is_some()
                 || spec["parallelism"] == 0 =>
         {
             return Creation::Done;
@@ -65,9 +67,11 @@ pub fn creation<'v>(kind: &str, workload: &'v Workload) -> Creation<'v> {
         ),
         _ => return Creation::Unknown,
     };
+    let generation = workload.value["metadata"]["generation"].as_u64();
+    let counts_are_of_this_spec = count("observedGeneration") >= generation.unwrap_or_default();
     match made {
         _ if made >= wanted => Creation::Done,
-        0 => Creation::HasNone,
+        0 if counts_are_of_this_spec => Creation::HasNone,
         _ => Creation::Unknown,
     }
 }

@@ -39,3 +39,20 @@
 {kind: Pod, metadata: {name: a, namespace: ns, creationTimestamp: "2026-01-01T10:01:00Z", ownerReferences: [{kind: DaemonSet, name: has-a-newer-pod}]}}
 ---
 {kind: Event, involvedObject: {kind: DaemonSet, name: has-a-newer-pod, namespace: ns}, reason: FailedCreate, message: exceeded quota, lastTimestamp: "2026-01-01T10:00:00Z"}
+---
+# A controller writes its counts before it sees the pod that it has just created.
+{kind: StatefulSet, metadata: {name: counts-behind, namespace: ns, uid: counts-behind}, spec: { template: {spec: {containers: [{name: a, image: a}]}}}, status: {observedGeneration: 1, replicas: 0}}
+---
+{kind: Pod, metadata: {name: counts-behind-0, namespace: ns, ownerReferences: [{kind: StatefulSet, name: counts-behind}]}}
+---
+{kind: DaemonSet, metadata: {name: counts-behind, namespace: other, uid: other}, spec: { template: {spec: {containers: [{name: a, image: a}]}}}, status: {observedGeneration: 1, desiredNumberScheduled: 1, currentNumberScheduled: 0}}
+---
+{kind: Pod, metadata: {name: counts-behind-abcde, namespace: other, ownerReferences: [{kind: DaemonSet, name: counts-behind}]}}
+---
+# Neither of those pods is this one's.
+{kind: DaemonSet, metadata: {name: counts-behind, namespace: ns, uid: third}, spec: { template: {spec: {containers: [{name: a, image: a}]}}}, status: {observedGeneration: 1, desiredNumberScheduled: 1, currentNumberScheduled: 0}} # finds: pod-failing, it has none
+---
+# The controllers of these have not yet seen that pods are wanted again.
+{kind: StatefulSet, metadata: {name: scaled-up, namespace: ns, uid: scaled-up, generation: 3}, spec: {replicas: 1, template: {spec: {containers: [{name: a, image: a}]}}}, status: {observedGeneration: 2, replicas: 0}}
+---
+{kind: Job, metadata: {name: resumed, namespace: ns, uid: resumed}, spec: {suspend: false, template: {spec: {containers: [{name: a, image: a}]}}}, status: {startTime: "2026-01-01T10:00:00Z", conditions: [{type: Suspended, status: "True"}]}}

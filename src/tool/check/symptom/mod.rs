@@ -69,13 +69,15 @@ impl<'a> Symptom<'a> {
         match controller::creation(subject.object.kind, subject.workload) {
             _ if !subject.object.is_live() => None,
             Creation::Done => None,
-            Creation::Unknown => in_events(),
             Creation::Fails(said) if !said.message.is_empty() => Some(in_status(said)),
             Creation::Fails(said) => in_events().or(Some(in_status(said))),
-            Creation::HasNone => in_events().or(Some(in_status(StatusMessage {
-                reason: "it has none",
-                message: "",
-            }))),
+            Creation::HasNone if (subject.has_only_counts)() => {
+                in_events().or(Some(in_status(StatusMessage {
+                    reason: "it has none",
+                    message: "",
+                })))
+            }
+            Creation::HasNone | Creation::Unknown => in_events(),
         }
     }
 
