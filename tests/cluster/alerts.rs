@@ -196,9 +196,10 @@ fn check_quotes_a_refusal_from_the_first_one_on() {
             .first()
             .map(|pod| pod["status"]["initContainerStatuses"][0].clone())
     };
-    eventually("the second wait", || {
+    // A busy kubelet may report nothing of the second wait, and then the third has to do.
+    eventually("a wait after a refusal", || {
         init_status()
-            .filter(|status| status["restartCount"] == 1 && status["state"]["running"].is_object())
+            .filter(|status| status["restartCount"] != 0 && status["state"]["running"].is_object())
     });
     let pod = space.pods("demo")[0]["metadata"]["name"]
         .as_str()
