@@ -163,8 +163,8 @@ fn a_config_map_script_runs_once_it_has_its_execute_bit() {
         found.contains("script-unrunnable").then_some(())
     });
     fix(&space, "deployment/app");
-    assert_eq!(
-        space.processes("app", 1).pop_first().unwrap().1.args,
-        ["sleep", "86400"]
-    );
+    eventually("the script to start its program", || {
+        let (_, process) = space.processes("app", 1).pop_first()?;
+        (process.args == ["sleep", "86400"]).then_some(())
+    });
 }

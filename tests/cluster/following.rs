@@ -81,12 +81,10 @@ fn probes_follow_the_address_and_fail_when_the_server_stops_answering() {
     eventually("the probe to fail", || {
         (space.container_status("exporter", "node-a")["ready"] == false).then_some(())
     });
-    assert!(
-        space
-            .run("kubectl get events")
-            .ok()
-            .contains("Readiness probe failed")
-    );
+    eventually("the probe's event", || {
+        let events = space.run("kubectl get events").ok();
+        events.contains("Readiness probe failed").then_some(())
+    });
     assert_eq!(space.container_status("exporter", "node-b")["ready"], true);
 }
 

@@ -266,16 +266,13 @@ fn etcd_forms_with_its_peers_on_the_storage_network() {
             == 0)
             .then_some(())
     });
-    let members = space
-        .run(&format!(
-            "{on_a} etcdctl --endpoints localhost:2379 member list"
-        ))
-        .ok();
+    // A member may vote before it has told the others its name.
     for (node, _, storage) in NODES {
-        assert!(
-            members.contains(&format!("started, {node}, http://{storage}:2380,")),
-            "{members}"
-        );
+        let member = format!("started, {node}, http://{storage}:2380,");
+        let list = format!("{on_a} etcdctl --endpoints localhost:2379 member list");
+        eventually(&member, || {
+            space.run(&list).stdout.contains(&member).then_some(())
+        });
     }
     let peers = space
         .run(&format!(

@@ -269,6 +269,15 @@ fn a_workload_that_no_longer_fits_its_policy_can_be_labelled_and_its_denials_are
         .run(&format!("{DRY_RUN} pod.json"))
         .ok();
 
+    // The validating policy begins to act at a time of its own.
+    let renamed = pod
+        .to_string()
+        .replace(r#""name":"app""#, r#""name":"renamed""#);
+    space.write("renamed.json", renamed);
+    eventually("the pod to be denied", || {
+        let tried = space.run(&format!("{DRY_RUN} renamed.json"));
+        tried.stderr.contains("cannot wire").then_some(())
+    });
     space
         .run(&format!(
             "sed 's/- name: app/- name: renamed/' {demo} | kubectl create -f -"

@@ -117,12 +117,8 @@ fn a_survey_that_stays_shows_a_renumbered_node_and_nothing_else() {
     let survey = || {
         space.run("kubectl get pods -l app.kubernetes.io/instance=storage --field-selector spec.nodeName=node-a -o json").json()["items"][0]["status"]["containerStatuses"][0].take()
     };
-    space
-        .run(&format!(
-            "kill -KILL {}",
-            Process::with_status(&survey()).unwrap().pid
-        ))
-        .ok();
+    let process = eventually("the survey to run", || Process::with_status(&survey()));
+    space.run(&format!("kill -KILL {}", process.pid)).ok();
     eventually("the survey's restart", || {
         Some(survey()).filter(|status: &Value| status["restartCount"] == 2)
     });
