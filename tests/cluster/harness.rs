@@ -155,6 +155,12 @@ impl Space {
             .collect()
     }
 
+    /// What tells the app's pods from any that replace them. Their status may change at any time.
+    pub fn pod_uids(&self, app: &str) -> Vec<Value> {
+        let pods = self.pods(app).into_iter();
+        pods.map(|pod| pod["metadata"]["uid"].clone()).collect()
+    }
+
     /// The first container's main process in each of the app's pods, by node, once all `count` run.
     pub fn processes(&self, app: &str, count: usize) -> BTreeMap<String, Process> {
         eventually(&format!("{count} running pods of {app}"), || {

@@ -84,11 +84,11 @@ fn by_a_policy_which_then_follows_the_owners_upgrades() {
         assert_eq!(upgraded[node].env["ADVERTISE"], format!("{storage}:7000"));
     }
 
-    let before = space.pods(APP);
+    let before = space.pod_uids(APP);
     workload["spec"]["template"]["spec"]["containers"][0]["name"] = "node-driver".into();
     space
         .write("owned.json", workload.to_string())
         .run(apply)
         .fails(1, &["it has no container driver"]);
-    assert_eq!(space.pods(APP), before);
+    assert_eq!(space.pod_uids(APP), before);
 }

@@ -209,7 +209,7 @@ fn outlasts_its_owner(via: &str) {
 
 /// The owner's update is refused, while the old pods still run.
 fn refuses_what_it_cannot_wire(space: &Space, workload: &Value, via: &str) {
-    let before = space.pods("demo");
+    let before = space.pod_uids("demo");
     let advertise = json!([{ "name": "NODE_IP", "value": "a" }, { "name": "ADVERTISE", "value": "$(NODE_IP):7000" }]);
     let cases = [
         (
@@ -247,7 +247,7 @@ fn refuses_what_it_cannot_wire(space: &Space, workload: &Value, via: &str) {
         .write("changed.json", changed.to_string())
         .run(apply)
         .fails(1, &["another container now uses NODE_IP"]);
-    assert_eq!(space.pods("demo"), before);
+    assert_eq!(space.pod_uids("demo"), before);
 }
 
 #[test]
