@@ -53,7 +53,10 @@ fn hooks_and_shells_get_the_programs_address_after_that_has_changed_or_gone() {
     for (name, flags, _) in ways {
         let mut pod = pod(name);
         let hook = |file: &str| json!({ "exec": { "command": ["sh", "-c", format!("echo $IP >/out/{name}.{file}")] } });
+        // A hook has only the grace period to run in, so that is long, and the program ends when it is asked to.
+        pod["spec"]["terminationGracePeriodSeconds"] = 120.into();
         let app = &mut pod["spec"]["containers"][0];
+        app["command"] = json!(["sh", "-c", "trap exit TERM; sleep 999 & wait"]);
         app["lifecycle"] = json!({ "postStart": hook("started"), "preStop": hook("stopped") });
         app["volumeMounts"] = json!([{ "name": "out", "mountPath": "/out" }]);
         app["securityContext"] = json!({ "readOnlyRootFilesystem": true });

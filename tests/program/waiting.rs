@@ -96,7 +96,7 @@ fn for_duplicate_address_detection() {
     let Some(host) = Host::new(&["san0"]) else {
         return;
     };
-    host.run("echo 3 >/proc/sys/net/ipv6/conf/san0/dad_transmits; ip addr add fd00::7/64 dev san0")
+    host.run("echo 6 >/proc/sys/net/ipv6/conf/san0/dad_transmits; ip addr add fd00::7/64 dev san0")
         .ok();
     answers(
         &host,
@@ -118,7 +118,7 @@ fn for_a_tentative_address_that_would_win() {
     let Some(host) = Host::new(&["san0"]) else {
         return;
     };
-    host.run("echo 2 >/proc/sys/net/ipv6/conf/san0/dad_transmits")
+    host.run("echo 6 >/proc/sys/net/ipv6/conf/san0/dad_transmits")
         .ok();
     host.ip("addr add fd00:1::7/64 dev san0 nodad preferred_lft 0\naddr add fd00:2::7/64 dev san0");
     answers(

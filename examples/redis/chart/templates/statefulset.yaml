@@ -12,7 +12,7 @@ spec:
     spec:
       hostNetwork: true
       nodeName: {{ .Values.nodeName | quote }}
-      terminationGracePeriodSeconds: 10
+      terminationGracePeriodSeconds: 30
       securityContext: {runAsUser: 999, fsGroup: 999}
       initContainers:
         - name: configure
@@ -36,9 +36,11 @@ spec:
           readinessProbe:
             exec: {command: [sh, -c, 'redis-cli -u $URL incr probed']}
             periodSeconds: 2
+            timeoutSeconds: 10
           livenessProbe:
             tcpSocket: {port: redis}
             periodSeconds: 2
+            timeoutSeconds: 10
           lifecycle:
             preStop:
               exec: {command: [sh, -c, 'redis-cli -u $URL publish leaving $HOST_IP']}
