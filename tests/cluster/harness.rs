@@ -47,8 +47,9 @@ impl Deref for Space {
 impl Drop for Space {
     fn drop(&mut self) {
         if std::thread::panicking() {
+            // `.ci/run` repeats a failure's message up to this heading.
             eprintln!(
-                "{}",
+                "The test's pods and events:\n{}",
                 self.run("kubectl describe pods; kubectl get events").stdout
             );
         }
