@@ -159,6 +159,9 @@ fn a_survey_whose_last_run_kubelet_has_cleared_away() {
 
     watched.remove_last_run_of_survey();
     watched.await_row("one", 1, &stale);
+    let annotate = "podinit status --live --annotate example.com/ip";
+    let nodes = watched.space.run(annotate).ok();
+    assert!(nodes.contains("10.73.0.21"), "{nodes}");
 }
 
 #[test]
