@@ -23,8 +23,8 @@ pub struct Checker<'m> {
     objects: &'m [Object<'m>],
     /// The input's time, which is worked out only if a rule asks.
     now: OnceCell<Option<SystemTime>>,
-    /// The owners of the input's pods, which are also worked out only if a rule asks.
-    pod_owners: OnceCell<BTreeSet<Involved>>,
+    /// The workloads that have made the input's pods, which are also worked out only if a rule asks.
+    makers: OnceCell<BTreeSet<Involved>>,
     catalog: Catalog<'m>,
     trials: &'m Trials,
     nodes: Vec<ClusterNode>,
@@ -78,7 +78,7 @@ impl<'m> Checker<'m> {
         Self {
             objects,
             now: OnceCell::new(),
-            pod_owners: OnceCell::new(),
+            makers: OnceCell::new(),
             deleted_pods: histories
                 .values()
                 .flatten()
@@ -134,8 +134,8 @@ impl<'m> Checker<'m> {
         };
         let lists_everything = self.lists_everything();
         let has_only_counts = || {
-            let owners = self.pod_owners.get_or_init(|| pod_owners(self.objects));
-            !lists_everything && !owners.contains(&Involved::from_object(object))
+            let makers = self.makers.get_or_init(|| makers_of_pods(self.objects));
+            !lists_everything && !makers.contains(&Involved::from_object(object))
         };
         let subject = Subject {
             object,
@@ -201,14 +201,9 @@ impl<'m> Checker<'m> {
     }
 
     fn note_creation(&mut self, object: Object, workload: &Workload) {
-        if let Some((kind, name)) = status::maker(workload.pod())
+        if let Some(maker) = maker_of(object, workload)
             && let Some(created) = workload.metadata().created_at()
         {
-            let maker = Involved {
-                kind: kind.into(),
-                name: name.into(),
-                namespace: object.namespace().into(),
-            };
             let last = self.last_creations.entry(maker).or_insert(created);
             *last = created.max(*last);
         }
@@ -315,18 +310,20 @@ impl<'m> Checker<'m> {
     }
 }
 
-fn pod_owners(objects: &[Object]) -> BTreeSet<Involved> {
-    let owner_of = |pod: &Object| {
-        let workload = pod.workload();
-        let (kind, name) = workload.metadata().owner()?;
-        Some(Involved {
-            kind: kind.into(),
-            name: name.into(),
-            namespace: pod.namespace().into(),
-        })
-    };
+/// The workload that has made this pod.
+fn maker_of(object: Object, workload: &Workload) -> Option<Involved> {
+    let (kind, name) = status::maker(workload.pod())?;
+    Some(Involved {
+        kind: kind.into(),
+        name: name.into(),
+        namespace: object.namespace().into(),
+    })
+}
+
+fn makers_of_pods(objects: &[Object]) -> BTreeSet<Involved> {
     let pods = objects.iter().filter(|object| object.kind == "Pod");
-    pods.filter_map(owner_of).collect()
+    pods.filter_map(|&pod| maker_of(pod, &pod.workload()))
+        .collect()
 }
 
 fn is_wanted(key: &Involved, pattern: Option<&ObjectPattern>) -> bool {
