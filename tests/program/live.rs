@@ -144,6 +144,24 @@ fn a_report_that_a_surveys_status_has_lost_is_taken_from_its_log() {
 }
 
 #[test]
+fn a_user_who_may_read_no_log_hears_that_once() {
+    if !crate::patch::has_kubectl() {
+        return;
+    }
+    let mut survey = crate::stale::renumbered("--nic ens33");
+    survey["status"]["containerStatuses"][0]["lastState"] = json!({});
+    let sandbox = with_restarted_pod("");
+    let mut list: serde_json::Value = serde_json::from_str(&sandbox.read("pods.json")).unwrap();
+    list["items"].as_array_mut().unwrap().push(survey);
+    let refuse = "if [ $1 = logs ]; then echo 'Error from server (Forbidden)' >&2; exit 1; fi";
+    let ran = sandbox
+        .write("pods.json", list.to_string())
+        .write("before", refuse)
+        .run("podinit status --live");
+    assert_eq!(ran.stderr.matches("pods/log").count(), 1, "{ran:?}");
+}
+
+#[test]
 fn the_logs_of_several_pods_are_read_at_once() {
     let sandbox = with_restarted_pod("podinit: no usable IPv4 address");
     let mut list: serde_json::Value = serde_json::from_str(&sandbox.read("pods.json")).unwrap();

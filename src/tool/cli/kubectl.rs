@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 use std::thread;
 
 use crate::base::diagnostic::{Diagnostic, Result, usage};
@@ -20,9 +20,10 @@ const KEPT_STDERR: usize = 64 * 1024;
 
 pub struct Kubectl {
     /// kubectl's flags for every call, such as `--context=NAME`.
-    pub flags: Vec<String>,
+    flags: Vec<String>,
     /// `--namespace=NAME` or `--all-namespaces`, unless kubectl's context decides.
-    pub scope: Option<String>,
+    scope: Option<String>,
+    refused_log_warning: Once,
 }
 
 /// What kubectl has printed. It lists what it may even where it is refused the rest.
@@ -45,6 +46,14 @@ pub fn cannot_list(kinds: &str) -> Diagnostic {
 }
 
 impl Kubectl {
+    pub fn new(flags: Vec<String>, scope: Option<String>) -> Self {
+        Self {
+            flags,
+            scope,
+            refused_log_warning: Once::new(),
+        }
+    }
+
     /// Lists in the chosen namespace, unless `more` has `--all-namespaces`. Only a lack of rights is no error.
     pub fn get(&self, kinds: &str, more: &[&str]) -> Result<Printed> {
         let mut args = [&["get", kinds, "--output=json"], more].concat();
@@ -81,9 +90,8 @@ impl Kubectl {
             let end;
             (*log, end) = self.start_log(request, Stdio::inherit());
             if end == End::Forbidden {
-                output::warn(
-                    "the address of a restarted container is not seen, as you may not read pods/log",
-                );
+                let warning = "the address of a restarted container is not seen, as you may not read pods/log";
+                self.refused_log_warning.call_once(|| output::warn(warning));
                 return logs;
             }
         }

@@ -50,10 +50,7 @@ impl LiveArgs {
             _ if self.all_namespaces => Some("--all-namespaces".into()),
             name => name.map(|name| format!("--namespace={name}")),
         };
-        Kubectl {
-            flags: self.flags(),
-            scope,
-        }
+        Kubectl::new(self.flags(), scope)
     }
 
     fn flags(&self) -> Vec<String> {
