@@ -359,8 +359,9 @@ fn a_report_is_kept_current_across_restarts() {
     assert_eq!(host.run(watch).status, 75);
     assert_eq!(host.read("last"), report);
 
+    // A `timeout` that has only just forked ends without passing a signal on, so its whole group gets this one.
     host.run(&format!(
-        "{watch} & timeout 60 sh -c 'until test -s last; do sleep 0.1; done'; kill $!"
+        "{watch} & timeout 60 sh -c 'until test -s last; do sleep 0.1; done'; kill -- -$!"
     ))
     .ok();
     assert_eq!(host.read("last"), report);
