@@ -133,10 +133,9 @@ impl<'m> Checker<'m> {
             *self.now.get_or_init(|| latest_time(self.objects))
         };
         let lists_everything = self.lists_everything();
-        let has_only_counts = || {
-            let makers = self.makers.get_or_init(|| makers_of_pods(self.objects));
-            !lists_everything && !makers.contains(&Involved::from_object(object))
-        };
+        let makers = || self.makers.get_or_init(|| makers_of_pods(self.objects));
+        let has_only_counts =
+            || !lists_everything && !makers().contains(&Involved::from_object(object));
         let subject = Subject {
             object,
             workload: &workload,
