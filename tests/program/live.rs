@@ -44,6 +44,13 @@ fn with_restarted_pod(last_words: &str) -> Sandbox {
     sandbox
 }
 
+/// A survey that has restarted for a new address, and whose status has lost that report. It takes kubectl to make.
+fn survey_without_its_last_run() -> serde_json::Value {
+    let mut survey = crate::stale::renumbered("--nic ens33");
+    survey["status"]["containerStatuses"][0]["lastState"] = json!({});
+    survey
+}
+
 #[test]
 fn the_start_of_a_log_tells_what_a_restarted_container_holds() {
     let sandbox = with_restarted_pod("podinit: no usable IPv4 address\n  try:  one\n  try:  two");
@@ -114,8 +121,7 @@ fn a_report_that_a_surveys_status_has_lost_is_taken_from_its_log() {
     if !crate::patch::has_kubectl() {
         return;
     }
-    let mut survey = crate::stale::renumbered("--nic ens33");
-    survey["status"]["containerStatuses"][0]["lastState"] = json!({});
+    let survey = survey_without_its_last_run();
     let pod = live("a", "--via script", "10.91.0.11 on ens33; wrote x");
     let sandbox = with_stand_in();
     let list = json!({ "kind": "List", "items": [pod, survey] });
@@ -148,8 +154,7 @@ fn a_user_who_may_read_no_log_hears_that_once() {
     if !crate::patch::has_kubectl() {
         return;
     }
-    let mut survey = crate::stale::renumbered("--nic ens33");
-    survey["status"]["containerStatuses"][0]["lastState"] = json!({});
+    let survey = survey_without_its_last_run();
     let sandbox = with_restarted_pod("");
     let mut list: serde_json::Value = serde_json::from_str(&sandbox.read("pods.json")).unwrap();
     list["items"].as_array_mut().unwrap().push(survey);
